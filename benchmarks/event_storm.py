@@ -20,7 +20,7 @@ from typing import Any
 
 import psutil
 
-from mdauto.record.receipt import parse_output
+from mdauto.workspace.record.receipt import parse_output
 
 AUTO = str(Path(sys.executable).with_name("auto"))
 FAULTS = ("events lost", "events duplicated", "run ids started twice", "keys started twice", "runs without a receipt")

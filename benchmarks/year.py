@@ -19,11 +19,11 @@ from typing import NamedTuple
 from unittest.mock import patch
 from zoneinfo import ZoneInfo
 
-from mdauto import ticking
-from mdauto.landing import lander
-from mdauto.record.receipt import Receipt
-from mdauto.run.order import Observer
+from mdauto import tick
+from mdauto.run.request import Observer
 from mdauto.scheduling import approval, children, unattended
+from mdauto.workspace.landing import lander
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 FAULTS = ("ran twice", "unexplained", "unexpected", "not run while up", "started without a receipt")
@@ -118,7 +118,7 @@ def simulate(home: Path, zone_name: str, start: datetime, end: datetime, chance:
     with patch.object(children, "side_by_side", in_this_process):
         for moment in ticks:
             os.environ["AUTO_NOW"] = (moment + timedelta(seconds=chance.uniform(0, 50))).isoformat()
-            ticking.tick(Workspace(root), Observer())
+            tick.tick(Workspace(root), Observer())
     lander.wait_until_unlocked()
     return Counter(ticks=len(ticks)) + judge(root, expected, set(ticks))
 

@@ -148,7 +148,7 @@ class Desk:
 
     def _is_landing(self):
         """`auto run` returns a moment before its lander lets go of git's index."""
-        from mdauto.store.locks import is_held
+        from mdauto.locks import is_held
 
         places = (".git/auto/landing/turn", ".git/worktrees/*/auto/landing/turn")
         return any(is_held(turn) for place in places for turn in self.top.glob(place))

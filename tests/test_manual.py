@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from mdauto.record import pages
+from mdauto.wiki import pages
 
 ROOT = Path(__file__).parents[1]
 MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -5,9 +5,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from agent_runs.fakes import Fake
+from run.agents.fakes import Fake
+from scheduling.backends.conftest import CRONTAB
 from support import AUTO
-from wrappers.conftest import CRONTAB
 
 TUTORIAL = (Path(__file__).parents[1] / "docs/tutorial.md").read_text()
 BLOCKS = re.findall(r"(?ms)(?:`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```$", TUTORIAL)

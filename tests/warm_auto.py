@@ -16,7 +16,7 @@ from multiprocessing.connection import wait
 from pathlib import Path
 
 _SOURCE = Path(find_spec("mdauto").origin).parent
-_SELDOM = ("web", "mcp", "temporal", "temporal_worker", "channels", "starter")
+_SELDOM = {"web", "mcp", "temporal", "channels", "starter"}
 _LIBRARIES = (
     "cronsim",
     "feedparser",
@@ -34,7 +34,7 @@ def _modules():
     for file in _SOURCE.rglob("*.py"):
         parts = file.relative_to(_SOURCE).with_suffix("").parts
         is_code = all((_SOURCE.joinpath(*parts[:depth]) / "__init__.py").exists() for depth in range(len(parts)))
-        if is_code and parts[0] not in _SELDOM and not parts[-1].startswith("__"):
+        if is_code and _SELDOM.isdisjoint(parts) and not parts[-1].startswith("__"):
             yield ".".join(("mdauto", *parts))
 
 

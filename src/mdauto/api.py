@@ -9,12 +9,12 @@ from mdauto import health
 from mdauto.authoring import listing
 from mdauto.errors import AutoError
 from mdauto.health.audit import audit
-from mdauto.landing import lander
-from mdauto.record.receipt import Receipt
-from mdauto.review import look
 from mdauto.run import pipeline
-from mdauto.run.order import Observer, Order
+from mdauto.run.request import Observer, Order
+from mdauto.run.review import queries
 from mdauto.workspace import workspace
+from mdauto.workspace.landing import lander
+from mdauto.workspace.record.receipt import Receipt
 
 __all__ = ["AutoError", "Receipt", "Workspace", "open_workspace"]
 
@@ -52,7 +52,7 @@ class Workspace:
 
     def history(self, slug: str | None = None, *, limit: int | None = None) -> builtins.list[Receipt]:
         """Newest first, skips included."""
-        return look.runs(self._now(), slug, limit)
+        return queries.runs(self._now(), slug, limit)
 
 
 def open_workspace(path: str | PathLike[str] = ".") -> Workspace:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from mdauto.agents import sandbox
 from mdauto.builder.quality import POINTS
+from mdauto.integrations.process import sandbox
 
 CONTRACT = """---
 schedule: daily

@@ -1,4 +1,4 @@
-from dashboard.conftest import chromium, site, tab  # noqa: F401
+from server.web.conftest import chromium, site, tab  # noqa: F401
 
 
 def test_a_sentence_in_the_text_box_becomes_an_unapproved_automation(desk, model, site, tab):  # noqa: F811

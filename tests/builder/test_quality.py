@@ -4,11 +4,11 @@ import pytest
 
 from mdauto.builder import assessing, quality, scenarios
 from mdauto.builder.scenarios import Scenario
-from mdauto.cli.building import validate_quality
+from mdauto.cli.build import validate_quality
 from mdauto.contract.model import Contract
-from mdauto.record.receipt import Receipt
-from mdauto.review.look import Details
-from mdauto.run.order import Observer
+from mdauto.run.request import Observer
+from mdauto.run.review.queries import Details
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 RUNBOOK = "## Runbook\n\n" + "If it fails, read its output first. " * 4

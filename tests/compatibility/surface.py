@@ -10,12 +10,12 @@ from pathlib import Path
 import click
 from compatibility import stored, week
 from fastapi.testclient import TestClient
-from wrappers.conftest import CRONTAB
+from scheduling.backends.conftest import CRONTAB
 
 import mdauto
 from mdauto.cli.main import auto
-from mdauto.mcp.server import make_server
-from mdauto.web.app import make_app
+from mdauto.server.mcp.server import make_server
+from mdauto.server.web.app import make_app
 
 FILE = Path(__file__).with_name("surface.txt")
 _REFERENCES = runpy.run_path(str(Path(__file__).parents[2] / "scripts/write_references.py"))

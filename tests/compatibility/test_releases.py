@@ -8,8 +8,8 @@ from compatibility import stored, surface, week
 from support import PAGE
 
 from mdauto.errors import AutoError
-from mdauto.service import tokens
-from mdauto.store import database
+from mdauto.server.service import tokens
+from mdauto.workspace.db import database
 from mdauto.workspace.workspace import Workspace
 
 

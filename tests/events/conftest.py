@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from agent_runs.fakes import Fake
+from run.agents.fakes import Fake
 from scheduling.clockwork import loopback
 
 

@@ -3,7 +3,7 @@ import json
 from scheduling.clockwork import armed, audited, ends_with, feb, loopback, tick, trusted
 from support import ADD_FACT
 
-from mdauto.outbound import notifying
+from mdauto.integrations import notify
 
 
 def test_a_cause_is_told_once_then_the_pause_then_the_recovery(desk, phone):
@@ -87,7 +87,7 @@ def test_a_runs_text_stays_text_and_no_secret_is_sent(desk, phone):
 
 
 def test_a_chat_gets_a_long_text_in_parts_that_it_takes_and_nobody_is_called(phone):
-    notifying.send(f"mmost://{phone.address}/token", "Notes", "@channel <@123> me@all.example\n" + "word " * 1200)
+    notify.send(f"mmost://{phone.address}/token", "Notes", "@channel <@123> me@all.example\n" + "word " * 1200)
     parts = [json.loads(sent)["text"] for sent in phone.got]
     assert (max(map(len, parts)) <= 4000, "".join(parts).count("word")) == (True, 1200)
     assert "@\u200bchannel <\u200b@123> me@all.example" in "".join(parts)

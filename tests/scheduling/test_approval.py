@@ -6,7 +6,7 @@ import pytest
 from scheduling.clockwork import armed, audited, clone_of, ends_with, feb, slots, tick, trusted
 from support import ADD_FACT, AUTO, PAGE
 
-from mdauto.record.receipt import Receipt
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 

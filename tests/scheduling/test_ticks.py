@@ -4,7 +4,7 @@ import pytest
 from scheduling.clockwork import audited, feb, slots, tick, trusted
 from support import ADD_FACT, GATE, PAGE, TALLY, TOPIC, until
 
-from mdauto.run.order import Observer
+from mdauto.run.request import Observer
 from mdauto.scheduling.tick import Tick
 from mdauto.workspace.workspace import Workspace
 

@@ -8,9 +8,9 @@ from mdauto import clock
 from mdauto.contract.model import SCRIPT_AGENT, Contract
 from mdauto.contract.schedule import Timetable
 from mdauto.errors import AutoError, InvalidFile
-from mdauto.review import look
+from mdauto.integrations import secrets
 from mdauto.run.receipts import zone_name
-from mdauto.store import secrets
+from mdauto.run.review import queries
 from mdauto.workspace.catalog import FOLDER
 from mdauto.workspace.workspace import Workspace
 
@@ -29,7 +29,7 @@ _KEYS = (
 
 
 def automations(workspace: Workspace) -> list[dict[str, Any]]:
-    running = {receipt.slug for receipt in look.running(workspace)}
+    running = {receipt.slug for receipt in queries.running(workspace)}
     listed = []
     for slug, contract in workspace.catalog.all().items():
         last = workspace.history.last(slug, "NOT test")

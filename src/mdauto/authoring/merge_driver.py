@@ -6,10 +6,10 @@ import shlex
 import sys
 from pathlib import Path
 
-from mdauto.landing import ledger_merges
-from mdauto.store import files
-from mdauto.store.git import Git
-from mdauto.store.merge import Conflict
+from mdauto import files
+from mdauto.workspace.git.command import Git
+from mdauto.workspace.git.merge import Conflict
+from mdauto.workspace.landing import ledger_merges
 from mdauto.workspace.workspace import Workspace
 
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from mdauto.authoring.validate import PLACEHOLDER, problems_here
 from mdauto.contract.checking import check_contract
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, InvalidFile, Problem
 from mdauto.run import choose
-from mdauto.upkeep import index
+from mdauto.run.maintenance import index
+from mdauto.run.validate import PLACEHOLDER, problems_here
 from mdauto.workspace.catalog import FOLDER
 from mdauto.workspace.workspace import Workspace
 

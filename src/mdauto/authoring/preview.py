@@ -1,10 +1,10 @@
 """`auto prompt`: what an agent would be given now."""
 
 from mdauto.errors import AutoError
-from mdauto.run import prompt
-from mdauto.run.order import Order
+from mdauto.run.execute import prompt
 from mdauto.run.prepare import Past, context_of
 from mdauto.run.receipts import new_receipt
+from mdauto.run.request import Order
 from mdauto.workspace.workspace import Workspace
 
 

@@ -7,15 +7,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mdauto import limits, markup
+from mdauto import files, limits, markup
 from mdauto.contract.model import Contract, agent_name
 from mdauto.errors import AutoError
-from mdauto.run import choose, consult, invoke
+from mdauto.run import ask_agent, choose
+from mdauto.run.execute import invoke
+from mdauto.run.execute.prompt import material
 from mdauto.run.prepare import Scene, prepare
-from mdauto.run.prompt import material
 from mdauto.run.run import Run
-from mdauto.scratch import pool
-from mdauto.store import files
+from mdauto.workspace.scratch import pool
 from mdauto.workspace.workspace import Workspace
 
 SPENDER = "auto-build"  # builds share one daily budget, under this name
@@ -83,7 +83,7 @@ def ask(run: Run, parts: Sequence[str], draft: Mapping[str, str], tools: Sequenc
                     checkout.lay(path, content.encode())
                 run.observer.stage("Waiting for the agent")
 
-            answer = consult.first_answer(run, checkout, "\n\n".join([*parts, ending]), set_up)
+            answer = ask_agent.first_answer(run, checkout, "\n\n".join([*parts, ending]), set_up)
             run.save()
             touched = checkout.touched() if "edit" in tools else []
             ignored = workspace.repo.ignored([path for path in touched if "__pycache__" in path])

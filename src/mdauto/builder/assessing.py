@@ -2,15 +2,14 @@
 
 import re
 
-from mdauto import limits, markup
+from mdauto import files, limits, markup
 from mdauto.builder import asking, drafts, proof, quality
 from mdauto.builder.quality import Point
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
-from mdauto.run import consult, report
-from mdauto.run.order import Observer, Order
+from mdauto.run import ask_agent, report
+from mdauto.run.request import Observer, Order
 from mdauto.run.skips import Skip
-from mdauto.store import files
 from mdauto.workspace.workspace import Workspace
 
 _RECENT_RUNS = 3
@@ -33,7 +32,7 @@ def assess(workspace: Workspace, slug: str, observer: Observer) -> list[Point]:
         if leak := quality.secret_in(contract, own):
             raise AutoError(f"No agent is shown its files, since {leak}")
         asking.require_an_agent(workspace, terms)
-        with consult.on_account(workspace, terms, order, observer) as run:
+        with ask_agent.on_account(workspace, terms, order, observer) as run:
             evidence = [*asking.shown(own), asking.facts("These are its trials.", proved["trials"])]
             return quality.judged(run, points, [*evidence, recent_runs(workspace, slug)], {})
     except (AutoError, Skip) as error:

@@ -7,13 +7,12 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from mdauto import clock, markup
+from mdauto import clock, locks, markup
 from mdauto.builder import asking, state
 from mdauto.builder.state import Build
 from mdauto.errors import AutoError
-from mdauto.review.decide import refuse_inside_a_run
+from mdauto.run.review.decide import refuse_inside_a_run
 from mdauto.scheduling import children
-from mdauto.store import locks
 from mdauto.workspace.workspace import Workspace
 
 _LONGEST_TEXT = 4000

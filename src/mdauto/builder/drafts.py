@@ -4,12 +4,11 @@ import os
 import re
 from collections.abc import Callable, Mapping
 
-from mdauto import markup
+from mdauto import files, markup
 from mdauto.builder.asking import LARGEST_FILE
 from mdauto.contract.model import Contract
 from mdauto.contract.targets import fold
 from mdauto.errors import AutoError
-from mdauto.store import files
 from mdauto.workspace import programs
 from mdauto.workspace.catalog import FOLDER
 from mdauto.workspace.workspace import Workspace

@@ -3,22 +3,22 @@
 from contextlib import nullcontext
 
 from mdauto import markup
-from mdauto.builder import asking, assessing, bench, briefing, drafts, proof, scenarios, trials
+from mdauto.builder import asking, assessing, briefing, drafts, proof, scenarios, trial_workspace, trials
 from mdauto.builder.scenarios import Scenario
 from mdauto.builder.trials import Trial
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
-from mdauto.record.outcome import PageChange
-from mdauto.review import decide
+from mdauto.run.review import decide
 from mdauto.run.run import Run
-from mdauto.scratch import changes, pool
-from mdauto.scratch.snapshot import Snapshot
 from mdauto.workspace import programs
+from mdauto.workspace.record.outcome import PageChange
+from mdauto.workspace.scratch import changes, pool
+from mdauto.workspace.scratch.snapshot import Snapshot
 
 ROUNDS = 3
 
 
-def mend(run: Run, contract: Contract, leave: bench.Leave) -> None:
+def mend(run: Run, contract: Contract, leave: trial_workspace.Leave) -> None:
     """Leaves the run held with a fix, or failed."""
     snapshot = Snapshot(run.workspace.repo, run.outcome.base_commit, run.folder / "before")
     try:
@@ -28,7 +28,7 @@ def mend(run: Run, contract: Contract, leave: bench.Leave) -> None:
 
 
 class _Mending:
-    def __init__(self, run: Run, contract: Contract, leave: bench.Leave, snapshot: Snapshot) -> None:
+    def __init__(self, run: Run, contract: Contract, leave: trial_workspace.Leave, snapshot: Snapshot) -> None:
         self._run, self._workspace, self._contract, self._leave = run, run.workspace, contract, leave
         self._snapshot, self._uncommitted = snapshot, set(snapshot.drafts)  # copied now, before anyone edits on
         self._own = decide.repairable(self._workspace, contract)
@@ -84,7 +84,7 @@ class _Mending:
             fixed = drafts.contract_in(draft, self._contract.slug)
         except AutoError as error:
             return [str(error)]
-        with bench.set_up(self._workspace, "repair", self._fix, self._contract.sources) as staged:
+        with trial_workspace.set_up(self._workspace, "repair", self._fix, self._contract.sources) as staged:
             if faults := list(trials.faults_in(staged, fixed, self._fix, list(self._fix.keys() - self._own))):
                 return faults
             scripts = programs.executed_by(staged.copy.root, fixed.commands)

@@ -3,11 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from mdauto import clock
-from mdauto.record import text
-from mdauto.record.receipt import digest
-from mdauto.store import files
+from mdauto import clock, files, text
 from mdauto.workspace import programs
+from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
 Proof = dict[str, Any]

@@ -6,12 +6,12 @@ from contextlib import suppress
 from typing import Any
 
 from mdauto import markup
-from mdauto.agents.masking import Mask
 from mdauto.builder import asking, drafts
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
+from mdauto.integrations import secrets
+from mdauto.integrations.masking import Mask
 from mdauto.run.run import Run
-from mdauto.store import secrets
 
 Point = dict[str, Any]  # id, group, title, by (code, model or None), passed (None if not judged), why
 Finding = tuple[bool, str] | None

@@ -6,18 +6,18 @@ from contextlib import ExitStack
 from itertools import takewhile
 from typing import NamedTuple
 
-from mdauto import clock
+from mdauto import clock, locks
 from mdauto.builder import asking, drafts, trials
-from mdauto.builder.bench import Leave
+from mdauto.builder.trial_workspace import Leave
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
-from mdauto.record.receipt import Receipt
-from mdauto.review import decide, look
-from mdauto.run import admit, budget, pipeline, recover
-from mdauto.run.order import Observer, Order
+from mdauto.run import admit, budget, pipeline
+from mdauto.run.land import recover
+from mdauto.run.request import Observer, Order
+from mdauto.run.review import decide, queries
 from mdauto.run.skips import Skip
 from mdauto.scheduling import approval, pauses
-from mdauto.store import locks
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 FAILURES_THAT_START_ONE = 3
@@ -66,7 +66,9 @@ def _is_due(workspace: Workspace, contract: Contract) -> bool:
 
 
 def _awaiting(workspace: Workspace, slug: str) -> Receipt | None:
-    return next((run for run in look.awaiting_decision(workspace) if run.slug == slug and decide.is_repair(run)), None)
+    return next(
+        (run for run in queries.awaiting_decision(workspace) if run.slug == slug and decide.is_repair(run)), None
+    )
 
 
 def _left_today(workspace: Workspace) -> float:

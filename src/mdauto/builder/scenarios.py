@@ -9,8 +9,8 @@ from mdauto.builder.asking import LARGEST_FILE, texts
 from mdauto.contract.commands import named_files
 from mdauto.contract.model import Contract
 from mdauto.contract.targets import Targets
-from mdauto.record import state
-from mdauto.review.look import Details
+from mdauto.run.review.queries import Details
+from mdauto.workspace.record import state
 
 ORDINARY = "ordinary"
 KINDS = {

@@ -5,9 +5,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mdauto import clock
+from mdauto import clock, files, locks
 from mdauto.errors import AutoError
-from mdauto.store import files, locks
 from mdauto.workspace.workspace import Workspace
 
 FINISHED = ("done", "duplicate", "failed")

@@ -5,18 +5,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from mdauto import markup
-from mdauto.builder import asking, bench, briefing, drafts, proof, quality, scenarios, state, trials
+from mdauto.builder import asking, briefing, drafts, proof, quality, scenarios, state, trial_workspace, trials
 from mdauto.builder.asking import Reply, Stalled
 from mdauto.builder.scenarios import Scenario
 from mdauto.builder.state import Build
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
-from mdauto.review.decide import is_new_script
-from mdauto.run import consult, recover
-from mdauto.run.order import Observer, Order
+from mdauto.run import ask_agent
+from mdauto.run.land import recover
+from mdauto.run.maintenance import index
+from mdauto.run.request import Observer, Order
+from mdauto.run.review.decide import is_new_script
 from mdauto.run.run import Run
 from mdauto.run.skips import Skip
-from mdauto.upkeep import index
 from mdauto.workspace import programs
 from mdauto.workspace.workspace import Workspace
 
@@ -59,7 +60,7 @@ class _Steps:
         order = Order(asking.SPENDER, dry_run=True, because=f"Because of the build {build.id}.")
         terms = asking.stand_in(None, build.agent, build.model)
         try:
-            with consult.on_account(self.workspace, terms, order, self.observer) as run:
+            with ask_agent.on_account(self.workspace, terms, order, self.observer) as run:
                 try:
                     yield run
                 finally:
@@ -139,7 +140,7 @@ class _Steps:
             return None
         # A scenario that replaces a URL which a fix has renamed would pass without staging anything.
         build.scenarios = [each for each in build.scenarios if each["responses"].keys() <= contract.env.keys()]
-        with bench.set_up(self.workspace, build.id, build.files) as staged:
+        with trial_workspace.set_up(self.workspace, build.id, build.files) as staged:
             if faults := list(trials.faults_in(staged, contract, build.files, list(build.files))):
                 return self._end_round(faults)
             build.digests = proof.digests(
@@ -158,7 +159,7 @@ class _Steps:
         build.step = "review" if self._untried() is None else "attack"
         return None
 
-    def _leave(self, contract: Contract) -> bench.Leave | None:
+    def _leave(self, contract: Contract) -> trial_workspace.Leave | None:
         """None while the person has yet to say."""
         build, trouble = self.build, trials.no_sandbox(contract)
         if trouble and not build.unsandboxed:
@@ -167,7 +168,7 @@ class _Steps:
             urls = [each for each in dict.fromkeys((*contract.sources, *contract.env.values())) if "://" in each]
             build.consent, build.message = "network", f"The draft would reach {markup.some(urls) or 'the network'}."
         else:
-            return bench.Leave(network=bool(build.network), unsandboxed=bool(trouble))
+            return trial_workspace.Leave(network=bool(build.network), unsandboxed=bool(trouble))
         build.status = "waiting"
         return None
 

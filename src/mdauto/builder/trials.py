@@ -5,16 +5,16 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from mdauto import markup
-from mdauto.agents import sandbox
-from mdauto.agents.protocol import Answer
-from mdauto.authoring import validate
 from mdauto.builder import quality, scenarios
 from mdauto.builder.asking import Stalled
-from mdauto.builder.bench import Bench, Leave
 from mdauto.builder.scenarios import ORDINARY, Scenario
+from mdauto.builder.trial_workspace import Bench, Leave
 from mdauto.contract.model import Contract
-from mdauto.review.look import Details
-from mdauto.run import invoke
+from mdauto.integrations.agents.protocol import Answer
+from mdauto.integrations.process import sandbox
+from mdauto.run import validate
+from mdauto.run.execute import invoke
+from mdauto.run.review.queries import Details
 from mdauto.run.run import Run
 from mdauto.workspace import programs
 

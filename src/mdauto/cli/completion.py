@@ -8,7 +8,7 @@ import click
 
 from mdauto import markup
 from mdauto.errors import AutoError
-from mdauto.record.receipt import Receipt
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -64,31 +64,31 @@ def slugs(workspace: Workspace, _: str) -> Offers:
 
 @_completer
 def runs(workspace: Workspace, typed: str) -> Offers:
-    from mdauto.review import look
+    from mdauto.run.review import queries
 
     recorded = workspace.history.runs(
         "instr(run, ?) = 1 AND status != 'skipped'", markup.spelt(typed), limit=_MOST_RUNS
     )
-    return _described([*look.running(workspace), *recorded])
+    return _described([*queries.running(workspace), *recorded])
 
 
 @_completer
 def held_runs(workspace: Workspace, _: str) -> Offers:
     from mdauto.events import firings
-    from mdauto.review import look
+    from mdauto.run.review import queries
 
     actions = [(each.id, f"{each.slug}, held actions") for each in firings.select(workspace.database, "state = 'held'")]
-    return [*_described(look.awaiting_decision(workspace)), *actions]
+    return [*_described(queries.awaiting_decision(workspace)), *actions]
 
 
 @_completer
 def dead_letters(workspace: Workspace, _: str) -> Offers:
-    from mdauto.events import letters
+    from mdauto.events import dead_letters
 
-    return ((letter.id, letter.slug) for letter in letters.dead(workspace))
+    return ((letter.id, letter.slug) for letter in dead_letters.dead(workspace))
 
 
 def templates(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
-    from mdauto.templates import catalogue
+    from mdauto.authoring.templates import catalogue
 
     return [name for name in catalogue.names() if name.startswith(typed)]

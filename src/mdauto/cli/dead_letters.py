@@ -39,10 +39,10 @@ def list_letters(as_json: bool) -> None:
 
     Example: auto dead-letters list
     """
-    from mdauto.events import letters
+    from mdauto.events import dead_letters
 
     workspace = options.workspace()
-    listed = [letters.describe(workspace, letter) for letter in letters.dead(workspace)]
+    listed = [dead_letters.describe(workspace, letter) for letter in dead_letters.dead(workspace)]
     if as_json:
         output.print_json(listed)
     elif listed:
@@ -69,10 +69,10 @@ def show_letter(letter: str, as_json: bool) -> None:
 
     Example: auto dead-letters show 3f2a
     """
-    from mdauto.events import letters
+    from mdauto.events import dead_letters
 
     workspace = options.workspace()
-    show_firing(letters.describe(workspace, letters.chosen(workspace, letter)[0], with_events=True), as_json)
+    show_firing(dead_letters.describe(workspace, dead_letters.chosen(workspace, letter)[0], with_events=True), as_json)
 
 
 def show_firing(found: dict[str, Any], as_json: bool) -> None:
@@ -98,12 +98,12 @@ def retry_letters(letter: str | None, everything: bool, as_json: bool) -> None:
 
     Example: auto dead-letters retry --all
     """
-    from mdauto.events import drain, letters
+    from mdauto.events import dead_letters, drain
 
     workspace = options.workspace()
     with options.working() as observer:
-        again = letters.retry(workspace, letters.chosen(workspace, _one_or_all(letter, everything)))
-        left = [letters.describe(workspace, each) for each in drain.see_through(workspace, again, observer)]
+        again = dead_letters.retry(workspace, dead_letters.chosen(workspace, _one_or_all(letter, everything)))
+        left = [dead_letters.describe(workspace, each) for each in drain.see_through(workspace, again, observer)]
     if as_json:
         output.print_json({"retried": len(again), "not_through": left})
     else:
@@ -122,11 +122,11 @@ def drop_letters(letter: str | None, everything: bool, as_json: bool) -> None:
 
     Example: auto dead-letters drop 3f2a
     """
-    from mdauto.events import letters
+    from mdauto.events import dead_letters
 
     workspace = options.workspace()
-    chosen = letters.chosen(workspace, _one_or_all(letter, everything))
-    letters.drop(workspace, chosen)
+    chosen = dead_letters.chosen(workspace, _one_or_all(letter, everything))
+    dead_letters.drop(workspace, chosen)
     if as_json:
         output.print_json({"dropped": [each.id for each in chosen]})
     else:

@@ -60,7 +60,7 @@ def backtest_command(slug: str, period: timedelta, as_json: bool) -> None:
 
     Example: auto backtest ci-failure --period 7d
     """
-    from mdauto.events.looking import backtest
+    from mdauto.events.history import backtest
 
     replayed = backtest(options.workspace(), slug, period)
     if as_json:
@@ -79,7 +79,7 @@ def backtest_command(slug: str, period: timedelta, as_json: bool) -> None:
 
 
 def show_history(slug: str | None, limit: int | None, as_json: bool) -> None:
-    from mdauto.events.looking import history
+    from mdauto.events.history import history
 
     found = history(options.workspace(), slug, limit)
     if as_json:

@@ -14,10 +14,10 @@ def show(workspace: Workspace, prefix: str, as_json: bool) -> bool:
     if not _any_are_held(workspace):
         return False
     from mdauto.cli.dead_letters import show_firing
-    from mdauto.events import letters
+    from mdauto.events import dead_letters
 
-    if firing := letters.held(workspace, prefix):
-        show_firing(letters.describe(workspace, firing, with_events=True), as_json)
+    if firing := dead_letters.held(workspace, prefix):
+        show_firing(dead_letters.describe(workspace, firing, with_events=True), as_json)
     return firing is not None
 
 
@@ -25,14 +25,14 @@ def decide(prefix: str, decision: str, as_json: bool) -> bool:
     workspace = options.workspace()
     if not _any_are_held(workspace):
         return False
-    from mdauto.events import drain, letters
+    from mdauto.events import dead_letters, drain
 
-    firing = letters.held(workspace, prefix)
+    firing = dead_letters.held(workspace, prefix)
     if firing is None:
         return False
-    letters.decide(workspace, firing, accepted=decision == "accepted")
+    dead_letters.decide(workspace, firing, accepted=decision == "accepted")
     with options.working() as observer:
-        left = [letters.describe(workspace, each) for each in drain.see_through(workspace, [firing], observer)]
+        left = [dead_letters.describe(workspace, each) for each in drain.see_through(workspace, [firing], observer)]
     if as_json:
         output.print_json({"id": firing.id, "slug": firing.slug, "decision": decision, "not_through": left})
     else:

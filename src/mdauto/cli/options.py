@@ -12,7 +12,7 @@ from mdauto.contract.model import parse_duration
 from mdauto.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from mdauto.run.order import Observer
+    from mdauto.run.request import Observer
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 _CENTURY = 100 * 365 * 86400
@@ -40,7 +40,7 @@ def workspace() -> Workspace:
 def working() -> Iterator["Observer"]:
     """Show progress, and leave git's index unlocked for whatever the person does next."""
     from mdauto.cli.progress import showing_progress
-    from mdauto.landing import lander
+    from mdauto.workspace.landing import lander
 
     try:
         with showing_progress() as observer:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from mdauto import markup
-from mdauto.agents.protocol import Step
 from mdauto.cli import output
-from mdauto.run.order import Observer
+from mdauto.integrations.agents.protocol import Step
+from mdauto.run.request import Observer
 
 _STEP_STYLES = {"say": "", "tool": "dim", "denied": "yellow", "retry": "yellow", "error": "red"}
 

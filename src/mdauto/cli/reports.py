@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from mdauto import clock, markup
 from mdauto.cli import output
-from mdauto.review import spend
 from mdauto.run.budget import dollars
+from mdauto.run.review import spend
 from mdauto.workspace.workspace import Workspace
 
 if TYPE_CHECKING:

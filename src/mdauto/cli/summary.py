@@ -6,10 +6,10 @@ from typing import NoReturn
 
 from mdauto import clock, markup
 from mdauto.cli import output
-from mdauto.record.receipt import NO_OP, Receipt
-from mdauto.review import look
 from mdauto.run import report
 from mdauto.run.budget import dollars
+from mdauto.run.review import queries
+from mdauto.workspace.record.receipt import NO_OP, Receipt
 from mdauto.workspace.workspace import Workspace
 
 EXIT_CODES = {"failed": 1, "held": 3, "pending": 75}
@@ -17,7 +17,7 @@ _MOST_LINES = 24
 
 
 def end_with(workspace: Workspace, receipt: Receipt, as_json: bool) -> NoReturn:
-    diff = look.details(workspace, receipt).diff if receipt.dry_run and receipt.status != "skipped" else None
+    diff = queries.details(workspace, receipt).diff if receipt.dry_run and receipt.status != "skipped" else None
     if as_json:
         output.print_json(receipt.to_json() | ({} if diff is None else {"diff": diff}))
     else:
@@ -36,7 +36,7 @@ def headline(receipt: Receipt) -> None:
         facts += [str(receipt.agent), duration(receipt)]
     if receipt.cost_usd is not None:
         facts.append(dollars(receipt.cost_usd))
-    output.say(f"{receipt.slug}: {look.standing(receipt)}  ({', '.join(facts)})", output.COLOURS.get(receipt.status))
+    output.say(f"{receipt.slug}: {queries.standing(receipt)}  ({', '.join(facts)})", output.COLOURS.get(receipt.status))
 
 
 def duration(receipt: Receipt) -> str:

@@ -5,16 +5,16 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from mdauto import markup
-from mdauto.agents.masking import Mask
 from mdauto.contract import template
 from mdauto.contract.model import Contract, Notify
 from mdauto.errors import AutoError
-from mdauto.events import consulting, firings, trust
+from mdauto.events import ask_agent, firings, trust
 from mdauto.events.firings import Action, Firing
 from mdauto.events.queue import Event
-from mdauto.record.receipt import digest
-from mdauto.run.order import Observer
-from mdauto.store import secrets
+from mdauto.integrations import secrets
+from mdauto.integrations.masking import Mask
+from mdauto.run.request import Observer
+from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
 OUTWARD = ("notify", "http")
@@ -83,8 +83,8 @@ def described(action: Action, fields: dict[str, Any]) -> dict[str, Any]:
         service = (value["to"] or "nobody").partition("://")[0]
         return {"action": kind, "to": service, "text": template.render(value["message"], fields)}
     if kind == "http":
-        from mdauto.outbound.calls import HttpFailed
-        from mdauto.outbound.preparing import prepare
+        from mdauto.integrations.http.calls import HttpFailed
+        from mdauto.integrations.http.preparing import prepare
 
         try:
             call = prepare(value, fields, lambda _: "***")
@@ -112,7 +112,7 @@ def note(turn: Turn, text: str) -> None:
 
 
 def notify(turn: Turn, asked: dict[str, Any]) -> None:
-    from mdauto.run import notify
+    from mdauto.run.follow_up import notify
 
     if asked["to"] is None:
         raise AutoError("There is nobody to notify.", "Set `notify` in the contract or in auto.yaml.")
@@ -121,8 +121,8 @@ def notify(turn: Turn, asked: dict[str, Any]) -> None:
 
 
 def http(turn: Turn, request: dict[str, Any]) -> None:
-    from mdauto.outbound.preparing import prepare
-    from mdauto.outbound.sending import send
+    from mdauto.integrations.http.preparing import prepare
+    from mdauto.integrations.http.sending import send
 
     mask = Mask()
 
@@ -157,8 +157,8 @@ def summarize(turn: Turn, instruction: str) -> None:
     task = f"Sum it up, and answer with the summary alone. {for_an_agent(instruction, turn.fields)}"
     shown = {"run": turn.firing.results.get("run"), "events": [event.to_json() for event in turn.events]}
     try:
-        text = consulting.answer_to(turn.workspace, turn.rule, "Because of `summarize`.", task, shown, turn.observer)
-    except consulting.NoAnswer as trouble:
+        text = ask_agent.answer_to(turn.workspace, turn.rule, "Because of `summarize`.", task, shown, turn.observer)
+    except ask_agent.NoAnswer as trouble:
         raise AutoError(f"There is no summary: {trouble}.") from None
     turn.firing.results["summary"] = text[:_LONGEST_NOTE]
 

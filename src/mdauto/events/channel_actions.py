@@ -4,16 +4,16 @@ import json
 from typing import Any
 
 from mdauto import clock, markup
-from mdauto.agents.masking import Mask
-from mdauto.channels.protocol import ChannelError
 from mdauto.contract import template
 from mdauto.contract.channel_use import ACTIONS_BY_KIND, ON_THE_ITEM
 from mdauto.contract.model import SCRIPT_AGENT
 from mdauto.errors import AutoError
-from mdauto.events import actions, consulting, from_channels, trust
+from mdauto.events import actions, ask_agent, from_channels, trust
 from mdauto.events.actions import Turn, kind_of
 from mdauto.events.firings import Action, Firing
 from mdauto.events.queue import Event
+from mdauto.integrations.channels.protocol import ChannelError
+from mdauto.integrations.masking import Mask
 from mdauto.workspace.workspace import Workspace
 
 KINDS = {*ON_THE_ITEM, "create-item"}
@@ -86,10 +86,10 @@ def _written_by_an_agent(turn: Turn, instruction: str) -> str:
     task += actions.for_an_agent(instruction, turn.fields)
     shown = {"event": turn.events[0].to_json(), "run": turn.firing.results.get("run")}
     try:
-        return consulting.answer_to(
+        return ask_agent.answer_to(
             turn.workspace, turn.rule, "Because an answer was asked for.", task, shown, turn.observer
         )
-    except consulting.NoAnswer as trouble:
+    except ask_agent.NoAnswer as trouble:
         raise AutoError(f"No answer was written: {trouble}.") from None
 
 

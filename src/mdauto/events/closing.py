@@ -6,8 +6,8 @@ from mdauto import clock, limits, markup
 from mdauto.contract.model import Contract
 from mdauto.events import actions, firings, routing
 from mdauto.events.firings import Firing
-from mdauto.record.receipt import digest
 from mdauto.run.receipts import zone_name
+from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
 # Strangers have a cap of their own, so that a flood of them cannot use up the rule's.

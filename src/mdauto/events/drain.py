@@ -1,13 +1,12 @@
 """Working off the queue: collect, route and fire, again and again, until a chain of rules has run its course."""
 
-from mdauto import clock
-from mdauto.agents.interruption import Interruption
+from mdauto import clock, locks
 from mdauto.events import firings, from_channels, pending, queue, routing
 from mdauto.events.firing import fire, lock_file
 from mdauto.events.firings import Firing
-from mdauto.run.order import Observer
+from mdauto.integrations.process.signals import Interruption
+from mdauto.run.request import Observer
 from mdauto.scheduling import children
-from mdauto.store import locks
 from mdauto.workspace.workspace import Workspace
 
 _MOST_ROUNDS = 50

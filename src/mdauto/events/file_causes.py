@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterable
 
+from mdauto import files
 from mdauto.events import firings
-from mdauto.landing.lander import take_turn
-from mdauto.record.receipt import Receipt
-from mdauto.store import files, objects
+from mdauto.workspace.git import objects
+from mdauto.workspace.landing.lander import take_turn
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 _COMMITS_SEARCHED = 200

@@ -2,15 +2,14 @@
 
 from pathlib import Path
 
-from mdauto import clock
-from mdauto.agents.interruption import Interruption
+from mdauto import clock, locks
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.events import actions, channel_actions, closing, firings, queue, routing, steps
 from mdauto.events.firings import Firing
 from mdauto.events.pending import READY
-from mdauto.run.order import Observer
-from mdauto.store import locks
+from mdauto.integrations.process.signals import Interruption
+from mdauto.run.request import Observer
 from mdauto.workspace.workspace import Workspace
 
 

@@ -12,8 +12,8 @@ from typing import Any
 
 from mdauto import clock
 from mdauto.errors import AutoError
-from mdauto.record.receipt import Receipt
-from mdauto.store.database import Database
+from mdauto.workspace.db.database import Database
+from mdauto.workspace.record.receipt import Receipt
 
 Action = dict[str, Any]
 RESTRICTED = "json_extract(progress, '$.restricted')"

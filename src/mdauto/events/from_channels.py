@@ -6,18 +6,18 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-from mdauto import clock, markup
-from mdauto.agents.masking import Mask
-from mdauto.channels import open_channel
-from mdauto.channels.protocol import Channel, Item
+from mdauto import clock, locks, markup
 from mdauto.contract.channel_use import kind_of, listened_to
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.events import queue
 from mdauto.events.queue import Event
-from mdauto.record.receipt import digest
+from mdauto.integrations import secrets
+from mdauto.integrations.channels import open_channel
+from mdauto.integrations.channels.protocol import Channel, Item
+from mdauto.integrations.masking import Mask
 from mdauto.scheduling import approval
-from mdauto.store import locks, secrets
+from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
 _MOST_PAGES = 20

@@ -7,13 +7,13 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from mdauto import clock, markup, sources
+from mdauto import clock, files, markup
 from mdauto.contract.targets import Targets, is_glob
 from mdauto.events import queue
 from mdauto.events.queue import Event
-from mdauto.record import outputs
-from mdauto.record.receipt import digest
-from mdauto.store import files
+from mdauto.integrations import sources
+from mdauto.workspace.record import outputs
+from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
 _SEEN = "events/files"

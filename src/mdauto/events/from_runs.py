@@ -5,13 +5,12 @@ from collections.abc import Container, Iterator, Sequence
 from datetime import date, datetime, time
 from typing import Any
 
-from mdauto import clock, limits
+from mdauto import clock, files, limits
 from mdauto.contract.triggers import Trigger
 from mdauto.events import firings, queue
 from mdauto.events.queue import ELSEWHERE, Event
 from mdauto.events.triggers import has_status
-from mdauto.record.receipt import Receipt
-from mdauto.store import files
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 _REACH = 14 * 86400  # well inside the time for which an event's id is remembered

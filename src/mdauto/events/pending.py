@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from mdauto import clock
+from mdauto import clock, locks
 from mdauto.contract.model import Contract
-from mdauto.store import locks
 from mdauto.workspace.workspace import Workspace
 
 _DECIDED = "json_extract(progress, '$.results.awaits') IN (SELECT run FROM decisions)"

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from mdauto import clock, limits, markup
 from mdauto.errors import AutoError
-from mdauto.store.database import Database
+from mdauto.workspace.db.database import Database
 
 KEPT_SECONDS = 30 * 86400
 _COLUMNS = "id, kind, name, at, chain, rule, fields, position, attempts"

@@ -6,20 +6,19 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from mdauto import clock, limits
+from mdauto import clock, limits, locks
 from mdauto.contract import matching
 from mdauto.contract.model import Contract
 from mdauto.contract.triggers import Trigger, triggers_of
 from mdauto.errors import InvalidFile
-from mdauto.events import consulting, firings, queue, trust
+from mdauto.events import ask_agent, firings, queue, trust
 from mdauto.events.firings import Firing
 from mdauto.events.queue import ELSEWHERE, Event
 from mdauto.events.triggers import is_for
-from mdauto.record.receipt import digest
 from mdauto.run import report
-from mdauto.run.order import Observer
+from mdauto.run.request import Observer
 from mdauto.scheduling import approval, pauses
-from mdauto.store import locks
+from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
 FIRED, UNTRUSTED = "fired", "untrusted"
@@ -97,14 +96,14 @@ class Router:
 
         def ask(question: str) -> bool:
             if distrust:
-                raise consulting.TooSlight(distrust)
+                raise ask_agent.TooSlight(distrust)
             return self._ask(rule, event, question)
 
         if rule.match:
             try:
                 matched, clause = matching.evaluate(rule.match, event.as_fields(), ask)
                 why = f"By `match`: {clause}."
-            except consulting.TooSlight as slight:
+            except ask_agent.TooSlight as slight:
                 nobody_asked = f"No agent is asked about a stranger's message. {distrust}"
                 return Verdict(
                     rule,
@@ -162,7 +161,7 @@ def route(workspace: Workspace, rules: Sequence[Contract], observer: Observer) -
     if lock is None:
         return  # another process is at it, and may be waiting for an agent
     with lock:
-        asker = consulting.Asker(workspace, observer)
+        asker = ask_agent.Asker(workspace, observer)
         router = Router(workspace, rules, workspace.database.facts("trigger-fired/"), asker.ask)
         blocked = [found for rule in rules if (found := obstacle(workspace, rule))]
         router.obstacles = {each.rule.slug: each for each in blocked if not _keeps_its_events(workspace, each.rule)}
@@ -193,13 +192,13 @@ def _waits_for(broken: set[str], workspace: Workspace, event: Event, verdicts: l
 
 
 def _verdicts_or_later(
-    workspace: Workspace, router: Router, asker: consulting.Asker, event: Event
+    workspace: Workspace, router: Router, asker: ask_agent.Asker, event: Event
 ) -> list[Verdict] | None:
     """An agent that cannot answer now is asked again later, a few times."""
     asker.gives_up = event.attempts + 1 >= _ASKED_AT_MOST
     try:
         return router.verdicts(event)
-    except consulting.NoAnswer as trouble:
+    except ask_agent.NoAnswer as trouble:
         verdict = (event.position, asker.last_rule, "postponed", f"`ask` is tried again later: {trouble}.", None)
         workspace.database.rows("REPLACE INTO verdicts VALUES (?,?,?,?,?)", *verdict)
         later = clock.now().timestamp() + 300 * 6**event.attempts

@@ -7,10 +7,11 @@ from mdauto.errors import AutoError
 from mdauto.events import actions, routing, trust
 from mdauto.events.actions import Turn
 from mdauto.events.queue import Event
-from mdauto.record.receipt import Receipt
-from mdauto.run import conversation, pipeline
-from mdauto.run.order import Order
+from mdauto.run import pipeline
+from mdauto.run.execute import conversation
+from mdauto.run.request import Order
 from mdauto.run.skips import Skip
+from mdauto.workspace.record.receipt import Receipt
 
 _CONTINUES_WITHOUT_PROGRESS = 3
 _GITHUB_URL = r"(?i)https?://(?:www\.)?github\.com/([\w-]+/[\w.-]+)"

@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 from mdauto import clock
-from mdauto.channels.protocol import ChannelError
 from mdauto.errors import AutoError
 from mdauto.events import actions, channel_actions, firings, from_runs, starting
 from mdauto.events.actions import OUTWARD, Turn, kind_of
 from mdauto.events.firings import Action, Firing
-from mdauto.record.receipt import PASSING_TROUBLE, Receipt
+from mdauto.integrations.channels.protocol import ChannelError
+from mdauto.workspace.record.receipt import PASSING_TROUBLE, Receipt
 
 _RETRY_AFTER = (60, 600, 3600)
 _BUDGET_RECHECK = 900

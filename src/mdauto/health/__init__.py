@@ -1,7 +1,7 @@
 """Proving that automations run, and telling a person when they do not."""
 
 from mdauto.errors import AutoError
-from mdauto.run.order import Observer
+from mdauto.run.request import Observer
 from mdauto.workspace.workspace import Workspace
 
 

@@ -4,8 +4,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from mdauto.contract.model import Contract, Notify
-from mdauto.record.receipt import digest
 from mdauto.scheduling import approval
+from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
 

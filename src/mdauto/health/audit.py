@@ -6,21 +6,22 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from mdauto import markup, wrappers
+from mdauto import files, markup, text
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, InvalidFile
 from mdauto.events import attention
 from mdauto.health.audiences import audiences
 from mdauto.health.checks import Checks
 from mdauto.health.findings import Audit, Audited, Finding, error, warning
-from mdauto.landing import ledgers
-from mdauto.record import index, state, text
-from mdauto.review import look
-from mdauto.run import close_out, hooks
-from mdauto.scheduling import heartbeat
-from mdauto.store import files, objects
-from mdauto.store.conversion import Conversions
+from mdauto.run.follow_up import close_out, hooks
+from mdauto.run.review import queries
+from mdauto.scheduling import backends, heartbeat
+from mdauto.wiki import index
 from mdauto.workspace.catalog import FOLDER
+from mdauto.workspace.git import objects
+from mdauto.workspace.git.conversion import Conversions
+from mdauto.workspace.landing import ledgers
+from mdauto.workspace.record import state
 from mdauto.workspace.workspace import Workspace
 
 
@@ -48,7 +49,7 @@ def audit(
     except InvalidFile as invalid:
         return Audit(_invalid(invalid), [Audited(slug, None, []) for slug in workspace.catalog.slugs()])
     workspace.history.refresh()
-    result, running = Audit([], []), {run.slug for run in look.running(workspace)}
+    result, running = Audit([], []), {run.slug for run in queries.running(workspace)}
     guide, scheduled = files.read(workspace.root / "AGENTS.md") or b"", False
     for slug, contract in (contracts or workspace.catalog.all()).items():
         if isinstance(contract, InvalidFile):
@@ -118,11 +119,11 @@ def _proof(workspace: Workspace) -> Iterator[tuple[str | None, Finding]]:
 
 
 def _waiting(workspace: Workspace) -> Iterator[tuple[str | None, Finding]]:
-    for run in look.awaiting_decision(workspace):
+    for run in queries.awaiting_decision(workspace):
         fix = f"Read `auto show {run.run}`, then `auto accept {run.run}` or `auto reject {run.run}`."
         message = f"The run {run.run} of {run.date} is held ({run.reason}). {run.summary or ''}".strip()
         yield run.slug, warning("held", message, fix, run.run)
-    for run in look.pending(workspace):
+    for run in queries.pending(workspace):
         outcome = workspace.journal.read(run.run)
         cause, _, fix = ((outcome and outcome.waiting) or "Its runner was killed.").partition("\n  Fix: ")
         fix = f"{fix} The next tick or `auto index` lands it.".strip()
@@ -136,9 +137,9 @@ def _rules(workspace: Workspace) -> Iterator[tuple[str | None, Finding]]:
 
 
 def _schedulers(workspace: Workspace, needed: bool) -> Iterator[tuple[str | None, Finding]]:
-    for trouble in wrappers.troubles(workspace):
+    for trouble in backends.troubles(workspace):
         yield trouble.slug, Finding(trouble.code, trouble.level, trouble.message, trouble.fix)
-    if needed and not heartbeat.is_watched(workspace) and not wrappers.installed(workspace):
+    if needed and not heartbeat.is_watched(workspace) and not backends.installed(workspace):
         fix = "Run `auto schedule install`, or keep `auto watch` running."
         yield None, warning("no-scheduler", "No scheduler is installed for this workspace on this machine.", fix)
 

@@ -6,17 +6,16 @@ from datetime import timedelta
 from statistics import median
 
 from mdauto import clock, markup
-from mdauto.authoring import validate
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.health.findings import Audited, Finding, error, warning
 from mdauto.health.freshness import freshness, last_run
-from mdauto.record.receipt import Receipt
-from mdauto.run import choose, report
+from mdauto.integrations import secrets
+from mdauto.run import choose, report, validate
 from mdauto.scheduling import approval, pauses
 from mdauto.scheduling.timetables import timetable_of
-from mdauto.store import secrets
 from mdauto.workspace import history
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 _TIME_TO_START = timedelta(minutes=5)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from mdauto import clock
 from mdauto.contract.model import Contract
 from mdauto.contract.schedule import Timetable
-from mdauto.record.receipt import Receipt
 from mdauto.scheduling.due import CLOCK_SLACK
 from mdauto.workspace import history
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 _SHORTEST_GRACE = timedelta(minutes=15)

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
-from mdauto import clock, digest, markup
+from mdauto import clock, locks, markup
 from mdauto.errors import AutoError
 from mdauto.health import weekly
 from mdauto.health.audiences import Audience, audiences
 from mdauto.health.audit import audit
 from mdauto.health.findings import Audit
-from mdauto.record import outputs
-from mdauto.review import look
-from mdauto.run import debts, notify
-from mdauto.run.order import Observer
+from mdauto.run.follow_up import debts, notify
+from mdauto.run.request import Observer
+from mdauto.run.review import queries
 from mdauto.scheduling import children, due
-from mdauto.store import locks
+from mdauto.tasks import digest
 from mdauto.workspace import history
+from mdauto.workspace.record import outputs
 from mdauto.workspace.workspace import Workspace
 
 _LOOK_EVERY = 15 * 60  # seconds, when nothing has run
@@ -50,7 +50,7 @@ def send_news(workspace: Workspace, observer: Observer, *, only_if_due: bool) ->
 
 def _is_catching_up(workspace: Workspace, slug: str) -> bool:
     """After downtime, the first run to end must not raise the alarm about those that follow it."""
-    if any(run.slug == slug for run in look.running(workspace)):
+    if any(run.slug == slug for run in queries.running(workspace)):
         return True
     return (
         children.are_at_work(workspace) and due.consider(workspace, workspace.catalog.contract(slug)).order is not None

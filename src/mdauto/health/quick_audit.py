@@ -8,18 +8,17 @@ from datetime import datetime
 from typing import Any
 
 from mdauto import clock
-from mdauto.authoring import validate
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, InvalidFile
 from mdauto.health import audit as full
 from mdauto.health.findings import Audit, Audited, Finding
-from mdauto.record.receipt import digest
-from mdauto.review import look
-from mdauto.run import choose
+from mdauto.integrations import secrets
+from mdauto.run import choose, validate
+from mdauto.run.review import queries
 from mdauto.scheduling import approval
 from mdauto.scheduling.due import CLOCK_SLACK
 from mdauto.scheduling.timetables import next_slots
-from mdauto.store import secrets
+from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
 _KIND = "audited"
@@ -43,7 +42,7 @@ def _revived(audited: list[Any], recurs: bool, needs_a_scheduler: bool) -> full.
 
 def _checked(workspace: Workspace, contracts: dict[str, Contract]) -> dict[str, Any]:
     workspace.history.refresh()
-    now, running = clock.now().timestamp(), {run.slug for run in look.running(workspace)}
+    now, running = clock.now().timestamp(), {run.slug for run in queries.running(workspace)}
 
     def check(slug: str) -> dict[str, Any]:
         checked = full.check(workspace, contracts[slug], running=slug in running, thorough=True)

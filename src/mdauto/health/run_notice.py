@@ -3,9 +3,9 @@
 from mdauto import markup
 from mdauto.errors import AutoError
 from mdauto.health.audiences import audiences
-from mdauto.record.receipt import Receipt
-from mdauto.run import notify
-from mdauto.run.order import Observer
+from mdauto.run.follow_up import notify
+from mdauto.run.request import Observer
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 _KINDS = {"failed": "problems", "held": "held", "promoted": "promoted"}

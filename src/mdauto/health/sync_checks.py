@@ -7,8 +7,8 @@ from mdauto import clock, markup
 from mdauto.contract.triggers import triggers_of
 from mdauto.health.findings import Finding, error, warning
 from mdauto.run import syncing
-from mdauto.sync import outbox
-from mdauto.sync.remote import CLAIMS
+from mdauto.workspace.sync import outbox
+from mdauto.workspace.sync.remote import CLAIMS
 from mdauto.workspace.workspace import Workspace
 
 _PASSING = timedelta(days=1)

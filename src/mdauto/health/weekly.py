@@ -7,9 +7,9 @@ from typing import Any
 from mdauto import clock, markup
 from mdauto.health.audit import audit
 from mdauto.health.findings import Audited
-from mdauto.record.receipt import Receipt
-from mdauto.review import spend
 from mdauto.run.budget import dollars, spending_since
+from mdauto.run.review import spend
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 

@@ -2,20 +2,21 @@
 
 from contextlib import ExitStack
 
+from mdauto import files, locks, text
 from mdauto.contract.model import SCRIPT_AGENT, Contract
 from mdauto.errors import AutoError
-from mdauto.landing.versions import blocked_on_disk
-from mdauto.record import outputs, state, text
-from mdauto.record.outcome import Outcome
-from mdauto.record.receipt import Receipt, digest
-from mdauto.run import budget, choose, hooks
-from mdauto.run.order import Observer, Order
+from mdauto.run import budget, choose
+from mdauto.run.follow_up import hooks
 from mdauto.run.receipts import new_receipt
+from mdauto.run.request import Observer, Order
 from mdauto.run.run import Run
 from mdauto.run.skips import Skip, skipped
-from mdauto.store import files, locks
-from mdauto.store.repository import Head
 from mdauto.workspace import programs
+from mdauto.workspace.git.repository import Head
+from mdauto.workspace.landing.versions import blocked_on_disk
+from mdauto.workspace.record import outputs, state
+from mdauto.workspace.record.outcome import Outcome
+from mdauto.workspace.record.receipt import Receipt, digest
 from mdauto.workspace.workspace import Workspace
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from mdauto import clock, markup
 from mdauto.contract.model import SCRIPT_AGENT, Budget, Contract
-from mdauto.record.receipt import Receipt
 from mdauto.run.receipts import zone_name
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 DEFAULT = Budget(per_run=10.0, per_day=25.0, runs_per_day=100)

@@ -5,11 +5,11 @@ import shutil
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mdauto.agents.protocol import Adapter
 from mdauto.contract.model import BUILT_IN_AGENTS, SCRIPT_AGENT, Contract, agent_name
 from mdauto.contract.settings import AgentSettings
 from mdauto.errors import AutoError, InvalidFile, Problem
-from mdauto.run.order import Order
+from mdauto.integrations.agents.protocol import Adapter
+from mdauto.run.request import Order
 from mdauto.workspace.workspace import Workspace
 
 UNAVAILABLE = ("auth", "rate-limit")  # the failures after which another agent is worth asking
@@ -62,7 +62,7 @@ def first_name(workspace: Workspace, contract: Contract, order: Order) -> str:
 
 
 def installed(workspace: Workspace, names: Sequence[str]) -> list[Agent]:
-    from mdauto.agents.programs import ADAPTERS
+    from mdauto.integrations.agents.programs import ADAPTERS
 
     agents = []
     for name in dict.fromkeys(names):
@@ -80,7 +80,7 @@ def installed(workspace: Workspace, names: Sequence[str]) -> list[Agent]:
 
 
 def none_installed(workspace: Workspace, names: Sequence[str]) -> AutoError:
-    from mdauto.agents.programs import ADAPTERS
+    from mdauto.integrations.agents.programs import ADAPTERS
 
     def program(name: str) -> str:
         return (workspace.settings.agents.get(name, AgentSettings()).command or ADAPTERS[name].programs)[0]

@@ -5,11 +5,11 @@ from contextlib import ExitStack
 
 from mdauto.contract.model import agent_name
 from mdauto.errors import AutoError
-from mdauto.record.receipt import Receipt
 from mdauto.run import admit, choose, pipeline
-from mdauto.run.order import Observer, Order
 from mdauto.run.prepare import Scene
+from mdauto.run.request import Observer, Order
 from mdauto.run.skips import Skip
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 

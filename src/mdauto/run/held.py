@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
+from mdauto import files, text
 from mdauto.errors import AutoError
-from mdauto.record import outputs, text
-from mdauto.record.outcome import PageChange
-from mdauto.record.receipt import Receipt, digest
 from mdauto.run import report
-from mdauto.store import files, patch
-from mdauto.store.git import GitError
+from mdauto.workspace.git import patch
+from mdauto.workspace.git.command import GitError
+from mdauto.workspace.record import outputs
+from mdauto.workspace.record.outcome import PageChange
+from mdauto.workspace.record.receipt import Receipt, digest
 from mdauto.workspace.workspace import Workspace
 
 

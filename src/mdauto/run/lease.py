@@ -7,22 +7,24 @@ from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from mdauto import clock, limits, markup
-from mdauto.agents.protocol import Answer
+from mdauto import clock, files, limits, markup
 from mdauto.contract.model import SCRIPT_AGENT, agent_name
 from mdauto.errors import AutoError
-from mdauto.record.receipt import Receipt
-from mdauto.run import admit, close_out, pipeline, prompt, recover
-from mdauto.run.execute import set_up
-from mdauto.run.judge import judge
-from mdauto.run.order import Observer, Order
+from mdauto.integrations.agents.protocol import Answer
+from mdauto.run import admit, pipeline
+from mdauto.run.execute import prompt
+from mdauto.run.execute.attempts import set_up
+from mdauto.run.follow_up import close_out
+from mdauto.run.judge.evaluate import judge
+from mdauto.run.land import recover
 from mdauto.run.prepare import Past, Scene
+from mdauto.run.request import Observer, Order
 from mdauto.run.run import Run
 from mdauto.run.skips import Skip
-from mdauto.scratch import pool
-from mdauto.scratch.checkout import RUN_FOLDER
-from mdauto.scratch.snapshot import Snapshot
-from mdauto.store import files
+from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.scratch import pool
+from mdauto.workspace.scratch.checkout import RUN_FOLDER
+from mdauto.workspace.scratch.snapshot import Snapshot
 from mdauto.workspace.workspace import Workspace
 
 _REPORT = f"{RUN_FOLDER}/report.md"

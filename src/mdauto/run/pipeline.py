@@ -4,23 +4,24 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 
-from mdauto import markup
+from mdauto import files, markup
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
-from mdauto.record.receipt import Receipt
-from mdauto.run import admit, close_out, recover
-from mdauto.run.execute import execute
-from mdauto.run.order import Observer, Order
+from mdauto.run import admit
+from mdauto.run.execute.attempts import execute
+from mdauto.run.follow_up import close_out
+from mdauto.run.land import recover
 from mdauto.run.prepare import Scene
+from mdauto.run.request import Observer, Order
 from mdauto.run.run import Run
 from mdauto.run.skips import Skip
-from mdauto.scratch import pool
-from mdauto.store import files
-from mdauto.store.repository import Head
+from mdauto.workspace.git.repository import Head
+from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.scratch import pool
 from mdauto.workspace.workspace import Workspace
 
 # Importing is a third of a short run, so what can wait is imported while git works.
-_NEEDED_LATER = ("mdauto.agents.strays", "mdauto.run.judge", "mdauto.run.land", "yaml")
+_NEEDED_LATER = ("mdauto.integrations.process.reaper", "mdauto.run.judge.evaluate", "mdauto.run.land.commit", "yaml")
 
 # Asked once no other process can start the automation. It gives the order to carry out, or raises Skip.
 Gate = Callable[[Contract], Order]
@@ -119,7 +120,7 @@ def enter(
 
 
 def _condition_holds(run: Run, scene: Scene) -> bool:
-    from mdauto.run import condition
+    from mdauto.run.execute import condition
 
     return condition.holds(run, scene)
 
@@ -129,7 +130,7 @@ def work(run: Run, scene: Scene) -> None:
         checkout.meanwhile = lambda: [import_module(name) for name in _NEEDED_LATER]
         try:
             answer = execute(run, scene, checkout)
-            from mdauto.run.judge import judge
+            from mdauto.run.judge.evaluate import judge
 
             judge(run, scene, checkout, answer)
         finally:
@@ -140,7 +141,7 @@ def work(run: Run, scene: Scene) -> None:
 def _checkout_name(run: Run) -> str | None:
     if run.contract.run or not (run.contract.resume or run.order.follows):
         return None
-    from mdauto.run.conversation import Conversation
+    from mdauto.run.execute.conversation import Conversation
 
     return Conversation(run).checkout
 
@@ -176,7 +177,7 @@ def conclude(run: Run) -> Receipt:
     except OSError as error:  # the entry from admission still stands, and landing may yet find room
         run.observer.warn(f"The run's result could not be journaled: {error}")
     if run.receipt.dry_run:
-        from mdauto.run import dry
+        from mdauto.run.land import dry_run
 
-        return dry.conclude(run)
+        return dry_run.conclude(run)
     return recover.land_or_keep(run)

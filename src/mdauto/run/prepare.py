@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from mdauto.contract.model import Contract
-from mdauto.record import outputs, state
-from mdauto.record.receipt import Receipt
 from mdauto.run import report
 from mdauto.run.run import CONTEXT, GIT_CONFIG, TMP, Run
-from mdauto.scratch import decoy, sources
-from mdauto.scratch.checkout import RUN_FOLDER, Checkout
-from mdauto.scratch.snapshot import Snapshot
 from mdauto.workspace import history
+from mdauto.workspace.record import outputs, state
+from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.scratch import disposable_git, sources
+from mdauto.workspace.scratch.checkout import RUN_FOLDER, Checkout
+from mdauto.workspace.scratch.snapshot import Snapshot
 from mdauto.workspace.workspace import ORIGIN, Workspace
 
 PREVIOUS = f"{RUN_FOLDER}/previous.md"
@@ -81,5 +81,5 @@ def prepare(run: Run, scene: Scene, checkout: Checkout, drafts: Callable[[str], 
     (root / CONTEXT).write_text(json.dumps(context, indent=2) + "\n")
     (root / PREVIOUS).write_bytes(scene.past.previous_report.encode())
     (root / ORIGIN).write_bytes(bytes(run.workspace.root))
-    decoy.copy_global_config(root / GIT_CONFIG)
+    disposable_git.copy_global_config(root / GIT_CONFIG)
     return context

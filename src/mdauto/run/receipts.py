@@ -4,8 +4,8 @@ import os
 
 from mdauto import clock
 from mdauto.contract.model import Contract
-from mdauto.record.receipt import Receipt
-from mdauto.run.order import Order
+from mdauto.run.request import Order
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 

@@ -1,11 +1,9 @@
 """The body of an output: the runner's own words in a marked block, then the report."""
 
-from mdauto import limits, markup
-from mdauto.record import text
-from mdauto.record.outcome import Outcome
-from mdauto.record.receipt import NO_OP, Receipt
-from mdauto.store import files
-from mdauto.store.git import GitError
+from mdauto import files, limits, markup, text
+from mdauto.workspace.git.command import GitError
+from mdauto.workspace.record.outcome import Outcome
+from mdauto.workspace.record.receipt import NO_OP, Receipt
 from mdauto.workspace.workspace import Workspace
 
 _BLOCK = "run"

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from mdauto import clock
-from mdauto.agents import environment, process
-from mdauto.agents.interruption import Interruption
-from mdauto.agents.masking import Mask
 from mdauto.contract.model import Contract
-from mdauto.record.outcome import Outcome
-from mdauto.run.order import Observer, Order
+from mdauto.integrations import secrets
+from mdauto.integrations.masking import Mask
+from mdauto.integrations.process import environment, supervise
+from mdauto.integrations.process.signals import Interruption
 from mdauto.run.receipts import zone_name
-from mdauto.scratch.checkout import RUN_FOLDER, Checkout
-from mdauto.store import secrets
+from mdauto.run.request import Observer, Order
+from mdauto.workspace.record.outcome import Outcome
+from mdauto.workspace.scratch.checkout import RUN_FOLDER, Checkout
 from mdauto.workspace.workspace import Workspace
 
 CONTEXT = f"{RUN_FOLDER}/context.json"
@@ -36,7 +36,7 @@ class Run:
         self.interruption = Interruption(lambda: workspace.journal.is_asked_to_stop(self.id))
         self.allowance: float | None = None  # US dollars
         # For a draft's trial: what becomes of each of the contract's commands before it starts.
-        self.confine: Callable[[process.Command, Checkout], process.Command] | None = None
+        self.confine: Callable[[supervise.Command, Checkout], supervise.Command] | None = None
         self._secrets: dict[str, str] = {}
 
     def save(self) -> None:
@@ -70,18 +70,18 @@ class Run:
         }
         return {**environment.inherited(also), "PYTHONDONTWRITEBYTECODE": "1", **declared, **ours}
 
-    def supervision(self, label: str) -> process.Supervision:
+    def supervision(self, label: str) -> supervise.Supervision:
         number = sum(1 for _ in self.folder.glob("*.out")) + 1
         transcript = Path(self.folder, f"{number:02}-{label}")
-        return process.Supervision(self.id, transcript, self.contract.timeout, self.mask, self.interruption.reason)
+        return supervise.Supervision(self.id, transcript, self.contract.timeout, self.mask, self.interruption.reason)
 
-    def shell(self, command: str, checkout: Checkout, label: str, *, with_secrets: bool = True) -> process.Ending:
+    def shell(self, command: str, checkout: Checkout, label: str, *, with_secrets: bool = True) -> supervise.Ending:
         """Run one of the contract's commands."""
         declared = self.contract.env | (self.secrets(self.contract.secrets) if with_secrets else {})
-        argv, env = process.shell(command), self.environment(checkout, declared)
+        argv, env = supervise.shell(command), self.environment(checkout, declared)
         if self.contract.sandbox:
-            from mdauto.agents import sandbox
+            from mdauto.integrations.process import sandbox
 
             argv, env["TMPDIR"] = sandbox.confined(argv, checkout.tree), str(checkout.root / TMP)
-        ready = process.Command(argv, checkout.root, env)
-        return process.run(self.confine(ready, checkout) if self.confine else ready, self.supervision(label))
+        ready = supervise.Command(argv, checkout.root, env)
+        return supervise.run(self.confine(ready, checkout) if self.confine else ready, self.supervision(label))

@@ -3,9 +3,9 @@
 from datetime import datetime
 
 from mdauto.contract.model import Contract
-from mdauto.record.receipt import Receipt, digest
-from mdauto.run.order import Order
 from mdauto.run.receipts import new_receipt
+from mdauto.run.request import Order
+from mdauto.workspace.record.receipt import Receipt, digest
 from mdauto.workspace.workspace import Workspace
 
 

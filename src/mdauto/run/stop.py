@@ -2,9 +2,9 @@
 
 import time
 
-from mdauto.record.receipt import Receipt
-from mdauto.run import recover
-from mdauto.run.order import Observer
+from mdauto.run.land import recover
+from mdauto.run.request import Observer
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 _PATIENCE = 30.0

@@ -5,18 +5,19 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
 
-from mdauto import clock
+from mdauto import clock, locks
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
-from mdauto.landing.edits import Busy
-from mdauto.record.receipt import Receipt
-from mdauto.run import budget, close_out, land_again
-from mdauto.run.order import Observer, Order
+from mdauto.run import budget
+from mdauto.run.follow_up import close_out
+from mdauto.run.land import land_again
+from mdauto.run.request import Observer, Order
 from mdauto.run.skips import Skip
-from mdauto.store import locks
-from mdauto.sync import claims, outbox
-from mdauto.sync.exchange import Exchange, Synced
-from mdauto.sync.remote import PATIENCE, Offline, Remote
+from mdauto.workspace.landing.edits import Busy
+from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.sync import claims, outbox
+from mdauto.workspace.sync.exchange import Exchange, Synced
+from mdauto.workspace.sync.remote import PATIENCE, Offline, Remote
 from mdauto.workspace.workspace import Workspace
 
 _LAST, _REFUSED = "sync/last", "sync/claim-refused"

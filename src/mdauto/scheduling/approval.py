@@ -6,14 +6,13 @@ import shlex
 from datetime import datetime
 from typing import NamedTuple
 
-from mdauto import clock, markup
+from mdauto import clock, markup, text
 from mdauto.contract.building import build, unbuild
 from mdauto.contract.channel_use import channels_of
 from mdauto.contract.model import Contract, Notify
-from mdauto.record import text
-from mdauto.record.receipt import digest
 from mdauto.workspace import programs
 from mdauto.workspace.catalog import SETTINGS
+from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
 _SHOWN_BYTES = 200_000

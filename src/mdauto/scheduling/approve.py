@@ -7,16 +7,15 @@ from difflib import unified_diff
 from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
-from mdauto import clock, markup, wrappers
-from mdauto.authoring import validate
+from mdauto import clock, markup
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, InvalidFile
-from mdauto.record.receipt import Receipt
-from mdauto.review.decide import refuse_inside_a_run
-from mdauto.run import budget
-from mdauto.run.order import Observer
-from mdauto.scheduling import approval, children, heartbeat, pauses, settled
+from mdauto.run import budget, validate
+from mdauto.run.request import Observer
+from mdauto.run.review.decide import refuse_inside_a_run
+from mdauto.scheduling import approval, backends, children, heartbeat, pauses, slot_cache
 from mdauto.scheduling.timetables import next_slots, timetable_of
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 _FREQUENT = {"script": 96, "agent": 12}  # runs a day
@@ -111,7 +110,7 @@ def _warnings(workspace: Workspace, contract: Contract) -> Iterator[str]:
         yield "Its schedule has no time left in the future."
     if pause := pauses.pause_of(workspace, contract):
         yield f"{pause.why} {pause.fix}"
-    is_ticked = heartbeat.is_watched(workspace) or wrappers.installed(workspace)
+    is_ticked = heartbeat.is_watched(workspace) or backends.installed(workspace)
     if (timetable.by_clock or contract.triggers) and not is_ticked:
         yield "No scheduler is installed here. `auto schedule install` adds one, and `auto watch` is one."
 
@@ -123,7 +122,7 @@ def grant(workspace: Workspace, asked: Request, observer: Observer) -> tuple[boo
         raise AutoError(f"{asked.slug} changed while you were reading.", "Run `auto approve` again.")
     if contract.run and asked.state != "approved":
         observer.stage("Proving the script with a test run, in the scheduler's environment", slow=True)
-        env = wrappers.scheduler_environment(workspace)
+        env = backends.scheduler_environment(workspace)
         proof = children.Child(workspace, ["run", asked.slug, "--proving"], env).receipt()
         workspace.history.refresh()
         if proof is None:
@@ -131,5 +130,5 @@ def grant(workspace: Workspace, asked: Request, observer: Observer) -> tuple[boo
         if not proof.completed:
             return False, proof
     approval.grant(workspace, contract, asked.subject, at)
-    settled.forget(workspace, asked.slug)
+    slot_cache.forget(workspace, asked.slug)
     return True, proof

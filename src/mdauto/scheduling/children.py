@@ -11,10 +11,9 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
-from mdauto import clock
-from mdauto.agents.interruption import Interruption
-from mdauto.record.receipt import Receipt
-from mdauto.store import locks
+from mdauto import clock, locks
+from mdauto.integrations.process.signals import Interruption
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 

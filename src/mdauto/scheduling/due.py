@@ -8,12 +8,12 @@ from typing import NamedTuple
 from mdauto import clock, markup
 from mdauto.contract.model import Contract
 from mdauto.contract.schedule import Timetable
-from mdauto.record.receipt import PASSING_TROUBLE, Receipt
-from mdauto.run.order import Order
+from mdauto.run.request import Order
 from mdauto.run.skips import Skip, skipped
-from mdauto.scheduling import approval, pauses, settled
+from mdauto.scheduling import approval, pauses, slot_cache
 from mdauto.scheduling.timetables import timetable_of
 from mdauto.workspace import history
+from mdauto.workspace.record.receipt import PASSING_TROUBLE, Receipt
 from mdauto.workspace.workspace import Workspace
 
 # Two commands that start from the same AUTO_NOW, or two machines, disagree a little on what has happened yet.
@@ -41,7 +41,7 @@ def consider(workspace: Workspace, contract: Contract, claimant: str | None = No
         return Verdict(None, _not_due("No slot of its schedule has come."), [])
     standing = approval.standing(workspace, contract)
     if standing.since and slot < standing.since:
-        settled.note(workspace, contract, slot)
+        slot_cache.note(workspace, contract, slot)
         return Verdict(None, _not_due("No slot has come since it was approved."), [])
     skips = [] if standing.state == "never" else _missed_before(workspace, contract, timetable, slot, standing.since)
     order = skip = None
@@ -53,7 +53,7 @@ def consider(workspace: Workspace, contract: Contract, claimant: str | None = No
             skips.append(skipped(workspace, contract, _scheduled(contract, slot), skip.reason, skip.summary))
     recorded = workspace.history.add_skips(skips) if skips else []
     if isinstance(skip, _Settled):
-        settled.note(workspace, contract, slot)
+        slot_cache.note(workspace, contract, slot)
     return Verdict(order, skip, recorded)
 
 
@@ -169,9 +169,11 @@ def _missed_before(
     last = workspace.history.anywhere("slug = ? AND slot <= ?", contract.slug, now.timestamp(), limit=1, by="slot")
     known = [datetime.fromisoformat(run.slot) for run in last if run.slot]
     approved = approval.schedule_since(workspace, contract)
-    floors = list(filter(None, [approved and approved - timedelta(seconds=1), settled.floor(workspace, contract, now)]))
+    floors = list(
+        filter(None, [approved and approved - timedelta(seconds=1), slot_cache.floor(workspace, contract, now)])
+    )
     # An edited schedule has missed none of its own slots. A trusted clone has only the receipts to go by.
-    if not (floors or (known and since is None and settled.is_new_here(workspace, contract.slug))):
+    if not (floors or (known and since is None and slot_cache.is_new_here(workspace, contract.slug))):
         return []
     start = max(known + floors)
     passed = deque(takewhile(lambda each: each <= slot, timetable.slots_after(start)), maxlen=_MOST_MISSED + 2)

@@ -8,10 +8,9 @@ import time
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from mdauto import clock, limits
+from mdauto import clock, files, limits
 from mdauto.errors import AutoError
-from mdauto.run.order import Observer
-from mdauto.store import files
+from mdauto.run.request import Observer
 from mdauto.workspace.workspace import Workspace
 
 _LOG_BYTES = 1 * limits.MB
@@ -48,7 +47,7 @@ def is_watched(workspace: Workspace) -> bool:
 def ping(destination: str, observer: Observer) -> None:
     import httpx
 
-    from mdauto.run.notify import address_of
+    from mdauto.run.follow_up.notify import address_of
 
     try:
         with httpx.stream("GET", address_of(destination), timeout=_PING_SECONDS, follow_redirects=True) as response:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mdauto import clock, markup
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
-from mdauto.scheduling import settled
+from mdauto.scheduling import slot_cache
 from mdauto.workspace.catalog import SETTINGS
 from mdauto.workspace.workspace import Workspace
 
@@ -74,13 +74,13 @@ def pause(workspace: Workspace, scope: str, length: timedelta | None, reason: st
     until = clock.stamp(clock.local_now(workspace.settings.timezone) + length) if length is not None else None
     workspace.database.set_fact(f"pause/{scope}", {"until": until, "reason": reason})
     for contract in covered(workspace, scope):  # it may take the place of a pause without an end
-        settled.forget(workspace, contract.slug)
+        slot_cache.forget(workspace, contract.slug)
 
 
 def resume(workspace: Workspace, scope: str) -> None:
     for name in workspace.database.facts("pause/") if scope == _EVERYTHING else [scope]:
         workspace.database.set_fact(f"pause/{name}", None)
     for contract in covered(workspace, scope):
-        settled.forget(workspace, contract.slug)
+        slot_cache.forget(workspace, contract.slug)
         for run, _ in _counted_runs(workspace, contract.slug)[:1]:
             workspace.database.set_fact(f"resumed/{contract.slug}", run)

@@ -3,11 +3,11 @@
 from mdauto import clock
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, InvalidFile
-from mdauto.record.receipt import Receipt
-from mdauto.run.order import Observer, Order
-from mdauto.scheduling import settled
+from mdauto.run.request import Observer, Order
+from mdauto.scheduling import slot_cache
 from mdauto.scheduling.timetables import timetable_of
 from mdauto.workspace.history import OVERTAKEN
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 # One that a newer run has overtaken is never accepted, and must not keep every tick busy.
@@ -26,7 +26,7 @@ class Tick:
         self.notifies = bool(workspace.settings.notify) or any(contract.notify for contract in self.contracts)
         ours = filter(workspace.may_run, self.contracts)
         slots = [(contract, timetable_of(workspace, contract).latest_slot(now)) for contract in ours]
-        self._unsettled = settled.unsettled(workspace, [(contract, slot) for contract, slot in slots if slot])
+        self._unsettled = slot_cache.unsettled(workspace, [(contract, slot) for contract, slot in slots if slot])
 
     @property
     def is_idle(self) -> bool:
@@ -61,7 +61,8 @@ class Tick:
         workspace, observer = self._workspace, self._observer
         if self.is_idle:
             return []
-        from mdauto.run import close_out, recover
+        from mdauto.run.follow_up import close_out
+        from mdauto.run.land import recover
         from mdauto.scheduling import children
 
         workspace.state()

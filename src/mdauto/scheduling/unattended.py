@@ -4,14 +4,14 @@ from contextlib import suppress
 
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
-from mdauto.landing.versions import Versions
-from mdauto.record.receipt import Receipt
-from mdauto.review import decide, look
 from mdauto.run import held, pipeline
-from mdauto.run.order import Observer, Order
+from mdauto.run.request import Observer, Order
+from mdauto.run.review import decide, queries
 from mdauto.run.skips import Skip
 from mdauto.scheduling import approval, due, pauses
-from mdauto.store.merge import Conflict
+from mdauto.workspace.git.merge import Conflict
+from mdauto.workspace.landing.versions import Versions
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 
@@ -41,7 +41,7 @@ def run_if_due(workspace: Workspace, slug: str, observer: Observer, claimant: st
 
 def accept_what_merges_now(workspace: Workspace, observer: Observer) -> None:
     """A run that was held only by a conflict had passed every criterion."""
-    for receipt in reversed(look.awaiting_decision(workspace)):
+    for receipt in reversed(queries.awaiting_decision(workspace)):
         if receipt.reason != "conflict":
             continue
         with suppress(AutoError, Conflict):  # it stays in the inbox

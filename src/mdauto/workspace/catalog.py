@@ -10,8 +10,8 @@ from mdauto.contract import model
 from mdauto.contract.model import CLOUD, Contract
 from mdauto.contract.settings import Settings
 from mdauto.errors import AutoError, InvalidFile, Problem
-from mdauto.record.receipt import digest
-from mdauto.store.database import Database
+from mdauto.workspace.db.database import Database
+from mdauto.workspace.record.receipt import digest
 
 FOLDER = "automations"
 SETTINGS = "auto.yaml"

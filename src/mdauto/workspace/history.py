@@ -8,10 +8,10 @@ from heapq import merge
 from itertools import groupby, islice
 
 from mdauto.errors import AutoError
-from mdauto.record.receipt import Receipt
-from mdauto.store.database import Database
-from mdauto.store.git import GitError
-from mdauto.store.repository import Repository
+from mdauto.workspace.db.database import Database
+from mdauto.workspace.git.command import GitError
+from mdauto.workspace.git.repository import Repository
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.scan import Decision, records_in
 
 _SKIP, _DRY_RUN = 1, 2

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from mdauto.record.outcome import Outcome
-from mdauto.store import files, locks
+from mdauto import files, locks
+from mdauto.workspace.record.outcome import Outcome
 
 
 class Journal:

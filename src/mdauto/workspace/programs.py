@@ -7,13 +7,12 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
-from mdauto import limits, markup
+from mdauto import files, limits, markup, text
 from mdauto.contract.commands import named_files
 from mdauto.contract.model import Contract
 from mdauto.contract.targets import Targets
-from mdauto.record import pages, text
-from mdauto.record.receipt import digest
-from mdauto.store import files
+from mdauto.wiki import pages
+from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
 

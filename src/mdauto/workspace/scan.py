@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mdauto import limits
-from mdauto.record import outputs, trailers
-from mdauto.record.receipt import Receipt, parse_output
-from mdauto.store import objects
-from mdauto.store.conversion import Conversions
-from mdauto.store.repository import Repository
+from mdauto.workspace.git import objects
+from mdauto.workspace.git.conversion import Conversions
+from mdauto.workspace.git.repository import Repository
+from mdauto.workspace.record import outputs, trailers
+from mdauto.workspace.record.receipt import Receipt, parse_output
 
 
 class Decision(NamedTuple):

@@ -6,17 +6,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from mdauto import files
 from mdauto.contract.model import Contract
 from mdauto.contract.settings import Project, Settings
 from mdauto.errors import AutoError
-from mdauto.record import state
-from mdauto.record.receipt import digest
-from mdauto.store import files
-from mdauto.store.database import Database
-from mdauto.store.repository import Repository
 from mdauto.workspace.catalog import FOLDER, SETTINGS, Catalog
+from mdauto.workspace.db.database import Database
+from mdauto.workspace.git.repository import Repository
 from mdauto.workspace.history import History
 from mdauto.workspace.journal import Journal
+from mdauto.workspace.record import state
+from mdauto.workspace.record.receipt import digest
 
 ORIGIN = ".auto/origin"
 

@@ -1,0 +1,57 @@
+"""From a path to the jobs that it holds."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from mdauto import markup
+from mdauto.authoring.importers.job import MALFORMED, Entry, Omitted, Reader, unreadable
+from mdauto.authoring.importers.readers import claude, codex, crontab, github, hermes, openclaw
+from mdauto.errors import AutoError
+
+READERS: tuple[Reader, ...] = (codex, hermes, openclaw, github, claude, crontab)
+_FORMATS = (
+    "Name a Codex automation.toml, a Claude SKILL.md, an OpenClaw or Hermes jobs.json, "
+    "a GitHub agentic workflow or a crontab, or a folder of them."
+)
+_IN_A_FOLDER = ("automation.toml", "jobs.json", "*.md", "*crontab", "crontab.txt", "*.cron")
+# A skill has the file name of a scheduled task, and is not one.
+_NOT_SEARCHED = (".git", "node_modules", ".venv", "skills", "plugins")
+
+
+def in_crontab(content: bytes) -> list[Entry]:
+    return list(crontab.read(Path("stdin"), _text(content)))
+
+
+def at(path: Path) -> list[Entry]:
+    if not path.exists():
+        raise AutoError(f"{path} does not exist.", _FORMATS)
+    entries = [entry for file in (_search(path) if path.is_dir() else [path]) for entry in _in_file(file, file == path)]
+    if not entries:
+        raise AutoError(f"There is no job in {path}.", _FORMATS)
+    return entries
+
+
+def _search(top: Path) -> Iterator[Path]:
+    for folder, below, names in os.walk(top):
+        below[:] = sorted(set(below) - set(_NOT_SEARCHED))
+        for file in (Path(folder, name) for name in sorted(names)):
+            if file.is_file() and (file.parent.name == "cron.d" or any(map(file.match, _IN_A_FOLDER))):
+                yield file
+
+
+def _in_file(file: Path, is_named: bool) -> list[Entry]:
+    try:
+        text = _text(file.read_bytes())
+        reader = next((reader for reader in READERS if reader.recognises(file, text)), None)
+        if reader is claude and not is_named and file.name != claude.FILE_NAME:
+            return []
+        return list(reader.read(file.absolute(), text)) if reader else []
+    except OSError as error:
+        return [Omitted(str(file), f"It cannot be read: {error.strerror}.", failed=True)]
+    except MALFORMED as error:
+        return [unreadable(str(file), error)]
+
+
+def _text(content: bytes) -> str:
+    return markup.decode(content).replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,168 @@
+"""`auto import`: a job becomes a checked contract in a new file."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from itertools import chain, count
+from typing import NamedTuple
+
+import yaml
+
+from mdauto import clock, files, markup
+from mdauto.authoring.importers import schedules, secrets
+from mdauto.authoring.importers.job import MALFORMED, Entry, Job, Omitted, unreadable
+from mdauto.contract.checking import check_contract
+from mdauto.contract.model import Contract
+from mdauto.contract.schedule import ScheduleError
+from mdauto.errors import InvalidFile
+from mdauto.run.maintenance import index
+from mdauto.workspace.catalog import FOLDER
+from mdauto.workspace.workspace import Workspace
+
+_ORIGIN_KEY = "imported_from"
+_OUR_WRAPPER = re.compile(r"-m mdauto\b|/schedulers/tick-\w+\.sh")
+_OUR_COMMAND = re.compile(r"""(?<![\w.-])auto["']?(?: +-C +(?:'.*?'|".*?"|\S+))? +(?:tick\b|run +(?P<slug>[\w-]+))""")
+_LONGEST_SLUG = 48
+
+
+class Result(NamedTuple):
+    name: str
+    status: str  # imported, skipped or failed
+    reason: str | None = None
+    slug: str | None = None
+    path: str | None = None
+    notes: Sequence[str] = ()
+    contract: str = ""
+
+
+def import_all(workspace: Workspace, entries: Iterable[Entry], *, dry_run: bool = False) -> list[Result]:
+    importer = _Importer(workspace, dry_run)
+    results = [importer.take(entry) for entry in entries]
+    if not dry_run:
+        index.keep_listed(workspace)
+    return results
+
+
+class _Importer:
+    def __init__(self, workspace: Workspace, dry_run: bool) -> None:
+        self._workspace = workspace
+        self._dry_run = dry_run
+        self._contracts = workspace.catalog.valid()
+        self._taken = {"readme", *(file.stem.lower() for file in (workspace.root / FOLDER).iterdir())}
+        self._origins = _origins(workspace)
+
+    def take(self, entry: Entry) -> Result:
+        if isinstance(entry, Omitted):
+            return Result(secrets.masked(entry.name), "failed" if entry.failed else "skipped", entry.reason)
+        entry.title = markup.one_line(secrets.masked(entry.title), 100)
+        try:
+            return self._import(entry)
+        except InvalidFile as invalid:
+            return Result(entry.title, "failed", "; ".join(problem.message for problem in invalid.problems))
+        except OSError as error:
+            return Result(entry.title, "failed", f"{error.filename} cannot be written: {error.strerror}.")
+        except MALFORMED as error:
+            return self.take(unreadable(entry.title, error))
+
+    def _import(self, job: Job) -> Result:
+        if self._calls_us(job):
+            return Result(job.title, "skipped", "It calls mdauto, which needs no contract of its own.")
+        if path := self._origins.get(_origin(job)):
+            return Result(job.title, "skipped", f"It was imported before, as {path}.", path=path)
+        slug = self._free_slug(job)
+        path = f"{FOLDER}/{slug}.md"
+        secrets.withhold(job, slug)
+        _settle_schedule(job)
+        text = _render(job, slug)
+        if "\ufffd" in text:
+            return Result(job.title, "failed", "It holds text that is not UTF-8. Save its file as UTF-8.")
+        contract = Contract.from_data(check_contract(path, text.encode()))
+        if twin := next((other for other in self._contracts if self._same(contract, other)), None):
+            return Result(job.title, "skipped", f"{twin.path} does the same at the same times.", path=twin.path)
+        if not self._dry_run:
+            with (self._workspace.root / path).open("xb") as stream:
+                stream.write(text.encode())
+        self._taken.add(slug)
+        self._contracts.append(contract)
+        self._origins[_origin(job)] = path
+        return Result(job.title, "imported", None, slug, path, [*job.notes, *self._advice(job, contract)], text)
+
+    def _calls_us(self, job: Job) -> bool:
+        """In a prompt, "auto run the tests" is only English."""
+        if _OUR_WRAPPER.search(job.run or job.prompt):
+            return True
+        calls = _OUR_COMMAND.finditer(job.run or job.prompt)
+        return any(job.run or call["slug"] in (None, *self._taken) or "--due" in job.prompt for call in calls)
+
+    def _free_slug(self, job: Job) -> str:
+        unaccented = unicodedata.normalize("NFKD", job.title).encode("ascii", "ignore").decode()
+        words = "-".join(re.findall("[a-z0-9]+", unaccented.lower())) or f"{job.tool.lower()}-job"
+        stem = words if len(words) <= _LONGEST_SLUG else words[:_LONGEST_SLUG].rsplit("-", 1)[0]
+        return next(slug for slug in chain([stem], (f"{stem}-{n}" for n in count(2))) if slug not in self._taken)
+
+    def _same(self, one: Contract, other: Contract) -> bool:
+        same_task = (one.run or one.body, one.env) == (other.run or other.body, other.env)
+        return same_task and self._slots(one) == self._slots(other)
+
+    def _slots(self, contract: Contract) -> Sequence[object]:
+        zone = clock.zone(contract.timezone or self._workspace.settings.timezone)
+        return schedules.occurrences(contract.schedule, zone)
+
+    def _advice(self, job: Job, contract: Contract) -> Iterable[str]:
+        if not job.enabled:
+            yield "It was paused, so it has `enabled: false`."
+        if job.schedule and not self._slots(contract):
+            yield "Its schedule has no time left to fire."
+        if job.schedule and not job.timezone and (zone := self._workspace.settings.timezone):
+            yield f"It names no zone, so its times are now those of {zone}, from auto.yaml."
+        if job.model and not job.agent:
+            yield f"Any installed agent may run it. Set `agents` to one that offers the model {job.model}."
+        yield "It has no `wiki_targets` yet, so it can report but change no page."
+        if job.run:
+            yield "Its command now runs with sh in a scratch checkout of this workspace, for at most its `timeout`."
+        else:
+            yield "Its agent gets no shell and no MCP server. If the task needs them, set `tools`."
+        yield f"Turn the old job off in {job.tool} when you approve this one, or both will run."
+
+
+def _origin(job: Job) -> str:
+    return f"{job.tool.lower()}/" + "-".join(re.findall(r"\w+", job.id))
+
+
+def _origins(workspace: Workspace) -> dict[str, str]:
+    """From the text, so that a contract which is renamed, or invalid for now, still counts."""
+    paths = [f"{FOLDER}/{slug}.md" for slug in workspace.catalog.slugs()]
+    texts = {path: markup.decode(files.read(workspace.root / path) or b"") for path in paths}
+    pattern = re.compile(rf"""^{_ORIGIN_KEY}: *["']?([^\s"']+)""", re.M)
+    return {origin: path for path, text in texts.items() for origin in pattern.findall(text)}
+
+
+def _settle_schedule(job: Job) -> None:
+    kept = []
+    for schedule in job.schedule:
+        try:
+            kept.append(schedules.plainest(schedule))
+        except ScheduleError as error:
+            job.notes.append(f"A schedule is not carried over ({error}). Set `schedule`.")
+    job.schedule = kept
+
+
+def _render(job: Job, slug: str) -> str:
+    keys = {
+        "title": job.title,
+        "slug": slug,
+        "schedule": job.schedule if len(job.schedule) > 1 else next(iter(job.schedule), "on-demand"),
+        "timezone": job.timezone or None,
+        "enabled": None if job.enabled else False,
+        "run": job.run,
+        "agents": [job.agent] if job.agent else None,
+        "model": job.model or None,
+        "timeout": job.timeout,
+        "env": job.variables or None,
+        "secrets": job.secrets or None,
+        "wiki_targets": [],
+        _ORIGIN_KEY: _origin(job),
+    }
+    given = {key: value for key, value in keys.items() if value is not None}
+    header = yaml.safe_dump(given, sort_keys=False, allow_unicode=True, default_flow_style=None, width=1 << 20)
+    return f"---\n{header}---\n{job.prompt.strip()}".rstrip("\n") + "\n"

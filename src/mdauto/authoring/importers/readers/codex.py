@@ -1,0 +1,41 @@
+"""The Codex app's automation.toml."""
+
+import re
+import tomllib
+from pathlib import Path
+
+from mdauto.authoring.importers.job import Entry, Job, Omitted
+
+_CARRIED = ("id", "name", "prompt", "status", "rrule", "model", "kind", "cwds")
+_BOOKKEEPING = ("version", "created_at", "updated_at", "target", "execution_environment", "target_thread_id")
+
+
+def recognises(file: Path, text: str) -> bool:
+    return file.suffix.lower() == ".toml"
+
+
+def read(file: Path, text: str) -> list[Entry]:
+    data = tomllib.loads(text)
+    name, status = str(data.get("name") or data.get("id") or file.parent.name), data.get("status", "ACTIVE").upper()
+    if status == "DELETED":
+        return [Omitted(name, "It was deleted in Codex.")]
+    job = Job(
+        tool="Codex",
+        id=str(data.get("id") or file.parent.name),
+        title=name,
+        prompt=data["prompt"],
+        enabled=status == "ACTIVE",
+        agent="codex",
+        model=data.get("model"),
+    )
+    if rule := data.get("rrule", "").strip():
+        job.schedule = [rule]
+        job.timezone = zone[1] if (zone := re.search(r"TZID=([\w/+-]+)", rule)) else None
+        if "BYHOUR" in rule.upper():
+            job.notes.append("Some versions of Codex fire at that hour in UTC. Here it is local time.")
+    if data.get("kind") == "heartbeat":
+        job.notes.append("It continued a Codex thread, which is not carried over. `resume: true` keeps a new one.")
+    if folders := [folder for folder in data.get("cwds", ()) if folder != "~"]:
+        job.notes.append(f"It ran in {', '.join(folders)}, and now runs in this workspace. See `repos` and `sources`.")
+    job.leaves_behind(data, (*_CARRIED, *_BOOKKEEPING))
+    return [job]

@@ -1,0 +1,44 @@
+"""What the jobs.json of OpenClaw and that of Hermes share."""
+
+import json
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from mdauto.authoring.importers import schedules
+from mdauto.authoring.importers.job import Entry, Job, attempt
+from mdauto.workspace.record.receipt import digest
+
+Data = dict[str, Any]
+COMMON_KEYS = ("id", "jobId", "name", "description", "enabled", "schedule", "state", "timezone", "tz", "env", "model")
+
+
+def read_each(file: Path, text: str, read_job: Callable[[Data], Job]) -> list[Entry]:
+    document = json.loads(text)
+    jobs = document["jobs"] if isinstance(document, dict) else document
+    listed = jobs.values() if isinstance(jobs, dict) else jobs
+    return [attempt(f"job {number} of {file}", read_job, data) for number, data in enumerate(listed, 1)]
+
+
+def start(tool: str, data: Data) -> Job:
+    given_id = data.get("id") or data.get("jobId")
+    identity = str(given_id or digest(json.dumps([data.get("name"), data.get("schedule")]).encode())[:12])
+    return Job(
+        tool=tool,
+        id=identity,
+        title=str(data.get("name") or identity),
+        enabled=data.get("enabled") not in (False, "false"),
+        timezone=data.get("timezone") or data.get("tz"),
+        model=data.get("model"),
+        variables={name: str(value) for name, value in (data.get("env") or {}).items()},
+    )
+
+
+def set_interval(job: Job, period: timedelta) -> None:
+    job.schedule = [schedules.every(period)]
+    job.notes.append("Its interval is now counted from a fixed start, so the times may shift. See `auto next`.")
+
+
+def note_delivery(job: Job) -> None:
+    job.notes.append("Its delivery to a chat or webhook is not carried over. Set `notify`.")

@@ -1,0 +1,78 @@
+"""`auto suggest`: work that is done by hand on a rhythm, and what would take it over."""
+
+import os
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from mdauto import clock, markup
+from mdauto.authoring.importers import page_history
+from mdauto.authoring.importers.rhythm import LOOK_BACK, Rhythm, rhythm_of
+from mdauto.contract.schedule import Timetable
+from mdauto.errors import AutoError
+from mdauto.workspace.record.receipt import digest
+from mdauto.workspace.workspace import Workspace
+
+_DISMISSED = "suggestions/dismissed/"
+
+
+class Suggestion(NamedTuple):
+    id: str
+    kind: str  # build or schedule
+    evidence: str
+    schedule: str
+    command: str | None = None
+    pages: tuple[str, ...] = ()
+    slug: str | None = None
+
+
+def suggestions(workspace: Workspace) -> list[Suggestion]:
+    now, dismissed = clock.local_now(workspace.settings.timezone), workspace.database.facts(_DISMISSED)
+    # A dismissal covers each page, so that it holds when the group or its rhythm changes.
+    silenced = {subject for subjects in dismissed.values() for subject in subjects}
+    return [*_for_runs(workspace, now, silenced), *_for_pages(workspace, now, silenced)]
+
+
+def dismiss(workspace: Workspace, suggestion_id: str) -> None:
+    if workspace.database.fact(_DISMISSED + suggestion_id):
+        return
+    found = next((each for each in suggestions(workspace) if each.id == suggestion_id), None)
+    if not found:
+        raise AutoError(f"There is no suggestion {suggestion_id!r}.", "`auto suggest` lists them, with their ids.")
+    workspace.database.set_fact(_DISMISSED + found.id, found.pages or [found.slug])
+
+
+def _for_runs(workspace: Workspace, now: datetime, silenced: set[str]) -> Iterator[Suggestion]:
+    for contract in workspace.catalog.valid():
+        has_a_trigger = contract.triggers or Timetable.parse(contract.schedule, UTC).by_clock
+        if has_a_trigger or not contract.enabled or contract.slug in silenced:
+            continue
+        runs = workspace.history.landed(
+            "slug = ? AND started > ? AND NOT test", contract.slug, (now - LOOK_BACK).timestamp()
+        )
+        zone = clock.zone(contract.timezone or workspace.settings.timezone)
+        moments = [run.started_at.astimezone(zone) for run in runs if run.trigger == "manual"]
+        if rhythm := rhythm_of(moments, now.date()):
+            evidence = f"{contract.slug} was run by hand {rhythm}."
+            yield Suggestion(_id(contract.slug), "schedule", evidence, rhythm.schedule, slug=contract.slug)
+
+
+def _for_pages(workspace: Workspace, now: datetime, silenced: set[str]) -> Iterator[Suggestion]:
+    together: dict[Rhythm, list[str]] = defaultdict(list)
+    for page, moments in sorted(page_history.by_hand(workspace, now - LOOK_BACK).items()):
+        if page in silenced or not ("*" in page or (workspace.root / page).exists()):
+            continue
+        if rhythm := rhythm_of((moment.astimezone(now.tzinfo) for moment in moments), now.date()):
+            together[rhythm].append(page)
+    for rhythm, pages in together.items():
+        tasks = [f"add a dated page to {page}" if "*" in page else f"update {page}" for page in pages]
+        request = f"{' and '.join(tasks)}, {rhythm.schedule}, in the way that the git history shows"
+        evidence = f"{markup.some(pages)} {'was' if len(pages) == 1 else 'were'} committed by hand {rhythm}."
+        command = shlex.join(["auto", "build", request])
+        yield Suggestion(_id(pages[0]), "build", evidence, rhythm.schedule, command, tuple(pages))
+
+
+def _id(subject: str) -> str:
+    return digest(os.fsencode(subject))[:8]

@@ -1,0 +1,71 @@
+"""Reading the templates in `library/`."""
+
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import yaml
+
+from mdauto.errors import AutoError
+
+_LIBRARY = files("mdauto.authoring.templates") / "library"
+
+
+class Question(NamedTuple):
+    name: str
+    ask: str
+    example: str
+    default: str | None = None  # None: it must be answered. Blank: it may be left out.
+    many: bool = False
+    pattern: str = ".+"
+    advanced: bool = False  # set with --set, and never asked
+
+
+class Template(NamedTuple):
+    name: str
+    summary: str
+    questions: list[Question]
+    contract: dict[str, Any]
+    body: str = ""
+    runbook: str = ""  # of a rule with only actions, where a body would be a task for an agent
+    script_name: str | None = None
+    script: str | None = None
+
+    @property
+    def kind(self) -> str:
+        return "rule" if "triggers" in self.contract else "script" if self.script else "agent"
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "kind": self.kind,
+            "summary": self.summary,
+            "schedule": self.contract.get("schedule"),
+            "questions": [question._asdict() for question in self.questions],
+        }
+
+
+def names() -> list[str]:
+    return sorted(file.name.removesuffix(".yaml") for file in _LIBRARY.iterdir() if file.name.endswith(".yaml"))
+
+
+def load(name: str) -> Template:
+    if name not in names():
+        from difflib import get_close_matches
+
+        guess = "".join(f"Did you mean {close}? " for close in get_close_matches(name, names(), 1))
+        raise AutoError(f"There is no template {name!r}.", f"{guess}`auto templates` lists them.")
+    data = _data(name)
+    questions = [Question(key, **question) for key, question in data.pop("questions", {}).items()]
+    return Template(name=name, questions=questions, **data)
+
+
+def _data(name: str) -> dict[str, Any]:
+    """A variant says only where it differs from the template that it `extends`."""
+    data: dict[str, Any] = yaml.load((_LIBRARY / f"{name}.yaml").read_bytes(), yaml.CSafeLoader)
+    return _merged(_data(data.pop("extends")), data) if "extends" in data else data
+
+
+def _merged(base: Any, variant: Any) -> Any:
+    if isinstance(base, dict) and isinstance(variant, dict):
+        return base | {key: _merged(base.get(key), value) for key, value in variant.items()}
+    return variant

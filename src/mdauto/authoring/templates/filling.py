@@ -1,0 +1,68 @@
+"""Turning a template and its answers into a contract and a script."""
+
+import re
+from collections.abc import Mapping
+from itertools import count
+from typing import Any
+
+from mdauto import files
+from mdauto.authoring import new
+from mdauto.authoring.templates.answers import Answers
+from mdauto.authoring.templates.catalogue import Template
+from mdauto.workspace.workspace import Workspace
+
+_BLANK = re.compile(r"<([a-z_]+)>")
+
+
+def create(workspace: Workspace, template: Template, slug: str, answers: Answers, keys: Mapping[str, Any]) -> list[str]:
+    """Returns the paths that were written, the contract's first. `keys` replace the template's own."""
+    target = keys.get("wiki_targets", [""])[0]
+    own = {
+        "slug": [slug],
+        "wiki": [workspace.wiki],
+        "log": [workspace.log_path],
+        "page": [target or workspace.in_wiki(f"{slug}.md")],
+        "folder": [target.rstrip("/") or workspace.in_wiki(slug)],
+    }
+    scripts = {}
+    if template.script:
+        own["script"] = [path := _script_path(workspace, template)]
+        scripts = {} if (workspace.root / path).exists() else {path: template.script}
+    # Under another slug it is one of several, which the template's title would not tell apart.
+    title = template.contract["title"] if slug == template.name else new.title_of(slug)
+    filled = {"title": title, "slug": slug} | _filled(template.contract, answers | own) | {"title": title, **keys}
+    draft = new.Draft(slug, filled, _filled(template.body, own), _filled(template.runbook, own))
+    return [new.write(workspace, draft, scripts, must_fit_settings=True), *scripts]
+
+
+def _script_path(workspace: Workspace, template: Template) -> str:
+    """Automations share a script for as long as nobody has edited it."""
+    paths = (f"scripts/{template.script_name}{f'_{number}' if number > 1 else ''}.py" for number in count(1))
+    source = (template.script or "").encode()
+    return next(
+        path
+        for path in paths
+        if not ((file := workspace.root / path).exists() or file.is_symlink())
+        or files.read_regular(file, len(source) + 1) == source
+    )
+
+
+def _filled(value: Any, answers: Answers) -> Any:
+    """Blanks are filled in parsed data and in one pass, so an answer is never syntax, nor a blank itself.
+
+    An entry whose blank has no answer is left out. In a list, an entry is repeated for each of several answers.
+    """
+    if isinstance(value, dict):
+        return {key: filled for key, item in value.items() if (filled := _filled(item, answers)) not in ("", [], {})}
+    if isinstance(value, list):
+        return [each for item in value for each in _repeated(item, answers)]
+    if isinstance(value, str):
+        return _BLANK.sub(lambda blank: "\n".join(answers.get(blank[1], [blank[0]])), value)
+    return value
+
+
+def _repeated(item: Any, answers: Answers) -> list[Any]:
+    blank = _BLANK.search(item) if isinstance(item, str) else None
+    if blank and blank[1] in answers:
+        return [_filled(item, answers | {blank[1]: [answer]}) for answer in answers[blank[1]]]
+    return [_filled(item, answers)]

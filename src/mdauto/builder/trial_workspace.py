@@ -1,0 +1,178 @@
+"""A throwaway copy of the workspace with a draft in it. Runs land there, and nothing follows from them."""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from mdauto import files
+from mdauto.contract.model import Budget, Contract
+from mdauto.contract.settings import AgentSettings, Settings
+from mdauto.errors import AutoError
+from mdauto.integrations.process import sandbox, supervise
+from mdauto.run import admit, pipeline
+from mdauto.run.execute import condition
+from mdauto.run.prepare import Scene
+from mdauto.run.request import Observer, Order
+from mdauto.run.review import queries
+from mdauto.run.run import GIT_CONFIG, TMP, Run
+from mdauto.workspace.catalog import FOLDER, SETTINGS
+from mdauto.workspace.git.command import Git
+from mdauto.workspace.landing import lander
+from mdauto.workspace.scratch import pool
+from mdauto.workspace.scratch.checkout import RUN_FOLDER, Checkout
+from mdauto.workspace.scratch.snapshot import Snapshot
+from mdauto.workspace.scratch.sources import bring_in
+from mdauto.workspace.workspace import Workspace
+
+_LONGEST_SCRIPT = 300.0
+_GIT = ("user.name=auto", "user.email=auto@localhost", "commit.gpgSign=false", "gc.auto=0", "maintenance.auto=false")
+_PRIVATE_FOLDERS = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR")
+
+
+class Leave(NamedTuple):
+    """What the person has allowed drafted code."""
+
+    network: bool = False
+    unsandboxed: bool = False
+
+
+@contextmanager
+def set_up(workspace: Workspace, name: str, draft: Mapping[str, str], sources: Sequence[str] = ()) -> Iterator["Bench"]:
+    """The caller sees to it that one process has `name`. Of ignored files, only `sources` are copied."""
+    folder = pool.home_of(workspace.repo) / f"bench-{name}"
+    root = folder / "workspace"
+    files.remove(folder)
+    snapshot = Snapshot(workspace.repo, workspace.repo.head().commit, folder / "snapshot")
+    with ExitStack() as tidy:
+        tidy.callback(files.remove, folder)
+        with pool.borrowed(workspace.repo, os.urandom(6).hex()) as checkout:
+            checkout.show(snapshot, None)
+            bring_in(checkout, sources)
+            shutil.copytree(checkout.root, root, ignore=_left_out)
+        snapshot.discard()
+        (root / FOLDER).mkdir(exist_ok=True)
+        (root / SETTINGS).unlink(missing_ok=True)  # its addresses may hold tokens
+        _write(root, draft)
+        Git(root).run("init", "--quiet", "--template=")
+        bench = Bench(workspace, Workspace(root))
+        tidy.callback(files.remove, pool.home_of(bench.copy.repo))
+        tidy.callback(lander.wait_until_unlocked)
+        yield bench
+
+
+def _left_out(folder: str, names: list[str]) -> list[str]:
+    return [name for name in names if name in (".git", RUN_FOLDER) or os.path.islink(os.path.join(folder, name))]
+
+
+def _write(root: Path, contents: Mapping[str, str | None]) -> None:
+    for path, content in contents.items():
+        if content is None or (root / path).is_dir():
+            files.remove(root / path)
+        if content is not None and not files.obstacle(root, path):
+            files.replace(root / path, content.encode())
+
+
+class Bench:
+    def __init__(self, real: Workspace, copy: Workspace) -> None:
+        self._real, self.copy = real, copy
+        self._git = copy.repo.git.using(*_GIT)
+        self._start = self._commit()
+        copy.settings = real.settings
+
+    def _commit(self) -> str:
+        self._git.run("add", "--all", "--force")
+        self._git.run("commit", "--quiet", "--allow-empty", "--message", "Stage a trial")
+        return self._git.line("rev-parse", "HEAD")
+
+    def stage(self, contents: Mapping[str, str | None], responses: Mapping[str, str | None]) -> dict[str, str]:
+        """Start afresh with these files. Returns the URL at which each response now lies."""
+        lander.wait_until_unlocked()
+        self._git.run("reset", "--hard", "--quiet", self._start)
+        if contents:
+            _write(self.copy.root, contents)
+            self._commit()
+        folder = self.copy.root.with_name("responses")
+        files.remove(folder)
+        _write(folder, responses)
+        return {name: (folder / name).as_uri() for name in responses}
+
+    def run(
+        self, contract: Contract, urls: Mapping[str, str], leave: Leave, allowance: float | None
+    ) -> queries.Details:
+        copy, tame = self.copy, _tamed(contract, leave)
+        copy.settings = self._quiet_settings()
+        order = Order(contract.slug, trigger="schedule", because="Because a draft is being tested.")
+        with ExitStack() as held:
+            head = copy.repo.head()
+            copy.history.refresh(head.commit)
+            run = admit.open_run(copy, tame, order, Observer(), head, held)
+            run.allowance = allowance
+            run.stand_in_for_secrets({name: f"dummy-{os.urandom(8).hex()}" for name in contract.secrets})
+            run.confine = lambda command, checkout: self._confined(command, checkout, {**contract.env, **urls}, leave)
+            with pipeline.failing_the_run(run):
+                _work(run, Scene.now(copy, tame, head.commit, run.folder))
+            receipt = pipeline.conclude(run)
+        if receipt.status == "pending":
+            raise AutoError(f"A trial could not land in the workspace's copy. {run.outcome.waiting}")
+        return queries.details(copy, receipt)
+
+    def _quiet_settings(self) -> Settings:
+        """No hook, channel or notification. The real workspace keeps the budget."""
+        real = self._real
+
+        def placed(agent: AgentSettings) -> AgentSettings:
+            if not agent.command or "/" not in agent.command[0]:
+                return agent
+            return agent._replace(command=(str(real.root / os.path.expanduser(agent.command[0])), *agent.command[1:]))
+
+        kept = {key: getattr(real.settings, key) for key in ("timezone", "wiki", "index", "log", "index_limit")}
+        agents = {name: placed(agent) for name, agent in real.settings.agents.items()}
+        return Settings(agents=agents, after_wiki_change=(), **kept)
+
+    def _confined(
+        self, command: supervise.Command, checkout: Checkout, env: Mapping[str, str], leave: Leave
+    ) -> supervise.Command:
+        files.replace(checkout.root / GIT_CONFIG, b"")  # the person's git settings may hold a token
+        # The draft's variables are set inside the sandbox, so that they cannot bend the program that makes it.
+        ours = {name for name in command.env if name.startswith(("AUTO_", "GIT_C"))}
+        argv = ["/usr/bin/env", *(f"{name}={value}" for name, value in env.items() if name not in ours), *command.argv]
+        if not leave.unsandboxed:
+            repo, private = self._real.repo, [Path(os.environ[name]) for name in _PRIVATE_FOLDERS if name in os.environ]
+            hidden = [repo.top, repo.common_dir, pool.cache_folder(), *private]
+            shown = [self.copy.root.parent]
+            argv = sandbox.sealed(argv, checkout.tree, network=leave.network, hidden=hidden, shown=shown)
+        kept = {name: value for name, value in command.env.items() if leave.network or "_PROXY" not in name.upper()}
+        return command._replace(argv=argv, env=kept | {"TMPDIR": str(checkout.root / TMP)})
+
+
+def _tamed(contract: Contract, leave: Leave) -> Contract:
+    """Without all that reaches beyond the copy, and all that would keep its pages from landing there."""
+    harmless = ("read", "edit", "web") if leave.network else ("read", "edit")
+    return contract._replace(
+        env={},
+        tools=tuple(tool for tool in contract.tools if tool in harmless),
+        repos=(),
+        actions=(),
+        match=None,
+        notify=(),
+        resume=False,
+        sandbox=False,
+        retries=0,
+        budget=Budget(),
+        approval="auto",
+        output_format="markdown" if contract.output_format == "diff" else contract.output_format,
+        promote=contract.promote._replace(judge=None),
+        timeout=min(contract.timeout, _LONGEST_SCRIPT) if contract.run else contract.timeout,
+        # The runner itself would read these, and it is in no sandbox.
+        sources=tuple(source for source in contract.sources if not source.startswith(("/", "~", "../"))),
+    )
+
+
+def _work(run: Run, scene: Scene) -> None:
+    if run.contract.when == "sources-changed":  # the runner would do the fetching, outside the sandbox
+        scene.facts = {"changes": [], "unreadable": []}
+    if isinstance(run.contract.when, str) or condition.holds(run, scene):
+        pipeline.work(run, scene)

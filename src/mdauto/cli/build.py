@@ -1,0 +1,163 @@
+"""Commands in which an agent writes or mends an automation."""
+
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import click
+
+from mdauto import markup
+from mdauto.cli import completion, options, output
+from mdauto.cli.options import json_option
+from mdauto.errors import AutoError
+from mdauto.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mdauto.builder.state import Build
+
+_EXIT_CODES = {"done": 0, "waiting": 3, "stalled": 75}
+_agent = click.option("--agent", help="Use this agent.")
+_model = click.option("--model", help="Use this model.")
+_network = click.option(
+    "--allow-network/--no-network", "network", default=None, help="Whether drafted code may use the network."
+)
+_unsandboxed = click.option(
+    "--allow-unsandboxed", "unsandboxed", is_flag=True, help="Run drafted code even where no sandbox works."
+)
+
+
+@click.command("build")
+@click.argument("words", nargs=-1, metavar="SENTENCE")
+@click.option("--resume", is_flag=True, help="Go on with the build whose id is given, or the newest unfinished one.")
+@click.option("--answer", "answers", multiple=True, help="With --resume: one for each question, in order.")
+@click.option("--list", "listing", is_flag=True, help="List the builds on this machine.")
+@_agent
+@_model
+@_network
+@_unsandboxed
+@json_option
+def build_command(
+    words: tuple[str, ...], resume: bool, answers: tuple[str, ...], listing: bool, as_json: bool, **choices: Any
+) -> None:
+    """Have an agent turn a sentence into a tested automation.
+
+    It does not run unattended until you approve it.
+
+    Exits 0 when it is built, 1 if it failed or is a duplicate, 3 if it waits for you, and 75 if it stalled.
+
+    Example: auto build "keep a page of our competitors' prices"
+    """
+    from mdauto.builder import builds, steps
+
+    workspace, text = options.workspace(), " ".join(words)
+    if listing:
+        _list(builds.listed(workspace), as_json)
+        return
+    if answers and not resume:
+        raise click.UsageError("--answer goes with --resume.")
+    if resume:
+        build = builds.amend(workspace, text or None, answers=answers, **choices)
+    else:
+        build = builds.create(workspace, text, **choices)
+    while True:
+        with options.working() as observer:
+            build = steps.advance(workspace, build.id, observer)
+        if build.status != "waiting" or not sys.stdin.isatty() or not (replies := _ask(build)):
+            _end_with(build, as_json)
+        builds.amend(workspace, build.id, **replies)
+
+
+def _ask(build: "Build") -> dict[str, Any]:
+    """Nothing, if the person would rather not go on."""
+    from mdauto.builder.state import CONSENTS
+
+    if build.consent is None:
+        return {"answers": [click.prompt(question, err=True) for question in build.questions]}
+    agreed = click.confirm(f"{build.message} {CONSENTS[build.consent]}", err=True)
+    return {build.consent: agreed} if agreed or build.consent == "network" else {}
+
+
+def _list(listed: list[dict[str, Any]], as_json: bool) -> None:
+    if as_json:
+        output.print_json(listed)
+    elif listed:
+        rows = [[each["id"], output.when(each["started"]), each["status"], each["request"]] for each in listed]
+        output.table(("Build", "Started", "Status", "Request"), rows)
+    else:
+        output.say("There has been no build on this machine.")
+
+
+def _end_with(build: "Build", as_json: bool) -> NoReturn:
+    from mdauto.cli import reports
+
+    if as_json:
+        output.print_json(build.view())
+    else:
+        colour = {"done": "green", "failed": "red"}.get(build.status, "yellow")
+        output.say(f"Build {build.id}: {build.status}. {build.message}", colour)
+        for line in [*build.questions, *(build.faults if build.status == "failed" else ())]:
+            output.say(f"  - {markup.one_line(line, 400)}")
+        if build.status == "done":
+            reports.quality(build.quality)
+        output.say(f"Next: {build.next_step}")
+    sys.exit(_EXIT_CODES.get(build.status, 1))
+
+
+@click.command("repair")
+@click.argument("slug", shell_complete=completion.slugs)
+@_agent
+@_model
+@_network
+@_unsandboxed
+@click.option("--auto", "by_itself", is_flag=True, hidden=True)
+@json_option
+def repair_command(
+    slug: str, network: bool | None, unsandboxed: bool, by_itself: bool, as_json: bool, **choices: Any
+) -> None:
+    """Have an agent mend an automation, and hold the tested fix.
+
+    Exits 3 with a fix for you to accept or reject, and 1 without one.
+
+    Example: auto repair release-watch
+    """
+    from mdauto import health
+    from mdauto.builder import repair
+    from mdauto.builder.state import CONSENTS
+    from mdauto.cli import summary
+
+    if by_itself and (network or unsandboxed):
+        raise click.UsageError("A repair that starts by itself takes no consent.")
+    workspace, given = options.workspace(), {"network": network, "unsandboxed": unsandboxed or None}
+    if sys.stdin.isatty() and not by_itself:
+        for consent in repair.consents_wanted(workspace, slug):
+            if given[consent] is None:
+                given[consent] = click.confirm(CONSENTS[consent], err=True)
+    wishes = repair.Wishes(network=bool(given["network"]), unsandboxed=bool(given["unsandboxed"]), **choices)
+    with options.working() as observer:
+        receipt = repair.repair(workspace, slug, wishes, observer, by_itself=by_itself)
+        health.tell_people(workspace, observer)
+    summary.end_with(workspace, receipt, as_json)
+
+
+def validate_quality(workspace: Workspace, slugs: Sequence[str], as_json: bool) -> NoReturn:
+    """`auto validate --quality`. Exits 0 only if every point passed, and 2 for an invalid file."""
+    from mdauto.builder import assessing, quality
+    from mdauto.cli import reports
+    from mdauto.errors import InvalidFile
+    from mdauto.run.validate import validate
+
+    found = validate(workspace, slugs)
+    if found.problems:
+        raise InvalidFile(found.problems)
+    if not found.checked:
+        raise AutoError(output.NO_AUTOMATIONS)
+    with options.working() as observer:
+        marks = {slug: assessing.assess(workspace, slug, observer) for slug in found.checked}
+    listed = [{"slug": slug, "ok": quality.is_met(points), "points": points} for slug, points in marks.items()]
+    ok = all(each["ok"] for each in listed)
+    if as_json:
+        output.print_json({"ok": ok, "automations": listed})
+    for slug, points in {} if as_json else marks.items():
+        output.say(f"{slug}:")
+        reports.quality(points)
+    sys.exit(0 if ok else 1)

@@ -1,0 +1,174 @@
+"""Commands that start and end runs."""
+
+import sys
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import click
+
+from mdauto import health, limits, markup
+from mdauto.cli import completion, options, output, summary
+from mdauto.cli.options import json_option
+from mdauto.cli.progress import showing_progress
+from mdauto.run import pipeline
+from mdauto.run.request import Order
+from mdauto.workspace.record.receipt import Receipt
+
+
+@click.command("run")
+@click.argument("slug", shell_complete=completion.slugs)
+@click.option("--agent", help="Use this agent, whatever the contract prefers.")
+@click.option("--dry-run", is_flag=True, help="Execute and show the diff, but land nothing.")
+@click.option("--test", is_flag=True, help="Land as usual, but serve no slot and leave the state alone.")
+@click.option("--key", help="Run at most once for this key, and otherwise return the earlier run.")
+@click.option("--due", is_flag=True, help="Run it only if a tick would.")
+@click.option("--new-conversation", is_flag=True, help="With `resume`, start the agent's conversation afresh.")
+@click.option("--proving", is_flag=True, hidden=True)
+@click.option("--claimant", hidden=True)
+@json_option
+def run_command(slug: str, due: bool, proving: bool, claimant: str | None, as_json: bool, **choices: Any) -> None:
+    """Run an automation, and land its result as one commit.
+
+    Exits 0 if it promoted, had nothing to change or was skipped, 1 if it failed, 3 if its changes are held, and 75 if
+    it waits to land.
+
+    Example: auto run wiki-health --dry-run
+    """
+    if due and any(choices.values()):
+        raise click.UsageError("--due runs exactly what a tick would, so it takes no other option.")
+    workspace, order = options.workspace(), Order(slug, **choices)
+    if proving:
+        order = order._replace(test=True, because="Because a script is proved before it is approved.")
+    with showing_progress() as observer:
+        if due:
+            from mdauto.scheduling.unattended import run_if_due
+
+            receipt = run_if_due(workspace, slug, observer, claimant)
+        else:
+            receipt = pipeline.carry_out(workspace, order, observer)
+        if not (order.dry_run or order.test):
+            health.tell_people(workspace, observer)
+    summary.end_with(workspace, receipt, as_json)
+
+
+@click.command("stop")
+@click.argument("slug", required=False, shell_complete=completion.slugs)
+@click.option("--all", "everything", is_flag=True, help="Stop every run in the workspace.")
+@json_option
+def stop_command(slug: str | None, everything: bool, as_json: bool) -> None:
+    """End a run that is under way. No page changes.
+
+    Example: auto stop release-watch
+    """
+    from mdauto.run.stop import stop
+
+    if bool(slug) == everything:
+        raise click.UsageError("Name one automation, or pass --all.")
+    with options.working() as observer:
+        stopped = stop(options.workspace().real(), slug, observer)
+    if as_json:
+        output.print_json([receipt.to_json() for receipt in stopped])
+    for receipt in [] if as_json else stopped:
+        summary.headline(receipt)
+    if not (stopped or as_json):
+        output.say("Nothing is running.")
+
+
+@click.command("compare")
+@click.argument("slug", shell_complete=completion.slugs)
+@click.option("--agent", "agents", multiple=True, help="Compare these agents in place of the contract's.")
+@json_option
+def compare_command(slug: str, agents: tuple[str, ...], as_json: bool) -> None:
+    """Run several agents on the same task, and let you pick one.
+
+    Each gets the same snapshot, and its changes are held.
+
+    Example: auto compare release-watch
+    """
+    from mdauto.run.budget import dollars
+    from mdauto.run.compare import compare
+    from mdauto.run.review import queries
+
+    workspace = options.workspace()
+    with options.working() as observer:
+        receipts = compare(workspace, slug, list(agents), observer)
+
+    def row(run: Receipt) -> list[output.Cell]:
+        lines = queries.details(workspace, run).diff.splitlines() if run.status == "held" else []
+        pages, added, removed = (sum(line.startswith(start) for line in lines) for start in ("diff ", "+", "-"))
+        changes = f"{markup.counted(pages, 'page')}, +{added - pages} -{removed - pages}" if pages else "none"
+        cost, tokens = run.cost_usd, sum((run.tokens or {}).values())
+        status = (run.verdict, output.COLOURS.get(run.status))
+        spent = ["" if cost is None else dollars(cost), f"{tokens:,}" if tokens else ""]
+        return [run.agent or "", run.run, status, summary.duration(run), *spent, changes, run.summary or ""]
+
+    if as_json:
+        output.print_json([receipt.to_json() for receipt in receipts])
+    else:
+        output.table(("Agent", "Run", "Status", "Time", "Cost", "Tokens", "Changes", "Summary"), map(row, receipts))
+        output.say("\nNext: `auto show RUN` to read one, and `auto accept RUN` to pick it.")
+    sys.exit(int(all(receipt.status == "failed" for receipt in receipts)))
+
+
+@click.command("continue")
+@click.argument("run", shell_complete=completion.runs)
+@click.argument("message", required=False)
+@json_option
+def continue_command(run: str, message: str | None, as_json: bool) -> None:
+    """Follow up in an ended run's conversation with its agent.
+
+    Example: auto continue 3f2a "Add the release dates too."
+    """
+    from mdauto.run.continuation import follow_up
+
+    workspace = options.workspace()
+    with options.working() as observer:
+        receipt = follow_up(workspace, run, message, observer)
+    summary.end_with(workspace, receipt, as_json)
+
+
+@click.command("begin")
+@click.argument("slug", shell_complete=completion.slugs)
+@click.option("--agent", required=True, help="Your own name, which the output is named after.")
+@click.option("--dir", "folder", type=click.Path(file_okay=False, path_type=Path), help="Put the checkout in here.")
+@click.option("--key", help="Run at most once for this key, and otherwise return the earlier run.")
+@json_option
+def begin_command(slug: str, agent: str, folder: Path | None, key: str | None, as_json: bool) -> None:
+    """Open a run for an agent that does the work itself.
+
+    It gives the agent a checkout and a prompt. `auto finish` ends the run.
+
+    Example: auto begin release-watch --agent codex --json
+    """
+    from mdauto.run import lease
+
+    workspace = options.workspace()
+    with options.working() as observer:
+        begun = lease.begin(workspace, Order(slug, agent, key=key), folder, observer)
+    if isinstance(begun, Receipt):
+        summary.end_with(workspace, begun, as_json)
+    if as_json:
+        output.print_json(begun._asdict())
+    else:
+        output.say(begun.prompt)
+
+
+@click.command("finish")
+@click.argument("run", shell_complete=completion.runs)
+@click.option("--report", type=click.File("rb"), help="The file that holds the report, or - for stdin.")
+@click.option("--failed", metavar="WHY", help="Record that the task could not be done.")
+@json_option
+def finish_command(run: str, report: BinaryIO | None, failed: str | None, as_json: bool) -> None:
+    """Judge and land a run that `auto begin` opened.
+
+    Example: auto finish 3f2a --report .auto/report.md
+    """
+    from mdauto.integrations.agents.protocol import Answer, Failure
+    from mdauto.run import lease
+
+    workspace = options.workspace().real()
+    text = markup.decode(report.read(limits.REPORT_BYTES + 4)) if report else ""
+    with options.working() as observer:
+        receipt = lease.finish(workspace, run, Answer(text, Failure("logic", failed) if failed else None), observer)
+        health.tell_people(workspace, observer)
+    summary.end_with(workspace, receipt, as_json)

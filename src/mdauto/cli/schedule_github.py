@@ -1,0 +1,74 @@
+"""The two commands that the GitHub workflow calls, which speak the runner's language."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+import click
+
+from mdauto import markup
+from mdauto.cli import options, output
+
+
+@click.command("github-due", hidden=True)
+@click.argument("outputs", type=click.File("a"))
+@click.argument("jobs", nargs=-1)
+def list_due(outputs: TextIO, jobs: tuple[str, ...]) -> None:
+    """Give each of the workflow's jobs its matrix."""
+    from mdauto.run import syncing
+    from mdauto.scheduling.backends.github.matrix import matrices
+    from mdauto.scheduling.tick import Tick
+
+    workspace = options.workspace()
+    with options.working() as observer:
+        syncing.sync(workspace, observer)  # a failure must not pass for a day with nothing due
+        tick = Tick(workspace, observer)
+        slugs = [order.slug for order in tick.due()[0]]
+    for invalid in tick.invalid:
+        _annotate("warning", str(invalid))
+    for job, matrix in matrices(workspace, slugs, jobs, lambda text: _annotate("warning", text)).items():
+        output.say(f"{job}: {', '.join(each['slug'] for each in matrix)}")
+        outputs.write(f"{job}={json.dumps(matrix)}\n")
+
+
+@click.command("github-run", hidden=True)
+@click.argument("slug")
+@click.argument("workflow_run")
+def run_due(slug: str, workflow_run: str) -> None:
+    """As `auto run SLUG --due`, but it fails only if the job should be red."""
+    from mdauto.cli import summary
+    from mdauto.health.run_notice import tell_of_run
+    from mdauto.run import held
+    from mdauto.scheduling.unattended import run_if_due
+
+    workspace = options.workspace()
+    with _as_plain_text():
+        with options.working() as observer:
+            receipt = run_if_due(workspace, slug, observer, f"github-{workflow_run}")
+            tell_of_run(workspace, receipt, observer)
+        summary.show(workspace, receipt)
+    if receipt.status == "held" and held.local_file(workspace, receipt.run).exists():
+        _annotate("warning", f"{slug} is held, and its patch is lost with this runner: it may not be pushed.")
+    elif receipt.status == "held":
+        _annotate("notice", f"{slug} is held for review: auto show {receipt.run}")
+    elif receipt.status in ("failed", "pending") or receipt.reason == "offline":
+        _annotate("error", f"{slug}: {receipt.verdict}. {receipt.summary or ''}")
+        sys.exit(1)
+
+
+def _annotate(level: str, text: str) -> None:
+    output.say(f"::{level}::{markup.one_line(text, 600).replace('%', '%25')}")
+
+
+@contextmanager
+def _as_plain_text() -> Iterator[None]:
+    """The runner obeys printed lines such as `::error::`, and a run must not be able to write those."""
+    resume = os.urandom(16).hex()
+    output.say(f"::stop-commands::{resume}")
+    try:
+        yield
+    finally:
+        output.say(f"::{resume}::")

@@ -1,0 +1,174 @@
+"""Claude Code: `claude -p`."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+
+from mdauto.integrations.agents.programs.arguments import option
+from mdauto.integrations.agents.programs.events import Node
+from mdauto.integrations.agents.programs.failures import classify
+from mdauto.integrations.agents.programs.grants import Grants, ToolNames, checkout_of, group_of
+from mdauto.integrations.agents.programs.reading import EventReader, label, tool_step
+from mdauto.integrations.agents.protocol import Failure, Launch, Reader, Request, Step
+
+_TOOLS: ToolNames = {
+    "read": ("Read", "Glob", "Grep"),
+    "edit": ("Edit", "Write", "NotebookEdit"),
+    "web": ("WebFetch", "WebSearch"),
+    "shell": ("Bash",),
+}
+_ENV = {
+    "CLAUDE_CODE_MAX_RETRIES": "3",  # its own ten take three minutes, and the runner retries too
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # notes kept outside the checkout would reach later runs unjudged
+}
+_REASONS = {
+    "error_max_budget_usd": "budget",
+    "error_max_turns": "budget",
+    "no_credential": "auth",
+    "authentication_failed": "auth",
+    "rate_limit": "rate-limit",
+    "overloaded": "rate-limit",
+    "billing_error": "rate-limit",
+    "server_error": "network",
+}
+
+
+class ClaudeCode:
+    name = "claude-code"
+    programs: Sequence[str] = ("claude",)
+    login = "Run `claude auth login`, or name ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN in the agent's `secrets`."
+    home_variables: Sequence[str] = ("CLAUDE_CONFIG_DIR",)
+    cumulative: Sequence[str] = ("cost_usd", "tokens")
+
+    def launch(self, request: Request) -> Launch:
+        grants = Grants.of(request.tools)
+        offered = grants.tools(_TOOLS) + (["Bash"] if grants.commands else [])
+        argv = [*request.program, "-p", "--output-format", "stream-json", "--verbose"]
+        argv += ["--setting-sources", "user"]  # hooks in the checkout would run with no question asked
+        argv += ["--tools", ",".join(offered)]
+        argv += _allowing(_allow_rules(grants, request))
+        argv += ["--permission-mode", "dontAsk"]  # also closes the list of rules
+        if not grants.servers:
+            argv.append("--strict-mcp-config")
+        if request.budget_usd is not None:
+            argv += ["--max-budget-usd", str(request.budget_usd)]
+        argv += [*option("--model", request.model), *option("--resume", request.session), *request.extra_args]
+        return Launch(argv, dict(_ENV))
+
+    def reader(self, request: Request) -> Reader:
+        return _Reader(request)
+
+    def unenforced(self, tools: Sequence[str]) -> Sequence[str]:
+        grants = Grants.of(tools)
+        gaps = []
+        if grants.has("shell") and not grants.has("edit"):
+            gaps.append("Claude Code can write files through the shell.")
+        if grants.commands:
+            gaps.append("Claude Code also runs commands that it deems read-only, and those that your settings allow.")
+        if grants.servers:
+            gaps.append("Claude Code also calls tools of other MCP servers if your own settings allow them.")
+        return gaps
+
+
+def _allowing(rules: list[str]) -> list[str]:
+    # --allowedTools would cut a rule in two at an inner bracket. --settings does not, but a person's own replaces it.
+    if any(rule.count(")") > 1 for rule in rules):
+        return ["--settings", json.dumps({"permissions": {"allow": rules}})]
+    return ["--allowedTools", *rules] if rules else []
+
+
+def _allow_rules(grants: Grants, request: Request) -> list[str]:
+    rules = []
+    if grants.has("read"):
+        top = re.sub(r"([\\*?\[\]])", r"\\\1", str(checkout_of(request.folder)))
+        rules.append(_rule("Read", f"/{top}/**"))
+    if grants.has("edit"):
+        rules.append("Edit(./**)")  # covers every tool that writes a file
+    rules += [tool for group in ("web", "shell") if grants.has(group) for tool in _TOOLS[group]]
+    rules += [_rule("Bash", f"{command} *") for command in grants.commands]
+    return rules + ["mcp__" + re.sub(r"[^A-Za-z0-9_-]", "_", server) for server in grants.servers]
+
+
+def _rule(tool: str, pattern: str) -> str:
+    escaped = re.sub(r"([\\()])", r"\\\1", pattern)
+    return f"{tool}({escaped})"
+
+
+def _group(tool: str) -> str:
+    return f"mcp:{tool.split('__')[1]}" if tool.startswith("mcp__") else group_of(tool, _TOOLS)
+
+
+class _Reader(EventReader):
+    _renews_login = False
+    _error_code = ""
+
+    def read(self, kind: str, event: Node) -> Iterable[Step]:
+        subtype = event["subtype"].text
+        if kind == "system" and subtype == "init":
+            yield from self.in_session(event["session_id"])
+            self.so_far.model = event["model"].text or None
+            self._renews_login = event["apiKeySource"].text not in ("", "ANTHROPIC_API_KEY")
+        elif kind == "system" and subtype == "api_retry":
+            yield self._retried(event)
+        elif kind == "system" and subtype == "permission_denied":
+            yield self.deny(event["tool_name"].text, _group(event["tool_name"].text))
+        elif kind == "assistant":
+            yield from self._spoke(event)
+        elif kind == "user":
+            yield from self._got_results(event["message"]["content"])
+        elif kind == "result":
+            yield from self._finished(event)
+
+    def _retried(self, event: Node) -> Step:
+        code, status = event["error"].text, event["error_status"].count
+        message = f"{label(code)} (HTTP {status})" if status else f"No answer from the API ({label(code)})"
+        failure = classify(message, status, _REASONS.get(code, "network"))
+        # A subscription's first 401 may be a token that it is about to renew.
+        if failure.reason == "auth" and (not self._renews_login or event["attempt"].count > 1):
+            return self.fail(failure)
+        return self.retry(failure)
+
+    def _spoke(self, event: Node) -> Iterable[Step]:
+        self._error_code = event["error"].text
+        if self._error_code:
+            return  # the program's own message, which the result repeats
+        for block in event["message"]["content"]:
+            if block["type"].text == "text":
+                yield Step("say", block["text"].text)
+            elif block["type"].text == "tool_use":
+                self.open_call(block["id"], block["name"].text)
+                yield tool_step(block["name"].text, block["input"])
+
+    def _got_results(self, blocks: Node) -> Iterable[Step]:
+        for block in blocks:
+            tool = self.close_call(block["tool_use_id"])
+            # A tool that was never offered is missing from the program's own list of denials.
+            if block["is_error"].flag and self.grants.withholds(_group(tool)):
+                yield self.deny(tool, _group(tool))
+
+    def _finished(self, event: Node) -> Iterable[Step]:
+        self.so_far.cost_usd = event["total_cost_usd"].number
+        self.so_far.tokens = None  # each result has the totals
+        for used in event["modelUsage"].members().values():  # `usage` is all zeros when the budget ran out
+            uncached = used["inputTokens"].count + used["cacheCreationInputTokens"].count
+            self.add_tokens(uncached, used["cacheReadInputTokens"].count, used["outputTokens"].count)
+        for refused in event["permission_denials"]:
+            tool = refused["tool_name"].text
+            if all(denial.tool != tool for denial in self.so_far.denials):
+                yield self.deny(tool, _group(tool))
+        if event["is_error"].flag is False and event["subtype"].text == "success":
+            self.so_far.text = event["result"].text
+            self.succeed()
+        else:
+            yield self.fail(self._why(event))
+        yield from self.in_session(event["session_id"])
+
+    def _why(self, result: Node) -> Failure:
+        subtype, status = result["subtype"].text, result["api_error_status"].count
+        codes = (subtype, result["api_error"].text, self._error_code)
+        known = next((_REASONS[code] for code in codes if code in _REASONS), None)
+        # Only after an API error is `result` the program's text and not the model's.
+        from_api = status or self._error_code or result["terminal_reason"].text == "api_error"
+        errors = "\n".join(error.text for error in result["errors"])
+        failure = classify(errors or (result["result"].text if from_api else subtype), status)
+        return failure._replace(reason=known) if known and not status else failure

@@ -1,0 +1,102 @@
+"""Cursor's CLI: `cursor-agent -p`. Written from its documentation, and not run."""
+
+from collections.abc import Iterable, Sequence
+
+from mdauto.integrations.agents.programs.arguments import option
+from mdauto.integrations.agents.programs.events import Node
+from mdauto.integrations.agents.programs.failures import classify, tidy
+from mdauto.integrations.agents.programs.grants import Grants, ToolNames, group_of
+from mdauto.integrations.agents.programs.reading import EventReader, tool_step
+from mdauto.integrations.agents.protocol import Failure, Launch, Reader, Request, Step
+
+_TOOLS: ToolNames = {
+    "read": ("read", "ls", "glob", "grep", "semSearch"),
+    "edit": ("write", "edit", "delete"),
+    "web": ("webFetch", "webSearch", "fetch"),
+    "shell": ("shell",),
+}
+_REFUSALS = {"rejected", "permissionDenied", "writePermissionDenied"}
+
+
+class Cursor:
+    name = "cursor"
+    programs: Sequence[str] = ("cursor-agent", "agent")  # other products install an `agent` too
+    login = "Run `cursor-agent login` (or `agent login`), or name CURSOR_API_KEY in the agent's `secrets`."
+    home_variables: Sequence[str] = ("CURSOR_CONFIG_DIR",)
+    cumulative: Sequence[str] = ()
+
+    def launch(self, request: Request) -> Launch:
+        grants = Grants.of(request.tools)
+        argv = [*request.program, "-p", "--output-format", "stream-json", "--trust", "--workspace", str(request.folder)]
+        if _only_looks(grants):
+            argv += ["--mode", "ask"]
+        if _needs_force(grants):
+            argv.append("--force")
+        argv += [*option("--model", request.model), *option("--resume", request.session), *request.extra_args]
+        return Launch(argv, {})
+
+    def reader(self, request: Request) -> Reader:
+        return _Reader(request)
+
+    def unenforced(self, tools: Sequence[str]) -> Sequence[str]:
+        grants = Grants.of(tools)
+        gaps = []
+        if _needs_force(grants):
+            gaps.append("Cursor needs --force, which allows every command, site and MCP tool that you have not denied.")
+        if not grants.has("edit") and not _only_looks(grants):
+            gaps.append("Cursor can edit files whenever it may run commands.")
+        if not grants.has("read"):
+            gaps.append("Cursor can always read files.")
+        gaps.append("Cursor loads the checkout's .cursor folder, with any hooks and permissions in it.")
+        return gaps
+
+
+def _only_looks(grants: Grants) -> bool:
+    return not (grants.has("edit") or grants.runs_commands)
+
+
+def _needs_force(grants: Grants) -> bool:
+    return not _only_looks(grants) or grants.has("web") or bool(grants.servers)
+
+
+class _Reader(EventReader):
+    def read(self, kind: str, event: Node) -> Iterable[Step]:
+        yield from self.in_session(event["session_id"])
+        if kind == "system":
+            self.so_far.model = event["model"].text or self.so_far.model
+        elif kind == "assistant":
+            text = "".join(block["text"].text for block in event["message"]["content"])
+            self.so_far.text = text if text.strip() else self.so_far.text
+            yield Step("say", text)
+        elif kind == "tool_call":
+            yield from self._called(event)
+        elif kind == "result":
+            yield from self._finished(event)
+
+    def failure(self, exit_code: int | None, stderr: str) -> Failure | None:
+        failure = super().failure(exit_code, stderr)
+        if failure and failure.reason == "logic" and tidy(stderr):  # where it says what went wrong
+            return classify(stderr)
+        return failure
+
+    def _called(self, event: Node) -> Iterable[Step]:
+        for key, call in event["tool_call"].members().items():
+            if key != "function" and not key.endswith("ToolCall"):
+                continue
+            tool = call["name"].text or key.removesuffix("ToolCall")
+            if event["subtype"].text == "started":
+                yield tool_step(tool, call["args"])
+            elif _REFUSALS & call["result"].members().keys():
+                server = call["args"]["providerIdentifier"].text
+                yield self.deny(tool, f"mcp:{server}" if server else group_of(tool, _TOOLS))
+
+    def _finished(self, event: Node) -> Iterable[Step]:
+        usage = event["usage"]
+        uncached = usage["inputTokens"].count + usage["cacheWriteTokens"].count
+        self.add_tokens(uncached, usage["cacheReadTokens"].count, usage["outputTokens"].count)
+        if event["subtype"].text == "success" and not event["is_error"].flag:
+            self.so_far.text = self.so_far.text or event["result"].text
+            self.succeed()
+        else:
+            # `result` joins all that the model said, so it is no evidence.
+            yield self.fail(classify(event["error"].text or event["error"]["message"].text))

@@ -1,0 +1,131 @@
+"""What the readers of all the programs share: the outcome, the conversation's id, tool calls and denials."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from mdauto.integrations.agents.programs.events import Node, encodable
+from mdauto.integrations.agents.programs.failures import classify, tidy
+from mdauto.integrations.agents.programs.grants import Grants
+from mdauto.integrations.agents.protocol import Answer, Denial, Failure, Request, Step
+
+_MOST_DENIALS = 50
+_MOST_OPEN_CALLS = 200
+_LABEL_CHARS = 300
+
+# The argument that says most about a tool call, in the spellings of all the programs.
+_TELLING_ARGUMENTS = ("command", "url", "query", "pattern", "file_path", "filePath", "path", "dir_path", "prompt")
+
+
+class EventReader(ABC):
+    """Reads one JSON event a line. A subclass says what its program's events mean."""
+
+    def __init__(self, request: Request) -> None:
+        self.grants = Grants.of(request.tools)
+        self.so_far = Answer()
+        self._wanted_session = request.session
+        self._wrong_session: Failure | None = None
+        self._failure: Failure | None = None
+        self._retrying: Failure | None = None
+        self._succeeded = False
+        self._started = False
+        self._stray_line = ""
+        self._open_calls: dict[str, str] = {}
+
+    @abstractmethod
+    def read(self, kind: str, event: Node) -> Iterable[Step]:
+        """Take one event, whose `type` is `kind`."""
+
+    @property
+    def ended(self) -> bool:
+        return self._succeeded or bool(self._wrong_session or self._failure)
+
+    def feed(self, line: str) -> Sequence[Step]:
+        event = Node.parse(line)
+        kind = event["type"].text
+        if not kind:
+            self._stray_line = encodable(line[:_LABEL_CHARS].strip()) or self._stray_line
+            return []
+        self._started = True
+        steps = [step for step in self.read(kind, event) if step.text.strip()]
+        if any(step.kind in ("say", "tool") for step in steps):
+            self._retrying = None  # the model has answered since
+        return steps
+
+    def answer(self, exit_code: int | None, stderr: str) -> Answer:
+        failure = self._wrong_session or self.failure(exit_code, stderr)
+        return replace(self.so_far, failure=failure, denials=list(self.so_far.denials))
+
+    def failure(self, exit_code: int | None, stderr: str) -> Failure | None:
+        if self._succeeded and not exit_code:
+            return None
+        if known := self._failure or self._retrying:
+            return known
+        if exit_code and not self._started:
+            # No model has spoken yet, so this is the program's own complaint, mostly about how it was called.
+            return classify(tidy(stderr) or self._stray_line or f"It exited with {exit_code}.", otherwise="config")
+        ending = "was ended" if exit_code is None else f"exited with {exit_code}"
+        when = "after" if self._succeeded else "without"
+        return Failure("logic", f"The program {ending} {when} reporting success.\n{tidy(stderr)}".strip())
+
+    def succeed(self) -> None:
+        self._succeeded, self._failure, self._retrying = True, None, None
+
+    def reopen(self) -> None:
+        """The program went on after what looked like its end."""
+        self._succeeded = False
+
+    def fail(self, failure: Failure) -> Step:
+        """The first failure stands: a later one may only be the program's reaction to being stopped."""
+        self._succeeded, self._failure = False, self._failure or failure
+        return Step("error", failure.message)
+
+    def retry(self, failure: Failure) -> Step:
+        """The program is trying again. If nothing more comes, this is why."""
+        self._retrying = failure
+        return Step("retry", failure.message)
+
+    def in_session(self, session: Node) -> Iterable[Step]:
+        if not session.text or self.so_far.session or self._wrong_session:
+            return
+        if self._wanted_session and session.text != self._wanted_session:
+            # The new id is not reported, so that nobody takes it for the conversation to continue next time.
+            message = f"Asked to continue conversation {self._wanted_session}, it started {label(session.text)}."
+            self._wrong_session = Failure("config", message)
+            yield Step("error", message)
+        else:
+            self.so_far.session = session.text
+
+    def add_tokens(self, uncached: int, cached: int, output: int) -> None:
+        if uncached or cached or output:
+            counts = {"input": max(uncached, 0), "cached": cached, "output": output}
+            before = self.so_far.tokens or {}
+            self.so_far.tokens = {key: before.get(key, 0) + count for key, count in counts.items()}
+
+    def open_call(self, call: Node, tool: str) -> None:
+        """Remember a call's tool, for programs whose results name only the call."""
+        if len(self._open_calls) >= _MOST_OPEN_CALLS:
+            del self._open_calls[next(iter(self._open_calls))]
+        self._open_calls[label(call.text)] = label(tool)
+
+    def close_call(self, call: Node) -> str:
+        return self._open_calls.pop(label(call.text), "")
+
+    def deny(self, tool: str, group: str) -> Step:
+        denial = Denial(label(tool), label(group))
+        denials = self.so_far.denials
+        # A refused write decides the run's status, so it is kept however many denials came before.
+        first_write = group == "edit" and all(earlier.group != "edit" for earlier in denials)
+        if denial not in denials and (len(denials) < _MOST_DENIALS or first_write):
+            denials.append(denial)
+        return Step("denied", denial.tool)
+
+
+def tool_step(tool: str, arguments: Node) -> Step:
+    detail = next((text for key in _TELLING_ARGUMENTS if (text := arguments[key].text)), "")
+    return Step("tool", label(f"{tool} {detail}"))
+
+
+def label(text: str) -> str:
+    """One short line."""
+    return " ".join(text[:_LABEL_CHARS].split())

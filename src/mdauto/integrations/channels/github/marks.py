@@ -1,0 +1,89 @@
+"""Telling our changes from the person's own, when both are made with the person's login.
+
+GitHub's events have no room for a mark. So a hidden one goes into the issue that we create, or into a comment just
+before we move one. It names the change and the issue's last event, and claims the first such change after that.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from urllib.parse import quote
+
+from mdauto.integrations.channels.github.api import Record, Repository, created, login
+from mdauto.integrations.channels.protocol import ChannelError
+from mdauto.markup import inline
+
+CLAIM_SECONDS = 120  # a mark whose change was never made must not claim the person's, later
+_MARK = re.compile(r"\n{0,2}<!-- mdauto (\S+) after ([0-9]{1,20}) -->")
+
+
+def mark(change: str, after: int = 0) -> str:
+    return f"\n\n<!-- mdauto {change} after {after} -->"
+
+
+def unmarked(text: str | None) -> str:
+    return _MARK.sub("", text or "")
+
+
+def labeled(name: str) -> str:
+    return f"labeled:{quote(name.lower(), safe='')}"
+
+
+@contextmanager
+def announced(repository: Repository, number: int, change: str, status: str) -> Iterator[None]:
+    """The comment comes first, so that no poll can see the change without it."""
+    if repository.person is None:  # an app's changes are a bot's already
+        yield
+        return
+    last = max((each["id"] for each in repository.each(f"issues/{number}/events")), default=0)
+    text = f"mdauto is setting the status to {inline(status)}.{mark(change, last)}"
+    comment = repository.send("POST", f"issues/{number}/comments", body=text)
+    try:
+        yield
+    except ChannelError as error:
+        if not error.maybe_sent:
+            with suppress(ChannelError):
+                repository.send("DELETE", f"issues/comments/{comment['id']}")
+        raise
+
+
+class OwnChanges:
+    """For one poll: it asks about each issue once."""
+
+    def __init__(self, repository: Repository) -> None:
+        self.repository = repository
+        self._claimed: dict[int, set[int]] = {}
+
+    def has_issue(self, issue: Record) -> bool:
+        return any(change == "created" for change, _, _ in self._marks(issue))
+
+    def has_event(self, event: Record) -> bool:
+        if login(event["actor"]) != self.repository.person:
+            return False
+        issue = event["issue"]
+        if issue["number"] not in self._claimed:
+            self._claimed[issue["number"]] = set(self._claims(issue))
+        return event["id"] in self._claimed[issue["number"]]
+
+    def _claims(self, issue: Record) -> Iterator[int]:
+        path = f"issues/{issue['number']}"
+        marks = [found for each in (issue, *self.repository.each(f"{path}/comments")) for found in self._marks(each)]
+        if not marks:
+            return
+        events = [
+            each for each in self.repository.each(f"{path}/events") if login(each["actor"]) == self.repository.person
+        ]
+        for change, after, second in marks:
+            alike = [each for each in events if _change(each) == change and created(each) <= second + CLAIM_SECONDS]
+            yield min((each["id"] for each in alike if each["id"] > after), default=0)
+
+    def _marks(self, writing: Record) -> list[tuple[str, int, float]]:
+        """Anyone can copy a mark, so it counts only under our login."""
+        found = _MARK.findall(writing.get("body") or "")
+        if not found or login(writing["user"]) != self.repository.person:
+            return []
+        return [(change, int(after), created(writing)) for change, after in found]
+
+
+def _change(event: Record) -> str:
+    return labeled(event["label"]["name"]) if event["event"] == "labeled" else str(event["event"])

@@ -1,0 +1,59 @@
+"""Mail, read over IMAP and sent over SMTP."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from mdauto.integrations.channels.mail import cursors, filing, imap, sending
+from mdauto.integrations.channels.mail.account import Account
+from mdauto.integrations.channels.protocol import BATCH, ChannelError, Item, Polled, require_action, require_item
+
+
+class MailChannel:
+    def __init__(self, settings: Mapping[str, Any], secret: Callable[[str], str]) -> None:
+        self.account = Account.of(settings, secret)
+
+    def poll(self, cursor: Mapping[str, Any] | None) -> Polled:
+        folders = {self.account.folder: "incoming"}
+        if self.account.sent:
+            folders.setdefault(self.account.sent, "outgoing")
+        items: list[Item] = []
+        places, has_more = {}, False
+        with imap.connect(self.account) as mailbox:
+            for folder, change in folders.items():
+                mailbox.select(folder)
+                place = (cursor or {}).get(folder)
+                if place is None:
+                    places[folder] = cursors.start(mailbox)
+                    continue
+                page = cursors.advance(mailbox, place, change, room=BATCH - len(items))
+                items += page.items
+                places[folder] = page.cursor
+                has_more |= page.has_more
+        return Polled(sorted(items, key=lambda item: item.at), places, has_more)
+
+    def act(self, action: str, ref: Mapping[str, Any] | None, arguments: Mapping[str, Any]) -> None:
+        require_action(action, ("reply", "forward", "label", "archive"), "mail")
+        ref = require_item(action, ref)
+        if action == "reply":
+            self._send(sending.reply(self.account.address, ref, arguments["text"]))
+        elif action == "forward":
+            with imap.connect(self.account) as mailbox:
+                original = filing.original(mailbox, ref)
+            self._send(sending.forward(self.account.address, ref, arguments["to"], arguments.get("text"), original))
+        else:
+            with imap.connect(self.account) as mailbox:
+                if action == "label":
+                    filing.label(mailbox, ref, arguments["name"])
+                else:
+                    filing.archive(mailbox, ref)
+
+    def _send(self, letter: sending.Letter) -> None:
+        sending.send(self.account, letter)
+        if self.account.sent:
+            # The mail has gone. An error about its copy would get it sent again.
+            with suppress(ChannelError), imap.connect(self.account) as mailbox:
+                filing.keep_copy(mailbox, self.account.sent, letter.message_id, letter.content)
+
+
+open_channel = MailChannel

@@ -1,0 +1,93 @@
+"""A mail channel's settings, and how its servers are reached."""
+
+import ssl
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from ipaddress import ip_address
+from typing import Any, Literal, NamedTuple, Self
+from urllib.parse import urlsplit
+
+from mdauto.integrations.channels.protocol import ChannelError
+from mdauto.markup import one_line
+
+TIMEOUT_SECONDS = 30
+RETRY_SECONDS = 60
+
+
+class Server(NamedTuple):
+    host: str
+    port: int
+    encryption: Literal["implicit", "starttls", "none"]
+
+    def __str__(self) -> str:
+        return f"{self.host}:{self.port}"
+
+
+@dataclass(frozen=True)
+class Account:
+    address: str
+    imap: Server
+    smtp: Server | None
+    user: str
+    password: str = field(repr=False)
+    password_name: str
+    folder: str
+    sent: str | None
+    archive: str | None
+    authserv_id: str | None
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any], secret: Callable[[str], str]) -> Self:
+        encrypted = settings.get("security") != "none"
+        return cls(
+            address=settings["address"],
+            imap=_server(settings["imap"], encrypted, 993 if encrypted else 143),
+            smtp=_server(settings["smtp"], encrypted, 465 if encrypted else 25) if settings.get("smtp") else None,
+            user=settings.get("user") or settings["address"],
+            password=secret(settings["password"]),
+            password_name=settings["password"],
+            folder=settings.get("folder") or "INBOX",
+            sent=settings.get("sent"),
+            archive=settings.get("archive"),
+            authserv_id=settings.get("authserv_id"),
+        )
+
+    def quote(self, said: object) -> str:
+        """A server's words, which may echo the password."""
+        words = said.decode(errors="replace") if isinstance(said, bytes) else str(said)
+        return one_line(words.replace(self.password, "***") if self.password else words)
+
+    def unreachable(self, server: Server, error: Exception) -> ChannelError:
+        if isinstance(error, ssl.SSLCertVerificationError):
+            fix = "Use the host name on the certificate, or name a private authority's file in SSL_CERT_FILE."
+            return ChannelError(f"The certificate of {server} is not trusted: {error.verify_message}", fix)
+        message = f"The connection to {server} failed: {self.quote(error)}"
+        return ChannelError(message, "Check the network and the channel's servers.", retry_after=RETRY_SECONDS)
+
+    def login_refused(self, server: Server) -> ChannelError:
+        fix = f"Check `user` and the secret {self.password_name}. Gmail needs an app password."
+        return ChannelError(f"{server} refused the login of {self.user}.", fix)
+
+
+def _server(written: str, encrypted: bool, default_port: int) -> Server:
+    try:
+        parts = urlsplit(f"//{written}")
+        host, port = parts.hostname or "", parts.port or default_port
+        host.encode("idna")
+    except ValueError:
+        host = ""
+    if not host:
+        raise ChannelError(f"{written!r} is not a mail server.", "Write it as host or host:port.")
+    if encrypted:
+        return Server(host, port, "implicit" if port in (993, 465) else "starttls")
+    if not _is_loopback(host):
+        fix = "Remove `security: none`, which is only for a server on this machine."
+        raise ChannelError(f"The password would travel to {host} unencrypted.", fix)
+    return Server(host, port, "none")
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,171 @@
+"""One Slack conversation and its recent threads, through the Web API."""
+
+import html
+import re
+from collections.abc import Callable, Iterator, Mapping
+from decimal import Decimal
+from email.utils import parsedate_to_datetime
+from http.client import HTTPException
+from typing import Any
+from urllib.error import URLError
+
+from slack_sdk import WebClient
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web import SlackResponse
+
+from mdauto.integrations.channels import web_failures
+from mdauto.integrations.channels.protocol import BATCH, ChannelError, Item, Polled, require_action, require_item
+from mdauto.integrations.channels.slack_text import text_of
+from mdauto.integrations.channels.text import first_line, readable, sendable, stamp
+from mdauto.markup import one_line
+
+LONGEST = 4000  # Slack splits a longer message
+THREAD_SECONDS = 7 * 86400
+NEW_THREADS = 20  # each costs a call, and Slack allows about 50 a minute
+SPOKEN = (None, "bot_message", "file_share", "me_message", "thread_broadcast")  # the rest are joins, topics and such
+TOKEN_ERRORS = ("invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive")
+SERVER_ERRORS = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
+FIXES = {
+    "channel_not_found": "Set `channel` to the conversation's id, such as C0123456789, and invite the app to it.",
+    "not_in_channel": "Invite the app to the channel.",
+    "invalid_name": "Name an emoji that the workspace has, such as white_check_mark.",
+}
+
+Message = dict[str, Any]
+
+
+class Slack:
+    def __init__(self, settings: Mapping[str, Any], secret: Callable[[str], str]) -> None:
+        self.service = web_failures.Service("Slack", settings["token"], "the app's Bot User OAuth Token (xoxb-…)")
+        self.channel = settings["channel"]
+        self.client = WebClient(
+            self.service.read_token(secret),
+            base_url=settings.get("api_url", WebClient.BASE_URL).rstrip("/") + "/",
+            timeout=web_failures.CALL_SECONDS,
+            retry_handlers=[],
+        )
+
+    def poll(self, cursor: Mapping[str, Any] | None) -> Polled:
+        if cursor is None:
+            newest = self._call(self.client.conversations_history, channel=self.channel, limit=999)
+            return Polled([], {"after": str(_known_until(newest))})
+        after = Decimal(cursor["after"])
+        messages, has_more = self._since(after)
+        if not messages:
+            return Polled([], dict(cursor))
+        spoken = [each for each in messages[:BATCH] if each.get("subtype") in SPOKEN]
+        own_id = self._call(self.client.auth_test)["user_id"]
+        names = self._names({each["user"] for each in spoken if each.get("user")})
+        items = [self._item(each, own_id, names) for each in spoken]
+        return Polled(items, {"after": messages[:BATCH][-1]["ts"]}, has_more or len(messages) > BATCH)
+
+    def act(self, action: str, ref: Mapping[str, Any] | None, arguments: Mapping[str, Any]) -> None:
+        require_action(action, ("reply", "label"), "Slack")
+        ref = require_item(action, ref)
+        if action == "label":
+            name = arguments["name"].strip(":")
+            self._call(self.client.reactions_add, sending=True, channel=ref["channel"], timestamp=ref["ts"], name=name)
+            return
+        self._call(
+            self.client.chat_postMessage,
+            sending=True,
+            channel=ref["channel"],
+            thread_ts=ref["thread"],
+            text=sendable(html.escape(arguments["text"], quote=False), LONGEST, "Slack"),  # <…> would be a mention
+            mrkdwn=False,
+            parse="none",
+            link_names=False,
+            unfurl_links=False,
+            unfurl_media=False,
+        )
+
+    def _since(self, after: Decimal) -> tuple[list[Message], bool]:
+        """The history leaves replies out, so it is read further back, for the threads that have grown."""
+        pages = list(self._pages(self.client.conversations_history, oldest=str(after - THREAD_SECONDS)))
+        found = {each["ts"]: each for page in pages for each in page["messages"]}
+        threads = sorted(Decimal(ts) for ts, each in found.items() if Decimal(each.get("latest_reply", 0)) > after)
+        put_off = [thread for thread in threads if thread > after][NEW_THREADS:]
+        # What came while we were reading waits: taking it could move the cursor past a message that we never saw.
+        until = min([_known_until(pages[0]), *put_off])
+        for thread in threads:
+            if thread < until:
+                for page in self._pages(self.client.conversations_replies, ts=str(thread), oldest=str(after)):
+                    found |= {each["ts"]: each for each in page["messages"]}
+        return [found[ts] for ts in sorted(found, key=Decimal) if after < Decimal(ts) <= until], bool(put_off)
+
+    def _pages(self, method: Callable[..., SlackResponse], **fields: Any) -> Iterator[SlackResponse]:
+        following = None
+        while True:
+            page = self._call(method, channel=self.channel, limit=999, cursor=following, **fields)
+            yield page
+            if not (following := (page["response_metadata"] or {}).get("next_cursor")):
+                return
+
+    def _names(self, users: set[str]) -> dict[str, str]:
+        names = {}
+        for user in sorted(users):
+            try:
+                profile = self._call(self.client.users_info, user=user)["user"]["profile"]
+            except ChannelError:  # names need a scope of their own, and no message should wait for one
+                break
+            names[user] = profile.get("display_name") or profile.get("real_name", "")
+        return names
+
+    def _item(self, message: Message, own_id: str, names: Mapping[str, str]) -> Item:
+        sender = message.get("user") or message.get("bot_id", "")
+        body = readable(text_of(message))
+        return Item(
+            id=f"{self.channel}:{message['ts']}",
+            kind="message",
+            change="outgoing" if sender == own_id else "incoming",
+            sender=sender,
+            subject=first_line(body),
+            body=body,
+            at=stamp(float(message["ts"])),
+            ref={"channel": self.channel, "ts": message["ts"], "thread": message.get("thread_ts", message["ts"])},
+            authentic=bool(sender),
+            automatic=sender in (own_id, "USLACKBOT") or bool(message.get("bot_id")),
+            more={"sender_name": one_line(names.get(sender) or message.get("username", ""))},
+        )
+
+    def _call(self, method: Callable[..., SlackResponse], *, sending: bool = False, **fields: Any) -> SlackResponse:
+        try:
+            return method(**fields)
+        except SlackApiError as error:
+            answer: SlackResponse = error.response
+            if isinstance(answer.data, dict) and answer["error"] == "already_reacted":
+                return answer
+            raise self._failure(answer, sending) from None
+        except URLError:  # urllib raises it only until the request has gone out whole
+            raise self.service.unreachable() from None
+        except (OSError, HTTPException, ValueError) as error:
+            raise self.service.broke_off(type(error).__name__, sending=sending) from None
+
+    def _failure(self, answer: SlackResponse, sending: bool) -> ChannelError:
+        code = str(answer["error"]) if isinstance(answer.data, dict) else ""
+        if answer.status_code != 200:
+            return self.service.failed(answer.status_code, code, _header(answer, "retry-after"), sending=sending)
+        if code in ("ratelimited", "rate_limited"):
+            return self.service.rate_limited(_header(answer, "retry-after"))
+        if code in TOKEN_ERRORS:
+            return self.service.bad_token(code)
+        if code in SERVER_ERRORS or not re.fullmatch(r"[a-z0-9_]+", code):
+            return self.service.broke_off(code, sending=sending)
+        if code == "missing_scope":
+            return self.service.refused(code, f"Give the app the scope {answer['needed']}, and install it again.")
+        return self.service.refused(code, FIXES.get(code, ""))
+
+
+def _header(answer: SlackResponse, name: str) -> str:
+    return next((str(value) for key, value in answer.headers.items() if key.lower() == name), "")
+
+
+def _known_until(page: SlackResponse) -> Decimal:
+    """A time, by Slack's clock, that had passed when it made this page."""
+    times = [Decimal(each.get("latest_reply", each["ts"])) for each in page["messages"]]
+    if date := _header(page, "date"):
+        times.append(Decimal(int(parsedate_to_datetime(date).timestamp()) - 5))  # the header is written last
+    return max(times, default=Decimal(THREAD_SECONDS))
+
+
+open_channel = Slack

@@ -1,0 +1,110 @@
+"""The text messages of one Twilio number."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from datetime import UTC, datetime
+from itertools import islice, takewhile
+from typing import Any
+
+from requests import Response
+from twilio.base.exceptions import TwilioException  # type: ignore[import-untyped]
+from twilio.http.http_client import TwilioHttpClient  # type: ignore[import-untyped]
+from twilio.rest import Client  # type: ignore[import-untyped]
+
+from mdauto.integrations.channels import web_failures
+from mdauto.integrations.channels.protocol import BATCH, Item, Polled, require_action, require_item
+from mdauto.integrations.channels.text import first_line, readable, sendable, stamp
+from mdauto.integrations.channels.web_transport import reaching
+from mdauto.integrations.channels.window import Window
+
+LONGEST = 1600
+SIDES = ("to", "from_")
+
+
+class Sms:
+    def __init__(self, settings: Mapping[str, Any], secret: Callable[[str], str]) -> None:
+        source = f"the Auth Token of the account {settings['account']}, from the Twilio Console"
+        self.service = web_failures.Service("Twilio", settings["token"], source)
+        self.number = settings["number"]
+        # The library's own errors drop Retry-After, so answers are checked before it sees them.
+        http = TwilioHttpClient(timeout=web_failures.CALL_SECONDS, request_hooks={"response": [self._check]})
+        self.client = Client(settings["account"], self.service.read_token(secret), http_client=http)
+        if "api_url" in settings:
+            self.client.edge = self.client.region = None  # from the environment, they would rewrite the address
+            self.client.api.base_url = settings["api_url"]
+
+    def poll(self, cursor: Mapping[str, Any] | None) -> Polled:
+        try:
+            with reaching(self.service, sending=False):
+                if cursor is None:
+                    return Polled([], self._present()._asdict())
+                window = Window.of(cursor)
+                new = self._unseen(window)
+        except TwilioException:
+            raise self.service.broke_off("it was not a list of messages", sending=False) from None
+        taken = new[:BATCH]
+        return Polled([self._item(each) for each in taken], window.including(_times(taken))._asdict(), len(new) > BATCH)
+
+    def act(self, action: str, ref: Mapping[str, Any] | None, arguments: Mapping[str, Any]) -> None:
+        require_action(action, ("reply",), "Twilio")
+        ref = require_item(action, ref)
+        text = sendable(arguments["text"], LONGEST, "Twilio")
+        with reaching(self.service, sending=True):
+            self.client.messages.create(to=ref["number"], from_=self.number, body=text)
+
+    def _present(self) -> Window:
+        newest = [each for side in SIDES for each in islice(self._newest_first(side, page_size=50), 1)]
+        window = Window(0, {}).including(_times(newest))
+        return window.including(_times(self._unseen(window)))
+
+    def _unseen(self, window: Window) -> list[Any]:
+        day = datetime.fromtimestamp(window.since, UTC).date()  # the filter is documented only for whole days
+        found: dict[str, Any] = {}
+        for side in SIDES:
+            listed = self._newest_first(side, date_sent_after=day, page_size=1000)
+            found |= {each.sid: each for each in takewhile(lambda each: _second(each) >= window.since, listed)}
+        return sorted((each for each in reversed(found.values()) if each.sid not in window.seen), key=_second)
+
+    def _newest_first(self, side: str, **filters: Any) -> Iterator[Any]:
+        """A message that is still on its way is left for a later poll."""
+        listed = self.client.messages.stream(**{side: self.number}, **filters)
+        return (each for each in listed if each.date_sent and each.status != "receiving")
+
+    def _item(self, message: Any) -> Item:
+        sender, body = message.from_ or "", readable(message.body)
+        is_incoming = message.direction == "inbound"
+        is_number = bool(re.fullmatch(r"\+[1-9][0-9]{6,14}", sender))  # not a short code, or a name that anyone can set
+        return Item(
+            id=message.sid,
+            kind="message",
+            change="incoming" if is_incoming else "outgoing",
+            sender=sender,
+            subject=first_line(body),
+            body=body,
+            at=stamp(_second(message)),
+            ref={"number": sender if is_incoming else message.to},
+            authentic=is_number,
+            automatic=not is_incoming or not is_number or sender == self.number,
+            more={"sender_name": "", "to": message.to},
+        )
+
+    def _check(self, answer: Response, **_: Any) -> None:
+        if answer.status_code < 300:
+            return
+        try:
+            reason = "{message} (error {code})".format_map(answer.json())
+        except (ValueError, KeyError, TypeError):
+            reason = ""
+        sending = answer.request.method == "POST"
+        raise self.service.failed(answer.status_code, reason, answer.headers.get("Retry-After"), sending=sending)
+
+
+def _second(message: Any) -> float:
+    return float(message.date_sent.timestamp())
+
+
+def _times(messages: list[Any]) -> dict[str, float]:
+    return {each.sid: _second(each) for each in messages}
+
+
+open_channel = Sms

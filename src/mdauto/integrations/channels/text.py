@@ -1,0 +1,40 @@
+"""An item's text and time, and the text that an action sends."""
+
+from datetime import UTC, datetime
+
+from mdauto import clock
+from mdauto.integrations.channels.protocol import ChannelError
+from mdauto.limits import KB
+from mdauto.markup import one_line, printable
+
+BODY_BYTES = 64 * KB
+
+
+def readable(text: str | None) -> str:
+    return printable((text or "")[:BODY_BYTES]).encode()[:BODY_BYTES].decode(errors="ignore")
+
+
+def first_line(body: str) -> str:
+    return one_line(body.strip().partition("\n")[0])
+
+
+def stamp(second: float) -> str:
+    return clock.stamp(datetime.fromtimestamp(second, UTC))
+
+
+def sendable(text: str, longest: int, service: str) -> str:
+    """What was approved goes out whole or not at all."""
+    if not text.strip():
+        raise ChannelError(f"There is no text to send to {service}.")
+    try:
+        length = utf16_length(text)
+    except UnicodeEncodeError:
+        raise ChannelError(f"The text for {service} is not valid Unicode.") from None
+    if length > longest:
+        raise ChannelError(f"The text has {length:,} characters, and {service} takes {longest:,}.", "Shorten it.")
+    return text
+
+
+def utf16_length(text: str) -> int:
+    """The strictest way in which a service counts: most emoji are two."""
+    return len(text.encode("utf-16-le")) // 2

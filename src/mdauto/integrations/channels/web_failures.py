@@ -1,0 +1,62 @@
+"""What a web service's failure means: whether to try again, and whether the action may have been carried out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from mdauto.integrations.channels.protocol import ChannelError
+from mdauto.markup import one_line
+
+CALL_SECONDS = 20
+RETRY_SECONDS = 60.0
+
+
+@dataclass
+class Service:
+    """Errors are worded here, never copied from a library, whose own may quote the token."""
+
+    name: str
+    secret_name: str
+    token_source: str  # where a person gets a token
+    token: str = field(default="", repr=False)
+
+    def read_token(self, secret: Callable[[str], str]) -> str:
+        self.token = secret(self.secret_name).strip()
+        if not self.token or not all("!" <= character <= "~" for character in self.token):
+            raise self.bad_token("it is empty, or holds characters that no token has")
+        return self.token
+
+    def bad_token(self, reason: str) -> ChannelError:
+        fix = f"Set the secret {self.secret_name} to {self.token_source}."
+        return ChannelError(f"The {self.name} token does not work: {self._quoted(reason)}.", fix)
+
+    def refused(self, reason: str, fix: str = "") -> ChannelError:
+        return ChannelError(f"{self.name} refused: {self._quoted(reason)}.", fix)
+
+    def rate_limited(self, seconds: object) -> ChannelError:
+        wait = max(1.0, float(str(seconds))) if str(seconds).isdecimal() else RETRY_SECONDS
+        return ChannelError(f"{self.name}'s rate limit was reached.", retry_after=wait)
+
+    def unreachable(self) -> ChannelError:
+        fix = "Check the network, and `api_url` if it is set."
+        return ChannelError(f"Could not connect to {self.name}.", fix, retry_after=RETRY_SECONDS)
+
+    def broke_off(self, reason: str, *, sending: bool) -> ChannelError:
+        """The request went out and no clear answer came. A send is not to be tried again."""
+        message = f"{self.name} gave no usable answer: {self._quoted(reason)}."
+        if sending:
+            return ChannelError(message, f"Look in {self.name} before sending it again.", maybe_sent=True)
+        return ChannelError(message, retry_after=RETRY_SECONDS)
+
+    def failed(self, status: int, reason: str, retry_after: object, *, sending: bool) -> ChannelError:
+        if status == 429:
+            return self.rate_limited(retry_after)
+        if status >= 500 or status < 300:
+            return self.broke_off(f"HTTP {status}", sending=sending)
+        if status == 401:
+            return self.bad_token(reason or "HTTP 401")
+        return self.refused(reason or f"HTTP {status}", "Check the channel's settings and the token's permissions.")
+
+    def _quoted(self, reason: str) -> str:
+        for part in filter(None, (self.token, self.token.partition(":")[2])):  # Telegram's colon may be URL-encoded
+            reason = reason.replace(part, "[token]")
+        return one_line(reason).rstrip(".")

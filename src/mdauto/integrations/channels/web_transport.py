@@ -1,0 +1,23 @@
+"""Failures of `requests`, on which the Telegram, Twilio and GitHub libraries are built."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from requests import RequestException
+from urllib3.exceptions import ConnectTimeoutError, ProxyError
+
+from mdauto.integrations.channels.web_failures import Service
+
+
+@contextmanager
+def reaching(service: Service, *, sending: bool) -> Iterator[None]:
+    try:
+        yield
+    except RequestException as error:
+        # A ConnectionError is also raised for a connection lost after the request went out; its reason tells which.
+        reason = getattr(error.args[0], "reason", None) if error.args else None
+        if isinstance(reason, ConnectTimeoutError | ProxyError):
+            raise service.unreachable() from None
+        raise service.broke_off(type(error).__name__, sending=sending) from None
+    except ValueError:
+        raise service.broke_off("it was not JSON", sending=sending) from None

@@ -1,0 +1,120 @@
+"""Files, folders and globs, by their content."""
+
+import hashlib
+import os
+import stat
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from mdauto.contract.targets import is_glob
+from mdauto.integrations.sources import bounds
+from mdauto.integrations.sources.model import CannotRead, Json, Seen, digest_of
+from mdauto.integrations.sources.walking import Walk
+from mdauto.markup import printable, some
+
+# The coarsest file systems keep times to two seconds, so a younger file can change again and look the same.
+SETTLING_NS = 3_000_000_000
+_DIGEST_LENGTH = 20
+
+
+def look_at_files(root: Path, source: str, before: Json, is_ours: Callable[[str], bool]) -> Seen | CannotRead:
+    """The mark maps each path to its content's digest, followed by a stamp that saves reading it again."""
+    top = os.path.realpath(root)
+    known: dict[str, str] = before.get("files", {})
+    failures: dict[str, str] = {}
+
+    def failed(path: str, error: OSError) -> None:
+        failures[path] = error.strerror or str(error)
+
+    try:
+        paths = _paths(top, source, Walk(top, failed), _ownership(top, is_ours))
+    except CannotRead as refusal:
+        return refusal
+    now = {}
+    for path in paths:
+        try:
+            if record := _record(os.path.join(top, path), known.get(path, "")):
+                now[path] = record
+        except (FileNotFoundError, NotADirectoryError):
+            continue  # deleted since it was listed, or only supposed by the end of a glob
+        except OSError as error:
+            failed(path, error)
+
+    unread = some([f"{path or '.'}: {cause}" for path, cause in sorted(failures.items())], 3)
+    if failures and not now:
+        return CannotRead(unread)
+    # What could not be read was not removed.
+    folders = tuple(os.path.join(path, "") for path in failures)
+    now |= {path: known[path] for path in known.keys() - now.keys() if path in failures or path.startswith(folders)}
+    contents = {path: record[:_DIGEST_LENGTH] for path, record in now.items()}
+    return Seen({"kind": "files", "digest": digest_of(contents), "files": now}, _change(known, contents), unread)
+
+
+def _paths(top: str, source: str, walk: Walk, is_ours: Callable[[str], bool]) -> list[str]:
+    path = os.path.expanduser(source)
+    file = os.path.join(top, path)
+    if is_glob(path) and not os.path.lexists(file):
+        return [found for found in dict.fromkeys(walk.matching(path)) if not is_ours(found)]
+    try:
+        mode = os.stat(file).st_mode
+    except OSError as error:
+        raise CannotRead(error.strerror or str(error)) from error
+    path = str(Path(path))
+    if stat.S_ISDIR(mode):
+        return [found for found in walk.below("" if path == "." else path) if not is_ours(found)]
+    if not stat.S_ISREG(mode):
+        raise CannotRead("Neither a file nor a folder")
+    return [path]
+
+
+def _ownership(top: str, is_ours: Callable[[str], bool]) -> Callable[[str], bool]:
+    """`is_ours` for a path however it is spelled: absolute, with `..`, or by way of a link."""
+    inside = os.path.join(top, "")
+    real_folder = cache(lambda folder: os.path.join(os.path.realpath(os.path.join(top, folder)), ""))
+
+    def owned(path: str) -> bool:
+        folder, slash, name = path.rpartition("/")
+        file = real_folder(folder or slash) + name
+        places = [file, os.path.realpath(file)] if os.path.islink(file) else [file]
+        return any(place.startswith(inside) and is_ours(place[len(inside) :]) for place in places)
+
+    return owned
+
+
+def _record(file: str, known: str) -> str | None:
+    """None for a pipe, a socket or a device, which is never opened."""
+    status = os.lstat(file)
+    if stat.S_ISLNK(status.st_mode):
+        if not os.path.isfile(file):
+            return digest_of(os.readlink(file))[:_DIGEST_LENGTH]
+        status = os.stat(file)
+    if not stat.S_ISREG(status.st_mode):
+        return None
+    # The ctime gives away a tool that puts the mtime back.
+    stamp = f" {status.st_size:x} {status.st_mtime_ns:x} {status.st_ctime_ns:x}"
+    if known[_DIGEST_LENGTH:] == stamp:
+        return known
+    settled = time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) > SETTLING_NS
+    # Not blocking, in case a pipe has just taken the file's place.
+    with open(file, "rb", buffering=0, opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as stream:
+        if not stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
+            return None
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()[:_DIGEST_LENGTH]
+    return digest + stamp if settled else digest
+
+
+def _change(known: dict[str, str], contents: dict[str, str]) -> Json | None:
+    groups = {
+        "added": sorted(contents.keys() - known.keys()),
+        "changed": sorted(
+            path for path in contents.keys() & known.keys() if not known[path].startswith(contents[path])
+        ),
+        "removed": sorted(known.keys() - contents.keys()),
+    }
+    if not any(groups.values()):
+        return None
+    most = bounds.LISTED_PATHS
+    listed = {name: list(map(printable, paths[:most])) for name, paths in groups.items()}
+    return {**listed, "left_out": {name: len(paths) - most for name, paths in groups.items() if len(paths) > most}}

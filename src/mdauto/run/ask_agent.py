@@ -1,0 +1,83 @@
+"""Asking an agent outside an automation's own runs. It lands nothing, and counts against the budget."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from mdauto import files
+from mdauto.contract.model import Contract
+from mdauto.errors import AutoError
+from mdauto.integrations.agents.protocol import Answer, Failure
+from mdauto.run import admit, choose
+from mdauto.run.execute import invoke
+from mdauto.run.request import Observer, Order
+from mdauto.run.run import Run
+from mdauto.run.skips import Skip
+from mdauto.workspace.git.command import Git
+from mdauto.workspace.scratch import pool
+from mdauto.workspace.scratch.checkout import Checkout
+from mdauto.workspace.workspace import Workspace
+
+_LONGEST = 300.0
+
+
+def consult(workspace: Workspace, contract: Contract, because: str, prompt: str, observer: Observer) -> Answer:
+    """The agent has no tools and sees no files."""
+    bare = contract._replace(
+        run=None, body=prompt, tools=(), secrets=(), generates=(), timeout=min(contract.timeout, _LONGEST)
+    )
+    order = Order(contract.slug, dry_run=True, trigger="event", because=because)
+    try:
+        with on_account(workspace, bare, order, observer) as run:
+            try:
+                answer = _from_an_empty_folder(run, prompt)
+            except (AutoError, OSError) as error:
+                answer = Answer(failure=Failure("config", str(error)))
+            if answer.failure:
+                run.outcome.fail(answer.failure.reason, answer.failure.message)
+            answer.text = run.mask.text(answer.text)
+    except Skip as skip:
+        return Answer(failure=Failure(skip.reason, skip.summary))
+    return answer
+
+
+@contextmanager
+def on_account(workspace: Workspace, contract: Contract, order: Order, observer: Observer) -> Iterator[Run]:
+    """A dry run that carries what is spent inside it. Raises Skip if the budget allows nothing."""
+    with ExitStack() as held:
+        run = admit.open_run(workspace, contract, order, observer, workspace.repo.head(), held)
+        run.receipt.status, run.receipt.reason, run.receipt.summary = "no-op", None, None
+        try:
+            yield run
+        except AutoError as error:
+            run.outcome.fail(getattr(error, "reason", "config"), error.message)
+            raise
+        finally:
+            workspace.history.add_local(run.receipt)
+            workspace.journal.drop(run.id)
+
+
+def _from_an_empty_folder(run: Run, prompt: str) -> Answer:
+    empty = pool.named(run.workspace.repo, f"ask-{run.id}")
+    try:
+        (empty.root / ".auto").mkdir(parents=True)
+        Git(empty.tree).run("init", "--quiet", "--template=")  # some programs refuse to work outside a repository
+        return first_answer(run, empty, prompt)
+    finally:
+        files.remove(empty.tree)
+
+
+def first_answer(run: Run, checkout: Checkout, prompt: str, set_up: Callable[[], None] = lambda: None) -> Answer:
+    """From the first agent that is able. `set_up` readies the checkout for each."""
+    names = choose.wanted_names(run.workspace, run.contract)
+    agents = choose.installed(run.workspace, names)
+    if not agents:
+        raise choose.none_installed(run.workspace, names)
+    for agent in agents:
+        set_up()
+        run.receipt.agent, run.receipt.attempts = agent.name, run.receipt.attempts + 1
+        answer, _ = invoke.agent(run, checkout, agent, prompt)
+        invoke.count_spending(run, answer)
+        run.receipt.model = answer.model
+        if not (answer.failure and answer.failure.reason in choose.UNAVAILABLE and invoke.may_spend(run)):
+            break
+    return answer

@@ -1,0 +1,1 @@
+"""The execute stage: run the script or agent in a scratch checkout."""

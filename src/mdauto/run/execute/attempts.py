@@ -1,0 +1,119 @@
+"""Getting an answer: retries, and the next agent when one cannot work. Each attempt starts from a clean checkout."""
+
+from collections.abc import Callable
+from functools import partial
+
+from mdauto import clock, markup
+from mdauto.errors import AutoError
+from mdauto.integrations.agents.protocol import Answer, Failure
+from mdauto.run import choose
+from mdauto.run.choose import Agent
+from mdauto.run.execute import invoke
+from mdauto.run.prepare import Scene, prepare
+from mdauto.run.run import Run
+from mdauto.workspace.record.receipt import PASSING_TROUBLE
+from mdauto.workspace.scratch.checkout import Checkout
+
+_FIRST_PAUSE = {"script": 1.0, "agent": 5.0}
+_LONGEST_PAUSE = 120.0
+_FIXES = {
+    "timeout": "If it needs longer, raise `timeout` in {path}.",
+    "budget": "If it needs more, raise `budget` in {path}. A run may spend only what is left under every cap.",
+}
+Attempt = Callable[[], tuple[Answer, str]]
+
+
+def execute(run: Run, scene: Scene, checkout: Checkout) -> Answer:
+    run.secrets(run.contract.secrets)
+    if run.contract.run:
+        answer, stderr = _with_retries(run, partial(_script, run, scene, checkout), _FIRST_PAUSE["script"])
+    else:
+        answer, stderr = _first_able_agent(run, scene, checkout)
+    if answer.failure and answer.failure.reason in _FIXES:
+        run.note(f"Fix: {_FIXES[answer.failure.reason].format(path=run.contract.path)}")
+    if answer.failure and stderr:
+        run.note(f"The end of stderr:\n\n{markup.fenced(markup.printable(stderr))}")
+    return answer
+
+
+def _script(run: Run, scene: Scene, checkout: Checkout) -> tuple[Answer, str]:
+    set_up(run, scene, checkout)
+    run.observer.stage("Running the script")
+    return invoke.script(run, checkout)
+
+
+def set_up(run: Run, scene: Scene, checkout: Checkout) -> dict[str, object]:
+    context = prepare(run, scene, checkout)
+    if run.contract.repos:
+        from mdauto.run.repos import other_repos
+
+        context["repos"] = other_repos.clone_all(run, scene, checkout)
+    return context
+
+
+def _first_able_agent(run: Run, scene: Scene, checkout: Checkout) -> tuple[Answer, str]:
+    from mdauto.run.execute.conversation import Conversation
+
+    conversation = Conversation(run)
+    names = choose.wanted_names(run.workspace, run.contract, conversation.agent or run.order.agent)
+    agents = choose.installed(run.workspace, names)
+    if not agents:
+        raise choose.none_installed(run.workspace, names)
+
+    def attempt(agent: Agent) -> tuple[Answer, str]:
+        conversation.require_able(agent)
+        prompt = conversation.prompt(set_up(run, scene, checkout), checkout)
+        run.observer.stage(f"Running {agent.name}")
+        answer, stderr = invoke.agent(run, checkout, agent, prompt, session=conversation.session)
+        conversation.took_place(agent, answer, checkout)
+        invoke.count_spending(run, answer)
+        run.receipt.session, run.receipt.model = answer.session, answer.model
+        run.save()
+        return answer, stderr
+
+    for agent, following in zip(agents, [*agents[1:], None], strict=True):
+        run.receipt.agent = agent.name
+        try:
+            run.secrets(agent.settings.secrets)
+        except AutoError as error:  # without its key, it is as good as logged out
+            if not following:
+                raise
+            _tell_of_takeover(run, agent, following, Failure("auth", error.message))
+            continue
+        answer, stderr = _with_retries(run, partial(attempt, agent), _FIRST_PAUSE["agent"])
+        failure = answer.failure
+        if failure and failure.reason == "auth":
+            run.note(agent.login_advice)
+        if not (failure and failure.reason in choose.UNAVAILABLE and following and invoke.may_spend(run)):
+            break
+        _tell_of_takeover(run, agent, following, failure)
+    return answer, stderr
+
+
+def _tell_of_takeover(run: Run, agent: Agent, following: Agent, failure: Failure) -> None:
+    what, why = f"{following.name} took over from {agent.name} ({failure.reason})", run.mask.text(failure.message)
+    run.note(f"{what}: {markup.inline(why)}")
+    run.observer.warn(f"{what}: {markup.one_line(why)}")
+
+
+def _with_retries(run: Run, attempt: Attempt, pause: float) -> tuple[Answer, str]:
+    retries = run.contract.retries
+    while True:
+        if reason := run.interruption.reason():
+            return Answer(failure=Failure(reason, run.interruption.cause)), ""
+        run.receipt.attempts += 1
+        try:
+            answer, stderr = attempt()
+        except AutoError as error:  # a clone that fails is tried again too, but no other agent would fare better
+            failure = Failure(getattr(error, "reason", "config"), error.message)
+            if not (failure.reason in PASSING_TROUBLE and retries):
+                raise
+        else:
+            if not (answer.failure and answer.failure.reason in PASSING_TROUBLE and retries and invoke.may_spend(run)):
+                return answer, stderr
+            failure = answer.failure
+        why = markup.inline(run.mask.text(failure.message))
+        run.note(f"Attempt {run.receipt.attempts} failed ({failure.reason}): {why}")
+        run.observer.stage(f"Trying {run.contract.slug} again in {clock.span(pause)} ({failure.reason})", slow=True)
+        run.interruption.sleep(pause)
+        retries, pause = retries - 1, min(pause * 2, _LONGEST_PAUSE)

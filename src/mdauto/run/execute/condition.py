@@ -1,0 +1,106 @@
+"""`when`: finding out, without an agent, whether an unattended run has anything to do."""
+
+from pathlib import Path
+
+from mdauto import files, markup
+from mdauto.contract.targets import Targets
+from mdauto.run.execute import invoke
+from mdauto.run.prepare import Scene, prepare
+from mdauto.run.run import Run
+from mdauto.workspace import history
+from mdauto.workspace.record import outputs
+from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.scratch import pool
+
+_CURSORS_KEPT = 10
+
+
+def holds(run: Run, scene: Scene) -> bool:
+    """Whether to go on. If not, the run's status is set."""
+    when, unattended = run.contract.when, run.order.trigger != "manual"
+    if isinstance(when, str):
+        return _sources_changed(run, scene, unattended)
+    return not unattended or _command_says_so(run, scene, when.command)
+
+
+def _command_says_so(run: Run, scene: Scene, command: str) -> bool:
+    with pool.borrowed(run.workspace.repo, run.id) as checkout:
+        prepare(run, scene, checkout)
+        run.observer.stage("Asking whether there is anything to do")
+        ending = run.shell(command, checkout, "when")
+    if ending.exit_code == 1:
+        _nothing_to_do(run, "The command of `when` found nothing to do.")
+    elif ending.exit_code != 0:
+        passing = "network" if ending.exit_code == invoke.TRY_AGAIN else "logic"
+        reason = ending.cut_short if ending.cut_short in ("timeout", "interrupted", "stopped") else passing
+        run.outcome.fail(reason, f"The command of `when` {invoke.how_it_ended(run, ending)}.")
+        run.note(invoke.complaint(run, "It", ending))
+    return ending.exit_code == 0
+
+
+def _sources_changed(run: Run, scene: Scene, unattended: bool) -> bool:
+    """The cursor is that of the last run that was taken in, so a failed or rejected run loses no change."""
+    from mdauto.integrations import sources
+
+    workspace, contract = run.workspace, run.contract
+    run.observer.stage("Looking at the sources")
+    base = workspace.history.last(
+        contract.slug, f"{history.TAKEN_IN} AND json_extract(receipt, '$.sources') IS NOT NULL"
+    )
+    cursor = files.load_json(_cursor_file(run, base.run)) if base else None
+    written = Targets([*contract.wiki_targets, *(path for step in contract.generates for path in step.paths)])
+    record = Targets([*workspace.ledgers, outputs.FOLDER])
+    watched = Targets([source for source in contract.sources if "://" not in source])
+
+    def is_ours(path: str) -> bool:
+        # With `sources: [wiki/]` and the same target, a person's edit must still count.
+        return record.matches(path) or written.names(path) or (written.matches(path) and not watched.matches(path))
+
+    looked = sources.look(workspace.root, contract.sources, cursor or {}, is_ours=is_ours)
+    run.receipt.sources = looked.digest
+    unread = [{"source": each.source, "cause": each.cause} for each in looked.unreadable]
+    scene.facts = {"changes": looked.changes, "unreadable": unread}
+    for each in looked.unreadable:
+        run.note(f"The source {markup.inline(each.source)} could not be read: {markup.inline(each.cause)}")
+    same_as_base = not looked.changes if cursor is not None else bool(base and base.sources == looked.digest)
+    if base and same_as_base:
+        files.save_json(_cursor_file(run, base.run), looked.cursor)
+    is_news = bool(looked.changes) and not same_as_base and not _awaits_decision(run, looked.digest)
+    if is_news or not unattended or not (base or looked.unreadable or _awaits_decision(run, looked.digest)):
+        _keep_cursor(run, base, looked.cursor)
+        return True
+    if looked.unreadable:
+        reason = "network" if all(each.passing for each in looked.unreadable) else "config"
+        names = markup.some([each.source for each in looked.unreadable], 3)
+        run.outcome.fail(reason, markup.one_line(f"{names} could not be read: {looked.unreadable[0].cause}", 500))
+    else:
+        _nothing_to_do(run, "No source has changed.")
+    return False
+
+
+def _awaits_decision(run: Run, digest: str) -> bool:
+    """A held run has these changes already, and they come again only if it is rejected."""
+    last = run.workspace.history.last(run.contract.slug, history.DID_WORK)
+    return bool(last and last.status == "held" and last.decision is None and last.sources == digest)
+
+
+def _cursor_file(run: Run, of: str) -> Path:
+    return run.workspace.local / "cursors" / run.contract.slug / f"{of}.json"
+
+
+def _keep_cursor(run: Run, base: Receipt | None, cursor: object) -> None:
+    file = _cursor_file(run, run.id)
+    files.save_json(file, cursor)
+    newest_first = sorted(file.parent.glob("*.json"), key=lambda each: -each.stat().st_mtime_ns)
+    for old in newest_first[_CURSORS_KEPT:]:
+        if not base or old.stem != base.run:
+            old.unlink()
+
+
+def _nothing_to_do(run: Run, summary: str) -> None:
+    """The day's first such run lands, so that any clone can see that the automation is alive."""
+    receipt = run.receipt
+    last = run.workspace.history.last(receipt.slug, history.COMPLETED)
+    is_first_today = last is None or last.date != receipt.date
+    receipt.status, receipt.reason = ("no-op", None) if is_first_today else ("skipped", "unchanged")
+    receipt.summary = summary

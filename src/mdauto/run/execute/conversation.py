@@ -1,0 +1,109 @@
+"""Agent conversations that span runs. They live on one machine, and in one checkout path."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mdauto import files, markup
+from mdauto.contract.model import agent_name
+from mdauto.errors import AutoError
+from mdauto.integrations.agents.protocol import Answer
+from mdauto.run import held
+from mdauto.run.choose import Agent
+from mdauto.run.execute import prompt
+from mdauto.run.run import Run
+from mdauto.workspace.git.merge import Conflict, merge
+from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.scratch.checkout import Checkout
+from mdauto.workspace.workspace import Workspace
+
+_RESET = (
+    "- The folder was reset after your last turn, and shows the workspace as it is now. "
+    "Any earlier change of yours that you do not find there did not land.\n"
+)
+
+
+def kept(workspace: Workspace, slug: str, session: str | None) -> dict[str, Any] | None:
+    found: dict[str, Any] | None = workspace.database.fact(f"session/{slug}/{session}") if session else None
+    return found
+
+
+def require_continuable(workspace: Workspace, receipt: Receipt) -> None:
+    if not kept(workspace, receipt.slug, receipt.session):
+        cause = "left no conversation to continue"
+        cause += ": it took place in another clone" if receipt.session else ""
+        raise AutoError(f"The run {receipt.run} {cause}.", f"Start afresh with `auto run {receipt.slug}`.")
+
+
+class Conversation:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        order = run.order
+        # A trial must not change what the standing conversation remembers.
+        self._standing = run.contract.resume and not (order.follows or order.comparison or order.dry_run or order.test)
+        self.session: str | None = order.follows.session if order.follows else None
+        if self._standing and not order.new_conversation:
+            self.session = run.workspace.database.fact(f"conversation/{run.contract.slug}")
+        self._kept = kept(run.workspace, run.contract.slug, self.session) or {}
+        self.agent: str | None = self._kept.get("agent")
+        self.checkout: str | None = self._kept.get("checkout") or (
+            f"for-{run.contract.slug}" if self._standing else None
+        )
+        wanted = [agent_name(order.agent)] if order.agent else run.contract.agents if self._standing else ()
+        if self.agent and wanted and self.agent not in wanted:
+            message = f"Its conversation is with {self.agent}, not {' or '.join(wanted)}."
+            raise AutoError(message, self._how_to_start_anew)
+
+    @property
+    def _how_to_start_anew(self) -> str:
+        flag = " --new-conversation" if self._run.contract.resume else ""
+        return f"To start a new conversation, run `auto run {self._run.contract.slug}{flag}`."
+
+    def require_able(self, agent: Agent) -> None:
+        if self._standing and agent.adapter is None:
+            message = f"`resume` is set, but {agent.name} is a plain command, which keeps no conversation."
+            raise AutoError(message, f"Remove `resume` from {self._run.contract.path}, or list a built-in agent.")
+
+    def prompt(self, context: Mapping[str, Any], checkout: Checkout) -> str:
+        run, earlier = self._run, self._run.order.follows
+        if earlier is None:
+            return prompt.compose(run.workspace, run.contract, context) + (_RESET if self.session else "")
+        if earlier.status == "held" and earlier.decision is None:
+            self._restore(earlier, checkout)
+        return prompt.follow_up(run.contract, context, run.order.message or "Go on with the task.") + _RESET
+
+    def _restore(self, earlier: Receipt, checkout: Checkout) -> None:
+        """The agent remembers making its held changes, so it finds them, and proposes them again with the rest."""
+        for page in held.changes(self._run.workspace, earlier):
+            try:
+                content = merge(page.path, page.base, page.new, files.read(checkout.file(page.path)))
+            except Conflict as conflict:
+                self._run.note(f"The held change was left out, since {markup.inline(str(conflict))}.")
+            else:
+                checkout.write(page.path, content)
+
+    def took_place(self, agent: Agent, answer: Answer, checkout: Checkout) -> None:
+        """Keep what is needed to go on, and reduce the conversation's totals to this invocation's."""
+        run, database = self._run, self._run.workspace.database
+        if self.session and answer.failure and answer.failure.reason == "config":
+            run.note(f"The conversation could not be continued. {self._how_to_start_anew}")
+        if not answer.session or agent.adapter is None:
+            return
+        totals = {name: getattr(answer, name) or self._kept.get(name) for name in agent.adapter.cumulative}
+        if self.session and "cost_usd" in totals and answer.cost_usd is not None:
+            answer.cost_usd = _since(self._kept.get("cost_usd") or 0, answer.cost_usd)
+        if self.session and "tokens" in totals and answer.tokens:
+            before = self._kept.get("tokens") or {}
+            answer.tokens = {kind: int(_since(before.get(kind, 0), total)) for kind, total in answer.tokens.items()}
+        facts = {"agent": agent.name, "checkout": checkout.name, **totals}
+        database.set_fact(f"session/{run.contract.slug}/{answer.session}", facts)
+        if self.session:
+            self._kept = facts
+        elif self._standing and not answer.failure:
+            database.set_fact(f"conversation/{run.contract.slug}", answer.session)
+            news = f"This run started a new conversation with {agent.name}, which later runs here continue."
+            run.note(news)
+            run.observer.tell(news)
+
+
+def _since(before: float, total: float) -> float:
+    return round(total - before, 6) if total >= before else total

@@ -1,0 +1,162 @@
+"""Starting a script or an agent once, and reading what it came to."""
+
+import json
+import os
+from typing import IO
+
+from mdauto import clock, files, limits, markup
+from mdauto.errors import AutoError
+from mdauto.integrations.agents.protocol import Answer, Failure, Reader, Request
+from mdauto.integrations.process import supervise
+from mdauto.run import choose
+from mdauto.run.budget import dollars
+from mdauto.run.choose import Agent
+from mdauto.run.run import Run
+from mdauto.workspace.record.receipt import PASSING_TROUBLE
+from mdauto.workspace.scratch.checkout import Checkout
+
+TRY_AGAIN = 75  # EX_TEMPFAIL
+STEPS = "steps.jsonl"
+
+
+def script(run: Run, checkout: Checkout) -> tuple[Answer, str]:
+    """The answer, and the end of stderr."""
+    ending = run.shell(run.contract.run or "", checkout, "script")
+    if ending.exit_code and run.contract.sandbox:
+        from mdauto.integrations.process import sandbox
+
+        if trouble := sandbox.problem():  # then the script never started
+            message, _, fix = trouble.partition("\n  Fix: ")
+            raise AutoError(message, fix)
+    return _plain_answer(run, ending, "The script"), ending.stderr_tail
+
+
+def agent(
+    run: Run, checkout: Checkout, chosen: Agent, prompt: str, *, session: str | None = None, judging: bool = False
+) -> tuple[Answer, str]:
+    contract, settings = run.contract, chosen.settings
+    declared = settings.env | contract.env | run.secrets((*settings.secrets, *(() if judging else contract.secrets)))
+    supervision = run.supervision(f"judge-{chosen.name}" if judging else chosen.name)
+    model, stdin = choose.model_for(contract, chosen), prompt.encode(errors="replace")
+    program = _program(run, checkout, chosen, has_proposal=judging or run.order.follows is not None)
+    if chosen.adapter is None:
+        env = run.environment(checkout, declared) | ({"AUTO_MODEL": model} if model else {})
+        ending = supervise.run(supervise.Command([*program, *settings.args], checkout.root, env, stdin), supervision)
+        answer = _plain_answer(run, ending, chosen.name)
+        answer.model = model
+        return answer, ending.stderr_tail
+
+    private = run.folder / "private"
+    files.remove(private)
+    private.mkdir()
+    left = None if run.allowance is None else round(run.allowance - (run.receipt.cost_usd or 0), 6)
+    tools = ("read",) if judging else contract.tools
+    request = Request(program, checkout.root, private, tools, model, left, session, settings.args)
+    launch, reader = chosen.adapter.launch(request), chosen.adapter.reader(request)
+    env = run.environment(checkout, declared, chosen.adapter.home_variables) | dict(launch.env)
+    # A total that covers the whole conversation is not this run's spending.
+    is_own_cost = not (session and "cost_usd" in chosen.adapter.cumulative)
+    with (run.folder / STEPS).open("a") as steps:
+        follower = _Follower(run, f"{chosen.name} (judge)" if judging else chosen.name, reader, steps, is_own_cost)
+        supervision = supervision._replace(
+            on_line=follower.take, has_answered=lambda: reader.ended, interruption=follower.interruption
+        )
+        ending = supervise.run(supervise.Command(launch.argv, checkout.root, env, stdin), supervision)
+    answer = reader.answer(ending.exit_code, ending.stderr_tail)
+    # A program that was still retrying by itself when time ran out has said what the trouble is.
+    was_retrying = answer.failure and answer.failure.reason in ("auth", *PASSING_TROUBLE)
+    if not (ending.cut_short == "timeout" and was_retrying):
+        answer.failure = _cut_short(run, ending, chosen.name) or answer.failure
+    answer.model = answer.model or model
+    return answer, ending.stderr_tail
+
+
+def _program(run: Run, checkout: Checkout, chosen: Agent, *, has_proposal: bool) -> list[str]:
+    """A relative path is the checkout's copy, unless git ignores it or a change that has not landed may be in it."""
+    path, *arguments = chosen.program
+    has_copy = not has_proposal and os.path.exists(checkout.root / path)
+    return [path if has_copy else str(run.workspace.root / path), *arguments]
+
+
+class _Follower:
+    """Shows and records an agent's steps, and watches what it spends."""
+
+    def __init__(self, run: Run, name: str, reader: Reader, steps: IO[str], is_own_cost: bool) -> None:
+        self._run, self._name, self._reader, self._steps, self._is_own_cost = run, name, reader, steps, is_own_cost
+        self._spent = 0.0
+
+    def take(self, line: str) -> None:
+        steps = self._reader.feed(line)
+        if self._is_own_cost and (spent := self._reader.answer(None, "").cost_usd or 0) > self._spent:
+            self._spent = spent
+            self._journal_the_cost()
+        for step in steps:
+            step = step._replace(text=self._run.mask.text(step.text)[: limits.REFERENCE_BYTES])
+            self._steps.write(
+                json.dumps({"at": clock.stamp(clock.now()), "agent": self._name, **step._asdict()}) + "\n"
+            )
+            self._steps.flush()
+            self._run.observer.step(step)
+
+    def _journal_the_cost(self) -> None:
+        """So that it counts even if the runner is killed. The rest of the entry stays what should then land."""
+        journal = self._run.workspace.journal
+        if outcome := journal.read(self._run.id):
+            outcome.receipt.cost_usd = self._run_total
+            journal.write(outcome)
+
+    @property
+    def _run_total(self) -> float:
+        return round((self._run.receipt.cost_usd or 0) + self._spent, 6)
+
+    def interruption(self) -> str | None:
+        allowance = self._run.allowance
+        over = allowance is not None and self._run_total > allowance and not self._reader.ended
+        return self._run.interruption.reason() or ("budget" if over else None)
+
+
+def _plain_answer(run: Run, ending: supervise.Ending, who: str) -> Answer:
+    answer = Answer(text=markup.decode(ending.stdout(limits.REPORT_BYTES + 4)), failure=_cut_short(run, ending, who))
+    if ending.exit_code:
+        reason = "network" if ending.exit_code == TRY_AGAIN else "logic"
+        last_line = markup.one_line(ending.stderr_tail.rpartition("\n")[2])
+        answer.failure = Failure(reason, f"{who} {how_it_ended(run, ending)}{f': {last_line}' if last_line else '.'}")
+    return answer
+
+
+def how_it_ended(run: Run, ending: supervise.Ending) -> str:
+    if ending.exit_code is not None:
+        code = ending.exit_code
+        return f"exited with {code}" if code >= 0 else f"was killed by signal {-code}"
+    return {
+        "timeout": f"did not end within its timeout of {clock.span(run.contract.timeout)}",
+        "flood": f"printed over {limits.TRANSCRIPT_BYTES // limits.MB:,} MB, and was ended",
+        "budget": f"spent more than the {dollars(run.allowance or 0)} that this run may",
+    }.get(ending.cut_short or "", f"was {ending.cut_short}")
+
+
+def complaint(run: Run, what: str, ending: supervise.Ending) -> str:
+    """How a command failed, in markdown."""
+    said = markup.printable(ending.last_words())
+    return f"{what} {how_it_ended(run, ending)}." + (f"\n\n{markup.fenced(said)}" if said else "")
+
+
+def _cut_short(run: Run, ending: supervise.Ending, who: str) -> Failure | None:
+    if ending.cut_short in (None, "answered"):
+        return None
+    if ending.cut_short in ("interrupted", "stopped"):
+        return Failure(ending.cut_short, run.interruption.cause)
+    return Failure("logic" if ending.cut_short == "flood" else ending.cut_short, f"{who} {how_it_ended(run, ending)}.")
+
+
+def may_spend(run: Run) -> bool:
+    return run.allowance is None or (run.receipt.cost_usd or 0) < run.allowance
+
+
+def count_spending(run: Run, answer: Answer) -> None:
+    receipt = run.receipt
+    if answer.cost_usd is not None:
+        receipt.cost_usd = round((receipt.cost_usd or 0) + answer.cost_usd, 6)
+    if answer.tokens:
+        before = receipt.tokens or {}
+        receipt.tokens = {kind: before.get(kind, 0) + number for kind, number in answer.tokens.items()}

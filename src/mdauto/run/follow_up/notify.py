@@ -1,0 +1,13 @@
+"""Telling one destination something."""
+
+from mdauto.integrations import notify, secrets
+from mdauto.workspace.workspace import Workspace
+
+
+def address_of(destination: str) -> str:
+    """A destination is a URL, or the name of a secret that holds one. No secret is ever spliced into a URL."""
+    return destination if "://" in destination else secrets.resolve([destination])[destination].strip()
+
+
+def send(workspace: Workspace, destination: str, body: str) -> None:
+    notify.send(address_of(destination), f"auto: {workspace.root.name}", body)

@@ -1,0 +1,1 @@
+"""The judge stage: collect what a run wrote, and decide its status."""

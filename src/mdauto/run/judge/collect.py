@@ -1,0 +1,136 @@
+"""Sorting what a run wrote: pages that it may propose, attachments, and what is refused."""
+
+import os
+import re
+from collections.abc import Iterable
+
+from mdauto import files, limits, markup, text
+from mdauto.contract.model import BUILT_IN_AGENTS, SCRIPT_AGENT
+from mdauto.contract.targets import INSTRUCTION_FILES, Targets, fold
+from mdauto.run.judge.result import Unusable
+from mdauto.run.run import Run
+from mdauto.wiki import index
+from mdauto.workspace.record import outputs
+from mdauto.workspace.record.outcome import PageChange
+from mdauto.workspace.record.receipt import parse_output
+from mdauto.workspace.scratch import changes
+from mdauto.workspace.scratch.checkout import Checkout
+from mdauto.workspace.scratch.snapshot import Snapshot
+
+REFUSED_PATCH = "refused.diff"
+_MOST_EXPLAINED = 20
+
+
+class Collected:
+    def __init__(self, run: Run, snapshot: Snapshot, checkout: Checkout) -> None:
+        self._run, self._snapshot, self._checkout = run, snapshot, checkout
+        self._refused: dict[str, str] = {}
+        self.report: str | None = None  # an `<agent>.md` that the run wrote as its report
+
+    def attachments(self) -> None:
+        run, aside = self._run, self._run.folder / "written"
+        folder, room = f"{outputs.folder_of(run.receipt)}/", limits.CHANGE_BYTES
+        for path in self._checkout.take_outputs(aside):
+            name, content = path.removeprefix(folder), files.read_regular(aside / path, limits.PAGE_BYTES + 1)
+            if name == path or not markup.is_plain_name(path) or "/." in fold(path):
+                self._refused[path] = f"only plainly named files in {folder} are attachments"
+            elif content is None:
+                self._refused[path] = "it is not a plain file"
+            elif name == f"{run.receipt.agent}.md":
+                self.report = markup.decode(content)
+            elif len(content) > min(room, limits.PAGE_BYTES):
+                self._refused[path] = "it is too large"
+            else:
+                room -= len(content)
+                name = outputs.free_name(self._harmless(run.mask.text(name), content), run.outcome.attachments)
+                run.outcome.attachments[name] = run.mask.content(content)
+        files.remove(aside)
+        named = {folder + name: name for name in run.outcome.attachments}
+        for path in run.workspace.repo.ignored(named):
+            del run.outcome.attachments[named[path]]
+            self._refused[path] = "git ignores it"
+
+    def _harmless(self, name: str, content: bytes) -> str:
+        """A name under which an attachment cannot pass for a run's own file, or for instructions to an agent."""
+        if outputs.decision_in(name) or parse_output(content) or fold(name).rpartition("/")[2] in INSTRUCTION_FILES:
+            return f"{name}.txt"
+        agents = {SCRIPT_AGENT, *BUILT_IN_AGENTS, *self._run.workspace.settings.agents, self._run.receipt.agent}
+        named = re.fullmatch(r"(.*?)(-\d+)?\.(md|json|diff)", fold(name))
+        return f"attached-{name}" if named and {named[1], named[1] + (named[2] or "")} & agents else name
+
+    def pages(self, targets: Targets) -> list[PageChange]:
+        run, workspace = self._run, self._run.workspace
+        ledgers = {fold(path) for path in workspace.ledgers if path != workspace.index_path or not targets.names(path)}
+        generated = Targets([path for step in run.contract.generates for path in step.paths])
+        touched = [path for path in self._checkout.touched() if fold(path) not in ledgers]
+        if rebuilt := [self._shown(path) for path in touched if generated.allows(path) and targets.allows(path)]:
+            run.note(f"The run's own edits to what `generates` rebuilds were dropped: {markup.some(rebuilt)}")
+        touched = [path for path in touched if not generated.allows(path)]
+        ignored = workspace.repo.ignored(
+            set(touched) & {*self._checkout.untracked, *self._checkout.laid}, even_if_tracked=False
+        )
+        for path in touched:
+            if path in ignored:
+                if targets.names(path) or (targets.allows(path) and path.endswith(".md")):
+                    self._refused[path] = "git ignores it"
+            elif not targets.allows(path):
+                self._refused[path] = _why_not_allowed(path, targets)
+        found = changes.read(self._checkout, self._snapshot, sorted(set(touched) - ignored - set(self._refused)))
+        self._refused |= dict.fromkeys(found.irregular, "it is a link, a folder, a repository or the like")
+        self._refused |= dict.fromkeys(found.too_large, "it is too large")
+        if found.too_large:
+            each, whole = limits.PAGE_BYTES // limits.MB, limits.CHANGE_BYTES // limits.MB
+            raise Unusable(f"{found.too_large[0]} is too large: a page may have {each} MB, and a run's {whole} MB.")
+        pages = [_curated_part(page) if page.path == workspace.index_path else page for page in found.pages]
+        for page in pages:
+            if secret := run.mask.secret_in(os.fsencode(page.path) + b"\0" + (page.new or b"")):
+                raise Unusable(f"{page.path} would contain the value of the secret {secret}.")
+        return [page for page in pages if page.new != page.base]
+
+    def record_refusals(self) -> None:
+        if not self._refused:
+            return
+        from mdauto.workspace.git import patch
+
+        run, paths = self._run, sorted(self._refused)
+        listed = paths[: limits.LISTED_PATHS]
+        run.receipt.refused = [self._named(path) for path in listed]
+        lines = [f"- {self._shown(path)}: {self._refused[path]}" for path in paths[:_MOST_EXPLAINED]]
+        lines += [f"- and {len(paths) - _MOST_EXPLAINED:,} more"] if len(paths) > _MOST_EXPLAINED else []
+        run.note("\n".join([f"Refused {markup.counted(len(paths), 'change')}, which did not land:", "", *lines]))
+        readable = [path for path in listed if markup.is_plain_name(path) and not path.startswith(f"{outputs.FOLDER}/")]
+        found = changes.read(self._checkout, self._snapshot, _safe_for_git(readable), most=limits.MB)
+        masked = [page._replace(base=self._masked(page.base), new=self._masked(page.new)) for page in found.pages]
+        (run.folder / REFUSED_PATCH).write_bytes(run.mask.content(patch.make(run.workspace.repo, masked)))
+
+    def _named(self, path: str) -> str:
+        """Masked first: once escaped, a secret would no longer be found."""
+        return markup.spelt(self._run.mask.content(os.fsencode(path)).decode(errors="backslashreplace"))
+
+    def _shown(self, path: str) -> str:
+        return markup.inline(self._named(path))
+
+    def _masked(self, content: bytes | None) -> bytes | None:
+        return content and self._run.mask.content(content)
+
+
+def _safe_for_git(paths: Iterable[str]) -> list[str]:
+    return [path for path in paths if not path.endswith("/") and ".git" not in fold(path).split("/")]
+
+
+def _why_not_allowed(path: str, targets: Targets) -> str:
+    if not targets.matches(path):
+        return "it is not in `wiki_targets`"
+    if not markup.is_plain_name(path):
+        return "its name holds a control character, or is not UTF-8"
+    return "it is protected, so `wiki_targets` must name it in full"
+
+
+def _curated_part(page: PageChange) -> PageChange:
+    """The index may be a target, but its block stays the runner's."""
+    if page.new is None:
+        return page._replace(new=page.base)
+    ours = text.block_of(page.base or b"", index.BLOCK)
+    if ours is None or text.block_of(page.new, index.BLOCK) == ours:
+        return page
+    return page._replace(new=text.with_block(page.new, index.BLOCK, ours))

@@ -1,0 +1,119 @@
+"""Deciding a run's status from evidence: its answer, its diff and its checks."""
+
+from mdauto import markup
+from mdauto.contract.targets import Targets
+from mdauto.errors import AutoError
+from mdauto.integrations.agents.protocol import Answer, Failure
+from mdauto.run.execute import invoke
+from mdauto.run.judge import criteria, result
+from mdauto.run.judge.collect import Collected
+from mdauto.run.judge.result import Unusable
+from mdauto.run.prepare import Scene, prepare
+from mdauto.run.run import Run
+from mdauto.workspace import programs
+from mdauto.workspace.scratch.checkout import Checkout
+
+
+def judge(run: Run, scene: Scene, checkout: Checkout, answer: Answer) -> None:
+    run.observer.stage("Judging the changes")
+    outcome, targets = run.outcome, programs.targets_of(run.workspace, run.contract)
+    _note_denials(run, answer)
+    if failure := answer.failure or _take_in(run, scene, checkout, answer, targets):
+        if answer.failure:
+            result.take_report(run, answer.text)
+        if run.contract.render:  # what was not checked is kept only as evidence, with no live link
+            outcome.attachments, outcome.report = {}, outcome.report and markup.fenced(outcome.report)
+        outcome.fail(failure.reason, markup.one_line(run.mask.text(failure.message), 500))
+        return
+    run.receipt.status, run.receipt.reason = "no-op", None
+    if outcome.pages or outcome.publications:
+        _apply_criteria(run, scene, checkout, targets)
+
+
+def _take_in(run: Run, scene: Scene, checkout: Checkout, answer: Answer, targets: Targets) -> Failure | None:
+    outcome, collected = run.outcome, Collected(run, scene.snapshot, checkout)
+    try:
+        collected.attachments()
+        result.take_report(run, answer.text if collected.report is None else collected.report)
+        result.take_result(run, checkout)
+        outcome.pages = collected.pages(targets)
+        if run.contract.repos:
+            from mdauto.run.repos import other_repos
+
+            other_repos.collect(run, scene, checkout)
+        did_nothing = not (outcome.pages or outcome.attachments)
+        if did_nothing and any(denial.group == "edit" for denial in answer.denials):
+            return Failure("config", f"{run.receipt.agent} was not allowed to write, and changed nothing.")
+        if did_nothing and not run.contract.run and not outcome.report.strip():
+            return Failure("logic", f"{run.receipt.agent} gave a blank answer, and changed nothing.")
+        if run.contract.output_format == "json":
+            result.take_json_report(run)
+    except Unusable as unusable:
+        return Failure("logic", str(unusable))
+    finally:
+        collected.record_refusals()
+    return None
+
+
+def _note_denials(run: Run, answer: Answer) -> None:
+    for denial in answer.denials:
+        if denial.group and denial.group not in run.contract.tools:
+            group = markup.one_line(denial.group).replace("`", "")
+            fix = f"To allow it, add `{group}` to `tools` in {run.contract.path}."
+        elif denial.group:
+            fix = "`tools` allows it, but only inside the checkout, and as far as the agent's own settings do."
+        else:
+            fix = "No group in `tools` allows it; the agent's `args` in auto.yaml can."
+        run.note(f"The agent was denied the tool {markup.inline(denial.tool)}. {fix}")
+
+
+def _apply_criteria(run: Run, scene: Scene, checkout: Checkout, targets: Targets) -> None:
+    outcome, promote = run.outcome, run.contract.promote
+    for reason, wanted, ask in (("check", promote.check, _check), ("judge", promote.judge, _second_opinion)):
+        if not wanted:
+            continue
+        # Should the runner die now, the finished work is kept for a person to decide.
+        outcome.hold(reason, f"The runner was interrupted before `promote.{reason}` had decided.")
+        run.save()
+        del outcome.notes[0]
+        try:
+            objection = ask(run, scene, checkout, targets)
+        except (AutoError, OSError) as error:
+            objection = f"`promote.{reason}` could not run: {markup.inline(str(error), 1000)}"
+        if objection:
+            outcome.hold(reason, run.mask.text(objection))
+            return
+    run.receipt.status, run.receipt.reason = "promoted", None
+    if held := criteria.first_objection(run.contract, outcome.pages, targets, _why_always_reviewed(run)):
+        outcome.hold(*held)
+
+
+def _why_always_reviewed(run: Run) -> str | None:
+    if run.order.comparison:
+        return "It is one side of a comparison."
+    if run.contract.output_format == "diff":
+        return "`output_format` is `diff`."
+    place = run.workspace.asks_for_review(run.contract)
+    return f"`approval` is `ask` in {place}." if place else None
+
+
+def _show_proposal(run: Run, scene: Scene, checkout: Checkout, targets: Targets) -> None:
+    """Only the changes that could land unreviewed, so that editing a file never becomes running it."""
+    prepare(run, scene, checkout)
+    for page in run.outcome.pages:
+        if not targets.is_protected(page.path):
+            checkout.lay(page.path, page.new)
+
+
+def _check(run: Run, scene: Scene, checkout: Checkout, targets: Targets) -> str | None:
+    _show_proposal(run, scene, checkout, targets)
+    run.observer.stage("Running the check")
+    ending = run.shell(run.contract.promote.check or "", checkout, "check")
+    return None if ending.exit_code == 0 else invoke.complaint(run, "`promote.check`", ending)
+
+
+def _second_opinion(run: Run, scene: Scene, checkout: Checkout, targets: Targets) -> str | None:
+    from mdauto.run.judge import judge_agent
+
+    _show_proposal(run, scene, checkout, targets)
+    return judge_agent.objection(run, checkout)

@@ -1,0 +1,1 @@
+"""The land stage: turn an outcome into one commit, also after a crash."""

@@ -1,0 +1,55 @@
+"""`generates`: derived files, rebuilt from HEAD plus the pages that are about to land."""
+
+from collections.abc import Sequence
+
+from mdauto import markup
+from mdauto.contract.targets import Targets, fold
+from mdauto.run.execute import invoke
+from mdauto.run.prepare import Scene, prepare
+from mdauto.run.run import Run
+from mdauto.workspace import programs
+from mdauto.workspace.git.merge import Conflict
+from mdauto.workspace.landing.edits import Merge
+from mdauto.workspace.landing.versions import Versions
+from mdauto.workspace.record.outcome import PageChange
+from mdauto.workspace.scratch import changes, pool
+
+
+class NotGenerated(Exception):
+    """Says why, in markdown."""
+
+
+def generate(run: Run, pages: Sequence[PageChange], versions: Versions) -> list[PageChange]:
+    workspace, contract = run.workspace, run.contract
+    try:
+        edits = [edit for edit in versions.rebased(pages) if isinstance(edit, Merge)]
+    except Conflict:
+        return []  # the landing meets the same conflict, and says so
+    commands = [step.command for step in contract.generates]
+    if run.outcome.programs not in (None, programs.digest_of(workspace.root, commands)):
+        raise NotGenerated("The scripts that `generates` runs have changed since the run began.")
+    scripts, targets = programs.executed_by(workspace.root, commands), programs.targets_of(workspace, contract)
+    scene = Scene.now(workspace, contract, versions.commit, run.folder / "generate")
+    try:
+        with pool.borrowed(workspace.repo, run.id) as checkout:
+            # A script that is not committed yet must work, but no draft may find its way into a derived file.
+            prepare(run, scene, checkout, drafts=scripts.__contains__)
+            for edit in edits:
+                if not targets.is_protected(edit.path):
+                    checkout.lay(edit.path, edit.new)
+            for command in commands:
+                run.observer.stage("Rebuilding generated files")
+                ending = run.shell(command, checkout, "generate", with_secrets=False)
+                if ending.exit_code != 0:
+                    raise NotGenerated(invoke.complaint(run, "A command of `generates`", ending))
+            checkout.take_outputs(run.folder / "generate")
+            allowed = Targets([path for step in contract.generates for path in step.paths])
+            ledgers = set(map(fold, workspace.ledgers))
+            written = [path for path in checkout.touched() if allowed.allows(path) and fold(path) not in ledgers]
+            ignored = workspace.repo.ignored(written, even_if_tracked=False)
+            found = changes.read(checkout, scene.snapshot, sorted(set(written) - ignored - set(checkout.laid)))
+    finally:
+        scene.snapshot.discard()
+    if unfit := found.irregular + found.too_large:
+        raise NotGenerated(f"`generates` wrote {markup.inline(unfit[0])}, which is too large or not a plain file.")
+    return [page for page in found.pages if allowed.names(page.path) or not targets.is_protected(page.path)]

@@ -1,0 +1,31 @@
+"""A run that has landed here, composed anew for the remote's tip."""
+
+from mdauto import text
+from mdauto.run.land import commit, recover
+from mdauto.run.land.generate import NotGenerated, generate
+from mdauto.run.request import Observer
+from mdauto.run.run import Run
+from mdauto.workspace import programs
+from mdauto.workspace.landing.edits import Proposal
+from mdauto.workspace.landing.versions import Versions
+from mdauto.workspace.record.outcome import Outcome, PageChange
+from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.workspace import Workspace
+
+
+def composed(workspace: Workspace, observer: Observer, outcome: Outcome, at_tip: Versions) -> tuple[Proposal, Receipt]:
+    run, generated = recover.revived(workspace, outcome, observer), []
+    if run.receipt.status == "promoted" and run.contract.generates:
+        try:
+            generated = _generated(run, at_tip)
+        except NotGenerated as cause:
+            outcome.hold("check", str(cause))
+    return commit.compose(workspace, outcome, generated, at_tip)
+
+
+def _generated(run: Run, at_tip: Versions) -> list[PageChange]:
+    """Only with the scripts that the run began with: nobody here has approved the remote's."""
+    scripts = programs.executed_by(run.workspace.root, [step.command for step in run.contract.generates])
+    if any(text.to_lf(at_tip[path].committed.content or b"") != content for path, content in scripts.items()):
+        raise NotGenerated("The scripts that `generates` runs are not the same on the remote.")
+    return generate(run, run.outcome.pages, at_tip)

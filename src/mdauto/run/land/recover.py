@@ -1,0 +1,124 @@
+"""What every command that writes does first: land what is waiting, and record what was killed."""
+
+import os
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mdauto import clock, files
+from mdauto.contract.model import Contract
+from mdauto.errors import AutoError
+from mdauto.run.request import Observer, Order
+from mdauto.workspace.landing import intent_log, lander
+from mdauto.workspace.record.outcome import Outcome
+from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mdauto.run.run import Run
+
+_STOPPED = "It was stopped with `auto stop`."
+_ABANDONED = "It was opened with `auto begin`, and not finished within its timeout."
+
+
+def recover(workspace: Workspace, observer: Observer) -> list[Receipt]:
+    """The runs that this landed."""
+    landed = _land_orphans(workspace, observer)
+    for file in sorted(workspace.journal.file("any").parent.glob(f"*{intent_log.LANDED}")):
+        if claim := workspace.journal.claim(file.stem):
+            with claim, suppress(AutoError, OSError):  # such as a run on another branch, which waits for that
+                if stored := files.load_json(file):
+                    workspace.history.refresh()
+                    _note_debts(workspace, Outcome.from_json(stored), workspace.history.find(file.stem))
+    return landed
+
+
+def _note_debts(workspace: Workspace, outcome: Outcome, receipt: Receipt) -> None:
+    """Until this is done the landed entry stays, so that a kill does not cost a run its hooks or pull requests."""
+    from mdauto.run.follow_up import close_out
+
+    close_out.note_debts(workspace, outcome, receipt)
+    workspace.journal.file(receipt.run).with_suffix(intent_log.LANDED).unlink(missing_ok=True)
+
+
+def _land_orphans(workspace: Workspace, observer: Observer) -> list[Receipt]:
+    journal = workspace.journal
+    orphans = [run for run in journal.ids() if not journal.is_claimed(run)]
+    if not orphans and not intent_log.is_unfinished(workspace.repo):
+        return []
+    from mdauto.integrations.process import reaper
+
+    for run in orphans:
+        if claim := journal.claim(run):  # else another command is landing it, and the processes are that one's
+            with claim:
+                reaper.end_remembered(journal.folder(run) / "child", run)
+    try:
+        lander.recover(workspace.repo)
+    except (AutoError, OSError) as error:
+        observer.warn(f"An unfinished landing is waiting. {error}")
+        return []
+    landed = []
+    for run in orphans:
+        claim = journal.claim(run, patience=0.1)
+        if claim is None:
+            continue
+        with claim:
+            outcome = journal.read(run)
+            receipt = _conclude(workspace, outcome, observer) if outcome else None
+        if receipt and receipt.status != "pending":
+            landed.append(receipt)
+        elif receipt and (workspace.repo.git_dir / "index.lock").exists():
+            break  # the rest would each wait for the same lock
+    return landed
+
+
+def revived(workspace: Workspace, outcome: Outcome, observer: Observer) -> "Run":
+    from mdauto.run.run import Run
+
+    return Run(workspace, Contract.from_data(outcome.contract), Order(outcome.receipt.slug), outcome, observer)
+
+
+def _conclude(workspace: Workspace, outcome: Outcome, observer: Observer) -> Receipt | None:
+    run = revived(workspace, outcome, observer)
+    if outcome.lease:
+        stopped = workspace.journal.is_asked_to_stop(run.id)
+        if expires := outcome.lease["expires"]:  # else its runner died while opening or finishing it
+            if not stopped and clock.now() < datetime.fromisoformat(expires):
+                return None
+            outcome.fail(*(("stopped", _STOPPED) if stopped else ("timeout", _ABANDONED)))
+        end_lease(run)
+    for leftover in ("snapshot", "generate", "written"):
+        files.remove(run.folder / leftover)
+    if run.receipt.dry_run:
+        workspace.history.add_local(run.receipt)
+        workspace.journal.drop(run.id)
+        return None
+    return land_or_keep(run)
+
+
+def end_lease(run: "Run") -> None:
+    from mdauto.workspace.scratch import pool
+
+    lease, run.outcome.lease = run.outcome.lease, None
+    run.save()
+    if lease:
+        pool.named(run.workspace.repo, f"open-{run.id}").wipe()
+        files.remove(Path(lease["home"]))
+        files.remove(run.folder / "snapshot")
+
+
+def land_or_keep(run: "Run") -> Receipt:
+    from mdauto.run.land import commit
+
+    waiting, receipt = run.outcome.waiting, commit.land(run)
+    if receipt.status != "pending":
+        with suppress(AutoError, OSError):  # the next command that writes does it
+            _note_debts(run.workspace, run.outcome, receipt)
+    elif run.outcome.waiting != waiting:
+        with suppress(OSError):  # a full disk may be why it waits
+            file = run.workspace.journal.file(run.id)
+            written = file.stat()
+            run.workspace.journal.write(run.outcome)
+            os.utime(file, ns=(written.st_atime_ns, written.st_mtime_ns))  # its place in the queue
+    return receipt

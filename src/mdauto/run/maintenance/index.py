@@ -1,0 +1,71 @@
+"""`auto index`: the index's block, and the list of automations in AGENTS.md."""
+
+from typing import NamedTuple
+
+from mdauto import files, markup, text
+from mdauto.run.land import recover
+from mdauto.run.maintenance import proposal
+from mdauto.run.request import Observer
+from mdauto.workspace.catalog import FOLDER
+from mdauto.workspace.landing import lander, ledgers
+from mdauto.workspace.landing.edits import Block, Edit, Proposal
+from mdauto.workspace.landing.versions import Versions
+from mdauto.workspace.workspace import Workspace
+
+BLOCK = "automations"
+
+
+class Refreshed(NamedTuple):
+    changed: list[str]
+    commit: str | None
+
+
+def guide_path(workspace: Workspace) -> str | None:
+    """AGENTS.md is often a link to CLAUDE.md. None if it leads out of the workspace."""
+    real = (workspace.root / "AGENTS.md").resolve()
+    return str(real.relative_to(workspace.root)) if real.is_relative_to(workspace.root) else None
+
+
+def automations_edit(workspace: Workspace, path: str) -> Block:
+    lines = [
+        f"- {markup.link(contract.slug, contract.path, on_page=path)}: {markup.inline(contract.title)}"
+        f" (`{'`, `'.join(map(markup.one_line, contract.schedule))}`)\n"
+        for contract in workspace.catalog.valid()
+    ]
+    return Block(path, BLOCK, "".join(lines).encode(), b"# Automations\n")
+
+
+def refresh(workspace: Workspace, observer: Observer) -> Refreshed:
+    recover.recover(workspace, observer)
+    repo, guide = workspace.repo, guide_path(workspace)
+    listing = automations_edit(workspace, guide) if guide else None
+    paths = [workspace.index_path, *filter(None, [guide])]
+    before = {path: files.read(workspace.root / path) for path in paths}
+    has_drafts = bool(repo.git.run("status", "--porcelain", "--untracked-files=normal", "--", repo.full(FOLDER)))
+    is_ignored = bool(guide and repo.ignored([guide], even_if_tracked=False))
+
+    def compose(versions: Versions) -> tuple[Proposal, bool]:
+        edits: list[Edit] = [ledgers.index_edit(workspace, versions)]
+        # A list that names uncommitted contracts, or sits in an uncommitted file, is the person's to commit.
+        if listing and not (has_drafts or is_ignored):
+            file = versions[listing.path]
+            edits += [listing] if file.committed.content is not None or file.working is None else []
+        return proposal("Refresh the index", "index", edits), listing in edits
+
+    result = lander.land(repo, compose)
+    if listing and not result.value:
+        write_listing(workspace, listing)
+    return Refreshed([path for path in paths if files.read(workspace.root / path) != before[path]], result.commit)
+
+
+def keep_listed(workspace: Workspace) -> None:
+    """After a contract is added. An AGENTS.md without our list is the person's own, and is left alone."""
+    guide = guide_path(workspace)
+    if guide and text.block_of(files.read(workspace.root / guide) or b"", BLOCK) is not None:
+        write_listing(workspace, automations_edit(workspace, guide))
+
+
+def write_listing(workspace: Workspace, listing: Block) -> None:
+    old = files.read(workspace.root / listing.path)
+    if (new := listing.apply(old)) != old:
+        files.replace(workspace.root / listing.path, new or b"")

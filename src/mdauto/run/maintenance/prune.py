@@ -1,0 +1,99 @@
+"""`auto prune`: removing old outputs, log entries and transcripts. Git's history keeps what was committed."""
+
+import posixpath
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from mdauto import clock, files
+from mdauto.run.follow_up import close_out
+from mdauto.run.land import recover
+from mdauto.run.maintenance import proposal
+from mdauto.run.request import Observer
+from mdauto.run.review import queries
+from mdauto.workspace import history
+from mdauto.workspace.git import objects
+from mdauto.workspace.landing import lander
+from mdauto.workspace.landing.edits import DropLogEntries, Edit, Merge, Proposal
+from mdauto.workspace.landing.versions import Versions
+from mdauto.workspace.record import log, outputs
+from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.scratch import pool
+from mdauto.workspace.workspace import Workspace
+
+
+class Pruned(NamedTuple):
+    files: int
+    log_entries: int
+    transcripts: int
+    commit: str | None
+
+
+def prune(workspace: Workspace, age: timedelta, observer: Observer, *, dry_run: bool = False) -> Pruned:
+    if not dry_run:
+        recover.recover(workspace, observer)
+    cutoff, needed = clock.now() - age, _needed(workspace)
+    runs = workspace.history.landed()
+    today = {_folder(run) for run in runs if run.date >= (clock.now() - timedelta(days=1)).date().isoformat()}
+    # A day's folder goes whole, since attachments do not say whose they are. A name is never freed while it can recur.
+    kept = today | {_folder(run) for run in runs if run.started_at >= cutoff or run.run in needed}
+    old = [run for run in runs if _folder(run) not in kept]
+
+    def compose(versions: Versions) -> tuple[Proposal, tuple[int, int]]:
+        edits, gone = _deletions(workspace, versions, {_folder(run) for run in old})
+        ids = {run.run for run in old if _folder(run) in gone}
+        entries = [run for run in log.runs_in(versions[workspace.log_path].committed.content or b"") if run in ids]
+        counts = len(edits), len(entries)
+        edits += [DropLogEntries(workspace.log_path, sorted(set(entries)))] if entries else []
+        return proposal(f"Prune outputs from before {cutoff.date()}", "prune", edits), counts
+
+    transcripts = _old_transcripts(workspace, cutoff, needed)
+    if dry_run:
+        return Pruned(*compose(Versions(workspace.repo, workspace.repo.head().commit))[1], len(transcripts), None)
+    observer.stage("Pruning")
+    result = lander.land(workspace.repo, compose)
+    for run in transcripts:
+        files.remove(workspace.journal.folder(run))
+    _prune_local(workspace, cutoff)
+    return Pruned(*result.value, len(transcripts), result.commit)
+
+
+def _folder(run: Receipt) -> str:
+    return posixpath.dirname(run.output or "")
+
+
+def _needed(workspace: Workspace) -> set[str]:
+    """What the state, the next run, the audit and the inbox rest on, even in a shallow clone."""
+    slugs = [slug for (slug,) in workspace.database.rows("SELECT DISTINCT slug FROM runs")]
+    kinds = ("NOT test", history.COMPLETED, history.DID_WORK, history.TAKEN_IN, "slot IS NOT NULL")
+    latest = [workspace.history.last(slug, where) for slug in slugs for where in kinds]
+    owed = {debt["run"] for debt in workspace.database.facts(close_out.PUBLICATIONS).values()}
+    return {run.run for run in (*latest, *queries.awaiting_decision(workspace)) if run} | owed
+
+
+def _deletions(workspace: Workspace, versions: Versions, folders: set[str]) -> tuple[list[Edit], set[str]]:
+    """The edits that empty these folders, and the folders that they are for: not those with a person's edit in them."""
+    repo = workspace.repo
+    listed = objects.tree_entries(repo.git, versions.commit, [repo.full(outputs.FOLDER)], "-r")
+    found = {path: "/".join(path.split("/")[:3]) for path in map(repo.relative, listed)}
+    found = {path: folder for path, folder in found.items() if folder in folders}
+    versions.load(found)
+    edited = {folder for path, folder in found.items() if not versions[path].is_clean}
+    edits: list[Edit] = [
+        Merge(path, versions[path].committed.content, None) for path in found if found[path] not in edited
+    ]
+    return edits, folders - edited
+
+
+def _old_transcripts(workspace: Workspace, cutoff: datetime, needed: set[str]) -> list[str]:
+    old = {run for (run,) in workspace.database.rows("SELECT run FROM runs WHERE started < ?", cutoff.timestamp())}
+    present = {folder.name for folder in workspace.journal.transcripts.glob("*")}
+    return sorted((old & present) - needed - set(workspace.journal.ids()))
+
+
+def _prune_local(workspace: Workspace, cutoff: datetime) -> None:
+    newest = "SELECT max(slot) FROM runs AS other WHERE other.slug = runs.slug AND slot IS NOT NULL"
+    skips = f"status = 'skipped' AND started < ? AND (slot IS NULL OR slot < ({newest}))"
+    workspace.database.rows(f"DELETE FROM runs WHERE local AND {skips}", cutoff.timestamp())
+    if not workspace.journal.ids():
+        files.remove(workspace.local / "keys")
+    pool.wipe_idle(workspace.repo, keep=1)

@@ -1,0 +1,79 @@
+"""Git under a deadline, in two kinds: for work on this machine, and for talking to a remote."""
+
+import time
+from pathlib import Path
+
+from mdauto import markup
+from mdauto.run.repos import github
+from mdauto.run.repos.address import Address
+from mdauto.run.repos.failures import RepoError
+from mdauto.workspace.git import network, objects
+from mdauto.workspace.git.command import Git
+from mdauto.workspace.git.network import reason_for
+
+_HELPER = r'!f() { printf "username=%s\npassword=%s\n" "$AUTO_GIT_USER" "$AUTO_GIT_PASSWORD"; }; f'
+
+
+class Calls:
+    """All that is done for one repository within one timeout."""
+
+    def __init__(self, address: Address, timeout: float, token: str | None = None) -> None:
+        self.address = address
+        self._timeout = timeout
+        self._deadline = time.monotonic() + timeout
+        self._login = _login(address, token)
+
+    def seconds_left(self) -> float:
+        return max(0.0, self._deadline - time.monotonic())
+
+    def too_late(self) -> RepoError:
+        return RepoError("network", f"Work on {self.address} did not finish within {self._timeout:g} s.")
+
+    def run(self, git: Git, *args: str, stdin: bytes = b"") -> str:
+        try:
+            out, complaint = network.within(self.seconds_left(), git, *args, stdin=stdin)
+        except TimeoutError:
+            raise self.too_late() from None
+        if complaint:
+            complaint = self._presentable(complaint)
+            raise RepoError(reason_for(complaint), f"git {args[0]} failed for {self.address}: {complaint}")
+        return out
+
+    def make_bare(self, folder: Path, like: str) -> None:
+        """An empty repository whose objects are named by the same hash as `like`."""
+        options = ("--quiet", "--bare", "--template=", f"--object-format={objects.format_of(like)}")
+        self.run(isolated(folder.parent), "init", *options, str(folder))
+
+    def connected(self, git_dir: Path) -> Git:
+        """`git_dir` need not exist yet."""
+        git = network.unprompted(Git(git_dir.parent).using(GIT_DIR=git_dir, GIT_ALLOW_PROTOCOL="https:http:ssh:file"))
+        if self._login:
+            # Unlike a header, a helper does not follow a redirect. The empty one drops those that would save it.
+            key, (user, password) = f"credential.{self.address.origin}.helper", self._login
+            git = git.using(f"{key}=", f"{key}={_HELPER}", AUTO_GIT_USER=user, AUTO_GIT_PASSWORD=password)
+        return git
+
+    def _presentable(self, complaint: str) -> str:
+        if self._login:
+            complaint = complaint.replace(self._login[1], "***")
+        return markup.printable(complaint.strip()[-2000:])
+
+
+def isolated(folder: Path) -> Git:
+    """Without the settings of this user and machine, which a run may have written."""
+    return Git(folder).using(
+        "core.attributesFile=/dev/null",
+        "core.excludesFile=/dev/null",
+        GIT_CONFIG_GLOBAL="/dev/null",
+        GIT_CONFIG_NOSYSTEM="1",
+        GIT_CONFIG_COUNT="0",
+        GIT_CONFIG_PARAMETERS="",
+    )
+
+
+def _login(address: Address, token: str | None) -> tuple[str, str] | None:
+    if address.password:
+        return address.user, address.password
+    if token and address.scheme == "https" and github.api_for(address):
+        return "x-access-token", token.strip()
+    return None

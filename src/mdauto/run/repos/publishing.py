@@ -1,0 +1,99 @@
+"""Turning a patch into one pushed branch and one draft pull request, however often it is tried."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mdauto import markup
+from mdauto.run.repos import github
+from mdauto.run.repos.address import Repo, locate
+from mdauto.run.repos.calls import Calls
+from mdauto.run.repos.failures import RepoError
+from mdauto.run.repos.mirror import Mirror
+from mdauto.workspace.git import network
+from mdauto.workspace.git.command import Git
+
+_PUSH = ("--quiet", "--no-recurse-submodules", *network.PUSH)
+
+
+def publish(
+    repo: Repo,
+    *,
+    workspace: Path,
+    cache: Path,
+    base: str,
+    patch: bytes,
+    branch: str,
+    title: str,
+    body: str,
+    token: str | None,
+    timeout: float,
+) -> str:
+    """The pull request's URL, or a sentence that names the branch where none can be opened.
+
+    What is already done is read from the remote, so a crash leaves nothing to repair.
+    """
+    address = locate(repo, workspace)
+    calls, api = Calls(address, timeout, token), github.api_for(address)
+    pull_requests = github.PullRequests(api, address, token, calls.seconds_left) if api and token else None
+    title = markup.one_line(title) or branch
+    mirror = Mirror(cache, calls)
+    with mirror.locked():
+        default = mirror.update()
+        target = repo.branch or default
+        if branch in (default, target) or not mirror.git.succeeds("check-ref-format", f"refs/heads/{branch}"):
+            message = f"`{markup.one_line(branch)}` cannot be a run's own branch in {address}."
+            raise RepoError("config", message, "Use a new branch, such as auto/SLUG/RUN.")
+        # Asked before pushing, because a merged pull request's branch is often deleted.
+        if pull_requests and (earlier := pull_requests.find(branch)):
+            return earlier
+        target = mirror.existing(target)
+        mirror.require(base)
+        _push_once(mirror, branch, base, _patched_tree(mirror, base, patch), title, _author(workspace))
+        if pull_requests:
+            return pull_requests.open_draft(branch, target, title, markup.printable(body))
+    why = "the contract's `secrets` hold no GITHUB_TOKEN" if api else "it is not on GitHub"
+    return f"Pushed the branch {branch} to {address}. No pull request was opened, as {why}."
+
+
+def _patched_tree(mirror: Mirror, base: str, patch: bytes) -> str:
+    with TemporaryDirectory(prefix="auto-repo-") as temporary:
+        git = mirror.git.using(GIT_INDEX_FILE=Path(temporary, "index"))
+        mirror.calls.run(git, "read-tree", base)
+        mirror.calls.run(git, "apply", "--cached", "--whitespace=nowarn", stdin=patch)
+        return mirror.calls.run(git, "write-tree")
+
+
+def _author(workspace: Path) -> tuple[str, ...]:
+    """The person's identity in the workspace, as settings, or a stand-in."""
+    stand_ins = {"user.name": "auto", "user.email": "auto@localhost"}
+    git = Git(workspace)
+    return tuple(f"{key}={git.line('config', key, ok=(0, 1)) or stand_in}" for key, stand_in in stand_ins.items())
+
+
+def _push_once(mirror: Mirror, branch: str, base: str, tree: str, title: str, author: tuple[str, ...]) -> None:
+    if _is_pushed(mirror, branch, base, tree):
+        return
+    calls = mirror.calls
+    commit = calls.run(mirror.git.using(*author), "commit-tree", "-p", base, tree, stdin=f"{title}\n".encode())
+    try:
+        calls.run(
+            calls.connected(mirror.folder), "push", *_PUSH, "--", calls.address.url, f"{commit}:refs/heads/{branch}"
+        )
+    except RepoError as error:
+        if error.reason != "config":
+            raise
+        mirror.update()  # the push of a runner that was killed may have arrived meanwhile
+        if not _is_pushed(mirror, branch, base, tree):
+            raise
+
+
+def _is_pushed(mirror: Mirror, branch: str, base: str, tree: str) -> bool:
+    """Whether the branch holds this change, with or without a person's commits on top."""
+    tip = mirror.branches().get(branch)
+    if tip is None:
+        return False
+    commits = mirror.calls.run(mirror.git, "log", "--format=%T %P", f"{base}..{tip}", "--")
+    if f"{tree} {base}" in commits.splitlines():
+        return True
+    message = f"{mirror.calls.address} already has a branch {branch}, with other changes."
+    raise RepoError("config", message, "Rename or delete that branch, or apply the run's patch yourself.")

@@ -1,0 +1,238 @@
+"""`accept`, `reject` and `undo`. Each lands one commit, with a log entry and a decision file beside the output."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from mdauto import clock, files, locks, markup, text
+from mdauto.contract.model import Contract
+from mdauto.contract.targets import INSTRUCTION_FILES, Targets, fold
+from mdauto.errors import AutoError
+from mdauto.run import held
+from mdauto.run.follow_up import close_out, hooks
+from mdauto.run.land import commit, recover
+from mdauto.run.land.generate import NotGenerated
+from mdauto.run.request import Observer
+from mdauto.run.review import queries
+from mdauto.wiki import index
+from mdauto.workspace import programs
+from mdauto.workspace.git.merge import Conflict
+from mdauto.workspace.landing import lander, ledgers
+from mdauto.workspace.landing.edits import Edit, LogEntry, Merge, Proposal
+from mdauto.workspace.landing.versions import Versions
+from mdauto.workspace.record import log, outputs, state, trailers
+from mdauto.workspace.record.outcome import Outcome, PageChange
+from mdauto.workspace.record.receipt import VERSION, Receipt
+from mdauto.workspace.scan import Decision
+from mdauto.workspace.workspace import Workspace
+
+REPAIR = "repair:"  # how the key of a repair's run starts
+
+
+class Decided(NamedTuple):
+    run: str
+    slug: str
+    decision: str
+    changed: list[str]
+    commit: str
+
+
+def refuse_inside_a_run(verb: str) -> None:
+    if os.environ.get("AUTO_RUN"):
+        raise AutoError(f"`auto {verb}` is a person's decision, so it does not work from inside a run.")
+
+
+def accept(workspace: Workspace, prefix: str, observer: Observer) -> Decided:
+    refuse_inside_a_run("accept")
+    with _deciding(workspace, prefix, observer) as receipt:
+        _require_undecided(receipt)
+        contract = workspace.catalog.contract(receipt.slug)
+        pages = [_with_index_block(workspace, page) for page in held.changes(workspace, receipt)]
+        (_require_own_files if is_repair(receipt) else _require_targets)(workspace, contract, pages)
+        decided = _land(workspace, receipt, "accepted", pages, contract, observer)
+        close_out.release_publications(workspace, receipt.run, wanted=True)
+    close_out.pay_debts(workspace, observer)
+    return _as_it_stands(workspace, decided)
+
+
+def _as_it_stands(workspace: Workspace, decided: Decided) -> Decided:
+    """A sync may have landed the decision again, or taken it back."""
+    if not workspace.settings.sync:
+        return decided
+    workspace.history.refresh()
+    if commit := workspace.history.decisions(decided.run).get(decided.decision):
+        return decided._replace(commit=commit)
+    message = f"The run {decided.run} is not {decided.decision}: another machine's change came first."
+    raise AutoError(message, f"`auto show {decided.run}` says how it stands.")
+
+
+def _require_targets(workspace: Workspace, contract: Contract, pages: Sequence[PageChange]) -> None:
+    targets = programs.targets_of(workspace, contract)
+    ours = {fold(state.PATH), fold(workspace.log_path)}
+    if outside := [page.path for page in pages if not targets.allows(page.path) or fold(page.path) in ours]:
+        fix = f"Add them to `wiki_targets` in {contract.path}, or reject the run."
+        raise AutoError(f"{contract.slug} may no longer change {markup.some(outside)}, as its patch does.", fix)
+
+
+def is_repair(receipt: Receipt) -> bool:
+    return receipt.test and str(receipt.key).startswith(REPAIR)
+
+
+def is_new_script(path: str) -> bool:
+    """Whether a build or a repair may add a file of this name."""
+    is_plain = re.fullmatch(r"scripts(/[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}){1,4}", path) is not None
+    return is_plain and fold(path).rpartition("/")[2] not in INSTRUCTION_FILES
+
+
+def repairable(workspace: Workspace, contract: Contract) -> set[str]:
+    """Its contract, and the scripts in the workspace that nothing else runs."""
+    others = [command for each in workspace.catalog.valid() if each.slug != contract.slug for command in each.commands]
+    shared = programs.executed_by(workspace.root, [*others, *programs.settings_commands(workspace)])
+    own = programs.executed_by(workspace.root, contract.commands).keys() - shared.keys()
+    return {contract.path, *(path for path in own if Targets([path]).allows(path))}
+
+
+def _require_own_files(workspace: Workspace, contract: Contract, pages: Sequence[PageChange]) -> None:
+    own = repairable(workspace, contract) | {
+        page.path for page in pages if page.base is None and is_new_script(page.path)
+    }
+    if outside := [page.path for page in pages if page.path not in own]:
+        message = f"A repair may change only {contract.slug}'s own contract and scripts, not {markup.some(outside)}."
+        raise AutoError(message, f"Reject it, and run `auto repair {contract.slug}` again.")
+
+
+def reject(workspace: Workspace, prefix: str, observer: Observer) -> Decided:
+    with _deciding(workspace, prefix, observer) as receipt:
+        _require_undecided(receipt)
+        decided = _land(workspace, receipt, "rejected", [], _contract_if_valid(workspace, receipt), observer)
+        close_out.release_publications(workspace, receipt.run, wanted=False)
+    close_out.sync(workspace, observer)
+    return _as_it_stands(workspace, decided)
+
+
+def undo(workspace: Workspace, prefix: str, observer: Observer) -> Decided:
+    with _deciding(workspace, prefix, observer) as receipt:
+        if receipt.decision == "undone":
+            raise AutoError(f"The run {receipt.run} has been undone already.")
+        if receipt.status != "promoted" and receipt.decision != "accepted":
+            fix = f"Use `auto reject {receipt.run}`." if receipt.status == "held" and not receipt.decision else ""
+            raise AutoError(f"The run {receipt.run} changed no page: it is {receipt.decision or receipt.status}.", fix)
+        contract = _contract_if_valid(workspace, receipt)
+        generated = Targets([path for step in (contract.generates if contract else ()) for path in step.paths])
+        done = [page for page in queries.landed_changes(workspace, receipt) if not generated.allows(page.path)]
+        decided = _land(workspace, receipt, "undone", [_reversed(workspace, page) for page in done], contract, observer)
+    close_out.pay_debts(workspace, observer)
+    return _as_it_stands(workspace, decided)
+
+
+def _with_index_block(workspace: Workspace, page: PageChange) -> PageChange:
+    """The held run's own commit may have added the block, right beside the lines that its patch changes."""
+    if page.path != workspace.index_path or text.block_of(page.base or b"", index.BLOCK) is not None:
+        return page
+    block = text.block_of(files.read(workspace.root / page.path) or b"", index.BLOCK)
+    if block is None or page.new is None:
+        return page
+    base = index.HEADING if page.base is None else page.base
+    return page._replace(
+        base=text.with_block(base, index.BLOCK, block), new=text.with_block(page.new, index.BLOCK, block)
+    )
+
+
+def _reversed(workspace: Workspace, page: PageChange) -> PageChange:
+    block = text.block_of(page.new or b"", index.BLOCK) if page.path == workspace.index_path else None
+    earlier = page.base if block is None else text.with_block(page.base or index.HEADING, index.BLOCK, block)
+    return PageChange(page.path, page.new, earlier)
+
+
+@contextmanager
+def _deciding(workspace: Workspace, prefix: str, observer: Observer) -> Iterator[Receipt]:
+    workspace.state()
+    recover.recover(workspace, observer)
+    close_out.sync(workspace, observer)
+    with locks.wait_for(workspace.local / "deciding"):
+        workspace.history.refresh()
+        receipt = queries.find(workspace, prefix)
+        if receipt.commit is None:
+            if receipt.dry_run:
+                raise AutoError(f"{receipt.run} was a dry run, which lands nothing.", f"Use `auto run {receipt.slug}`.")
+            raise AutoError(f"The run {receipt.run} has not landed: it is {queries.standing(receipt)}.")
+        workspace.journal.folder(receipt.run).mkdir(parents=True, exist_ok=True)
+        yield receipt
+
+
+def _require_undecided(receipt: Receipt) -> None:
+    is_in_the_wiki = (receipt.decision or receipt.status) in ("promoted", "accepted")
+    fix = f"`auto undo {receipt.run}` takes its changes back." if is_in_the_wiki else ""
+    if receipt.status != "held":
+        raise AutoError(f"The run {receipt.run} is not held: it is {queries.standing(receipt)}.", fix)
+    if receipt.decision:
+        raise AutoError(f"The run {receipt.run} has been {receipt.decision} already.", fix)
+
+
+def _contract_if_valid(workspace: Workspace, receipt: Receipt) -> Contract | None:
+    with suppress(AutoError):
+        return workspace.catalog.contract(receipt.slug)
+    return None
+
+
+def _land(
+    workspace: Workspace,
+    receipt: Receipt,
+    decision: str,
+    pages: Sequence[PageChange],
+    contract: Contract | None,
+    observer: Observer,
+) -> Decided:
+    generated, turn = _generated(workspace, receipt, pages, contract, observer) if contract and pages else ([], None)
+    now = clock.local_now((contract and contract.timezone) or workspace.settings.timezone)
+    title, path = contract.title if contract else receipt.slug, outputs.decision_path(receipt.output or "", decision)
+
+    def compose(versions: Versions) -> tuple[Proposal, list[str]]:
+        builder = ledgers.IndexBuilder(workspace, versions.commit)
+        versions.load([*workspace.ledgers, path, *(page.path for page in pages)])
+        try:
+            page_edits = versions.rebased([*pages, *generated])
+        except Conflict as conflict:
+            raise AutoError(f"{conflict}.", _way_out_of_conflict(receipt, decision)) from None
+        changed = sorted(edit.path for edit in page_edits)
+        facts = {"run": receipt.run, "slug": receipt.slug, "decision": decision, "at": clock.stamp(now)}
+        record = json.dumps({"version": VERSION, **facts, "changed": changed}, indent=2, ensure_ascii=False) + "\n"
+        entry = log.decision_entry(receipt, title, decision, now.date().isoformat(), changed, workspace.log_path)
+        edits: list[Edit] = [Merge(path, None, record.encode()), *page_edits, LogEntry(workspace.log_path, entry)]
+        if decision == "accepted" and receipt.memory is not None and not receipt.test:
+            edits.append(ledgers.state_edit(versions, receipt.slug, lambda keys: state.after_accept(keys, receipt)))
+        edits.append(builder.edit(versions[workspace.index_path].committed.content, page_edits))
+        return Proposal(
+            f"{receipt.slug}: {decision} {receipt.run}\n\n{trailers.DECISION}: {receipt.run}\n", edits
+        ), changed
+
+    result = lander.land(workspace.repo, compose, turn=turn)
+    assert result.commit
+    workspace.history.add_landed(Decision(receipt.run, decision, result.commit), result.parent, result.commit)
+    if result.value:
+        hooks.owe(workspace, hooks.planned(workspace))
+    return Decided(receipt.run, receipt.slug, decision, result.value, result.commit)
+
+
+def _way_out_of_conflict(receipt: Receipt, decision: str) -> str:
+    if decision == "undone":
+        return f"Nothing was changed. Undo later runs first, or edit the page by hand: see `auto show {receipt.run}`."
+    return (
+        "Nothing was changed. If those edits are not committed, commit them and try again. "
+        f"Otherwise `auto run {receipt.slug}` starts afresh from them."
+    )
+
+
+def _generated(
+    workspace: Workspace, receipt: Receipt, pages: Sequence[PageChange], contract: Contract, observer: Observer
+) -> tuple[list[PageChange], locks.Lock | None]:
+    head = workspace.repo.head()
+    outcome = Outcome(receipt=receipt, contract=contract.to_data(), branch=head.branch, base_commit=head.commit)
+    try:
+        return commit.generated_and_turn(recover.revived(workspace, outcome, observer), pages, lander.Place())
+    except NotGenerated as cause:
+        fix = f"Nothing was changed. Mend `generates` in {contract.path}."
+        raise AutoError("\n".join(markup.plain_lines(str(cause))), fix) from None

@@ -1,0 +1,140 @@
+"""Finding runs, and all that is known about one."""
+
+import json
+import re
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from mdauto import files, markup
+from mdauto.errors import AutoError
+from mdauto.run import held, report
+from mdauto.workspace import history
+from mdauto.workspace.record import outputs
+from mdauto.workspace.record.outcome import Outcome, PageChange
+from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.workspace import Workspace
+
+
+class Details(NamedTuple):
+    receipt: Receipt
+    notes: str
+    report: str
+    diff: str
+    refused_diff: str
+
+
+def runs(workspace: Workspace, slug: str | None, limit: int | None, *, quiet_ones: bool = True) -> list[Receipt]:
+    """Newest first, with the pending on top."""
+    slug = slug and markup.spelt(slug)  # SQLite takes no stray bytes
+    if slug and not workspace.history.anywhere("slug = ?", slug, limit=1):
+        slug = workspace.catalog.known(slug)
+    where = ["slug = ?" if slug else "1", "1" if quiet_ones else f"NOT {history.QUIET}"]
+    recorded = workspace.history.runs(" AND ".join(where), *filter(None, [slug]), limit=limit)
+    known = {run.run for run in recorded}
+    waiting = [run for run in pending(workspace) if slug in (None, run.slug) and run.run not in known]
+    return [*reversed(waiting), *recorded][:limit]
+
+
+def pending(workspace: Workspace) -> list[Receipt]:
+    unlanded = (_unlanded(workspace, outcome) for outcome in workspace.journal.outcomes())
+    return [receipt for receipt in unlanded if receipt.status == "pending" and not receipt.dry_run]
+
+
+def running(workspace: Workspace) -> list[Receipt]:
+    unlanded = (_unlanded(workspace, outcome) for outcome in workspace.journal.outcomes())
+    return [receipt for receipt in unlanded if receipt.status == "running"]
+
+
+def _unlanded(workspace: Workspace, outcome: Outcome) -> Receipt:
+    if outcome.lease or workspace.journal.is_claimed(outcome.receipt.run):
+        return replace(outcome.receipt, status="running", reason=None, summary=None, finished=None)
+    return outcome.as_pending()
+
+
+def find(workspace: Workspace, prefix: str) -> Receipt:
+    prefix = markup.spelt(prefix).strip().lower()
+    if not re.fullmatch("[0-9a-f]+", prefix) and prefix in workspace.catalog.slugs():
+        raise AutoError(
+            f"{prefix} is an automation, not a run.", f"`auto history {prefix}` lists its runs and their ids."
+        )
+    run = workspace.journal.find(prefix)
+    outcome = workspace.journal.read(run) if run else None
+    return _unlanded(workspace, outcome) if outcome else workspace.history.find(prefix)
+
+
+def standing(receipt: Receipt) -> str:
+    marks = (
+        receipt.decision,
+        "duplicate" if receipt.duplicate_of else "test run" if receipt.test else None,
+        "dry run" if receipt.dry_run else None,
+    )
+    return ", ".join([receipt.verdict, *filter(None, marks)])
+
+
+def awaiting_decision(workspace: Workspace) -> list[Receipt]:
+    """Held runs, newest first, less those that a newer run has overtaken or whose comparison is decided."""
+    undecided = "status = 'held' AND NOT EXISTS (SELECT 1 FROM decisions WHERE decisions.run = runs.run)"
+    compared = "json_extract(receipt, '$.comparison') IS NOT NULL"
+    found = workspace.history.landed(f"{undecided} AND ({compared} OR NOT {history.OVERTAKEN})")
+    if not any(run.comparison for run in found):
+        return found
+    accepted = workspace.history.landed("run IN (SELECT run FROM decisions WHERE decision = 'accepted')")
+    picked = {run.comparison for run in accepted if run.comparison}
+    return [run for run in found if run.comparison not in picked]
+
+
+def landed_changes(workspace: Workspace, receipt: Receipt) -> list[PageChange]:
+    """What a promoted or accepted run did to pages."""
+    from mdauto.workspace.git import commits
+
+    repo, commit, paths, trailer = workspace.repo, receipt.commit or "", receipt.changed, "Auto-Run"
+    if accepted := workspace.history.decisions(receipt.run).get("accepted"):
+        file = outputs.decision_path(receipt.output or "", "accepted")
+        commit, trailer = accepted, "Auto-Decision"
+        paths = json.loads(commits.files_at(repo, commit, [file])[file]).get("changed", [])
+    if commits.is_shallow_edge(repo, commit):
+        raise AutoError(f"This clone lacks the pages from before {receipt.run}.", "Run `git fetch --unshallow`.")
+    if commits.trailers(repo, commit, trailer) != [receipt.run]:
+        raise AutoError(f"The commit of {receipt.run} was squashed, so its changes cannot be told from the others'.")
+    return commits.changes_in(repo, commit, paths)
+
+
+def details(workspace: Workspace, receipt: Receipt) -> Details:
+    from mdauto.run.judge.collect import REFUSED_PATCH
+
+    outcome = None if receipt.commit else workspace.journal.read(receipt.run)
+    if outcome:
+        notes, text = "\n\n".join(filter(None, [outcome.waiting, *outcome.notes])), outcome.report
+    else:
+        notes, text = report.split(report.body_of(workspace, receipt))
+    if receipt.status == "held" and (receipt.decision or receipt.dry_run):
+        notes = notes.partition("\n\n")[2]  # its headline asks for a decision
+    try:
+        diff = _diff(workspace, receipt, outcome)
+    except AutoError as error:
+        diff, notes = b"", f"{notes}\n\n{error}"
+    refused = files.read(workspace.journal.folder(receipt.run) / REFUSED_PATCH) or b""
+    return Details(receipt, notes.strip(), text, markup.decode(diff), markup.decode(refused))
+
+
+def _diff(workspace: Workspace, receipt: Receipt, outcome: Outcome | None) -> bytes:
+    from mdauto.workspace.git import patch
+
+    if outcome:
+        return patch.make(workspace.repo, outcome.pages)
+    if receipt.dry_run:
+        return files.read(held.local_file(workspace, receipt.run)) or b""
+    if receipt.status == "promoted":
+        return patch.make(workspace.repo, landed_changes(workspace, receipt))
+    return held.patch_of(workspace, receipt)
+
+
+def steps(workspace: Workspace, receipt: Receipt) -> list[dict[str, Any]]:
+    """A line that a killed runner left half written is dropped."""
+    lines = (files.read(workspace.journal.folder(receipt.run) / "steps.jsonl") or b"").split(b"\n")[:-1]
+    return [json.loads(line) for line in lines]
+
+
+def transcripts(workspace: Workspace, receipt: Receipt) -> list[str]:
+    folder = workspace.journal.folder(receipt.run)
+    return [str(file) for file in sorted(folder.glob("[0-9]*")) if file.stat().st_size]

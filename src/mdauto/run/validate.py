@@ -1,0 +1,125 @@
+"""`auto validate`: every fault in the settings and contracts, and what this machine cannot enforce."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from mdauto.contract import channel_use
+from mdauto.contract.model import Contract
+from mdauto.contract.triggers import triggers_of
+from mdauto.errors import AutoError, InvalidFile, Problem
+from mdauto.run import choose
+from mdauto.workspace import programs
+from mdauto.workspace.workspace import Workspace
+
+PLACEHOLDER = "Replace this with the task"
+
+
+class Validation(NamedTuple):
+    checked: list[str]
+    problems: list[Problem]
+    notes: list[tuple[str, str]]  # by slug
+
+
+def validate(workspace: Workspace, slugs: Sequence[str] = ()) -> Validation:
+    found = Validation([workspace.catalog.known(slug) for slug in slugs] or workspace.catalog.slugs(), [], [])
+    try:
+        settings_hold = workspace.settings is not None
+    except InvalidFile as invalid:
+        settings_hold = False
+        found.problems.extend(invalid.problems)
+    for slug, contract in workspace.catalog.all().items():
+        if slug not in found.checked:
+            continue
+        if isinstance(contract, InvalidFile):
+            found.problems.extend(contract.problems)
+        elif settings_hold:
+            found.problems.extend(problems_here(workspace, contract))
+            found.notes.extend((slug, note) for note in notes_on(workspace, contract))
+    return found
+
+
+def problems_here(workspace: Workspace, contract: Contract) -> Iterator[Problem]:
+    """Faults that show only beside the settings, or on this machine."""
+
+    def problem(key: str, message: str, fix: str) -> Problem:
+        return Problem(contract.path, workspace.catalog.line_of(contract, key), f"{key}: {message}", fix)
+
+    yield from choose.name_problems(workspace, contract)
+    if contract.sandbox:
+        from mdauto.integrations.process import sandbox
+
+        if trouble := sandbox.problem():
+            message, _, fix = trouble.partition("\n  Fix: ")
+            yield problem("sandbox", message, fix)
+    if contract.when == "sources-changed":
+        from mdauto.integrations.sources import is_watchable
+
+        if not any(is_watchable(workspace.root, source) for source in contract.sources):
+            yield problem(
+                "when", "none of `sources` is a path or a URL", "Free text cannot be watched. Add one that is."
+            )
+    yield from (problem(*fault) for fault in _rule_faults(workspace, contract))
+    if contract.repos:
+        from mdauto.run.repos import other_repos
+        from mdauto.run.repos.address import locate
+
+        try:
+            for repo in other_repos.listed(contract).values():
+                locate(repo, workspace.root)
+        except AutoError as error:
+            yield problem("repos", error.message, error.fix)
+
+
+def _rule_faults(workspace: Workspace, contract: Contract) -> Iterator[tuple[str, str, str]]:
+    yield from channel_use.faults(contract, workspace.settings.channels)
+    awaited = [name for trigger in triggers_of(contract) for name in trigger.automations]
+    started = [action["run"] for action in contract.actions if "run" in action]
+    for key, names in (("triggers", awaited), ("actions", started)):
+        for name in names:
+            if name not in workspace.catalog.slugs():
+                yield key, f"there is no automation {name!r}", "`auto list` shows the slugs."
+    if contract.slug in started:
+        yield "actions", "a rule cannot `run` itself", "Its own task runs before its actions."
+    asked = [action["notify"] for action in contract.actions if "notify" in action]
+    if any(isinstance(each, str) or not each.get("to") for each in asked) and not (
+        contract.notify or workspace.settings.notify
+    ):
+        yield (
+            "actions",
+            "`notify` has nobody to send to",
+            "Give it `to`, or set `notify` in the contract or in auto.yaml.",
+        )
+
+
+def notes_on(workspace: Workspace, contract: Contract) -> Iterator[str]:
+    """What will not work as the contract suggests."""
+    targets = programs.targets_of(workspace, contract)
+    for target in contract.wiki_targets:
+        if target.endswith("/") or "*" in target:
+            if targets.is_protected(target.replace("*", "x") + ("x" if target.endswith("/") else "")):
+                yield f"The target {target} matches nothing: a protected path must be named in full."
+        elif targets.is_protected(target):
+            yield f"The target {target} is protected, so a change to it is always held for review."
+        elif target in workspace.ledgers[:2]:
+            yield f"The target {target} is the runner's own, so a run's edits to it are dropped."
+    if contract.sandbox and contract.body and not contract.run:
+        yield "`sandbox` confines its shell commands, not its agent: `tools` limits that."
+    if contract.run or not contract.has_task:
+        return
+    from mdauto.integrations.agents.programs import ADAPTERS
+
+    if PLACEHOLDER in contract.body:
+        yield "Its task is still the placeholder that `auto new` wrote."
+    names = choose.wanted_names(workspace, contract)
+    installed = [
+        agent.name for agent in choose.installed(workspace, [n for n in names if n in choose.known_names(workspace)])
+    ]
+    if not installed:
+        yield "None of its agents is installed here."
+    for name in contract.agents or installed[:1]:
+        if name in ADAPTERS:
+            yield from ADAPTERS[name].unenforced(contract.tools)
+        elif name in workspace.settings.agents:
+            yield f"{name} is a plain command, so `tools` does not limit it."
+    if contract.wiki_targets and not {"edit", "shell"} & set(contract.tools):
+        yield "It has `wiki_targets`, but `tools` lacks `edit`."

@@ -1,0 +1,79 @@
+"""What was installed for a workspace, remembered so that an audit need not ask every scheduler."""
+
+import os
+import re
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from mdauto import clock, files
+from mdauto.errors import AutoError
+from mdauto.scheduling.backends import environment, workflow_file
+from mdauto.workspace.record.receipt import digest
+from mdauto.workspace.workspace import Workspace
+
+# Its entry is a committed file. That is its only record, so every clone knows of it.
+SHARED = "github"
+
+
+class Entry(NamedTuple):
+    """One scheduler's installation, as things stood when it was made."""
+
+    name: str
+    root: str
+    local: str
+    python: str
+    env: dict[str, str]
+    at: str
+    awake: float  # the monotonic clock, which stands still while the machine sleeps
+    source: str | None = None  # what a person said that other machines install mdauto from
+
+    @classmethod
+    def new(cls, workspace: Workspace, name: str) -> "Entry":
+        paths = str(workspace.root), str(workspace.local), sys.executable
+        if name == SHARED:  # nothing of this machine goes into it
+            return cls(name, *paths, {}, "", 0)
+        for path in paths:
+            if not environment.fits_on_a_line(path):
+                fault = "has a newline, another control character or bytes that are not UTF-8"
+                raise AutoError(f"No scheduler can be given {path!r}: it {fault}.", "Rename that folder.")
+        return cls(name, *paths, environment.capture(), clock.stamp(clock.now()), time.monotonic())
+
+    @property
+    def mark(self) -> str:
+        """Tells this workspace's entries from those of any other."""
+        return digest(os.fsencode(self.root))[:8]
+
+    @property
+    def label(self) -> str:
+        """A name that a person can recognise and every scheduler accepts."""
+        words = re.findall("[a-z0-9]+", Path(self.root).name.lower()[:32])
+        return "-".join(["mdauto", *words, self.mark])
+
+    def folder(self, variable: str, in_home: str) -> Path:
+        return Path(self.env.get(variable) or Path(self.env["HOME"], in_home))
+
+
+def record_file(workspace: Workspace, name: str) -> Path:
+    return workspace.local / "schedulers" / f"{name}.json"
+
+
+def recall(workspace: Workspace, name: str) -> Entry | None:
+    """A damaged record counts as none: the audit then asks for an install, which replaces it."""
+    if name == SHARED:
+        return Entry.new(workspace, name) if workflow_file.read(workspace) else None
+    try:
+        return Entry(**files.load_json(record_file(workspace, name)))
+    except (TypeError, ValueError):
+        return None
+
+
+def remember(workspace: Workspace, entry: Entry) -> None:
+    if entry.name != SHARED:
+        files.save_json(record_file(workspace, entry.name), entry._asdict())
+
+
+def forget(workspace: Workspace, name: str) -> None:
+    files.remove(record_file(workspace, name))
+    files.remove(workspace.local / "ticked" / name)

@@ -1,0 +1,5 @@
+"""GitHub Actions: a committed workflow that lists what is due, and runs each in a job of its own."""
+
+from mdauto.scheduling.backends.github.scheduler import Github
+
+__all__ = ["Github"]

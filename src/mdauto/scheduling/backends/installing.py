@@ -1,0 +1,70 @@
+"""Installing and removing, so that a workspace has one entry that ticks and leaves none behind."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from mdauto.errors import AutoError
+from mdauto.scheduling.backends import macos
+from mdauto.scheduling.backends.entry import Entry, forget, recall, remember
+from mdauto.scheduling.backends.scheduler import TICKERS, Scheduler, scheduler_for
+from mdauto.workspace.catalog import FOLDER
+from mdauto.workspace.workspace import Workspace
+
+
+def platform_default() -> str:
+    """On a Mac, cron often cannot reach the keychain, where agents keep their logins."""
+    if macos.is_here():
+        return "launchd"
+    from mdauto.scheduling.backends.systemd import manager_answers
+
+    return "systemd" if manager_answers() else "cron"
+
+
+def plan(workspace: Workspace, name: str | None, source: str | None = None) -> Scheduler:
+    """With no name, the one that ticks here already, else the platform's own."""
+    name = name or next((each for each in TICKERS if recall(workspace, each)), None) or platform_default()
+    return scheduler_for(workspace, Entry.new(workspace, name)._replace(source=source))
+
+
+def install(scheduler: Scheduler) -> list[str]:
+    """Returns what the person should be told."""
+    workspace, entry = scheduler.workspace, scheduler.entry
+    scheduler.preview()  # whatever would be refused is refused before anything changes
+    earlier = _earlier(workspace, entry.name)
+    if earlier and (earlier.where, earlier.entry.root) != (scheduler.where, entry.root):
+        earlier.uninstall()
+    try:
+        scheduler.install()
+    except (AutoError, OSError):
+        if scheduler.ticks and not earlier:
+            with suppress(AutoError, OSError):
+                scheduler.uninstall()
+        raise
+    remember(workspace, entry)
+    rivals = [name for name in TICKERS if scheduler.ticks and name != entry.name and recall(workspace, name)]
+    return [_replace(workspace, name) for name in rivals] + scheduler.advice()
+
+
+def uninstall(workspace: Workspace, name: str) -> Scheduler | None:
+    """What was removed. It also finds an entry whose record was lost, as in a fresh clone in the same folder."""
+    recorded = recall(workspace, name) is not None
+    scheduler = _earlier(workspace, name) or scheduler_for(workspace, Entry.new(workspace, name))
+    removed = scheduler.uninstall()
+    forget(workspace, name)
+    return scheduler if removed or recorded else None
+
+
+def _earlier(workspace: Workspace, name: str) -> Scheduler | None:
+    """What is on record, unless the record came along in a copy: that entry is still the original's."""
+    entry = recall(workspace, name)
+    if entry is None or (Path(entry.root, FOLDER).is_dir() and not workspace.root.samefile(entry.root)):
+        return None
+    return scheduler_for(workspace, entry)
+
+
+def _replace(workspace: Workspace, name: str) -> str:
+    try:
+        uninstall(workspace, name)
+    except AutoError as error:
+        return f"The {name} entry is still there: {error.message} Remove it with `auto schedule uninstall {name}`."
+    return f"This replaces the {name} entry, which is removed: one is enough."

@@ -1,0 +1,41 @@
+"""A scheduler's signs of life, and how long it has been silent while it could have run."""
+
+import time
+from datetime import datetime
+from typing import NamedTuple
+
+from mdauto import clock, files
+from mdauto.scheduling.backends.entry import Entry, record_file
+from mdauto.workspace.workspace import Workspace
+
+
+class Pulse(NamedTuple):
+    at: datetime  # by mdauto's clock, which AUTO_NOW moves
+    written: float  # by the machine's
+    awake: float | None  # by the monotonic clock, which starts at boot and stands still in sleep
+
+    def silence(self) -> float:
+        """The seconds since, less those for which the machine is known to have been off or asleep."""
+        import psutil
+
+        if self.written < psutil.boot_time():
+            down = time.time() - self.written - time.monotonic()
+        elif self.awake is not None:
+            down = time.time() - self.written - (time.monotonic() - self.awake)
+        else:
+            down = 0
+        return (clock.now() - self.at).total_seconds() - max(down, 0)
+
+
+def last_tick(workspace: Workspace, name: str) -> Pulse | None:
+    """What `auto tick --via NAME` left."""
+    file = workspace.local / "ticked" / name
+    try:
+        noted = files.load_json(file)
+        return Pulse(datetime.fromisoformat(noted["at"]).astimezone(), file.stat().st_mtime, noted.get("awake"))
+    except (OSError, LookupError, TypeError, ValueError):
+        return None
+
+
+def of_install(workspace: Workspace, entry: Entry) -> Pulse:
+    return Pulse(datetime.fromisoformat(entry.at), record_file(workspace, entry.name).stat().st_mtime, entry.awake)

@@ -1,0 +1,115 @@
+"""What a worker does in its own clone. It only ever asks `auto` what is due, so the server can make nothing run."""
+
+import asyncio
+from datetime import datetime
+
+from temporalio import activity
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+
+from mdauto import clock
+from mdauto.errors import AutoError
+from mdauto.locks import Lock
+from mdauto.run.request import Observer
+from mdauto.scheduling import children, heartbeat
+from mdauto.scheduling.backends.temporal import schedule
+from mdauto.scheduling.backends.temporal.names import Names
+from mdauto.scheduling.backends.temporal.worker import child
+from mdauto.scheduling.backends.temporal.worker.workflows import CALL_THE_ROLL, CARRY_OUT, LIST_DUE, Due, Result
+from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.workspace import Workspace
+
+_HEARTBEAT = 0.5  # seconds; the SDK sends only some of them on
+_ONLY_HERE = ("unapproved", "paused", "offline")  # skips that say nothing about other workers
+
+
+class Activities:
+    def __init__(self, workspace: Workspace, names: Names, dead_after: float, observer: Observer) -> None:
+        self._workspace, self._names, self._dead_after, self._observer = workspace, names, dead_after, observer
+
+    @activity.defn(name=CALL_THE_ROLL)
+    async def call_the_roll(self) -> list[str]:
+        client = activity.client()
+        return sorted({client.identity, *await schedule.pollers(client, self._names.queue())})
+
+    @activity.defn(name=LIST_DUE)
+    async def list_due(self) -> list[Due]:
+        heartbeat.mark(self._workspace, "temporal")
+        await self._land_leftovers()
+        ended = await self._auto("due", "--json")
+        if ended.exit_code:
+            raise _passed_on(f"`auto due` exited with {ended.exit_code}")
+        pins = await asyncio.to_thread(self._pins)
+        return [Due(each["slug"], each["slot"], pins.get(each["slug"]), self._dead_after) for each in ended.printed]
+
+    @activity.defn(name=CARRY_OUT)
+    async def carry_out(self, due: Due) -> Result:
+        beating = asyncio.create_task(_beat())
+        try:
+            with await self._seat():
+                receipt = await self._run(due)
+            self._say(f"{receipt.slug}: {receipt.verdict}  {receipt.run}  {receipt.summary or ''}")
+            if await self._is_for_another_worker(due, receipt):
+                raise _passed_on(receipt.verdict)
+        finally:
+            beating.cancel()
+        return Result(receipt.status, receipt.reason, receipt.run)
+
+    async def _seat(self) -> Lock:
+        """`max_parallel` counts the runs of all its queues, and those of the clone's own ticks."""
+        while not (seat := children.free_seat(self._workspace)):
+            await asyncio.sleep(_HEARTBEAT)
+        return seat
+
+    async def _run(self, due: Due) -> Receipt:
+        # All attempts of one workflow are one claimant, so the next need not wait for a dead one's claim to expire.
+        claimant = f"--claimant={activity.info().workflow_run_id}"
+        ended = await self._auto("run", "--due", claimant, "--json", "--", due.slug)
+        if "run" in (ended.printed or ()):
+            return Receipt.from_json(ended.printed)
+        self._say(f"{due.slug}: `auto run` exited with {ended.exit_code}, so it is passed on.")
+        await self._land_leftovers()
+        raise _passed_on(f"`auto run` exited with {ended.exit_code}")
+
+    async def _is_for_another_worker(self, due: Due, receipt: Receipt) -> bool:
+        if receipt.status != "skipped":
+            return receipt.reason == "interrupted"
+        if receipt.reason == "not-due":  # as when this worker approved it only after the slot
+            return not await asyncio.to_thread(self._has_been_tried, due)
+        return receipt.reason in _ONLY_HERE
+
+    async def _land_leftovers(self) -> None:
+        """End what a killed run started, and record that run."""
+        journal = self._workspace.journal
+        if not all(map(journal.is_claimed, journal.ids())):
+            await self._auto("sync")
+
+    async def _auto(self, *args: str) -> child.Ended:
+        ended = await child.auto(self._workspace, args)
+        if ended.complaints:
+            self._observer.tell(ended.complaints)
+        return ended
+
+    def _pins(self) -> dict[str, str | None]:
+        try:
+            return {contract.slug: contract.runtime for contract in Workspace(self._workspace.root).catalog.valid()}
+        except AutoError as error:
+            self._observer.warn(str(error))
+            raise _passed_on("the contracts cannot be read") from None
+
+    def _has_been_tried(self, due: Due) -> bool:
+        where = "slug = ? AND slot >= ? AND (status != 'skipped' OR reason = 'unchanged')"
+        slot = datetime.fromisoformat(due.slot).timestamp()
+        return bool(Workspace(self._workspace.root).history.anywhere(where, due.slug, slot, limit=1))
+
+    def _say(self, line: str) -> None:
+        self._observer.tell(f"{clock.now().astimezone():%Y-%m-%d %H:%M:%S}  {line}".rstrip())
+
+
+def _passed_on(why: str) -> ApplicationError:
+    return ApplicationError(why, type="PassedOn", category=ApplicationErrorCategory.BENIGN)
+
+
+async def _beat() -> None:
+    while True:
+        activity.heartbeat()
+        await asyncio.sleep(_HEARTBEAT)

@@ -1,0 +1,114 @@
+"""The tools. Their docstrings are what an agent reads."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from mdauto.server.service import Caller, automations, oversight, runs, starting
+from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.workspace import Workspace
+
+# Whoever can start this process can read the whole workspace. They are no person, so they approve nothing.
+_AGENT = Caller("an MCP client", "admin")
+_WAIT, _LONGEST_WAIT = 20, 50  # seconds; clients commonly give up on a call after 60
+_SHOWN_CHARACTERS = 20_000
+
+Slug = Annotated[str, Field(description="The automation's name: lowercase letters, digits and hyphens.")]
+Text = Annotated[str, Field(description="The whole contract: frontmatter between --- lines, then the task.")]
+RunId = Annotated[str, Field(description="A run's id.")]
+Key = Annotated[str | None, Field(description="A repeated call with the same key gives the same run.")]
+Wait = Annotated[float, Field(ge=0, le=_LONGEST_WAIT, description="How long to wait for the run to end.")]
+
+
+class Tools:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def list_automations(self) -> dict[str, Any]:
+        """List the automations, each with its schedule, targets, problems and last result."""
+        return {"automations": automations.list_automations(Workspace(self._root), _AGENT)}
+
+    def get_automation(self, slug: Slug) -> dict[str, Any]:
+        """Read one automation: its `text`, the `digest` that an update needs, and whether it is `approved`."""
+        return automations.get_automation(Workspace(self._root), _AGENT, slug)
+
+    def create_automation(self, slug: Slug, text: Text) -> dict[str, Any]:
+        """Write automations/SLUG.md, if the text is valid. It cannot run until a person approves it.
+
+        Every key is optional, and `auto schema` prints them all:
+
+        ---
+        title: Release watch
+        schedule: weekdays 8am
+        agents: [claude-code, codex]
+        wiki_targets: [wiki/releases.md]
+        sources: [https://example.org/releases.atom]
+        ---
+        Record each new release on wiki/releases.md.
+
+        Only `wiki_targets` may change. `run: COMMAND` runs a shell command in place of an agent.
+        """
+        return automations.create_automation(Workspace(self._root), _AGENT, slug, text)
+
+    def update_automation(
+        self, slug: Slug, text: Text, digest: Annotated[str, Field(description="From get_automation.")]
+    ) -> dict[str, Any]:
+        """Replace an automation's text, unless it changed since you read it. A person must approve it again."""
+        return automations.update_automation(Workspace(self._root), _AGENT, slug, text, digest)
+
+    def delete_automation(self, slug: Slug) -> dict[str, Any]:
+        """Delete an automation's contract. Its outputs and pages stay."""
+        automations.delete_automation(Workspace(self._root), _AGENT, slug)
+        return {"deleted": slug}
+
+    def run_automation(
+        self,
+        slug: Slug,
+        idempotency_key: Key = None,
+        dry_run: Annotated[bool, Field(description="Execute and give the diff, but land nothing.")] = False,
+        wait_seconds: Wait = _WAIT,
+    ) -> dict[str, Any]:
+        """Run an approved automation. If `status` is still `running`, follow its id, `run`, with get_run."""
+        started = starting.start_run(Workspace(self._root), _AGENT, slug, dry_run=dry_run, key=idempotency_key)
+        return self.get_run(started.run, wait_seconds)
+
+    def get_run(self, run: RunId, wait_seconds: Wait = 0) -> dict[str, Any]:
+        """Read a run's receipt, report and diff.
+
+        `status` is running, promoted (pages changed), no-op, held (a person decides), failed, skipped or pending.
+        """
+        runs.wait_for_run(Workspace(self._root), _AGENT, run, wait_seconds)
+        described = runs.describe_run(Workspace(self._root), _AGENT, run)
+        for key in ("notes", "report", "diff", "refused_diff"):
+            if len(described[key]) > _SHOWN_CHARACTERS:
+                described[key] = f"{described[key][:_SHOWN_CHARACTERS]}\n[Cut here. `auto show {run}` has it all.]"
+        return described
+
+    def begin_run(
+        self,
+        slug: Slug,
+        agent: Annotated[str, Field(description="Your own name, such as claude-code, codex or cursor.")],
+        idempotency_key: Key = None,
+    ) -> dict[str, Any]:
+        """Do an approved automation's task yourself: follow `prompt` in the folder `dir`, then call finish_run.
+
+        Call it before `expires`, in place of the `auto finish` that the prompt names. An answer with a `status` and
+        no `dir` means that there is nothing to do.
+        """
+        begun = starting.begin_run(Workspace(self._root), _AGENT, slug, agent, key=idempotency_key)
+        return begun.to_json() if isinstance(begun, Receipt) else begun._asdict()
+
+    def finish_run(
+        self,
+        run: RunId,
+        report: Annotated[str, Field(description="What you found and did, in markdown.")] = "",
+        failed: Annotated[str | None, Field(description="Why the task could not be done, if it could not.")] = None,
+    ) -> dict[str, Any]:
+        """Have a run from begin_run judged and landed. If `status` is still `running`, follow it with get_run."""
+        ended = starting.finish_run(Workspace(self._root), _AGENT, run, report, failed, patience=_LONGEST_WAIT)
+        return self.get_run(ended.run)
+
+    def audit(self) -> dict[str, Any]:
+        """Check that every automation is valid, approved, fresh and succeeding. Each finding has a fix."""
+        return oversight.audit(Workspace(self._root), _AGENT).to_json()

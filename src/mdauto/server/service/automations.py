@@ -1,0 +1,141 @@
+"""Contracts as text. What is written is checked first and kept byte for byte, and nothing is committed."""
+
+import os
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from mdauto import files, limits, markup
+from mdauto.authoring import listing
+from mdauto.contract.checking import check_contract
+from mdauto.contract.formats import KEBAB_CASE
+from mdauto.contract.model import Contract
+from mdauto.errors import AutoError
+from mdauto.scheduling import approval, pauses, slot_cache
+from mdauto.server.service.approved import editing_lock
+from mdauto.server.service.caller import Caller, require_automation, require_change, visible_slugs
+from mdauto.server.service.errors import Conflict, Forbidden, TooLarge
+from mdauto.workspace.catalog import FOLDER
+from mdauto.workspace.record.receipt import digest
+from mdauto.workspace.workspace import Workspace
+
+LONGEST_SLUG = 100
+
+
+def list_automations(workspace: Workspace, caller: Caller) -> list[dict[str, Any]]:
+    """As `auto list --json` gives them."""
+    visible = visible_slugs(workspace, caller)
+    return [each for each in listing.automations(workspace) if visible is None or each["slug"] in visible]
+
+
+def get_automation(workspace: Workspace, caller: Caller, slug: str) -> dict[str, Any]:
+    """Its entry in the list, plus `text`, `digest` (for an update), `approval`, `approved` and `paused` (why)."""
+    require_automation(workspace, caller, slug)
+    file = _file(workspace, slug)
+    # A link may lead out of the workspace, and so may a problem that quotes what is there.
+    if not file.resolve().is_relative_to(workspace.root.resolve()):
+        raise Forbidden(f"{FOLDER}/{slug}.md is a link that leaves the workspace, so it is not served.")
+    content = files.read_regular(file.resolve(), limits.CONTRACT_BYTES + 1) or b""
+    entry = next((each for each in listing.automations(workspace) if each["slug"] == slug), None)
+    if entry is None:
+        raise Conflict(f"{slug} has just been deleted.")
+    contract = workspace.catalog.contract(slug) if entry["valid"] else None
+    standing = approval.standing(workspace, contract) if contract else None
+    pause = pauses.pause_of(workspace, contract) if contract else None
+    return entry | {
+        "text": content.decode(errors="replace"),
+        "digest": digest(content),
+        "approval": standing.state if standing else None,
+        "approved": bool(standing and standing.allows),
+        "paused": pause.why if pause else None,
+    }
+
+
+def get_contract(workspace: Workspace, caller: Caller, slug: str) -> Contract:
+    """Raises InvalidFile if it has faults."""
+    require_automation(workspace, caller, slug)
+    return workspace.catalog.contract(slug)
+
+
+def check_text(slug: str, text: str) -> Contract:
+    """The contract that this text would be. Raises InvalidFile, whose `problems` are all of its faults."""
+    if not KEBAB_CASE.fullmatch(slug) or len(slug) > LONGEST_SLUG or slug == "readme":
+        fix = f"Use up to {LONGEST_SLUG} lowercase letters, digits and hyphens, as in release-watch."
+        raise AutoError(f"{slug[:LONGEST_SLUG]!r} cannot be a slug.", fix)
+    content = text.encode(errors="surrogatepass")  # the check then refuses it as not UTF-8
+    if len(content) > limits.CONTRACT_BYTES:
+        raise TooLarge(f"A contract is at most {limits.CONTRACT_BYTES // limits.MB} MB.")
+    return Contract.from_data(check_contract(f"{FOLDER}/{slug}.md", content))
+
+
+def create_automation(workspace: Workspace, caller: Caller, slug: str, text: str) -> dict[str, Any]:
+    """Returns what `get_automation` does. A member must be its only `author`."""
+    require_change(caller)
+    contract = check_text(slug, text)
+    if not caller.sees_everything and set(contract.author) != {caller.name}:
+        raise Forbidden("A member creates only automations of their own.", f"Write `author: {caller.name}`.")
+    with editing_lock(workspace, slug):
+        if os.path.lexists(_file(workspace, slug)):
+            raise Conflict(f"The slug {slug} is taken.", "Choose another, or update that automation.")
+        if not caller.sees_everything and workspace.history.anywhere("slug = ?", slug, limit=1):
+            raise Conflict(f"The slug {slug} has the runs of an earlier automation.", "Choose another.")
+        _forget_approval(workspace, slug)
+        files.replace(_file(workspace, slug), text.encode())
+        return get_automation(workspace, caller, slug)
+
+
+def update_automation(workspace: Workspace, caller: Caller, slug: str, text: str, digest: str) -> dict[str, Any]:
+    """`digest` is from `get_automation`: a file that has changed since is a Conflict. Returns it as it now is."""
+    require_change(caller)
+    require_automation(workspace, caller, slug)
+    contract = check_text(slug, text)
+    with editing_lock(workspace, slug):
+        _require_unchanged(workspace, caller, slug, digest)
+        if not caller.sees_everything and set(contract.author) != set(workspace.catalog.contract(slug).author):
+            raise Forbidden("Only an admin may change an automation's `author`.")
+        files.replace(_file(workspace, slug), text.encode())
+        return get_automation(workspace, caller, slug)
+
+
+def delete_automation(workspace: Workspace, caller: Caller, slug: str, digest: str | None = None) -> None:
+    """Removes the contract and its approval. Its outputs and pages stay."""
+    require_change(caller)
+    require_automation(workspace, caller, slug)
+    with editing_lock(workspace, slug):
+        _require_unchanged(workspace, caller, slug, digest)
+        _file(workspace, slug).unlink()
+        _forget_approval(workspace, slug)
+
+
+def pause(
+    workspace: Workspace, caller: Caller, slug: str, length: timedelta | None = None, reason: str | None = None
+) -> None:
+    """Keep it from running unattended, for `length` or until it is resumed."""
+    require_change(caller)
+    require_automation(workspace, caller, slug)
+    pauses.pause(workspace, slug, length, reason and markup.one_line(markup.spelt(reason), 200))
+
+
+def resume(workspace: Workspace, caller: Caller, slug: str) -> None:
+    """End its own pause. One of its project, or of everything, stays."""
+    require_change(caller)
+    require_automation(workspace, caller, slug)
+    pauses.resume(workspace, slug)
+
+
+def _file(workspace: Workspace, slug: str) -> Path:
+    return workspace.root / FOLDER / f"{slug}.md"
+
+
+def _require_unchanged(workspace: Workspace, caller: Caller, slug: str, expected: str | None) -> None:
+    require_automation(workspace, caller, slug)  # again, now that nobody else can change it
+    content = files.read_regular(_file(workspace, slug), limits.CONTRACT_BYTES + 1)
+    if content is None:
+        raise Forbidden(f"{FOLDER}/{slug}.md is not a plain file.", "Change it on the machine itself.")
+    if expected not in (None, digest(content)):
+        raise Conflict(f"{slug} has changed since you read it.", "Read it again, and make your change to that.")
+
+
+def _forget_approval(workspace: Workspace, slug: str) -> None:
+    workspace.database.set_fact(f"approval/{slug}", None)
+    slot_cache.forget(workspace, slug)

@@ -1,0 +1,35 @@
+"""Builds. They spend money and run drafted code, so they are for an admin in the dashboard."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mdauto.builder import builds
+from mdauto.server.service.caller import Caller, require_decider
+from mdauto.server.service.errors import NotFound
+from mdauto.workspace.workspace import Workspace
+
+
+def list_builds(workspace: Workspace, caller: Caller) -> list[dict[str, Any]]:
+    require_decider(caller, "build")
+    return builds.listed(workspace)
+
+
+def get_build(workspace: Workspace, caller: Caller, build: str) -> dict[str, Any]:
+    for found in list_builds(workspace, caller):
+        if found["id"] == build:
+            return found
+    raise NotFound(f"There is no build {build[:64]!r}.")
+
+
+def start_build(workspace: Workspace, caller: Caller, request: str, agent: str | None, model: str | None) -> str:
+    require_decider(caller, "build")
+    return builds.start(workspace, request, agent=agent, model=model)
+
+
+def reply_to_build(
+    workspace: Workspace, caller: Caller, build: str, answers: Sequence[str], allows: bool | None
+) -> None:
+    """`allows` is about the consent that the build waits for, and no other."""
+    asked = get_build(workspace, caller, build)["consent"]
+    network, unsandboxed = allows if asked == "network" else None, asked == "unsandboxed" and bool(allows)
+    builds.reply(workspace, build, answers=answers, network=network, unsandboxed=unsandboxed)

@@ -1,0 +1,65 @@
+"""Who is calling, and what their role allows."""
+
+from typing import Literal, NamedTuple, get_args
+
+from mdauto.errors import AutoError
+from mdauto.server.service.errors import Forbidden, NotFound
+from mdauto.workspace.workspace import Workspace
+
+Role = Literal["admin", "member", "read-only"]
+ROLES: tuple[Role, ...] = get_args(Role)
+
+
+class Caller(NamedTuple):
+    name: str
+    role: Role
+    is_person: bool = False  # true only for a dashboard session
+
+    @property
+    def may_change(self) -> bool:
+        return self.role in ("admin", "member")
+
+    @property
+    def may_decide(self) -> bool:
+        """Whether they may approve, accept, and run what is not approved."""
+        return self.role == "admin" and self.is_person
+
+    @property
+    def sees_everything(self) -> bool:
+        return self.role in ("admin", "read-only")
+
+
+def require_change(caller: Caller) -> None:
+    if not caller.may_change:
+        raise Forbidden("This token is read-only.", "Use a member's or an admin's token.")
+
+
+def require_admin(caller: Caller, to: str) -> None:
+    if caller.role != "admin":
+        raise Forbidden(f"Only an admin may {to}.")
+
+
+def require_decider(caller: Caller, to: str) -> None:
+    if not caller.may_decide:
+        raise Forbidden(f"Only an admin may {to}, and only in the dashboard or at a terminal.")
+
+
+def visible_slugs(workspace: Workspace, caller: Caller) -> set[str] | None:
+    """A member's automations. None for a caller who sees all, deleted and invalid ones included."""
+    if caller.sees_everything:
+        return None
+    return {contract.slug for contract in workspace.catalog.valid() if caller.name in contract.author}
+
+
+def sees(workspace: Workspace, caller: Caller, slug: str) -> bool:
+    """Whether what belongs to this slug is theirs to see. An invalid contract names no author."""
+    try:
+        return caller.sees_everything or caller.name in workspace.catalog.contract(slug).author
+    except AutoError:
+        return False
+
+
+def require_automation(workspace: Workspace, caller: Caller, slug: str) -> None:
+    """Only an exact slug passes, never a path. Somebody else's looks like one that does not exist."""
+    if slug not in workspace.catalog.slugs() or not sees(workspace, caller, slug):
+        raise NotFound(f"There is no automation {slug[:100]!r}.")

@@ -1,0 +1,82 @@
+"""Accepting, rejecting, undoing and approving. Each waits until it is done."""
+
+import json
+from typing import Any, NamedTuple
+
+from mdauto.builder import proof as proofs
+from mdauto.events import dead_letters
+from mdauto.run.review.decide import Decided
+from mdauto.scheduling import approve as approving
+from mdauto.server.service import jobs, runs
+from mdauto.server.service.caller import Caller, require_automation, require_change, require_decider, sees
+from mdauto.server.service.errors import NotFound
+from mdauto.workspace.record.receipt import Receipt, digest
+from mdauto.workspace.workspace import Workspace
+
+
+class Approved(NamedTuple):
+    armed: bool  # false if a script's proving run did not complete
+    proof: Receipt | None
+
+
+def accept(workspace: Workspace, caller: Caller, run: str) -> Decided:
+    """Land a held run's changes."""
+    require_decider(caller, "accept changes")
+    return _decide(workspace, caller, "accept", run)
+
+
+def reject(workspace: Workspace, caller: Caller, run: str) -> Decided:
+    """Turn down a held run's changes."""
+    return _decide(workspace, caller, "reject", run)
+
+
+def undo(workspace: Workspace, caller: Caller, run: str) -> Decided:
+    """Take back a run's changes to pages."""
+    return _decide(workspace, caller, "undo", run)
+
+
+def _decide(workspace: Workspace, caller: Caller, task: str, run: str) -> Decided:
+    require_change(caller)
+    return Decided(*jobs.call(workspace, caller, task, run=runs.get_run(workspace, caller, run).run))
+
+
+def approval_request(workspace: Workspace, caller: Caller, slug: str) -> approving.Request:
+    """What an admin is shown before they approve. Hand `digest_of` it back to `approve`."""
+    require_decider(caller, "approve an automation")
+    require_automation(workspace, caller, slug)
+    return approving.request(workspace, slug)
+
+
+def proof_of(workspace: Workspace, caller: Caller, slug: str) -> proofs.Proof | None:
+    """How the build or repair that wrote it was tested."""
+    require_automation(workspace, caller, slug)
+    return proofs.of(workspace, slug)
+
+
+def digest_of(request: approving.Request) -> str:
+    return digest(json.dumps({path: covered[0] for path, covered in request.subject.items()}, sort_keys=True).encode())
+
+
+def approve(workspace: Workspace, caller: Caller, slug: str, digest: str) -> Approved:
+    """Approve exactly what was shown; anything else is a Conflict. A script gets its proving run first."""
+    require_decider(caller, "approve an automation")
+    require_automation(workspace, caller, slug)
+    armed, proof = jobs.call(workspace, caller, "approve", slug=slug, shown=digest)
+    return Approved(armed, proof and Receipt.from_json(proof))
+
+
+def get_held_actions(workspace: Workspace, caller: Caller, held: str) -> dict[str, Any]:
+    """A rule's held actions as they would be sent, with their events."""
+    firing = dead_letters.held(workspace, held)
+    if firing is None or not sees(workspace, caller, firing.slug):
+        raise NotFound(f"There are no held actions {held[:64]!r}.")
+    return dead_letters.describe(workspace, firing, with_events=True)
+
+
+def decide_held_actions(workspace: Workspace, caller: Caller, held: str, *, accepted: bool) -> list[dict[str, Any]]:
+    """Let them go, or drop them. Returns those that did not get through."""
+    require_change(caller)
+    if accepted:
+        require_decider(caller, "accept actions")
+    held = get_held_actions(workspace, caller, held)["id"]
+    return list(jobs.call(workspace, caller, "decide-actions", held=held, accepted=accepted))

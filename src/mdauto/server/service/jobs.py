@@ -1,0 +1,96 @@
+"""Handing work to `auto work`. Landing forks and catches signals, which no thread of a server may do."""
+
+import fcntl
+import os
+import subprocess
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from mdauto import files, locks
+from mdauto.errors import AutoError
+from mdauto.scheduling import children
+from mdauto.server.service import errors
+from mdauto.server.service.caller import Caller
+from mdauto.workspace.workspace import Workspace
+
+ORDER, RESULT, _ALIVE = "order.json", "result.json", "alive"
+_MOST_AT_ONCE = 32
+_KEPT_SECONDS = 86400
+_REFUSALS = {kind.__name__: kind for kind in (errors.Forbidden, errors.NotFound, errors.Conflict)}
+_started: set["subprocess.Popen[bytes]"] = set()
+
+
+def folder(workspace: Workspace, job: str = "") -> Path:
+    return workspace.local / "jobs" / job
+
+
+def new_id() -> str:
+    return os.urandom(6).hex()
+
+
+def is_alive(workspace: Workspace, job: str) -> bool:
+    return locks.is_held(folder(workspace, job) / _ALIVE)
+
+
+def launch(workspace: Workspace, caller: Caller, job: str, task: str, **arguments: Any) -> "subprocess.Popen[bytes]":
+    if len(_started) >= _MOST_AT_ONCE:
+        raise errors.Conflict(f"{_MOST_AT_ONCE} runs and decisions are under way already.", "Try again later.")
+    home = folder(workspace, job)
+    home.mkdir(parents=True)
+    with (home / _ALIVE).open("wb") as alive:
+        # The child inherits the lock, so the job is alive from before it can be seen until its process ends.
+        fcntl.flock(alive, fcntl.LOCK_EX)
+        files.save_json(home / ORDER, {"task": task, "caller": caller, "arguments": arguments})
+        process = children.start(
+            workspace,
+            ["work", job],
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            pass_fds=[alive.fileno()],
+            start_new_session=True,
+        )
+    _started.add(process)
+    threading.Thread(target=_reap, args=[process], daemon=True).start()
+    return process
+
+
+def _reap(process: "subprocess.Popen[bytes]") -> None:
+    process.wait()
+    _started.discard(process)
+
+
+def call(workspace: Workspace, caller: Caller, task: str, *, patience: float | None = None, **arguments: Any) -> Any:
+    """Wait for the task's value, or raise its refusal here. After `patience` it goes on alone, and this gives None."""
+    _forget_unread_results(workspace)
+    job = new_id()
+    try:
+        launch(workspace, caller, job, task, **arguments).wait(patience)
+    except subprocess.TimeoutExpired:
+        return None
+    result = files.load_json(folder(workspace, job) / RESULT)
+    files.remove(folder(workspace, job))
+    if result is None:
+        raise errors.Conflict("Its process ended before it answered.", "See what was done in `auto history`.")
+    if "refusal" in result:
+        raise _REFUSALS.get(result["refusal"], AutoError)(result["message"], result["fix"])
+    workspace.history.refresh()
+    return result["value"]
+
+
+def _forget_unread_results(workspace: Workspace) -> None:
+    with suppress(FileNotFoundError):  # its caller came for it just now
+        for result in folder(workspace).glob(f"*/{RESULT}"):
+            if time.time() - result.stat().st_mtime > _KEPT_SECONDS:
+                files.remove(result.parent)
+
+
+def interrupt_all() -> None:
+    """End what this process started, and wait for that. Runs are recorded as interrupted."""
+    going = list(_started)
+    for process in going:
+        process.terminate()
+    for process in going:
+        process.wait()

@@ -1,0 +1,148 @@
+"""Reading and stopping runs. `run` is an id, or a unique start of one."""
+
+import json
+import posixpath
+import re
+import time
+from typing import Any, NamedTuple
+
+from mdauto import markup
+from mdauto.run.review import queries
+from mdauto.server.service import jobs, tickets
+from mdauto.server.service.caller import Caller, require_automation, require_change, sees, visible_slugs
+from mdauto.server.service.errors import Conflict, NotFound
+from mdauto.workspace import history
+from mdauto.workspace.git import commits
+from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.workspace import Workspace
+
+MOST_IN_A_PAGE = 500
+_STOPPING_SECONDS = 30.0
+
+
+class Page(NamedTuple):
+    runs: list[Receipt]  # those that have ended, newest first
+    next: str | None  # the `before` of the following page
+    under_way: list[Receipt]  # running, or waiting to land
+
+
+def get_run(workspace: Workspace, caller: Caller, run: str) -> Receipt:
+    """Its receipt so far. The status is `running` from the moment that it is started."""
+    receipt = tickets.find(workspace, run) if re.fullmatch("[0-9a-f]{1,64}", run) else None
+    if receipt is None or not sees(workspace, caller, receipt.slug):
+        raise NotFound(f"There is no run {run[:64]!r}.")
+    return receipt
+
+
+def get_details(workspace: Workspace, caller: Caller, run: str) -> queries.Details:
+    """The receipt with the report and the diff, which are untrusted text."""
+    receipt = get_run(workspace, caller, run)
+    return (
+        queries.Details(receipt, "", "", "", "") if receipt.status == "running" else queries.details(workspace, receipt)
+    )
+
+
+def describe_run(workspace: Workspace, caller: Caller, run: str) -> dict[str, Any]:
+    """As `auto show --json` gives it, plus the names of its `attachments`."""
+    texts = get_details(workspace, caller, run)._asdict()
+    receipt: Receipt = texts.pop("receipt")
+    return receipt.to_json() | texts | {"attachments": list(_attachments(workspace, receipt))}
+
+
+def get_steps(workspace: Workspace, caller: Caller, run: str) -> list[dict[str, Any]]:
+    """What its agent has done so far."""
+    return queries.steps(workspace, get_run(workspace, caller, run))
+
+
+def wait_for_run(workspace: Workspace, caller: Caller, run: str, seconds: float) -> Receipt:
+    """Its receipt as soon as it is no longer running, or as it stands after `seconds`."""
+    deadline = time.monotonic() + seconds
+    while (receipt := get_run(workspace, caller, run)).status == "running" and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return receipt
+
+
+def under_way(workspace: Workspace, caller: Caller, slug: str | None = None) -> list[Receipt]:
+    """The runs that are starting, running or waiting to land."""
+    found = tickets.outstanding(workspace) + queries.running(workspace) + queries.pending(workspace)
+    going = {run.run: run for run in found if run.status in ("running", "pending") and slug in (None, run.slug)}
+    return [run for run in going.values() if sees(workspace, caller, run.slug)]
+
+
+def list_runs(
+    workspace: Workspace,
+    caller: Caller,
+    slug: str | None = None,
+    *,
+    limit: int = 50,
+    before: str | None = None,
+    quiet_ones: bool = True,
+) -> Page:
+    """Skips are included and dry runs are not. `before` is the last page's `next`; `quiet_ones` are the no-ops."""
+    going, visible = under_way(workspace, caller, slug), visible_slugs(workspace, caller)
+    where = ["(position OR (local AND NOT json_extract(receipt, '$.dry_run')))"]
+    values: list[object] = []
+    if slug is not None:
+        where.append("slug = ?")
+        values.append(markup.spelt(slug))
+    if visible is not None:
+        where.append("slug IN (SELECT value FROM json_each(?))")
+        values.append(json.dumps(sorted(visible)))
+    if before is not None:
+        where.append("(started, rowid) < (SELECT started, rowid FROM runs WHERE run = ?)")
+        values.append(markup.spelt(before))
+    if not quiet_ones:
+        where.append(f"NOT {history.QUIET}")
+    limit = max(1, min(limit, MOST_IN_A_PAGE))
+    found = workspace.history.anywhere(" AND ".join(where), *values, limit=limit + 1)
+    return Page(found[:limit], found[limit - 1].run if len(found) > limit else None, going)
+
+
+def stop_run(workspace: Workspace, caller: Caller, run: str) -> Receipt:
+    """Waits for it to end, and returns how it did. No page changes."""
+    require_change(caller)
+    receipt = get_run(workspace, caller, run)
+    if receipt.status != "running":
+        raise Conflict(f"The run {receipt.run} is not running: it is {queries.standing(receipt)}.")
+    return _stop(workspace, caller, receipt.run)
+
+
+def stop_automation(workspace: Workspace, caller: Caller, slug: str) -> list[Receipt]:
+    """Stop whatever runs of it are under way."""
+    require_change(caller)
+    require_automation(workspace, caller, slug)
+    return [_stop(workspace, caller, run.run) for run in under_way(workspace, caller, slug) if run.status == "running"]
+
+
+def _stop(workspace: Workspace, caller: Caller, run: str) -> Receipt:
+    workspace.journal.folder(run).mkdir(parents=True, exist_ok=True)  # one that is starting has none yet
+    workspace.journal.ask_to_stop(run)
+    if (outcome := workspace.journal.read(run)) and outcome.lease:  # it has no runner that would notice
+        jobs.call(workspace, caller, "recover")
+    return wait_for_run(workspace, caller, run, _STOPPING_SECONDS)
+
+
+def list_attachments(workspace: Workspace, caller: Caller, run: str) -> list[str]:
+    """The names of the files that landed beside its output."""
+    return list(_attachments(workspace, get_run(workspace, caller, run)))
+
+
+def read_attachment(workspace: Workspace, caller: Caller, run: str, name: str) -> bytes:
+    """Untrusted bytes. They come from the run's commit, so no name or link can lead anywhere else."""
+    receipt = get_run(workspace, caller, run)
+    path = _attachments(workspace, receipt).get(name)
+    content = commits.files_at(workspace.repo, receipt.commit, [path]).get(path) if path else None
+    if content is None:
+        raise NotFound(f"The run {receipt.run} has no attachment {name[:100]!r}.")
+    return content
+
+
+def _attachments(workspace: Workspace, receipt: Receipt) -> dict[str, str]:
+    """Each name, with its workspace path."""
+    if not (receipt.commit and receipt.output):
+        return {}
+    repo, folder = workspace.repo, posixpath.dirname(receipt.output)
+    flags = ("--root", "-r", "-z", "--name-only", "--no-commit-id", "--diff-filter=A")
+    added = repo.git.run("diff-tree", *flags, receipt.commit, "--", repo.full(folder)).decode(errors="replace")
+    paths = [repo.relative(full) for full in added.split("\0") if full]
+    return {path.removeprefix(f"{folder}/"): path for path in paths if path != receipt.output}

@@ -1,0 +1,80 @@
+"""Starting runs."""
+
+from dataclasses import replace
+from typing import Any
+
+from mdauto import limits, locks
+from mdauto.run import admit
+from mdauto.run.lease import Begun
+from mdauto.run.receipts import new_receipt
+from mdauto.run.request import Order
+from mdauto.run.review import queries
+from mdauto.server.service import jobs, runs, tickets
+from mdauto.server.service.approved import require_approved
+from mdauto.server.service.caller import Caller, require_automation, require_change
+from mdauto.server.service.errors import TooLarge
+from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.workspace import Workspace
+
+
+def start_run(
+    workspace: Workspace,
+    caller: Caller,
+    slug: str,
+    *,
+    agent: str | None = None,
+    dry_run: bool = False,
+    test: bool = False,
+    key: str | None = None,
+) -> Receipt:
+    """Returns at once, with the status `running` and the run's id. A key that was used before gives that run."""
+    require_change(caller)
+    require_automation(workspace, caller, slug)
+    because = f"Because {caller.name} started it {'in the dashboard' if caller.is_person else 'from a program'}."
+    order = Order(slug, agent, dry_run, test, key, because=because, run_id=jobs.new_id())
+    contract = admit.checked_contract(workspace, order)
+    with locks.wait_for(workspace.local / "starting"):
+        if key and (earlier := _with_key(workspace, order)):
+            return earlier
+        require_approved(workspace, caller, contract, agent)
+        ticket = replace(new_receipt(workspace, contract, order, "running", None), finished=None)
+        jobs.launch(workspace, caller, ticket.run, "run", ticket=ticket.to_json(), agent=agent)
+    return ticket
+
+
+def _with_key(workspace: Workspace, order: Order) -> Receipt | None:
+    # Read in the order in which a run moves, so that it cannot slip between two of them.
+    found = tickets.outstanding(workspace) + queries.running(workspace) + queries.pending(workspace)
+    workspace.history.refresh()
+    found += workspace.history.anywhere("slug = ? AND key = ?", order.slug, order.key)
+    same = [run for run in found if (run.slug, run.key, run.dry_run) == (order.slug, order.key, order.dry_run)]
+    return min(same, key=lambda run: run.status == "skipped", default=None)
+
+
+def begin_run(
+    workspace: Workspace, caller: Caller, slug: str, agent: str, *, key: str | None = None
+) -> Begun | Receipt:
+    """As `auto begin`: a checkout and a prompt, or the receipt of a run that was skipped or has had this key."""
+    require_change(caller)
+    require_automation(workspace, caller, slug)
+    require_approved(workspace, caller, workspace.catalog.contract(slug))
+    begun: dict[str, Any] = jobs.call(workspace, caller, "begin", slug=slug, agent=agent, key=key)
+    return Begun(**begun) if "dir" in begun else Receipt.from_json(begun)
+
+
+def finish_run(
+    workspace: Workspace,
+    caller: Caller,
+    run: str,
+    report: str = "",
+    failed: str | None = None,
+    *,
+    patience: float | None = None,
+) -> Receipt:
+    """As `auto finish`. `failed` says why the task could not be done. After `patience`, the run is still `running`."""
+    require_change(caller)
+    receipt = runs.get_run(workspace, caller, run)
+    if len(report.encode(errors="replace")) > limits.REPORT_BYTES:
+        raise TooLarge(f"A report is at most {limits.REPORT_BYTES // limits.MB} MB.")
+    ended = jobs.call(workspace, caller, "finish", patience=patience, run=receipt.run, report=report, failed=failed)
+    return Receipt.from_json(ended) if ended else receipt

@@ -1,0 +1,49 @@
+"""Runs that have been given an id, but that the pipeline may not have admitted yet."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from mdauto import files
+from mdauto.errors import AutoError
+from mdauto.run.review import queries
+from mdauto.server.service import jobs
+from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.workspace import Workspace
+
+
+def _ticket(workspace: Workspace, run: str) -> Receipt | None:
+    order = files.load_json(jobs.folder(workspace, run) / jobs.ORDER)
+    return Receipt.from_json(order["arguments"]["ticket"]) if order and order["task"] == "run" else None
+
+
+def recorded(workspace: Workspace, run: str) -> Receipt | None:
+    """From the journal or the history."""
+    with suppress(AutoError):
+        return queries.find(workspace, run)
+    workspace.history.refresh()  # it may have gone from the one to the other meanwhile
+    with suppress(AutoError):
+        return queries.find(workspace, run)
+    return None
+
+
+def find(workspace: Workspace, run: str) -> Receipt | None:
+    # In this order, since a ticket goes only once its run is recorded.
+    ticket, is_alive = _ticket(workspace, run), jobs.is_alive(workspace, run)
+    if ticket and not is_alive:
+        close(workspace, ticket, "interrupted", "Its process ended before the run began.")
+    return recorded(workspace, run) or ticket
+
+
+def outstanding(workspace: Workspace) -> list[Receipt]:
+    """Each as it stands now."""
+    runs = [order.parent.name for order in jobs.folder(workspace).glob(f"*/{jobs.ORDER}")]
+    return list(filter(None, (find(workspace, run) for run in runs if _ticket(workspace, run))))
+
+
+def close(workspace: Workspace, ticket: Receipt, reason: str, summary: str) -> None:
+    """Whoever holds the id can still fetch it: a run that left no record becomes a skip, with this reason."""
+    if recorded(workspace, ticket.run) is None:
+        skip = replace(ticket, status="skipped", reason=reason, summary=summary, finished=ticket.started)
+        workspace.history.add_local(skip)
+    with suppress(FileNotFoundError):  # another reader was quicker
+        files.remove(jobs.folder(workspace, ticket.run))

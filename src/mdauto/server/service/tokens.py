@@ -1,0 +1,130 @@
+"""Tokens, and the dashboard sessions made from them. Only digests are stored, and a session ends with its token."""
+
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from mdauto import clock, locks
+from mdauto.errors import AutoError
+from mdauto.run.review.decide import refuse_inside_a_run
+from mdauto.server.service.caller import Caller, Role
+from mdauto.server.service.errors import Forbidden, NotFound, Unauthenticated
+from mdauto.workspace.record.receipt import digest
+from mdauto.workspace.workspace import Workspace
+
+SESSION_SECONDS = 30 * 86400
+_TOKENS, _SESSIONS = "token/", "login/"
+_HOW_TO_GET_ONE = "Open the login link that `auto serve` printed, or make a token with `auto token make`."
+
+
+class Token(NamedTuple):
+    id: str
+    name: str
+    role: Role
+    created: str
+    api_only: bool = False  # it opens no session, so whoever holds it cannot pass for a person
+    while_serving: bool = False  # it holds only while the `auto serve` that printed it lives
+
+
+def make_token(workspace: Workspace, name: str, role: Role, *, api_only: bool = False) -> tuple[Token, str]:
+    """The token, and its secret, which cannot be had again."""
+    if not (0 < len(name) <= 100 and name.isprintable() and name == name.strip()):
+        raise AutoError("A token's name is 1 to 100 printable characters.")
+    token = Token(secrets.token_hex(4), name, role, clock.stamp(clock.now()), api_only)
+    refuse_inside_a_run("token make")
+    return token, _store(workspace, token)
+
+
+@contextmanager
+def serving_token(workspace: Workspace) -> Iterator[str]:
+    """The secret of an admin's token that is void once this process has ended, however it ends."""
+    refuse_inside_a_run("serve")
+    token = Token(secrets.token_hex(4), "owner", "admin", clock.stamp(clock.now()), while_serving=True)
+    with locks.wait_for(workspace.local / "serving" / token.id):
+        try:
+            yield _store(workspace, token)
+        finally:
+            (workspace.local / "serving" / token.id).unlink(missing_ok=True)
+            _forget_what_is_void(workspace)
+
+
+def list_tokens(workspace: Workspace) -> list[Token]:
+    return sorted(_valid(workspace).values(), key=lambda token: token.created)
+
+
+def revoke_tokens(workspace: Workspace, id_or_name: str) -> list[Token]:
+    """One token by its id, or all that have this name. It holds from the next request on."""
+    revoked = {key: token for key, token in _valid(workspace).items() if id_or_name in (token.id, token.name)}
+    if not revoked:
+        raise NotFound("No token has that id or name.", "`auto token list` shows them.")
+    for key in revoked:
+        workspace.database.set_fact(_TOKENS + key, None)
+    _forget_what_is_void(workspace)
+    return list(revoked.values())
+
+
+def caller_of_token(workspace: Workspace, secret: str) -> Caller:
+    token = _token(workspace, _digest(secret))
+    return Caller(token.name, token.role)
+
+
+def open_session(workspace: Workspace, secret: str) -> str:
+    """Trade a token's secret for a session's."""
+    if _token(workspace, _digest(secret)).api_only:
+        raise Forbidden("This token is for the API only.", _HOW_TO_GET_ONE)
+    _forget_what_is_void(workspace)
+    session, ends = secrets.token_urlsafe(32), time.time() + SESSION_SECONDS
+    workspace.database.set_fact(_SESSIONS + _digest(session), {"token": _digest(secret), "ends": ends})
+    return session
+
+
+def caller_of_session(workspace: Workspace, session: str) -> Caller:
+    found = workspace.database.fact(_SESSIONS + _digest(session))
+    if found is None or found["ends"] < time.time():
+        raise Unauthenticated("You are not logged in.", _HOW_TO_GET_ONE)
+    token = _token(workspace, found["token"])
+    return Caller(token.name, token.role, is_person=True)
+
+
+def close_session(workspace: Workspace, session: str) -> None:
+    workspace.database.set_fact(_SESSIONS + _digest(session), None)
+
+
+def _digest(secret: str) -> str:
+    """A secret has 256 random bits, so it needs no slow hash, and the time of a look-up by digest betrays nothing."""
+    return digest(secret.encode(errors="replace"))
+
+
+def _store(workspace: Workspace, token: Token) -> str:
+    secret = f"auto_{secrets.token_urlsafe(32)}"
+    workspace.database.set_fact(_TOKENS + _digest(secret), token._asdict())
+    return secret
+
+
+def _token(workspace: Workspace, key: str) -> Token:
+    found = workspace.database.fact(_TOKENS + key)
+    if found is None or not _holds(workspace, Token(**found)):
+        raise Unauthenticated("That token is unknown, or has been revoked.", _HOW_TO_GET_ONE)
+    return Token(**found)
+
+
+def _holds(workspace: Workspace, token: Token) -> bool:
+    return not token.while_serving or locks.is_held(workspace.local / "serving" / token.id)
+
+
+def _valid(workspace: Workspace) -> dict[str, Token]:
+    stored = {key: Token(**found) for key, found in workspace.database.facts(_TOKENS).items()}
+    return {key: token for key, token in stored.items() if _holds(workspace, token)}
+
+
+def _forget_what_is_void(workspace: Workspace) -> None:
+    database = workspace.database
+    sessions, stored = database.facts(_SESSIONS), database.facts(_TOKENS)  # read first, so that new ones are spared
+    valid = _valid(workspace)
+    for key in stored.keys() - valid.keys():
+        database.set_fact(_TOKENS + key, None)
+    for key, session in sessions.items():
+        if session["token"] not in valid or session["ends"] < time.time():
+            database.set_fact(_SESSIONS + key, None)

@@ -1,0 +1,137 @@
+"""The other end of `jobs`: one task, in a process of its own. What can change meanwhile is checked again here."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from mdauto import files, health, markup
+from mdauto.contract.model import Contract
+from mdauto.errors import AutoError
+from mdauto.events import dead_letters, drain
+from mdauto.events.firings import Firing
+from mdauto.integrations.agents.protocol import Answer, Failure
+from mdauto.run import lease, pipeline
+from mdauto.run.land import recover
+from mdauto.run.request import Observer, Order
+from mdauto.run.review import decide, queries
+from mdauto.run.skips import Skip
+from mdauto.scheduling import approve
+from mdauto.server.service import jobs, tickets
+from mdauto.server.service.approved import editing_lock, require_approved
+from mdauto.server.service.caller import Caller
+from mdauto.server.service.decisions import digest_of
+from mdauto.server.service.errors import Conflict, Forbidden, NotFound
+from mdauto.workspace.landing import lander
+from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.workspace import Workspace
+
+_NOBODY = Observer()
+_Decision = Callable[[Workspace, str, Observer], decide.Decided]
+
+
+def work(workspace: Workspace, job: str) -> None:
+    home = jobs.folder(workspace, job)
+    order = files.load_json(home / jobs.ORDER) if re.fullmatch("[0-9a-f]{12}", job) else None
+    if order is None:
+        raise AutoError(f"There is no job {job!r}.", "Only `auto serve` and `auto mcp` call this command.")
+    caller = Caller(*order["caller"])
+    if order["task"] == "run":
+        _run(workspace, caller, **order["arguments"])
+        return
+    try:
+        result = {"value": _TASKS[order["task"]](workspace, caller, **order["arguments"])}
+    except AutoError as error:
+        result = {"refusal": type(error).__name__, "message": error.message, "fix": error.fix}
+    except Exception as error:  # nobody reads this process's stderr
+        result = {"refusal": "fault", "message": f"It could not be done: {error!r}", "fix": ""}
+    lander.wait_until_unlocked()
+    files.save_json(home / jobs.RESULT, result)
+
+
+def _run(workspace: Workspace, caller: Caller, ticket: dict[str, Any], agent: str | None) -> None:
+    asked = Receipt.from_json(ticket)
+    order = Order(asked.slug, agent, asked.dry_run, asked.test, asked.key, because=str(asked.because), run_id=asked.run)
+
+    def gate(contract: Contract) -> Order:
+        try:
+            require_approved(workspace, caller, contract, agent)
+        except Forbidden as refusal:
+            raise Skip("unapproved", refusal.message) from None
+        return order
+
+    try:
+        receipt = pipeline.carry_out(workspace, order, _NOBODY, gate)
+    except Exception as error:
+        tickets.close(workspace, asked, "refused", markup.one_line(str(error), 500))
+        raise
+    # Unless a run from another entrance had the key first, this run is recorded and the reason goes unused.
+    tickets.close(workspace, asked, "duplicate", f"Its key belongs to the run {receipt.run}.")
+    if not (order.dry_run or order.test):
+        health.tell_people(workspace, _NOBODY)
+
+
+def _begin(workspace: Workspace, caller: Caller, slug: str, agent: str, key: str | None) -> dict[str, Any]:
+    with editing_lock(workspace, slug):
+        require_approved(workspace, caller, workspace.catalog.contract(slug))
+        begun = lease.begin(workspace, Order(slug, agent, key=key), None, _NOBODY)
+    return begun.to_json() if isinstance(begun, Receipt) else begun._asdict()
+
+
+def _finish(workspace: Workspace, _: Caller, run: str, report: str, failed: str | None) -> dict[str, Any]:
+    receipt = lease.finish(workspace, run, Answer(report, Failure("logic", failed) if failed else None), _NOBODY)
+    health.tell_people(workspace, _NOBODY)
+    return receipt.to_json()
+
+
+def _change_pages(decision: _Decision, workspace: Workspace, caller: Caller, run: str) -> decide.Decided:
+    """This runs the `generates` commands as the contract has them now, which may be somebody else's edit."""
+    receipt = queries.find(workspace, run)
+    with editing_lock(workspace, receipt.slug):
+        contract = workspace.catalog.all().get(receipt.slug)
+        if isinstance(contract, Contract) and contract.generates:
+            is_as_it_ran = contract.digest == receipt.contract
+            require_approved(workspace, caller if is_as_it_ran else caller._replace(is_person=False), contract)
+        return decision(workspace, run, _NOBODY)
+
+
+def _recover(workspace: Workspace, _: Caller) -> None:
+    recover.recover(workspace, _NOBODY)
+
+
+def _approve(workspace: Workspace, _: Caller, slug: str, shown: str) -> tuple[bool, dict[str, Any] | None]:
+    with editing_lock(workspace, slug):  # or the proving run could be of an edit that nobody has read
+        asked = approve.request(workspace, slug)
+        if digest_of(asked) != shown:
+            raise Conflict(f"{slug} changed while you were reading.", "Read it again.")
+        armed, proof = approve.grant(workspace, asked, _NOBODY)
+    return armed, proof.to_json() if proof else None
+
+
+def _decide_actions(workspace: Workspace, _: Caller, held: str, accepted: bool) -> list[dict[str, Any]]:
+    firing = dead_letters.held(workspace, held)
+    if firing is None:
+        raise NotFound(f"The actions {held} are no longer held.")
+    dead_letters.decide(workspace, firing, accepted=accepted)
+    return _see_through(workspace, [firing])
+
+
+def _retry(workspace: Workspace, _: Caller, letter: str) -> list[dict[str, Any]]:
+    return _see_through(workspace, dead_letters.retry(workspace, dead_letters.chosen(workspace, letter)))
+
+
+def _see_through(workspace: Workspace, ready: list[Firing]) -> list[dict[str, Any]]:
+    return [dead_letters.describe(workspace, each) for each in drain.see_through(workspace, ready, _NOBODY)]
+
+
+_TASKS: dict[str, Callable[..., Any]] = {
+    "begin": _begin,
+    "finish": _finish,
+    "recover": _recover,
+    "accept": partial(_change_pages, decide.accept),
+    "reject": lambda workspace, _, run: decide.reject(workspace, run, _NOBODY),
+    "undo": partial(_change_pages, decide.undo),
+    "approve": _approve,
+    "decide-actions": _decide_actions,
+    "retry": _retry,
+}

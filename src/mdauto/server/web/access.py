@@ -1,0 +1,93 @@
+"""Who is asking. A route declares `caller: CurrentCaller` and `workspace: CurrentWorkspace`.
+
+`CurrentCaller` also refuses a change by a session that lacks the CSRF token, so a form only has to carry
+`csrf_token(request)` in its field `csrf`. `POST /logout` ends a session.
+"""
+
+import hmac
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import RedirectResponse
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from mdauto.server.service import Caller, Forbidden, tokens
+from mdauto.workspace.record.receipt import digest
+from mdauto.workspace.workspace import Workspace
+
+API = "/v1"
+router = APIRouter(include_in_schema=False)
+_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+
+
+def is_api(request: Request) -> bool:
+    return f"{request.scope['path']}/".startswith(f"{API}/")
+
+
+def current_workspace(request: Request) -> Workspace:
+    """A fresh one for each request, so that it sees the files as they are."""
+    return Workspace(request.app.state.root)
+
+
+CurrentWorkspace = Annotated[Workspace, Depends(current_workspace)]
+
+
+async def current_caller(request: Request, workspace: CurrentWorkspace, bearer: _Bearer) -> Caller:
+    """From a bearer token, else from the session cookie. It is also left in `request.state.caller`."""
+    if bearer:
+        caller = await run_in_threadpool(tokens.caller_of_token, workspace, bearer.credentials)
+    else:
+        caller = await run_in_threadpool(tokens.caller_of_session, workspace, _session(request))
+        if request.method not in ("GET", "HEAD"):
+            await _require_csrf_token(request)
+    request.state.caller = caller
+    return caller._replace(is_person=False) if is_api(request) else caller
+
+
+CurrentCaller = Annotated[Caller, Depends(current_caller)]
+
+
+def csrf_token(request: Request) -> str:
+    """For a form's field `csrf`, or the header `X-CSRF-Token`. Only this session's cookie gives this value."""
+    return hmac.new(_session(request).encode(errors="replace"), b"csrf", "sha256").hexdigest()
+
+
+async def _require_csrf_token(request: Request) -> None:
+    given = request.headers.get("x-csrf-token") or (await request.form()).get("csrf")
+    if not (
+        isinstance(given, str) and hmac.compare_digest(given.encode(errors="replace"), csrf_token(request).encode())
+    ):
+        raise Forbidden("This form is not from your current session.", "Load the page again, and repeat it.")
+
+
+def _cookie_name(request: Request) -> str:
+    """Browsers share cookies among ports, so each workspace has a name of its own."""
+    return f"auto-session-{digest(bytes(request.app.state.root))[:8]}"
+
+
+def _session(request: Request) -> str:
+    return request.cookies.get(_cookie_name(request), "")
+
+
+@router.get("/login")
+def log_in(request: Request, workspace: CurrentWorkspace, token: str = "") -> Response:
+    """The redirect takes the token out of the address bar."""
+    response = RedirectResponse("/", 303)
+    response.set_cookie(
+        _cookie_name(request),
+        tokens.open_session(workspace, token),
+        max_age=tokens.SESSION_SECONDS,
+        httponly=True,
+        samesite="lax",  # `strict` would drop it on a link that is opened from another site
+        secure=request.url.scheme == "https",
+    )
+    return response
+
+
+@router.post("/logout", dependencies=[Depends(current_caller)])
+def log_out(request: Request, workspace: CurrentWorkspace) -> Response:
+    tokens.close_session(workspace, _session(request))
+    response = RedirectResponse("/", 303)
+    response.delete_cookie(_cookie_name(request))
+    return response

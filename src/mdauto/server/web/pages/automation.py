@@ -1,0 +1,116 @@
+"""One automation: its contract and history, and the forms that run, pause, edit and approve it."""
+
+from http import HTTPStatus
+from itertools import groupby
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
+
+from mdauto.errors import AutoError
+from mdauto.health import quick_audit
+from mdauto.server.service import Conflict, NotFound, automations, decisions, runs, starting
+from mdauto.server.service.caller import require_change
+from mdauto.server.web.access import CurrentCaller, CurrentWorkspace
+from mdauto.server.web.pages import untrusted
+from mdauto.server.web.pages.charts import charts_of
+from mdauto.server.web.pages.rendering import go_to, page
+from mdauto.server.web.pages.terms import terms_of
+from mdauto.workspace.record.receipt import Receipt
+
+router = APIRouter(prefix="/automations/{slug}")
+Field = Annotated[str, Form()]
+_RUNS_IN_A_PAGE = 60
+
+
+@router.get("")
+def show(
+    request: Request, workspace: CurrentWorkspace, caller: CurrentCaller, slug: str, before: str | None = None
+) -> Response:
+    automation = automations.get_automation(workspace, caller, slug)
+    contract = automations.get_contract(workspace, caller, slug) if automation["valid"] else None
+    history = runs.list_runs(workspace, caller, slug, limit=_RUNS_IN_A_PAGE, before=before)
+    audit = quick_audit.audit(workspace, {slug: contract} if contract else workspace.catalog.all())
+    return page(
+        request,
+        "automation.html",
+        automation=automation,
+        audited=next(each for each in audit.automations if each.slug == slug),
+        contract=contract,
+        terms=terms_of(workspace, contract, automation["in_english"]) if contract else {},
+        body=untrusted.rendered(contract.body, {}) if contract else "",
+        history=history,
+        stretches=[(quiet, list(stretch)) for quiet, stretch in groupby(history.runs, _is_quiet)],
+        charts=charts_of(history.runs),
+        is_first_page=before is None,
+    )
+
+
+def _is_quiet(run: Receipt) -> bool:
+    return run.status == "no-op" or run.reason == "unchanged" or bool((run.labels or {}).get("archived"))
+
+
+@router.post("/run")
+def start(workspace: CurrentWorkspace, caller: CurrentCaller, slug: str, test: Field = "") -> Response:
+    return go_to("runs", starting.start_run(workspace, caller, slug, test=bool(test)).run)
+
+
+@router.post("/stop")
+def stop(workspace: CurrentWorkspace, caller: CurrentCaller, slug: str) -> Response:
+    runs.stop_automation(workspace, caller, slug)
+    return go_to("automations", slug)
+
+
+@router.post("/pause")
+def pause(workspace: CurrentWorkspace, caller: CurrentCaller, slug: str) -> Response:
+    automations.pause(workspace, caller, slug)
+    return go_to("automations", slug)
+
+
+@router.post("/resume")
+def resume(workspace: CurrentWorkspace, caller: CurrentCaller, slug: str) -> Response:
+    automations.resume(workspace, caller, slug)
+    if why := automations.get_automation(workspace, caller, slug)["paused"]:
+        raise Conflict(f"It is still paused. {why}", "Resume ends only an automation's own pause.")
+    return go_to("automations", slug)
+
+
+@router.get("/edit")
+def edit(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller, slug: str) -> Response:
+    require_change(caller)
+    automation = automations.get_automation(workspace, caller, slug)
+    return page(request, "edit.html", **automation, refusal=None, current=None)
+
+
+@router.post("/edit")
+def save(
+    request: Request, workspace: CurrentWorkspace, caller: CurrentCaller, slug: str, digest: Field, text: Field = ""
+) -> Response:
+    require_change(caller)
+    automation = automations.get_automation(workspace, caller, slug)
+    typed = text if "\r\n" in automation["text"] else text.replace("\r\n", "\n")  # a browser always sends CRLF
+    try:
+        automations.update_automation(workspace, caller, slug, typed, digest)
+    except NotFound:
+        raise
+    except AutoError as refusal:
+        # The form now shows the other edit too, so saving again replaces it knowingly.
+        current = automation["text"] if digest != automation["digest"] else None
+        kept = automation | {"text": typed, "problems": refusal.to_json()["problems"]}
+        status = HTTPStatus.CONFLICT if isinstance(refusal, Conflict) else HTTPStatus.UNPROCESSABLE_ENTITY
+        return page(request, "edit.html", status, **kept, refusal=refusal, current=current)
+    return go_to("automations", slug, done="saved")
+
+
+@router.get("/approve")
+def ask(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller, slug: str) -> Response:
+    asked = decisions.approval_request(workspace, caller, slug)
+    proof = decisions.proof_of(workspace, caller, slug)
+    return page(request, "approve.html", asked=asked, proof=proof, digest=decisions.digest_of(asked))
+
+
+@router.post("/approve")
+def approve(workspace: CurrentWorkspace, caller: CurrentCaller, slug: str, digest: Field) -> Response:
+    armed, proof = decisions.approve(workspace, caller, slug, digest)
+    if proof and not armed:
+        return go_to("runs", proof.run, done="unproven")
+    return go_to("automations", slug, done="approved")

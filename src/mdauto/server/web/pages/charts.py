@@ -1,0 +1,49 @@
+"""Bar charts of an automation's runs. The template draws them as SVG, in percentages, so that they fit any width."""
+
+from collections.abc import Callable, Sequence
+from statistics import median
+from typing import NamedTuple
+
+from mdauto import clock
+from mdauto.run.budget import dollars
+from mdauto.server.web.pages.words import seconds_of
+from mdauto.workspace.record.receipt import Receipt
+
+_MOST_BARS, _FEWEST_PLACES, _SHORTEST_BAR = 40, 14, 2.0
+
+
+class Bar(NamedTuple):
+    run: Receipt
+    value: str
+    x: float
+    width: float
+    height: float
+
+
+class Chart(NamedTuple):
+    title: str
+    typical: str
+    highest: str
+    bars: list[Bar]  # oldest first
+
+
+def charts_of(newest_first: Sequence[Receipt]) -> list[Chart]:
+    ran = [run for run in newest_first if run.finished and run.status != "skipped"][:_MOST_BARS][::-1]
+    both = (_chart("Duration", ran, seconds_of, clock.span), _chart("Cost", ran, lambda run: run.cost_usd, dollars))
+    return [chart for chart in both if chart]
+
+
+def _chart(
+    title: str, runs: list[Receipt], value_of: Callable[[Receipt], object], said: Callable[[float], str]
+) -> Chart | None:
+    """A run that reported nothing has no bar, which is not the same as a bar of zero."""
+    known = [(run, value) for run in runs if isinstance(value := value_of(run), int | float)]
+    if not known:
+        return None
+    values = [value for _, value in known]
+    place, top = 100 / max(len(known), _FEWEST_PLACES), max(values) or 1
+    bars = [
+        Bar(run, said(value), (number + 0.15) * place, 0.7 * place, max(100 * value / top, _SHORTEST_BAR))
+        for number, (run, value) in enumerate(known)
+    ]
+    return Chart(title, said(median(values)), said(max(values)), bars)

@@ -1,0 +1,69 @@
+"""The inbox: all that waits for a person, each with what they need in order to decide."""
+
+from collections import defaultdict
+from contextlib import suppress
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from mdauto.server.service import Caller, NotFound, decisions, oversight, runs
+from mdauto.server.web.access import CurrentCaller, CurrentWorkspace
+from mdauto.server.web.pages.rendering import go_to, page
+from mdauto.server.web.pages.run import shown
+from mdauto.workspace.workspace import Workspace
+
+router = APIRouter(prefix="/inbox")
+_MOST_DIFFS = 10  # the rest are a click away
+
+
+@router.get("")
+def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller) -> Response:
+    piles: dict[str, list[Any]] = defaultdict(list)
+    for item in oversight.inbox(workspace, caller):
+        if item["code"] == "held":
+            with suppress(NotFound):  # decided a moment ago
+                _sort_held(workspace, caller, item["run"], piles)
+        elif item["code"] != "dead-letters":
+            piles[item["code"] if item["code"] in ("unapproved", "note") else "other"].append(item)
+    if letters := oversight.list_dead_letters(workspace, caller):
+        piles["letters"] = letters
+    return page(request, "inbox.html", is_empty=not any(piles.values()), piles=piles)
+
+
+def _sort_held(workspace: Workspace, caller: Caller, held: str, piles: dict[str, list[Any]]) -> None:
+    try:
+        piles["actions"].append(decisions.get_held_actions(workspace, caller, held))
+    except NotFound:
+        if len(piles["changes"]) < _MOST_DIFFS:
+            piles["changes"].append(shown(workspace, caller, held))
+        else:
+            piles["more changes"].append(runs.get_run(workspace, caller, held))
+
+
+@router.post("/actions/{held}/accept")
+def send(workspace: CurrentWorkspace, caller: CurrentCaller, held: str) -> Response:
+    left = decisions.decide_held_actions(workspace, caller, held, accepted=True)
+    return go_to("inbox", done="not-through" if left else "sent")
+
+
+@router.post("/actions/{held}/reject")
+def withhold(workspace: CurrentWorkspace, caller: CurrentCaller, held: str) -> Response:
+    decisions.decide_held_actions(workspace, caller, held, accepted=False)
+    return go_to("inbox", done="dropped")
+
+
+@router.post("/notes/{note}/dismiss")
+def dismiss(workspace: CurrentWorkspace, caller: CurrentCaller, note: str) -> Response:
+    oversight.dismiss_note(workspace, caller, note)
+    return go_to("inbox")
+
+
+@router.post("/letters/{letter}/retry")
+def retry(workspace: CurrentWorkspace, caller: CurrentCaller, letter: str) -> Response:
+    return go_to("inbox", done="not-through" if oversight.retry_dead_letter(workspace, caller, letter) else "sent")
+
+
+@router.post("/letters/{letter}/drop")
+def drop(workspace: CurrentWorkspace, caller: CurrentCaller, letter: str) -> Response:
+    oversight.drop_dead_letter(workspace, caller, letter)
+    return go_to("inbox", done="dropped")

@@ -1,0 +1,103 @@
+"""The overview: what needs attention, then every automation."""
+
+from collections import Counter
+from datetime import datetime, tzinfo
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import quote
+
+from fastapi import APIRouter, Request, Response
+from markupsafe import Markup
+
+from mdauto import clock
+from mdauto.contract.model import Contract
+from mdauto.contract.schedule import Timetable
+from mdauto.errors import InvalidFile
+from mdauto.health import overview, quick_audit
+from mdauto.health.findings import Audit, Audited
+from mdauto.health.overview import Glimpse
+from mdauto.server.service import runs
+from mdauto.server.service.caller import visible_slugs
+from mdauto.server.web.access import CurrentCaller, CurrentWorkspace
+from mdauto.server.web.pages.rendering import page
+from mdauto.workspace.workspace import Workspace
+
+router = APIRouter()
+_FINDINGS_AS_STATUS = ("failing", "held", "unapproved", "invalid")
+
+
+class Row(NamedTuple):
+    audited: Audited
+    title: str
+    schedule: str
+    recent: list[Glimpse]
+    spend: float | None
+    marks: dict[str, list[str]]  # what each filter finds it by
+
+
+@router.get("/")
+def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller) -> Response:
+    contracts, visible = workspace.catalog.all(), visible_slugs(workspace, caller)
+    audit = quick_audit.audit(workspace, contracts)
+    if visible is not None:
+        audit = Audit([], [each for each in audit.automations if each.slug in visible])
+    try:
+        zone = clock.zone(workspace.settings.timezone)
+    except InvalidFile:  # the findings say what is wrong with the settings
+        zone, contracts = clock.zone(None), {}
+    running = {run.slug for run in runs.under_way(workspace, caller) if run.status == "running"}
+    recent, spend = overview.recent_runs(workspace, [a.slug for a in audit.automations]), overview.spend(workspace)
+    rows = [
+        _row(workspace, each, contracts.get(each.slug), recent[each.slug], spend.get(each.slug), each.slug in running)
+        for each in audit.automations
+    ]
+    choices = {
+        name: sorted({mark for row in rows for mark in row.marks[name]}) for name in ("tag", "project", "status")
+    }
+    chosen = {name: value for name in choices if (value := request.query_params.get(name))}
+    shown = [row for row in rows if all(value in row.marks[name] for name, value in chosen.items())]
+    return page(
+        request,
+        "overview.html",
+        rows=shown,
+        total=len(rows),
+        findings=Audit(audit.findings, [row.audited for row in shown]).by_slug(),
+        spent=sum(row.spend or 0 for row in shown),
+        days=overview.SPEND_DAYS,
+        choices=choices,
+        chosen=chosen,
+        strip=lambda recent: _strip(recent, zone),
+        stamp=lambda seconds: clock.stamp(datetime.fromtimestamp(seconds, zone)),
+    )
+
+
+def _row(
+    workspace: Workspace, audited: Audited, contract: object, recent: list[Glimpse], spend: float | None, running: bool
+) -> Row:
+    status = [audited.freshness or "invalid", *(["running"] if running else [])]
+    status += [finding.code for finding in audited.findings if finding.code in _FINDINGS_AS_STATUS]
+    if not isinstance(contract, Contract):
+        return Row(audited, audited.slug, "", recent, spend, {"tag": [], "project": [], "status": status})
+    schedule = _in_english(tuple(contract.schedule), clock.zone(contract.timezone or workspace.settings.timezone))
+    if contract.triggers:
+        schedule = "on events" if schedule == "on demand" else f"{schedule}; on events"
+    marks = {"tag": list(contract.tags), "project": [contract.project] if contract.project else [], "status": status}
+    return Row(audited, contract.title, schedule, recent, spend, marks)
+
+
+@lru_cache(maxsize=4096)
+def _in_english(schedule: tuple[str, ...], zone: tzinfo) -> str:
+    return Timetable.parse(schedule, zone).english
+
+
+def _strip(recent: list[Glimpse], zone: tzinfo) -> Markup:
+    """Put together here, since a page has thousands of these marks and a template's loop would double its time."""
+    marks = "".join(
+        # Safe unescaped: the id is quoted, and a status is one of the four that can land.
+        f'<a href="/runs/{run.run if run.run.isalnum() else quote(run.run, safe="", errors="replace")}" tabindex="-1" '
+        f'class="status {run.status}" title="{datetime.fromtimestamp(run.started, zone).isoformat(" ")[:16]} '
+        f'{run.status}"></a>'
+        for run in reversed(recent)
+    )
+    said = ", ".join(f"{count} {status}" for status, count in Counter(run.status for run in recent).items())
+    return Markup('<div class="strip" role="img" aria-label="Recent runs: %s">%s</div>') % (said, Markup(marks))

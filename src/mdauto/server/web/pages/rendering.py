@@ -1,0 +1,70 @@
+"""From a template to a response."""
+
+from http import HTTPStatus
+from pathlib import Path
+from urllib.parse import quote
+
+from fastapi import Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from mdauto import markup
+from mdauto.server.web.access import csrf_token
+from mdauto.server.web.pages import diffs, words
+
+# A redirect names what was done by a key, so that no link can put words on a page.
+_DONE = {
+    "saved": ("accepted", "Saved. The file is not committed."),
+    "approved": ("accepted", "Approved. It may now run unattended."),
+    "unproven": ("error", "It is not approved, since this test run did not complete."),
+    "accepted": ("accepted", "Accepted. The changes have landed."),
+    "rejected": ("quiet", "Rejected. No page changed."),
+    "undone": ("accepted", "Undone. The pages are changed back, and later edits are kept."),
+    "sent": ("accepted", "The actions were carried out."),
+    "not-through": ("error", "Not all of the actions got through."),
+    "dropped": ("quiet", "Dropped. Nothing more is sent."),
+}
+_HEADINGS = {401: "Log in", 403: "Not allowed", 404: "Not found", 500: "Something went wrong"}
+
+_templates = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters |= {
+    "counted": markup.counted,
+    "diff_files": diffs.files_of,
+    "duration": words.duration,
+    "moment": words.moment,
+    "money": words.money,
+    "printable": markup.printable,
+    "relative": words.relative,
+    "segment": lambda name: quote(name, safe="", errors="replace"),
+    "sentence": words.sentence,
+}
+
+
+def page(request: Request, template: str, status: int = HTTPStatus.OK, /, **shown: object) -> Response:
+    html = _templates.get_template(template).render(
+        request=request,
+        viewer=getattr(request.state, "caller", None),
+        csrf=csrf_token(request) if hasattr(request.state, "caller") else "",
+        done=_DONE.get(request.query_params.get("done", "")),
+        **shown,
+    )
+    return HTMLResponse(html.encode(errors="replace"), status)
+
+
+def go_to(*segments: str, done: str | None = None) -> Response:
+    """After a change, so that reloading does not repeat it."""
+    path = "/".join(quote(segment, safe="", errors="replace") for segment in segments)
+    return RedirectResponse(f"/{path}?done={done}" if done else f"/{path}", HTTPStatus.SEE_OTHER)
+
+
+def error_page(request: Request, status: int, message: str, fix: str) -> Response:
+    message = "There is no page at this address." if message == "Not Found." else message
+    heading = _HEADINGS.get(status, "That could not be done")
+    return page(request, "error.html", status, status=status, heading=heading, message=message, fix=fix)

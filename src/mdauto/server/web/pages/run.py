@@ -1,0 +1,94 @@
+"""One run: why it started, what it said and changed, and the decisions on it."""
+
+import re
+from typing import NamedTuple
+from urllib.parse import quote
+
+from fastapi import APIRouter, Request, Response
+from markupsafe import Markup
+
+from mdauto.server.service import Caller, decisions, runs
+from mdauto.server.web.access import CurrentCaller, CurrentWorkspace
+from mdauto.server.web.pages import untrusted
+from mdauto.server.web.pages.rendering import go_to, page
+from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.workspace import Workspace
+
+router = APIRouter(prefix="/runs/{run}")
+_MOST_STEPS = 500
+# The runner's first line, which the page says in its own way.
+_HEADLINE = re.compile(r"\A\*\*(Promoted|Held|Failed|No durable).*\n*")
+
+
+class Shown(NamedTuple):
+    receipt: Receipt
+    notes: Markup
+    report: Markup
+    is_cut: bool
+    diff: str
+    refused_diff: str
+    attachments: dict[str, str]  # the address of each
+
+
+def shown(workspace: Workspace, caller: Caller, run: str) -> Shown:
+    receipt, notes, report, diff, refused = runs.get_details(workspace, caller, run)
+    names = runs.list_attachments(workspace, caller, run)
+    files = {name: f"/runs/{quote(receipt.run)}/files/{quote(name, errors='replace')}" for name in names}
+    is_json = report.lstrip().startswith(("{", "[")) and report.rstrip().endswith(("}", "]"))
+    text = Markup("<pre>%s</pre>") % report[: untrusted.SHOWN_CHARACTERS] if is_json else None
+    return Shown(
+        receipt,
+        untrusted.rendered(_HEADLINE.sub("", notes), files),
+        text or untrusted.rendered(report, files),
+        len(report) > untrusted.SHOWN_CHARACTERS,
+        diff,
+        refused,
+        files,
+    )
+
+
+@router.get("")
+def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller, run: str) -> Response:
+    this = shown(workspace, caller, run)
+    receipt, steps = this.receipt, runs.get_steps(workspace, caller, run)
+    together = "slug = ? AND json_extract(receipt, '$.comparison') = ?"
+    rivals = workspace.history.landed(together, receipt.slug, receipt.comparison) if receipt.comparison else []
+    compared = [this if each.run == receipt.run else shown(workspace, caller, each.run) for each in reversed(rivals)]
+    return page(
+        request,
+        "run.html",
+        this=this,
+        run=receipt,
+        compared=compared if len(compared) > 1 and this in compared else [],
+        steps=steps[-_MOST_STEPS:],
+        steps_left_out=max(len(steps) - _MOST_STEPS, 0),
+    )
+
+
+@router.get("/files/{name:path}")
+def attachment(workspace: CurrentWorkspace, caller: CurrentCaller, run: str, name: str) -> Response:
+    return untrusted.attachment(name, runs.read_attachment(workspace, caller, run, name))
+
+
+@router.post("/accept")
+def accept(workspace: CurrentWorkspace, caller: CurrentCaller, run: str) -> Response:
+    decisions.accept(workspace, caller, run)
+    return go_to("runs", run, done="accepted")
+
+
+@router.post("/reject")
+def reject(workspace: CurrentWorkspace, caller: CurrentCaller, run: str) -> Response:
+    decisions.reject(workspace, caller, run)
+    return go_to("runs", run, done="rejected")
+
+
+@router.post("/undo")
+def undo(workspace: CurrentWorkspace, caller: CurrentCaller, run: str) -> Response:
+    decisions.undo(workspace, caller, run)
+    return go_to("runs", run, done="undone")
+
+
+@router.post("/stop")
+def stop(workspace: CurrentWorkspace, caller: CurrentCaller, run: str) -> Response:
+    runs.stop_run(workspace, caller, run)
+    return go_to("runs", run)

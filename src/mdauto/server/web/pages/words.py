@@ -1,0 +1,49 @@
+"""Times, amounts and the library's sentences, as a page says them."""
+
+from datetime import datetime
+
+from markupsafe import Markup, escape
+
+from mdauto import clock, markup
+from mdauto.run.budget import dollars
+from mdauto.workspace.record.receipt import Receipt
+
+_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
+
+
+def relative(stamp: str) -> str:
+    seconds = (datetime.fromisoformat(stamp) - clock.now()).total_seconds()
+    for unit, size in _UNITS:
+        if abs(seconds) >= size:
+            amount = markup.counted(round(abs(seconds) / size), unit)
+            return f"in {amount}" if seconds > 0 else f"{amount} ago"
+    return "within a minute" if seconds > 1 else "just now"
+
+
+def moment(stamp: str) -> str:
+    """In the zone that it was recorded in."""
+    at = datetime.fromisoformat(stamp)
+    return f"{at.day} {at:%b %Y, %H:%M}"
+
+
+def seconds_of(run: Receipt) -> float | None:
+    if not run.finished or run.status == "skipped":
+        return None
+    return max((run.finished_at - run.started_at).total_seconds(), 0)
+
+
+def duration(run: Receipt) -> str:
+    seconds = seconds_of(run)
+    return "" if seconds is None else clock.span(seconds) if seconds else "under 1s"
+
+
+def money(amount: object) -> str:
+    return dollars(amount) if isinstance(amount, int | float) else ""
+
+
+def sentence(text: object) -> Markup:
+    """Escaped, with what stands in backticks set as code."""
+    parts = markup.printable(str(text or "")).split("`")
+    if len(parts) % 2 == 0:
+        return escape("`".join(parts))
+    return Markup().join(Markup("<code>%s</code>") % part if n % 2 else part for n, part in enumerate(parts))

@@ -1,0 +1,37 @@
+"""Turning a refusal into a response: JSON for the API, and a page elsewhere."""
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from mdauto.errors import AutoError, InvalidFile
+from mdauto.server.service import Conflict, Forbidden, NotFound, TooLarge, Unauthenticated
+from mdauto.server.web import pages
+from mdauto.server.web.access import is_api
+from mdauto.server.web.shapes import AsciiJSON
+
+_STATUSES = {Unauthenticated: 401, Forbidden: 403, NotFound: 404, Conflict: 409, TooLarge: 413, InvalidFile: 422}
+
+
+def response_to(request: Request, error: Exception) -> Response:
+    headers: dict[str, str] = {}
+    if isinstance(error, AutoError):
+        status, refusal = _STATUSES.get(type(error), 400), error
+    elif isinstance(error, HTTPException):
+        status, refusal, headers = error.status_code, AutoError(f"{error.detail}."), dict(error.headers or {})
+    elif isinstance(error, RequestValidationError):
+        faults = [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors()[:20]]
+        status, refusal = 422, AutoError(" ".join(faults))
+    else:
+        status, refusal = 500, AutoError("mdauto met a fault of its own.", "The output of `auto serve` says where.")
+    if is_api(request):
+        response: Response = AsciiJSON(refusal.to_json(), status)
+    else:
+        response = pages.error_page(request, status, refusal.message.encode(errors="replace").decode(), refusal.fix)
+    response.headers.update(headers | ({"WWW-Authenticate": "Bearer"} if status == 401 else {}))
+    return response
+
+
+def install(app: FastAPI) -> None:
+    for kind in (AutoError, HTTPException, RequestValidationError, Exception):
+        app.add_exception_handler(kind, response_to)

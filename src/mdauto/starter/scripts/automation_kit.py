@@ -1,1 +1,0 @@
-../../../../scripts/automation_kit.py

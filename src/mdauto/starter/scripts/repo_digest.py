@@ -1,1 +1,0 @@
-../../../../scripts/repo_digest.py

@@ -1,0 +1,1 @@
+"""Work that ships in the package, such as the digest renderer."""

@@ -1,0 +1,94 @@
+"""`auto watch`: a scheduler in the foreground, which also checks contracts as they are saved."""
+
+import os
+import subprocess
+from collections.abc import Iterator
+from itertools import takewhile
+from pathlib import Path
+
+import watchfiles
+
+from mdauto import clock, files
+from mdauto.contract.targets import is_glob
+from mdauto.contract.triggers import triggers_of
+from mdauto.errors import AutoError
+from mdauto.events import pending
+from mdauto.integrations.process.signals import Interruption
+from mdauto.run.request import Observer
+from mdauto.run.validate import validate
+from mdauto.scheduling import approval, children
+from mdauto.workspace.catalog import FOLDER, SETTINGS
+from mdauto.workspace.workspace import Workspace
+
+# Changes whenever a script has emitted an event, a run has landed or a person has decided on one.
+_NEWS = """SELECT (SELECT position FROM events WHERE kind = 'event' ORDER BY position DESC LIMIT 1),
+    (SELECT max(position) FROM runs), (SELECT count(*) FROM decisions)"""
+
+
+def watch(root: Path, observer: Observer) -> None:
+    """Until a signal comes. The runs that are under way then end as interrupted."""
+    started: list[subprocess.Popen[bytes]] = []
+    workspace, interruption, ticked = Workspace(root), Interruption(), None
+    news: list[object] = []
+    observer.tell(f"Watching {root}. It ticks every minute, and acts on events at once; Ctrl-C ends it.")
+    with interruption.catching_signals():
+        try:
+            for saved in _saves(workspace):
+                if interruption.by_signal:
+                    break
+                if saved:
+                    _check(Workspace(root), saved, observer)
+                started = [child for child in started if child.poll() is None]
+                earlier, news = news, workspace.database.rows(_NEWS)
+                if (minute := clock.now().timestamp() // 60) != ticked:
+                    ticked = minute
+                    started.append(children.start(workspace, ["tick", "--via", "watch", "--in-background"]))
+                elif (saved or news != earlier) and pending.rules_among(workspace.catalog.valid()):
+                    started.append(children.start(workspace, ["tick", "--in-background"]))
+        finally:
+            for child in started:
+                child.terminate()
+            for child in started:
+                child.wait()
+
+
+def _saves(workspace: Workspace) -> Iterator[set[str]]:
+    """The workspace paths that were saved, and an empty set every half second."""
+    root, settings = workspace.root, files.read(workspace.root / SETTINGS)
+    while True:
+        folders = _watched_folders(workspace)
+        # A burst is over once nothing has been written for `step` milliseconds, so a long copy is not read half way.
+        for changes in watchfiles.watch(*folders, step=300, debounce=30_000, rust_timeout=500, yield_on_timeout=True):
+            earlier, settings = settings, files.read(root / SETTINGS)
+            saved = {os.path.relpath(path, root) for _, path in changes} | (
+                {SETTINGS} if settings != earlier else set()
+            )
+            now = _watched_folders(workspace)
+            yield saved | {os.path.relpath(folder, root) for folder in now - folders}
+            if now != folders:
+                break
+
+
+def _watched_folders(workspace: Workspace) -> set[Path]:
+    """Not the whole workspace, whose outputs/ alone may have more folders than the system lets one watch."""
+    globs = [glob for rule in workspace.catalog.valid() for trigger in triggers_of(rule) for glob in trigger.globs]
+    starts = [workspace.root.joinpath(*takewhile(lambda part: not is_glob(part), Path(glob).parts)) for glob in globs]
+    folders = [start.parent if start.is_file() else start for start in starts]
+    return {workspace.root / FOLDER, *(folder for folder in folders if folder.is_dir())}
+
+
+def _check(workspace: Workspace, saved: set[str], observer: Observer) -> None:
+    slugs = [slug for slug in workspace.catalog.slugs() if f"{FOLDER}/{slug}.md" in saved]
+    if not slugs and SETTINGS not in saved:
+        return
+    try:
+        problems = validate(workspace, slugs).problems
+        for problem in problems:
+            observer.warn(str(problem))
+        for slug in [] if problems else slugs:
+            armed = approval.standing(workspace, workspace.catalog.contract(slug)).allows
+            observer.tell(f"{FOLDER}/{slug}.md is valid." + ("" if armed else f" `auto approve {slug}` arms it."))
+        if SETTINGS in saved and not problems:
+            observer.tell(f"{SETTINGS} is valid.")
+    except (AutoError, OSError) as error:  # the file may be gone again
+        observer.warn(str(error))

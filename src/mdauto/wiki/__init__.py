@@ -1,0 +1,1 @@
+"""Pure functions on markdown pages: frontmatter, links and the index."""

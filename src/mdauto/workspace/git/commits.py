@@ -1,0 +1,54 @@
+"""Reading what earlier commits did, through GitPython. No run needs this, so none pays for the import."""
+
+from collections.abc import Collection, Iterator
+
+import git
+
+from mdauto.workspace.git import objects
+from mdauto.workspace.git.command import GitError
+from mdauto.workspace.git.conversion import Conversions
+from mdauto.workspace.git.repository import Repository
+from mdauto.workspace.record.outcome import PageChange
+
+
+def _ask(repo: Repository, *args: str) -> str:
+    """By command and not by `git.Repo`, which cannot open SHA-256 or reftable repositories."""
+    try:
+        return str(
+            git.Git(repo.top).execute(repo.git.command(*args), env=repo.git.env | {"GIT_DIR": str(repo.git_dir)})
+        )
+    except git.GitCommandError as error:
+        raise GitError(f"git {args[0]} failed: {error.stderr.strip()}") from None
+
+
+def trailers(repo: Repository, commit: str, key: str) -> list[str]:
+    return _ask(repo, "log", "-1", f"--format=%(trailers:key={key},valueonly)", commit, "--").split()
+
+
+def is_shallow_edge(repo: Repository, commit: str) -> bool:
+    """Whether the commit's parents were left out of this clone."""
+    shallow = repo.common_dir / "shallow"
+    return shallow.exists() and commit in shallow.read_text().split()
+
+
+def changes_in(repo: Repository, commit: str, paths: Collection[str]) -> list[PageChange]:
+    """What a commit did to these workspace paths."""
+    parents = _ask(repo, "log", "-1", "--format=%P", commit, "--").split()
+    before, after = files_at(repo, parents[0] if parents else None, paths), files_at(repo, commit, paths)
+    return [
+        PageChange(path, before.get(path), after.get(path)) for path in paths if before.get(path) != after.get(path)
+    ]
+
+
+def files_at(repo: Repository, commit: str | None, paths: Collection[str]) -> dict[str, bytes]:
+    entries = objects.tree_entries(repo.git, commit, [repo.full(path) for path in paths])
+    oids = {repo.relative(name): entry.oid for name, entry in entries.items() if entry.mode in objects.REGULAR}
+    blobs, conversions = dict(objects.read_blobs(repo.git, oids.values())), Conversions(repo, oids)
+    return {path: conversions.readable(path, oid, blobs[oid]) for path, oid in oids.items()}
+
+
+def versions_of(repo: Repository, path: str, most: int = 1000) -> Iterator[bytes]:
+    """A file's committed contents, newest first."""
+    if repo.head().commit:
+        for commit in _ask(repo, "rev-list", f"-{most}", "HEAD", "--", repo.full(path)).split():
+            yield from files_at(repo, commit, [path]).values()

@@ -1,0 +1,63 @@
+"""Git when it talks to a remote with nobody watching: it never asks, and never hangs."""
+
+import os
+import re
+import signal
+import subprocess
+from contextlib import suppress
+from typing import Literal
+
+from mdauto import markup
+from mdauto.workspace.git.command import Git
+
+_NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
+_NO_COLOUR = tuple(f"color.{part}=never" for part in ("remote", "push", "transport", "advice"))
+PUSH = ("--no-follow-tags", "--no-signed")  # a signature may need a passphrase
+
+Reason = Literal["network", "auth", "config"]
+# The first match wins: git follows its cause with vaguer words, such as "the remote end hung up".
+_SIGNS: dict[Reason, str] = {
+    "auth": r"authentication failed|could not read (username|password)|permission denied \(|permission to \S+ denied"
+    r"|host key verification failed|returned error: 40[13]|access denied|repository not found",
+    "config": r"certificate (problem|verif|subject)|does not appear to be a git repo|\[(remote )?rejected\]",
+    "network": r"could not resolve|(failed to|couldn't|could not) connect|connection (refused|reset|closed)|timed out"
+    r"|unreachable|no route to host|returned error: (408|429|5\d\d)|early eof|hung up|rpc failed|empty reply"
+    r"|too slow|(recv|send) failure|gnutls|ssl_(read|connect)|unexpected disconnect",
+}
+
+
+def reason_for(complaint: str) -> Reason:
+    """Git exits with 128 whatever went wrong, so its words are all there is."""
+    return next((reason for reason, sign in _SIGNS.items() if re.search(sign, complaint, re.IGNORECASE)), "config")
+
+
+def unprompted(git: Git) -> Git:
+    """The person's own settings stay, since these hold their proxies, keys and credential helpers."""
+    # A transfer that outlives a killed runner must still end by itself.
+    git = git.using("http.lowSpeedLimit=1", "http.lowSpeedTime=300", *_NO_COLOUR, folder=git.folder, **_NO_PROMPTS)
+    if "GIT_SSH_COMMAND" in git.env or "GIT_SSH" in git.env or git.succeeds("config", "core.sshCommand"):
+        return git
+    return git.using(GIT_SSH_COMMAND="ssh -o BatchMode=yes -o ConnectTimeout=20 -o ServerAliveInterval=60")
+
+
+def within(seconds: float, git: Git, *args: str, stdin: bytes = b"") -> tuple[str, str | None]:
+    """What git printed, and its complaint if it failed. Raises TimeoutError."""
+    # In a session of its own, ssh has no terminal to ask on, and can be ended together with git.
+    with git.start(*args, own_session=True).process as process:
+        try:
+            out, err = process.communicate(stdin, timeout=seconds)
+        except subprocess.TimeoutExpired:
+            raise TimeoutError from None
+        finally:
+            if process.returncode is None:
+                _end(process)
+    complaint = re.sub(r"(?<=://)[^/\s]*@", "", markup.decode(err)).strip() or f"exit {process.returncode}"
+    return os.fsdecode(out).removesuffix("\n"), complaint if process.returncode else None
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    """SIGTERM first, on which git removes its lock files."""
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
+            os.killpg(process.pid, number)
+            process.wait(1)

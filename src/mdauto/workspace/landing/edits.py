@@ -1,0 +1,137 @@
+"""Each change is a function of a file's old content, so that it applies alike to HEAD, git's index and the working
+file. Applying a ledger's twice changes nothing more. A merge may double repeated lines, so recovery checks first."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, get_args
+
+from mdauto import text
+from mdauto.errors import AutoError
+from mdauto.workspace.git.merge import merge
+from mdauto.workspace.git.objects import Entry
+from mdauto.workspace.record import log, state
+
+
+class Merge(NamedTuple):
+    """A three-way change of a page. With no base it creates the file, and with nothing new it deletes it."""
+
+    path: str
+    base: bytes | None
+    new: bytes | None
+
+    def apply(self, old: bytes | None) -> bytes | None:
+        return merge(self.path, self.base, self.new, old)
+
+
+class LedgerMerge(NamedTuple):
+    """Another machine's version of a ledger arrives."""
+
+    path: str
+    kind: str
+    base: bytes | None
+    new: bytes | None
+
+    def apply(self, old: bytes | None) -> bytes | None:
+        from mdauto.workspace.landing import ledger_merges
+
+        return ledger_merges.merged(self.kind, self.path, self.base, old, self.new, theirs_is_complete=True)
+
+
+class LogEntry(NamedTuple):
+    path: str
+    entry: bytes
+    unless: str | None = None  # a run whose entry may be there in other words
+
+    def apply(self, old: bytes | None) -> bytes | None:
+        old = log.HEADING if old is None else old
+        text.require_utf8_family(self.path, old)
+        present = self.unless.encode() if self.unless else text.with_line_ends_of(old, self.entry)
+        return old if present in old else text.append(old, self.entry)
+
+
+class DropLogEntries(NamedTuple):
+    path: str
+    runs: list[str]
+
+    def apply(self, old: bytes | None) -> bytes | None:
+        return old and log.without_runs(old, set(self.runs))
+
+
+class StateKeys(NamedTuple):
+    path: str
+    automations: dict[str, state.Keys]
+    last_good: bytes | None = None  # if set, a damaged version is replaced by this instead of being refused
+
+    def apply(self, old: bytes | None) -> bytes | None:
+        try:
+            return state.with_keys(self.last_good if old is None else old, self.automations)
+        except state.DamagedState:
+            if self.last_good is None:
+                raise
+            return state.with_keys(self.last_good, self.automations)
+
+
+class Block(NamedTuple):
+    path: str
+    name: str
+    lines: bytes
+    heading: bytes  # starts the file if there is none
+
+    def apply(self, old: bytes | None) -> bytes | None:
+        old = self.heading if old is None else old
+        text.require_utf8_family(self.path, old)
+        return text.with_block(old, self.name, self.lines)
+
+
+class KeepBothSides(NamedTuple):
+    path: str
+    by_entry: bool = False
+
+    def apply(self, old: bytes | None) -> bytes | None:
+        return old and (log.with_both_sides(old) if self.by_entry else text.resolve_conflicts(old))
+
+
+Edit = Merge | LedgerMerge | LogEntry | DropLogEntries | StateKeys | Block | KeepBothSides
+_KINDS: dict[str, Callable[..., Edit]] = {kind.__name__: kind for kind in get_args(Edit)}
+
+
+class Arrival(NamedTuple):
+    """A commit that has been made already."""
+
+    commit: str
+    entries: dict[str, Entry | None]  # what it has at the paths of the edits
+    checkout: str | None  # HEAD with its other changes, for git to check out
+
+
+class Proposal(NamedTuple):
+    """One commit."""
+
+    message: str
+    edits: list[Edit]
+    arrival: Arrival | None = None
+
+
+class Busy(AutoError):
+    """The repository cannot take a commit now."""
+
+    exit_code = 75
+
+
+def apply_all(edits: Iterable[Edit], content: bytes | None) -> bytes | None:
+    for edit in edits:
+        content = edit.apply(content)
+    return content
+
+
+def by_path(edits: Iterable[Edit]) -> dict[str, list[Edit]]:
+    grouped: dict[str, list[Edit]] = {}
+    for edit in edits:
+        grouped.setdefault(edit.path, []).append(edit)
+    return grouped
+
+
+def to_json(edits: Iterable[Edit]) -> list[list[Any]]:
+    return [[type(edit).__name__, *edit] for edit in edits]
+
+
+def from_json(stored: Iterable[list[Any]]) -> list[Edit]:
+    return [_KINDS[kind](*values) for kind, *values in stored]

@@ -1,0 +1,68 @@
+"""Moving the branch to a commit that exists, as a landing: uncommitted edits are merged, and stay uncommitted."""
+
+import os
+from collections.abc import Mapping
+
+from mdauto import limits
+from mdauto.contract.targets import fold
+from mdauto.errors import AutoError
+from mdauto.workspace.git import objects
+from mdauto.workspace.git.conversion import Conversions
+from mdauto.workspace.git.objects import Difference
+from mdauto.workspace.git.repository import Repository
+from mdauto.workspace.landing.edits import Arrival, Edit, LedgerMerge, Merge, Proposal
+from mdauto.workspace.landing.versions import Versions
+
+_MOST_FILES, _MOST_BYTES = 500, 20 * limits.MB
+
+
+def proposal(versions: Versions, target: str, subject: str, ledgers: Mapping[str, str]) -> Proposal:
+    """`versions` sees the repository from its top. `ledgers` has each one's kind by its path."""
+    repo, head = versions.repo, str(versions.commit)
+    changes = objects.differences(repo.git, head, target)
+    if unfit := [path for path in changes if {".git", ".", "..", ""} & set(fold(path).split("/"))]:
+        # Git refuses such a name in its own checkouts, but we write these files ourselves.
+        raise AutoError(f"The remote has a file {unfit[0]!r}, which no checkout may hold.", "Remove it there.")
+    edited = {path for path, change in changes.items() if _is_an_edit(change)}
+    if len(edited) < len(changes) or not _are_few_and_plain(repo, changes):
+        # Git checks out the rest, which it refuses to do over anyone's uncommitted work.
+        status = repo.git.records("status", "-z", "--porcelain", "--no-renames", "--untracked-files=all")
+        edited &= {*ledgers, *(record[3:] for record in status), *_in_the_way(repo, changes, edited)}
+    arriving = Versions(repo, target, on_disk=False)
+    for side in (versions, arriving):
+        side.load(edited)
+    edits: list[Edit] = []
+    for path in sorted(edited):
+        base, new = versions[path].committed.content, arriving[path].committed.content
+        edits.append(LedgerMerge(path, ledgers[path], base, new) if path in ledgers else Merge(path, base, new))
+    rest = {path: new for path, (_, new) in changes.items() if path not in edited}
+    checkout = objects.write_commit(repo.git, head, "", rest, ()) if rest else None
+    return Proposal(subject, edits, Arrival(target, {path: changes[path][1] for path in edited}, checkout))
+
+
+def _in_the_way(repo: Repository, changes: Mapping[str, Difference], edited: set[str]) -> set[str]:
+    """What is on disk where a new file arrives. Git would overwrite one that is ignored."""
+    gone = {fold(path) for path, (_, new) in changes.items() if new is None}  # on a Mac, perhaps the same file
+    arriving = (path for path, (old, _) in changes.items() if old is None and fold(path) not in gone)
+    found = {path for path in arriving if os.path.islink(repo.top / path) or os.path.isfile(repo.top / path)}
+    if ignored := repo.ignored(found - edited):
+        raise AutoError(f"{min(ignored)} is ignored here, and the remote has one of that name.", "Move yours away.")
+    return found
+
+
+def _is_an_edit(change: Difference) -> bool:
+    old, new = change
+    before = old.mode if old else objects.FILE
+    return before in objects.REGULAR and (new is None or new.mode == before)
+
+
+def _are_few_and_plain(repo: Repository, changes: Mapping[str, Difference]) -> bool:
+    folders = {path[:at] for path in changes for at, letter in enumerate(path) if letter == "/"}
+    if len(changes) > _MOST_FILES or folders & changes.keys():
+        return False
+    conversions = Conversions(repo, changes)
+    if conversions.filtered or conversions.line_ends or any(path.endswith(".gitattributes") for path in changes):
+        return False
+    oids = "".join(f"{entry.oid}\n" for change in changes.values() for entry in change if entry)
+    sizes = repo.git.line("cat-file", "--batch-check=%(objectsize)", stdin=oids.encode()).split()
+    return sum(int(size) for size in sizes if size.isdigit()) <= _MOST_BYTES

@@ -1,0 +1,56 @@
+"""Git's `index.lock`. Ours is a hard link to a token, so it never exists without the words that prove it ours."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mdauto import files
+from mdauto.workspace.git.repository import Repository
+from mdauto.workspace.landing.edits import Busy
+
+PATIENCE = 5.0
+_TOKEN = b"mdauto is landing a commit. If no `auto` is running, any `auto run` or `auto index` clears this.\n"
+
+
+def _file(repo: Repository) -> Path:
+    return repo.git_dir / "index.lock"
+
+
+def is_ours(repo: Repository) -> bool:
+    """Only the holder of the landing lock may act on this: then a lock of ours was left by a dead process."""
+    try:
+        return files.read_regular(_file(repo), len(_TOKEN) + 1) == _TOKEN
+    except FileNotFoundError:
+        return False
+
+
+@contextmanager
+def holding(repo: Repository) -> Iterator[None]:
+    try:
+        deadline = time.monotonic() + PATIENCE
+        while not (is_ours(repo) or _take(repo)):
+            if time.monotonic() > deadline:
+                fix = "Wait for the other git process. If there is none, remove that file."
+                raise Busy(f"Another program holds {_file(repo)}.", fix)
+            time.sleep(0.005)
+        yield
+    finally:
+        if is_ours(repo):
+            _file(repo).unlink()
+
+
+def _take(repo: Repository) -> bool:
+    token = repo.local / "index-token"
+    if files.read(token) != _TOKEN:
+        files.replace(token, _TOKEN)
+    try:
+        try:
+            os.link(token, _file(repo))
+        except PermissionError:  # a file system without hard links
+            with _file(repo).open("xb") as stream:
+                stream.write(_TOKEN)
+    except FileExistsError:
+        return False
+    return True

@@ -1,0 +1,155 @@
+"""The record of a landing under way, and how to finish or undo one whose process died."""
+
+import shutil
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mdauto import files
+from mdauto.workspace.git import objects
+from mdauto.workspace.git.command import Git, nul_separated
+from mdauto.workspace.git.objects import Entry
+from mdauto.workspace.git.repository import Repository
+from mdauto.workspace.landing import edits, index_lock
+from mdauto.workspace.landing.working import WorkingFiles
+
+LANDED = ".landed"
+
+
+class Flight(NamedTuple):
+    prefix: str
+    branch: str
+    commit: str
+    committed: dict[str, Any]  # the entries that the commit sets; these three are by git's path
+    staged_before: dict[str, Any]
+    staged_after: dict[str, Any]
+    edits: list[list[Any]]
+    journal_file: str | None  # relative to the git directory; renamed to `LANDED` when the landing is whole
+    tags: dict[str, str]  # of the index entries that a person has told git to overlook
+    on_disk: dict[str, str | None]  # the blob id that each working file is to have, by workspace path
+
+
+def folder(repo: Repository) -> Path:
+    return repo.local / "landing"
+
+
+def _file(repo: Repository) -> Path:
+    return folder(repo) / "flight.json"
+
+
+def save(repo: Repository, flight: Flight) -> None:
+    files.save_json(_file(repo), flight._asdict())
+
+
+def is_unfinished(repo: Repository) -> bool:
+    return _file(repo).exists() or index_lock.is_ours(repo)
+
+
+def copy_index(repo: Repository) -> Git:
+    """A git whose index is a copy of the person's, to be put in its place by `install_index`."""
+    copy = folder(repo) / "index"
+    for leftover in (copy, copy.with_suffix(".lock")):
+        leftover.unlink(missing_ok=True)
+    if (repo.git_dir / "index").exists():
+        shutil.copy2(repo.git_dir / "index", copy)  # with its time, by which git knows which entries to distrust
+    return next_index(repo)
+
+
+def next_index(repo: Repository) -> Git:
+    return repo.git.using(GIT_INDEX_FILE=folder(repo) / "index")
+
+
+def index_input(repo: Repository, entries: Mapping[str, Entry | None]) -> bytes:
+    return nul_separated(objects.index_info(entries, repo.object_format))
+
+
+def restore_tags(repo: Repository, tags: Mapping[str, str], entries: Mapping[str, Entry | None]) -> None:
+    """Setting an entry in the copy clears its marks, which would show a hidden edit to `git commit -a`."""
+    git = next_index(repo)
+    for flag, meant in (("--skip-worktree", "Ss"), ("--assume-unchanged", "hs")):
+        if paths := [path for path, tag in tags.items() if tag in meant and entries.get(path)]:
+            git.run("update-index", flag, "-z", "--stdin", stdin=nul_separated(paths))
+
+
+def install_index(repo: Repository) -> None:
+    (folder(repo) / "index").replace(repo.git_dir / "index")
+
+
+def finish(repo: Repository, flight: Flight, working: WorkingFiles | None) -> None:
+    if working:
+        # Deletions go first: on a Mac, a page renamed to another case is the same file.
+        grouped = edits.by_path(edits.from_json(flight.edits))
+        for path in sorted(grouped, key=lambda path: flight.committed.get(repo.full(path), True) is not None):
+            working.update(path, grouped[path])
+    if flight.journal_file and (entry := repo.git_dir / flight.journal_file).exists():
+        entry.replace(entry.with_suffix(LANDED))  # it stays until what follows the run is noted
+    _file(repo).unlink()
+
+
+def recover(repo: Repository) -> bool:
+    """Roll an unfinished landing forward if its commit is on the branch, else back. Needs both locks."""
+    stored = files.load_json(_file(repo))
+    if stored is None:
+        return False
+    flight = Flight(**stored)
+    repo = repo.seen_from(flight.prefix)
+    _remove_our_ref_locks(repo, flight)
+    if _has_landed(repo, flight):
+        flight = flight._replace(edits=_not_yet_on_disk(repo, flight))
+        finish(repo, flight, WorkingFiles(repo) if repo.head().branch == flight.branch else None)
+        return True
+    staged = _staged(repo, list(flight.staged_after))
+    ours = [path for path, entry in flight.staged_after.items() if staged.get(path) == _entry(entry)]
+    if ours:
+        before = {path: _entry(flight.staged_before[path]) for path in ours}
+        copy_index(repo).run("update-index", "-z", "--index-info", stdin=index_input(repo, before))
+        restore_tags(repo, flight.tags, before)
+        install_index(repo)
+    _file(repo).unlink()
+    return False
+
+
+def _not_yet_on_disk(repo: Repository, flight: Flight) -> list[list[Any]]:
+    def is_done(path: str) -> bool:
+        content = files.read(repo.root / path) if files.is_regular(repo.root / path) else None
+        return content is not None and objects.blob_id(content, repo.object_format) == flight.on_disk[path]
+
+    return edits.to_json(edit for edit in edits.from_json(flight.edits) if not is_done(edit.path))
+
+
+def _entry(stored: Any) -> Entry | None:
+    return Entry(*stored) if stored else None
+
+
+def _staged(repo: Repository, paths: list[str]) -> dict[str, Entry]:
+    listed = [r for batch in objects.batches(paths) for r in repo.git.records("ls-files", "-z", "-s", "--", *batch)]
+    return {path: Entry(*facts.split(" ")[:2]) for facts, _, path in (record.partition("\t") for record in listed)}
+
+
+def _has_landed(repo: Repository, flight: Flight) -> bool:
+    if not repo.has_ref(flight.branch):
+        return False
+    if repo.is_ancestor(flight.commit, flight.branch):
+        return True
+    # The commit may have been amended or rebased since, or a person may have committed what we had staged.
+    witnesses = {path: _entry(entry) for path, entry in list(flight.committed.items())[:1]}
+    found = objects.tree_entries(repo.git, flight.branch, witnesses)
+    return any(found.get(path) == entry for path, entry in witnesses.items())
+
+
+def _remove_our_ref_locks(repo: Repository, flight: Flight) -> None:
+    """Left only if git itself was killed. The branch's lock is ours if it holds our commit, and HEAD's goes with it."""
+    branch_lock, head_lock = repo.common_dir / f"{flight.branch}.lock", repo.git_dir / "HEAD.lock"
+    tables_lock = repo.common_dir / "reftable/tables.list.lock"  # it is empty, so nothing can prove it ours
+
+    def is_ours() -> bool:
+        return (files.read(branch_lock) or b"").strip() == flight.commit.encode()
+
+    deadline = time.monotonic() + 1  # that git outlives the lander, and may be about to let go
+    while (is_ours() or tables_lock.exists()) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    if is_ours():
+        if files.read(head_lock) == b"":
+            head_lock.unlink(missing_ok=True)
+        branch_lock.unlink(missing_ok=True)

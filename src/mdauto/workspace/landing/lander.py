@@ -1,0 +1,171 @@
+"""Landing in a process of its own session, which a kill of the runner's process group does not reach."""
+
+import os
+import pickle
+import signal
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from mdauto import locks
+from mdauto.errors import AutoError
+from mdauto.workspace.git.merge import Conflict
+from mdauto.workspace.git.repository import Repository
+from mdauto.workspace.landing import index_lock, intent_log
+from mdauto.workspace.landing.edits import Busy, Proposal
+from mdauto.workspace.landing.transaction import BranchMoved, Landed, Transaction, ready_head
+from mdauto.workspace.landing.versions import Versions
+from mdauto.workspace.landing.working import WorkingFiles
+
+# Git reads its index before it locks it. Holding the lock a little longer turns away a commit that read the old one.
+_LINGER = 0.05
+_lingering: list[int] = []
+T = TypeVar("T")
+
+
+class Killed(Busy):
+    pass
+
+
+class Place(NamedTuple):
+    """Where a change belongs. With no branch, that is the current one."""
+
+    branch: str | None = None
+    base_commit: str | None = None
+
+
+class Result(NamedTuple, Generic[T]):
+    commit: str | None
+    parent: str | None
+    value: T
+
+
+def take_turn(repo: Repository) -> locks.Lock:
+    """The landing lock: one landing at a time in a working tree."""
+    return locks.wait_for(intent_log.folder(repo) / "turn")
+
+
+def land(
+    repo: Repository,
+    compose: Callable[[Versions], tuple[Proposal, T]],
+    *,
+    place: Place = Place(),  # noqa: B008
+    turn: locks.Lock | None = None,
+    journal_file: Path | None = None,
+) -> Result[T]:
+    """Commit what `compose` proposes. It runs in the lander, under the locks, and may be called more than once."""
+    values: list[T] = []
+
+    def propose(versions: Versions) -> Proposal:
+        proposal, value = compose(versions)
+        values.append(value)
+        return proposal
+
+    def work(reply: Callable[[Any], None]) -> None:
+        if repo.operation():
+            ready_head(repo, *place)  # say so without taking git's lock from a rebase
+        with index_lock.holding(repo):
+            intent_log.recover(repo)
+            if journal_file and not journal_file.exists():
+                raise AutoError("This has landed already.")
+            transaction, working, landed = _land_with_patience(repo, propose, place, journal_file)
+            moved = time.monotonic()
+            reply(Result(*landed, values[-1]))
+            with suppress(OSError, AutoError):  # only a courtesy: `git status` does the same
+                transaction.refresh_index()
+            time.sleep(max(0, moved + _LINGER - time.monotonic()) if landed.commit else 0)
+            working.rescue_late_saves()
+        locks.release_all()
+        repo.git.leave_running("gc", "--auto", "--quiet")
+
+    result: Result[T] = _apart(turn or take_turn(repo), work)
+    return result
+
+
+def _land_with_patience(
+    repo: Repository, propose: Callable[[Versions], Proposal], place: Place, journal_file: Path | None
+) -> tuple[Transaction, WorkingFiles, Landed]:
+    deadline = time.monotonic() + index_lock.PATIENCE
+    while True:
+        working = WorkingFiles(repo)
+        transaction = Transaction(repo, ready_head(repo, *place), working)
+        try:
+            return transaction, working, transaction.carry_out(propose, journal_file)
+        except BranchMoved as moved:
+            intent_log.recover(repo)
+            if time.monotonic() > deadline:
+                raise Busy(f"The branch could not be moved: {moved}") from None
+        except BaseException:
+            with suppress(OSError, AutoError):  # else the next landing tries again
+                intent_log.recover(repo)
+            raise
+
+
+def recover(repo: Repository) -> None:
+    """Wait for a landing that is under way, and mend one whose process died."""
+    turn = take_turn(repo)
+    if not intent_log.is_unfinished(repo):
+        turn.release()
+        return
+
+    def work(reply: Callable[[Any], None]) -> None:
+        with index_lock.holding(repo):
+            intent_log.recover(repo)
+        reply(None)
+
+    _apart(turn, work)
+
+
+def wait_until_unlocked() -> None:
+    """Wait out the moment for which this process's landings keep git's index locked."""
+    while _lingering:
+        with suppress(ChildProcessError, IndexError):
+            os.waitpid(_lingering.pop(), 0)
+
+
+def _apart(turn: locks.Lock, work: Callable[[Callable[[Any], None]], None]) -> Any:
+    """Run `work` in a forked child, which takes the turn with it. Returns what it replies, or raises what it raises."""
+    with turn:
+        wait_until_unlocked()
+        reading, writing = os.pipe()
+        child = os.fork()
+        if child == 0:
+            try:
+                os.close(reading)
+                _be_lander(turn, work, writing)
+            finally:
+                os._exit(0)
+    os.close(writing)
+    _lingering.append(child)
+    with open(reading, "rb") as pipe:
+        try:
+            answer = pickle.load(pipe)
+        except (EOFError, pickle.UnpicklingError):
+            answer = Killed("The process that was landing the commit was killed.")
+    if isinstance(answer, BaseException):
+        wait_until_unlocked()
+        raise answer
+    return answer
+
+
+def _be_lander(turn: locks.Lock, work: Callable[[Callable[[Any], None]], None], writing: int) -> None:
+    os.setsid()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
+    locks.release_all(but=turn)
+    nothing = os.open(os.devnull, os.O_RDWR)
+    for standard in (0, 1, 2):
+        os.dup2(nothing, standard)
+
+    def reply(answer: Any) -> None:
+        with suppress(OSError), open(writing, "wb", closefd=False) as pipe:  # the runner may be dead
+            pickle.dump(answer, pipe)
+
+    try:
+        work(reply)
+    except Conflict as conflict:
+        reply(AutoError(f"{conflict}.", "Nothing was changed. Commit or undo those edits, and try again."))
+    except Exception as error:
+        reply(error)

@@ -1,0 +1,177 @@
+"""One attempt to land: plan the three versions of each file, then move the index, the branch and the files."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from mdauto.errors import AutoError
+from mdauto.workspace.git import objects
+from mdauto.workspace.git.command import GitError, nul_separated
+from mdauto.workspace.git.objects import Entry
+from mdauto.workspace.git.repository import Head, Repository
+from mdauto.workspace.landing import edits, intent_log
+from mdauto.workspace.landing.edits import Busy, Proposal
+from mdauto.workspace.landing.intent_log import Flight
+from mdauto.workspace.landing.versions import Versions
+from mdauto.workspace.landing.working import WorkingFiles
+
+Compose = Callable[[Versions], Proposal]
+
+
+class BranchMoved(Exception):
+    """Someone committed or switched branch while we planned. Nothing has changed, so plan again."""
+
+
+class Landed(NamedTuple):
+    commit: str | None  # None if there was nothing to commit
+    parent: str | None
+
+
+def ready_head(repo: Repository, branch: str | None, base_commit: str | None) -> Head:
+    """HEAD, if a run that started on `branch` may land there now."""
+    if operation := repo.operation():
+        raise Busy(f"The repository is in the middle of {operation}.", "Finish or abort it.")
+    head = repo.head()
+    if head.branch is None:
+        raise Busy("HEAD is detached.", "Check out a branch.")
+    if branch not in (None, head.branch):
+        assert branch
+        # A branch that was renamed, or merged and deleted, lives on in the current one.
+        lives_on = not repo.has_ref(branch) and (base_commit is None or repo.is_ancestor(base_commit, "HEAD"))
+        if not lives_on:
+            name = branch.removeprefix("refs/heads/")
+            raise Busy(f"The run started on the branch {name}.", f"Check out {name} again.")
+    return head
+
+
+class Transaction:
+    """Needs the landing lock and git's index lock."""
+
+    def __init__(self, repo: Repository, head: Head, working: WorkingFiles) -> None:
+        self._repo = repo
+        self._head = head
+        self._working = working
+        self._versions = Versions(repo, head.commit)
+        self._committed: dict[str, Entry | None] = {}
+        self._staged_before: dict[str, Entry | None] = {}
+        self._staged_after: dict[str, Entry | None] = {}
+        self._tags: dict[str, str] = {}
+        self._on_disk: dict[str, str | None] = {}
+
+    def carry_out(self, compose: Compose, journal_file: Path | None) -> Landed:
+        repo, head = self._repo, self._head
+        proposal = compose(self._versions)
+        grouped = edits.by_path(proposal.edits)
+        self._versions.load(grouped)
+        for path, path_edits in grouped.items():
+            self._plan(path, path_edits, proposal.arrival)
+        arrives = proposal.arrival and proposal.arrival.commit != head.commit
+        if not (self._committed or arrives):
+            self._land_without_commit(grouped)
+            return Landed(None, head.commit)
+
+        next_index = intent_log.copy_index(repo).start("update-index", "-z", "--index-info")
+        next_index.send(intent_log.index_input(repo, self._staged_after))
+        try:
+            commit = self._commit(proposal)
+        finally:
+            next_index.output()
+        intent_log.restore_tags(repo, self._tags, self._staged_after)
+        record = Flight(
+            *(repo.prefix, str(head.branch), commit, self._committed, self._staged_before, self._staged_after),
+            edits.to_json(edit for edit in proposal.edits if edit.path in self._on_disk),
+            str(journal_file.relative_to(repo.git_dir)) if journal_file else None,
+            self._tags,
+            self._on_disk,
+        )
+        intent_log.save(repo, record)
+        self._move_index_and_branch(commit, proposal)
+        intent_log.finish(repo, record, self._working)
+        return Landed(commit, head.commit)
+
+    def _commit(self, proposal: Proposal) -> str:
+        if proposal.arrival:
+            self._store_blobs()
+            return proposal.arrival.commit
+        blobs = self._versions.new_blobs.values()
+        return objects.write_commit(self._repo.git, self._head.commit, proposal.message, self._committed, blobs)
+
+    def _store_blobs(self) -> None:
+        for blob in self._versions.new_blobs.values():
+            self._repo.git.run("hash-object", "-w", "--stdin", stdin=blob)
+
+    def _plan(self, path: str, path_edits: list[edits.Edit], arrival: edits.Arrival | None) -> None:
+        file, full = self._versions[path], self._repo.full(path)
+        if file.blocked:
+            raise AutoError(f"{path} cannot be written: it {file.blocked}.", "Make it a plain file in a plain folder.")
+        committed = arrival.entries[path] if arrival else self._versions.entry_after(path, file.committed, path_edits)
+        # `git add --intent-to-add` stages an empty file, which stands for none.
+        is_unstaged = file.staged is file.committed or (file.committed.entry is None and file.staged.content == b"")
+        staged = committed if is_unstaged else self._versions.entry_after(path, file.staged, path_edits)
+        if committed != file.committed.entry:
+            self._committed[full] = committed
+        if staged != file.staged.entry:
+            self._staged_before[full], self._staged_after[full] = file.staged.entry, staged
+        if file.tag != "H":
+            self._tags[full] = file.tag
+        if file.tag in ("S", "s") and not (self._repo.root / path).exists():
+            return  # outside a sparse checkout
+        content = edits.apply_all(path_edits, file.working)
+        self._on_disk[path] = None if content is None else objects.blob_id(content, self._repo.object_format)
+        self._working.prepare(path, file.working, content)
+
+    def _land_without_commit(self, grouped: dict[str, list[edits.Edit]]) -> None:
+        """HEAD is right already, though the staged or working version may not be."""
+        if self._staged_after:
+            self._store_blobs()
+            staged = intent_log.index_input(self._repo, self._staged_after)
+            intent_log.copy_index(self._repo).run("update-index", "-z", "--index-info", stdin=staged)
+            intent_log.restore_tags(self._repo, self._tags, self._staged_after)
+            intent_log.install_index(self._repo)
+        for path in self._on_disk:
+            self._working.update(path, grouped[path])
+
+    def _move_index_and_branch(self, commit: str, proposal: Proposal) -> None:
+        """The index moves while the branch is locked. The other way round, a `git commit` that had read the old
+        index would silently revert the run."""
+        repo, head = self._repo, self._head
+        subject, checkout = proposal.message.partition("\n")[0], proposal.arrival and proposal.arrival.checkout
+        git = repo.git.using(GIT_COMMITTER_NAME="mdauto", GIT_COMMITTER_EMAIL=objects.COMMITTER_EMAIL)
+        update = git.start("update-ref", "-m", subject, "--stdin", own_session=True)
+        try:
+            update.send(
+                f"start\nupdate {head.branch} {commit} {head.commit or '0' * len(commit)}\nprepare\n".encode(),
+                more=True,
+            )
+            if not update.says(b"prepare: ok\n"):
+                update.output()
+            if repo.git.line("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)) != head.branch:
+                raise BranchMoved("HEAD was switched")
+            if checkout:
+                self._check_out(checkout)
+            if self._staged_after or checkout:
+                intent_log.install_index(repo)
+        except GitError as error:
+            raise BranchMoved(error.message) from None
+        except BaseException:
+            update.process.communicate()  # the end of its input makes git let go of the branch
+            raise
+        update.output(b"commit\n")
+
+    def _check_out(self, commit: str) -> None:
+        git = intent_log.next_index(self._repo)
+        try:
+            git.run("update-index", "-q", "--refresh", ok=(0, 1))
+            git.run("read-tree", "-m", "-u", str(self._head.commit), commit)
+        except GitError as error:
+            raise AutoError(error.message, "Commit or undo your edits there, and try again.") from None
+
+    def refresh_index(self) -> None:
+        """Give the new entries their files' times, so that plumbing such as `git diff-files` sees them as clean."""
+        present = [path for path, entry in self._staged_after.items() if entry and path not in self._tags]
+        if present:
+            refresh = ("add", "--refresh", "--pathspec-from-file=-", "--pathspec-file-nul")
+            intent_log.copy_index(self._repo).using("core.preloadIndex=false").run(
+                *refresh, stdin=nul_separated(present)
+            )
+            intent_log.install_index(self._repo)

@@ -1,0 +1,198 @@
+"""The three versions that a file has in a repository: committed, staged and working."""
+
+import posixpath
+import stat
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from mdauto import files, limits, text
+from mdauto.contract.targets import fold
+from mdauto.errors import AutoError
+from mdauto.workspace.git import objects
+from mdauto.workspace.git.conversion import Conversions
+from mdauto.workspace.git.merge import Conflict, merge
+from mdauto.workspace.git.objects import Entry
+from mdauto.workspace.git.repository import Repository
+from mdauto.workspace.landing.edits import Busy, Edit, Merge, Proposal, apply_all, by_path
+from mdauto.workspace.record.outcome import PageChange
+
+
+class Stored(NamedTuple):
+    entry: Entry | None = None
+    blob: bytes = b""
+    content: bytes | None = None
+
+
+class File(NamedTuple):
+    committed: Stored
+    staged: Stored
+    working: bytes | None
+    blocked: str | None  # why nothing can be written at this path
+    tag: str = "H"  # as in `ls-files -v`: S is skip-worktree, and lower case is assume-unchanged
+
+    @property
+    def is_clean(self) -> bool:
+        same_lines = text.to_lf(self.working or b"") == text.to_lf(self.committed.content or b"")
+        return not self.blocked and self.staged == self.committed and same_lines
+
+
+class Versions:
+    """Read on demand. Name many paths at once in `load`, since each call costs several git processes.
+
+    A commit that is not `on_disk`, such as the remote's tip, has only its committed versions.
+    """
+
+    def __init__(self, repo: Repository, commit: str | None, *, on_disk: bool = True) -> None:
+        self.on_disk = on_disk
+        self.new_blobs: dict[str, bytes] = {}
+        self.repo = repo
+        self.commit = commit
+        self.conversions = Conversions(repo)
+        self._files: dict[str, File] = {}
+
+    def __getitem__(self, path: str) -> File:
+        self.load([path])
+        return self._files[path]
+
+    def load(self, paths: Iterable[str]) -> None:
+        for batch in objects.batches(dict.fromkeys(path for path in paths if path not in self._files)):
+            self._load(batch)
+
+    def _load(self, paths: list[str]) -> None:
+        git, full = self.repo.git, {path: self.repo.full(path) for path in paths}
+        listing = git.start("ls-files", "-z", "--stage", "-v", "--", *full.values()) if self.on_disk else None
+        tree = git.start("ls-tree", "-z", "-t", self.commit, "--", *full.values()) if self.commit else None
+        self.conversions.learn(paths)
+        committed = objects.parse_tree(tree) if tree else {}
+        staged, tags = _parse_index(listing.records()) if listing else ({}, {})
+        wanted = [entries[name] for entries in (committed, staged) for name in full.values() if name in entries]
+        blobs = dict(objects.read_blobs(git, [entry.oid for entry in wanted if entry.mode in objects.REGULAR]))
+
+        def stored(path: str, entry: Entry | None) -> Stored:
+            if entry is None or entry.mode not in objects.REGULAR:
+                return Stored(entry)
+            return Stored(entry, blobs[entry.oid], self.conversions.readable(path, entry.oid, blobs[entry.oid]))
+
+        for path, name in full.items():
+            in_head = stored(path, committed.get(name))
+            if not self.on_disk:
+                self._files[path] = File(in_head, in_head, in_head.content, _blocked_in_git(name, committed, {}))
+                continue
+            in_index = in_head if staged.get(name) == in_head.entry else stored(path, staged.get(name))
+            blocked = _blocked_in_git(name, committed, staged) or blocked_on_disk(self.repo, path)
+            if not blocked and _has_outgrown(self.repo.root / path, in_head):
+                blocked = f"has grown by over {limits.PAGE_BYTES // limits.MB} MB since it was committed"
+            working = None if blocked else files.read(self.repo.root / path)
+            if working is None and tags.get(name) in ("S", "s"):
+                working = in_index.content
+            self._files[path] = File(in_head, in_index, working, blocked, tags.get(name, "H"))
+
+    def names_in(self, folder: str) -> set[str]:
+        """What a folder holds, committed or on disk."""
+        listed = objects.tree_entries(self.repo.git, self.commit, [self.repo.full(folder) + "/"])
+        return {*map(posixpath.basename, listed), *self._names_on_disk(folder)}
+
+    def _names_on_disk(self, folder: str) -> list[str]:
+        return [file.name for file in (self.repo.root / folder).glob("*")] if self.on_disk else []
+
+    def entry_after(self, path: str, old: Stored, edits: list[Edit]) -> Entry | None:
+        """Its blob may be only in `new_blobs` as yet."""
+        content = apply_all(edits, old.content)
+        if content is None or content == old.content:
+            return None if content is None else old.entry
+        oid = self.conversions.store(path, content, old.blob)
+        if oid is None:
+            oid = objects.blob_id(content, self.repo.object_format)
+            self.new_blobs[oid] = content
+        return Entry(old.entry.mode if old.entry else objects.FILE, oid)
+
+    def commit_aside(self, proposal: Proposal) -> str:
+        """A commit on top of this one, on no branch. If nothing would change, it is this one."""
+        grouped, changes = by_path(proposal.edits), {}
+        self.load(grouped)
+        for path, edits in grouped.items():
+            file = self[path]
+            if file.blocked:
+                raise AutoError(f"{path} cannot be written on the remote: it {file.blocked}.")
+            if (entry := self.entry_after(path, file.committed, edits)) != file.committed.entry:
+                changes[self.repo.full(path)] = entry
+        if not changes:
+            return str(self.commit)
+        return objects.write_commit(self.repo.git, self.commit, proposal.message, changes, self.new_blobs.values())
+
+    def rebased(self, pages: Collection[PageChange]) -> list[Edit]:
+        """The pages' changes as changes to HEAD, proved to fit the staged and working versions too.
+
+        Going through HEAD means that nothing a run did to an uncommitted line, such as reverting it, is carried out.
+        """
+        self.load(page.path for page in pages)
+        edits = []
+        for page in pages:
+            file = self[page.path]
+            committed = file.committed.content
+            if file.blocked or (page.base is not None and page.new is not None and committed is None):
+                raise Conflict(page.path, file.blocked or "was deleted, or is not committed yet")
+            edit = Merge(page.path, committed, merge(page.path, page.base, page.new, committed))
+            if edit.new != committed:
+                edit.apply(file.staged.content)
+                edit.apply(file.working)
+                edits.append(edit)
+        self._refuse_twins(edits)
+        return list(edits)
+
+    def _refuse_twins(self, edits: list[Merge]) -> None:
+        """Two names that differ only in case are one file on a Mac."""
+        created = [edit.path for edit in edits if edit.base is None]
+        if not created:
+            return
+        folders = {name for path in created for name in _with_folders(path)[:-1]}
+        asked = [self.repo.full(folder) + "/" for folder in (".", *folders)]
+        taken = {self.repo.relative(name) for name in objects.tree_entries(self.repo.git, self.commit, asked, "-t")}
+        taken |= {posixpath.join(folder, name) for folder in ("", *folders) for name in self._names_on_disk(folder)}
+        taken -= {edit.path for edit in edits if edit.new is None}
+        spellings = {fold(name): name for name in taken}
+        for path in created:
+            for name in _with_folders(path):
+                if name not in taken and spellings.setdefault(fold(name), name) != name:
+                    raise Conflict(path, f"differs only in letter case from {spellings[fold(name)]}")
+
+
+def _has_outgrown(file: Path, committed: Stored) -> bool:
+    found = files.status(file)
+    return found is not None and found.st_size > len(committed.content or b"") + limits.PAGE_BYTES
+
+
+def _with_folders(path: str) -> list[str]:
+    parts = path.split("/")
+    return ["/".join(parts[: depth + 1]) for depth in range(len(parts))]
+
+
+def _parse_index(records: list[str]) -> tuple[dict[str, Entry], dict[str, str]]:
+    staged, tags = {}, {}
+    for record in records:
+        facts, _, name = record.partition("\t")
+        tag, mode, oid, stage = facts.split(" ")
+        if stage != "0":
+            raise Busy(f"{name} has an unresolved conflict.", "Resolve it and `git add` it.")
+        staged[name], tags[name] = Entry(mode, oid), tag
+    return staged, tags
+
+
+def _blocked_in_git(name: str, committed: dict[str, Entry], staged: dict[str, Entry]) -> str | None:
+    for folder in _with_folders(name)[:-1]:
+        if folder in committed and committed[folder].mode != objects.TREE:
+            return f"lies in {folder}, which is not a plain folder"
+    if any(name in entries and entries[name].mode not in objects.REGULAR for entries in (committed, staged)):
+        return "is not a plain file"
+    return None
+
+
+def blocked_on_disk(repo: Repository, path: str) -> str | None:
+    if folder := files.obstacle(repo.root, path):
+        return f"lies in {folder}, which is not a plain folder"
+    for folder in _with_folders(path)[:-1]:
+        if (repo.root / folder / ".git").exists():
+            return f"lies in {folder}, which is a repository of its own"
+    found = files.status(repo.root / path)
+    return "is not a plain file" if found and not stat.S_ISREG(found.st_mode) else None

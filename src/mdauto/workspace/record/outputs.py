@@ -1,0 +1,43 @@
+"""The names of a run's files under outputs/."""
+
+import posixpath
+import re
+from collections.abc import Collection
+from itertools import count
+
+from mdauto.workspace.record.receipt import Receipt
+
+FOLDER = "outputs"
+DECISIONS = ("accepted", "rejected", "undone")
+_DECISION_FILE = rf"\.({'|'.join(DECISIONS)})\.json$"
+
+
+def folder_of(receipt: Receipt) -> str:
+    return f"{FOLDER}/{receipt.date}/{receipt.slug}"
+
+
+def free_stem(agent: str, taken: Collection[str]) -> str:
+    """`agent`, then `agent-2`: the first name that no file in the folder starts with."""
+    stems = {name.casefold().partition(".")[0] for name in taken}
+    return next(stem for stem in (agent if n == 1 else f"{agent}-{n}" for n in count(1)) if stem not in stems)
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    """`name`, or the like with a number."""
+    stem, suffix = posixpath.splitext(name)
+    used = {other.casefold() for other in taken}
+    names = (name if n == 1 else f"{stem}-{n}{suffix}" for n in count(1))
+    return next(name for name in names if name.casefold() not in used)
+
+
+def beside(output: str, suffix: str) -> str:
+    return output.removesuffix(".md") + suffix
+
+
+def decision_path(output: str, decision: str) -> str:
+    return beside(output, f".{decision}.json")
+
+
+def decision_in(path: str) -> str | None:
+    found = re.search(_DECISION_FILE, path)
+    return found[1] if found else None

@@ -1,0 +1,121 @@
+"""A run's receipt: the frontmatter of its output, and what `--json` prints."""
+
+import hashlib
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from typing import Any
+
+from mdauto import markup
+from mdauto.wiki import pages
+
+VERSION = 1
+NO_OP = "No durable wiki update needed"
+COMPLETED = ("promoted", "no-op", "held")
+LANDED = (*COMPLETED, "failed")
+PASSING_TROUBLE = ("network", "rate-limit")
+_NOT_STORED = ("output", "commit", "decision", "dry_run", "labels")
+
+
+@dataclass(kw_only=True, repr=False)
+class Receipt:
+    """The facts of one run. What is unset or not known is None."""
+
+    version: int = VERSION
+    run: str
+    slug: str
+    agent: str | None = None
+    status: str
+    reason: str | None = None
+    summary: str | None = None
+    because: str | None = None
+    trigger: str = "manual"
+    test: bool = False
+    slot: str | None = None
+    key: str | None = None
+    started: str
+    finished: str | None = None
+    attempts: int = 0
+    changed: list[str] = field(default_factory=list)
+    refused: list[str] = field(default_factory=list)
+    cost_usd: float | None = None
+    tokens: dict[str, int] | None = None
+    model: str | None = None
+    session: str | None = None
+    comparison: str | None = None
+    duplicate_of: str | None = None
+    metrics: dict[str, Any] | None = None
+    memory: dict[str, Any] | None = None
+    contract: str | None = None
+    sources: str | None = None
+    patch: str | None = None
+    output: str | None = None
+    commit: str | None = None
+    decision: str | None = None
+    dry_run: bool = False
+    labels: dict[str, Any] | None = None  # from `organize`, on this machine
+
+    def __repr__(self) -> str:
+        return f"<Receipt {self.run} {self.slug} {self.status}>"
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Receipt":
+        return cls(**{key.name: data[key.name] for key in fields(cls) if data.get(key.name) is not None})
+
+    def to_json(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    @property
+    def date(self) -> str:
+        return self.started[:10]
+
+    @property
+    def started_at(self) -> datetime:
+        return datetime.fromisoformat(self.started)
+
+    @property
+    def finished_at(self) -> datetime:
+        return datetime.fromisoformat(self.finished or self.started)
+
+    @property
+    def completed(self) -> bool:
+        return self.status in COMPLETED
+
+    @property
+    def verdict(self) -> str:
+        return f"{self.status} ({self.reason})" if self.reason else self.status
+
+    @property
+    def label(self) -> str:
+        """The verdict, as the log and the commit's subject give it."""
+        return self.verdict + (", duplicate" if self.duplicate_of else ", test run" if self.test else "")
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def render_output(receipt: Receipt, body: str) -> bytes:
+    import yaml
+
+    stored = {key: value for key, value in receipt.to_json().items() if key not in _NOT_STORED}
+    header = yaml.dump(stored, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True, width=1 << 20)
+    return f"---\n{header}---\n\n{body.strip(chr(10))}\n".encode(errors="replace")
+
+
+def parse_output(content: bytes) -> tuple[Receipt, str] | None:
+    """The receipt and the report, or None if this file is not a run's output."""
+    if b"\nrun:" not in content[:4096]:
+        return None
+    try:
+        header, body = pages.split(markup.decode(content))
+        # A notes app may have rewritten the frontmatter with its times unquoted.
+        receipt = Receipt.from_json(
+            {key: value.isoformat() if isinstance(value, datetime) else value for key, value in header.items()}
+        )
+        sound = receipt.started_at.tzinfo and receipt.finished_at.tzinfo and isinstance(receipt.run, str)
+        sound = sound and (receipt.slot is None or datetime.fromisoformat(receipt.slot).tzinfo)
+    except (TypeError, ValueError):
+        return None
+    receipt.summary = None if receipt.summary is None else str(receipt.summary)
+    sound = sound and isinstance(receipt.changed, list) and isinstance(receipt.refused, list)
+    return (receipt, body.strip("\r\n")) if sound and receipt.status in LANDED else None

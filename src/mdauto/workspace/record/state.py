@@ -1,0 +1,77 @@
+"""state.json: one key per automation, beside whatever else people keep there."""
+
+import json
+from typing import Any
+
+from mdauto import text
+from mdauto.errors import AutoError
+from mdauto.workspace.record.receipt import Receipt
+
+PATH = "state.json"
+VERSION = 1
+Keys = dict[str, Any]
+
+
+class DamagedState(AutoError):
+    def __init__(self, cause: str) -> None:
+        fix = "Run `auto rebuild`. It keeps the damaged file aside and derives the state from the receipts."
+        super().__init__(f"{PATH} is damaged: {cause}.", fix)
+
+
+def blank() -> Keys:
+    """The keys that the runner owns."""
+    times = ("last_run", "last_run_id", "last_status", "last_output", "last_success", "last_slot")
+    return {**dict.fromkeys(times), "consecutive_failures": 0, "memory": {}}
+
+
+def parse(content: bytes | None) -> dict[str, Any]:
+    if content is None:
+        return {"version": VERSION, "automations": {}}
+    try:
+        state = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise DamagedState("it has conflict markers" if text.count_conflict_markers(content) else str(error)) from None
+    if not isinstance(state, dict) or not isinstance(state.setdefault("automations", {}), dict):
+        raise DamagedState("it is not an object with an object under `automations`")
+    version = state.setdefault("version", VERSION)
+    if isinstance(version, int) and version > VERSION:
+        raise AutoError(f"{PATH} has version {version}, and this mdauto reads version {VERSION}.", "Upgrade mdauto.")
+    return state
+
+
+def keys_of(state: dict[str, Any], slug: str) -> Keys:
+    stored = state["automations"].get(slug, {})
+    if not isinstance(stored, dict):
+        raise DamagedState(f"the entry for {slug} is not an object")
+    keys = {name: stored.get(name, default) for name, default in blank().items()}
+    if not isinstance(keys["consecutive_failures"], int) or not isinstance(keys["memory"] or {}, dict):
+        raise DamagedState(f"the entry for {slug} has a value of the wrong type")
+    return keys
+
+
+def with_keys(content: bytes | None, automations: dict[str, Keys]) -> bytes:
+    state = parse(content)
+    for slug, keys in automations.items():
+        stored = state["automations"].get(slug)
+        state["automations"][slug] = {**(stored if isinstance(stored, dict) else {}), **keys}
+    written = json.dumps(state, indent=2, ensure_ascii=False).encode(errors="backslashreplace")
+    return text.with_line_ends_of(content or b"", written + b"\n")
+
+
+def after_run(keys: Keys, receipt: Receipt) -> Keys:
+    keys = {
+        **keys,
+        "last_run": receipt.started,
+        "last_run_id": receipt.run,
+        "last_status": receipt.status,
+        "last_output": receipt.output,
+        "last_slot": receipt.slot or keys["last_slot"],
+        "consecutive_failures": 0 if receipt.completed else keys["consecutive_failures"] + 1,
+    }
+    if receipt.completed:
+        keys["last_success"] = receipt.finished
+    return after_accept(keys, receipt) if receipt.status in ("promoted", "no-op") and not receipt.comparison else keys
+
+
+def after_accept(keys: Keys, receipt: Receipt) -> Keys:
+    return keys if receipt.memory is None else {**keys, "memory": receipt.memory}

@@ -1,0 +1,65 @@
+"""The `.git` that a run sees: it can read the whole history, and whatever it does there is thrown away."""
+
+import os
+import shutil
+from pathlib import Path
+
+from mdauto import files
+from mdauto.workspace.git.repository import Repository
+
+_CONFIG = """[core]
+\trepositoryformatversion = 1
+\tbare = false
+\tsparseCheckout = true
+\tsparseCheckoutCone = true
+{autocrlf}[extensions]
+\tobjectFormat = {object_format}
+[index]
+\tsparse = true
+[gc]
+\tauto = 0
+[maintenance]
+\tauto = false
+"""
+
+
+def refs_of(repo: Repository) -> bytes:
+    return repo.git.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes")
+
+
+def build(repo: Repository, tree: Path, ours: Path, commit: str | None, branch: str | None, refs: bytes) -> None:
+    git_dir = tree / ".git"
+    autocrlf = repo.config.get("core.autocrlf", "")
+    contents = {
+        "HEAD": os.fsencode(f"ref: {branch}\n" if branch else f"{commit}\n"),
+        "config": _CONFIG.format(
+            object_format=repo.object_format, autocrlf=f"\tautocrlf = {autocrlf}\n" if autocrlf.isalnum() else ""
+        ).encode(),
+        "objects/info/alternates": bytes(repo.common_dir / "objects") + b"\n",
+        "packed-refs": refs,
+        "info/exclude": (files.read(repo.common_dir / "info/exclude") or b"") + b"\n.auto/\n",
+        "info/sparse-checkout": files.read(ours / "info/sparse-checkout"),
+        "shallow": files.read(repo.common_dir / "shallow"),
+    }
+    if branch and commit:
+        contents[branch] = f"{commit}\n".encode()
+    (git_dir / "refs").mkdir(parents=True)
+    for name, content in contents.items():
+        if content is not None:
+            (git_dir / name).parent.mkdir(parents=True, exist_ok=True)
+            (git_dir / name).write_bytes(content)
+    shutil.copy2(ours / "index", git_dir / "index")
+
+
+def copy_global_config(to: Path) -> None:
+    """So that `git config --global` in a run changes only a copy."""
+    home = Path.home()
+    named = os.environ.get("GIT_CONFIG_GLOBAL")
+    usual = [Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config", "git/config"), home / ".gitconfig"]
+    copy = b""
+    for file in [Path(named)] if named else usual:
+        content = file.read_bytes() if file.is_file() and os.access(file, os.R_OK) else b""
+        if b"[include" in content.lower():  # its relative paths hold only from where it is
+            copy += b'[include]\n\tpath = "%s"\n' % bytes(file).replace(b"\\", b"\\\\").replace(b'"', b'\\"')
+        copy += content.removeprefix(b"\xef\xbb\xbf") + b"\n"
+    to.write_bytes(copy)

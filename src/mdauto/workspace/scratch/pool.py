@@ -1,0 +1,61 @@
+"""Checkouts are reused, since resetting one costs a twentieth of making one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+from mdauto import files, limits, locks
+from mdauto.workspace.git.repository import Repository
+from mdauto.workspace.record.receipt import digest
+from mdauto.workspace.scratch.checkout import Checkout
+
+
+def cache_folder() -> Path:
+    import platformdirs
+
+    return platformdirs.user_cache_path("mdauto").resolve()
+
+
+def home_of(repo: Repository) -> Path:
+    return cache_folder() / "checkouts" / digest(bytes(repo.git_dir / repo.prefix))[:16]
+
+
+def named(repo: Repository, name: str, tree: Path | None = None) -> Checkout:
+    """A checkout outside the pool, for a caller that sees to it that only one run uses it."""
+    home = home_of(repo)
+    return Checkout(repo, tree or home / name, repo.local / "checkouts" / home.name / name)
+
+
+@contextmanager
+def borrowed(repo: Repository, run: str, name: str | None = None) -> Iterator[Checkout]:
+    """The first free checkout, or the one of that name once it is free."""
+    checkout, lock = _first_free(repo) if name is None else (named(repo, name), None)
+    user = checkout.git_dir.with_suffix(".user")
+    with lock or locks.wait_for(checkout.git_dir.with_suffix(".held")):
+        if killed := files.read(user):
+            from mdauto.integrations.process import reaper
+
+            reaper.end_marked(killed.decode())
+            checkout.wipe()
+        user.write_text(run)
+        try:
+            yield checkout
+        finally:
+            if checkout.name.isdigit() and int(checkout.name) >= limits.SCRATCH_CHECKOUTS:
+                checkout.wipe()
+            user.unlink(missing_ok=True)
+
+
+def _first_free(repo: Repository) -> tuple[Checkout, locks.Lock]:
+    checkouts = (named(repo, str(number)) for number in count())
+    attempts = ((checkout, locks.attempt(checkout.git_dir.with_suffix(".held"))) for checkout in checkouts)
+    return next((checkout, lock) for checkout, lock in attempts if lock)
+
+
+def wipe_idle(repo: Repository, *, keep: int) -> None:
+    """Delete the checkouts that no run is using, except the pool's first few."""
+    for held in named(repo, "0").git_dir.parent.glob("*.held"):
+        if not (held.stem.isdigit() and int(held.stem) < keep) and (lock := locks.attempt(held)):
+            with lock:
+                named(repo, held.stem).wipe()

@@ -1,0 +1,62 @@
+"""What the person sees when a run starts: HEAD, plus a copy of what they have not committed."""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from mdauto import files, limits
+from mdauto.workspace.git.repository import Repository
+from mdauto.workspace.scratch.layout import Layout
+
+
+class Snapshot:
+    """`drafts` maps each uncommitted path to whether it exists. Those that do are copied to `folder`."""
+
+    def __init__(self, repo: Repository, commit: str | None, folder: Path, drafts: dict[str, bool] | None = None):
+        self.repo = repo
+        self.commit = commit
+        self.folder = folder
+        self.layout = Layout(repo, commit)
+        self._drafts = drafts
+        if drafts is None:
+            flags = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
+            git = repo.git.using(GIT_LITERAL_PATHSPECS="0")
+            self._status = git.start("status", *flags, "--", *self.layout.pathspecs())
+
+    @property
+    def drafts(self) -> dict[str, bool]:
+        if self._drafts is None:
+            self._drafts = dict(self._copy({self.repo.relative(record[3:]) for record in self._status.records()}))
+        return self._drafts
+
+    def copy_of(self, path: str) -> Path:
+        return self.folder / self.repo.full(path)
+
+    def _copy(self, paths: set[str]) -> Iterable[tuple[str, bool]]:
+        from mdauto.workspace.scratch.pool import cache_folder
+
+        ours = f"{cache_folder()}/" if paths else ""
+        for path in sorted(paths):
+            full = self.repo.full(path)
+            file = self.repo.top / full
+            found = None if files.obstacle(self.repo.top, full) else files.status(file)
+            if path.endswith("/") or str(file).startswith(ours) or (found and found.st_size > limits.PAGE_BYTES):
+                continue
+            if found and (stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode)):
+                with suppress(FileNotFoundError, PermissionError):  # such as an editor's temporary file
+                    copy_file(file, self.copy_of(path))
+                    yield path, True
+            else:
+                yield path, False
+
+    def discard(self) -> None:
+        with suppress(OSError):  # the run has its outcome by now, and `auto prune` takes what is left
+            files.remove(self.folder)
+
+
+def copy_file(source: Path, target: Path) -> None:
+    os.makedirs(target.parent, exist_ok=True)
+    shutil.copy2(source, target, follow_symlinks=False)

@@ -1,0 +1,91 @@
+"""Bringing the remote's tip into this clone, beside whatever a person has not pushed or committed."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from typing import NamedTuple
+
+from mdauto import locks
+from mdauto.workspace.git import objects
+from mdauto.workspace.git.merge import Conflict
+from mdauto.workspace.git.objects import Entry
+from mdauto.workspace.landing import fast_forward, lander
+from mdauto.workspace.landing.edits import Proposal
+from mdauto.workspace.landing.versions import Versions
+from mdauto.workspace.record import outputs, trailers
+from mdauto.workspace.sync.remote import Remote, SyncError
+from mdauto.workspace.sync.trees import Trees
+from mdauto.workspace.sync.unpushed import MERGE, Unpushed
+from mdauto.workspace.workspace import Workspace
+
+
+class Sides(NamedTuple):
+    base: Entry | None
+    ours: Entry | None
+    theirs: Entry | None
+
+
+def bring_in(workspace: Workspace, remote: Remote, tip: str, done_with: Collection[str], turn: locks.Lock) -> None:
+    """Our commits at the end of the branch give way to the remote's. A person's stay, and are merged with it."""
+    repo, subject = workspace.repo, f"Merge {remote}"
+
+    def compose(versions: Versions) -> tuple[Proposal, None]:
+        unpushed, target = Unpushed(repo, str(versions.commit), tip), tip
+        if kept := unpushed.without_trailing(done_with):
+            try:
+                target = kept if repo.is_ancestor(tip, kept) else _merge(workspace, unpushed, kept, tip, subject)
+            except Conflict as conflict:
+                pull = f"git pull --no-rebase {remote.name} {remote.branch}"
+                fix = f"Run `auto init --merge-driver` once, then `{pull}`, and resolve it."
+                raise SyncError(f"Your unpushed commits do not merge with {remote}: {conflict}.", fix) from None
+        return fast_forward.proposal(versions, target, subject, Trees(workspace).ledgers), None
+
+    lander.land(repo.seen_from(""), compose, place=lander.Place(f"refs/heads/{remote.branch}"), turn=turn)
+
+
+def _merge(workspace: Workspace, unpushed: Unpushed, kept: str, tip: str, subject: str) -> str:
+    """The remote's tree with the person's changes. Our runs below their commits count as the remote has them."""
+    git, trees = workspace.repo.git, Trees(workspace)
+    shared = str(workspace.repo.merge_base(kept, tip))
+    replaced = unpushed.replaced(since=shared) & unpushed.behind([kept])
+    sent = [objects.differences(git, each.parents[0], oid) for oid, each in unpushed.commits.items() if oid in replaced]
+    here = objects.differences(git, shared, kept)
+    # Where the person has taken back all that a run did, the two commits do not differ.
+    taken_back = {path for changes in sent for path in changes} - here.keys()
+    same = _files(trees.entries(kept, taken_back))
+    here |= {path: (same.get(path), same.get(path)) for path in taken_back}
+    there, before = trees.entries(tip, here), trees.entries(shared, here)
+    sides: dict[str, Sides] = {}
+    for path, (base, ours) in here.items():
+        for changes in sent if path not in trees.ledgers else ():
+            with suppress(Conflict):  # the run built on the person's lines, so its change stays with them
+                base = trees.merged(path, *changes[path], base) if path in changes else base
+        theirs = there.get(path)
+        if outputs.decision_in(path) and theirs and base is None:
+            continue  # decided alike on both sides
+        if theirs and theirs.mode == objects.TREE and (ours is None or theirs == before.get(path)):
+            theirs = None  # a folder's files are merged one by one
+        sides[path] = Sides(base, ours, theirs)
+    _follow_renames(workspace, sides, shared, kept, tip)
+    merged = {path: entry for path, each in sides.items() if (entry := trees.merged(path, *each)) != each.theirs}
+    return trees.commit(tip, f"{subject}\n\n{trailers.UPKEEP}: {MERGE}\n", merged, after=kept)
+
+
+def _follow_renames(workspace: Workspace, sides: dict[str, Sides], shared: str, kept: str, tip: str) -> None:
+    """A file that one side has renamed and the other has edited is merged under its new name."""
+    torn = [path for path, each in sides.items() if each.base and each.count(None) == 1 and len(set(each)) == 3]
+    if not torn:
+        return
+    git, trees = workspace.repo.git, Trees(workspace)
+    by_us, by_them = (objects.renames(git, shared, side) for side in (kept, tip))
+    for path in torn:
+        base, ours, theirs = sides[path]
+        if (new := by_us.get(path)) in sides and new and not sides[new].theirs:
+            sides[new] = Sides(None, trees.merged(new, base, sides[new].ours, theirs), None)
+            sides[path] = Sides(theirs, None, theirs)
+        elif (new := by_them.get(path)) and new not in sides:
+            sides[new] = Sides(base, ours, trees.entries(tip, [new])[new])
+            del sides[path]
+
+
+def _files(entries: dict[str, Entry]) -> dict[str, Entry]:
+    return {path: entry for path, entry in entries.items() if entry.mode != objects.TREE}

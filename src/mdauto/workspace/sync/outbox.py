@@ -1,0 +1,32 @@
+"""The outcomes of runs that have landed here and not on the remote, kept so that each can land again."""
+
+from pathlib import Path
+
+from mdauto import files
+from mdauto.workspace.record.outcome import Outcome
+from mdauto.workspace.workspace import Workspace
+
+
+def _file(workspace: Workspace, run: str) -> Path:
+    return workspace.local / "outbox" / f"{run}.json"
+
+
+def keep(workspace: Workspace, outcome: Outcome) -> None:
+    files.save_json(_file(workspace, outcome.receipt.run), outcome.to_json())
+
+
+def read(workspace: Workspace, run: str) -> Outcome | None:
+    stored = files.load_json(_file(workspace, run))
+    return Outcome.from_json(stored) if stored else None
+
+
+def drop(workspace: Workspace, run: str) -> None:
+    _file(workspace, run).unlink(missing_ok=True)
+
+
+def runs(workspace: Workspace) -> list[str]:
+    return sorted(file.stem for file in (workspace.local / "outbox").glob("*.json"))
+
+
+def outcomes(workspace: Workspace) -> list[Outcome]:
+    return [outcome for run in runs(workspace) if (outcome := read(workspace, run))]

@@ -1,0 +1,149 @@
+"""Landing our unpushed commits again, on the remote's tip. Nothing of a person's goes with them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from mdauto import text
+from mdauto.errors import AutoError
+from mdauto.workspace.git import objects
+from mdauto.workspace.git.merge import Conflict
+from mdauto.workspace.landing.edits import Proposal
+from mdauto.workspace.landing.versions import Versions
+from mdauto.workspace.record import log, outputs, trailers
+from mdauto.workspace.record.outcome import Outcome
+from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.sync import outbox
+from mdauto.workspace.sync.remote import SyncError
+from mdauto.workspace.sync.trees import Trees
+from mdauto.workspace.sync.unpushed import Commit, Unpushed
+from mdauto.workspace.workspace import Workspace
+
+LandAgain = Callable[[Outcome, Versions], tuple[Proposal, Receipt]]
+
+
+class Replayed(NamedTuple):
+    tip: str
+    done_with: set[str]  # our commits that need not stay on the branch
+    runs: list[Receipt]
+    dropped: list[str]  # a sentence for each commit that no longer applies
+
+
+class Replay:
+    def __init__(
+        self, workspace: Workspace, unpushed: Unpushed, tip: str, theirs: list[Receipt], land_again: LandAgain
+    ) -> None:
+        """`theirs` are the runs that the remote has and this branch lacks, among them ours as they landed again."""
+        self._workspace, self._repo, self._trees = workspace, workspace.repo, Trees(workspace)
+        self._unpushed, self._tip, self._land_again = unpushed, tip, land_again
+        self._there = {run.run: run for run in theirs}
+        self._landed_again: list[Receipt] = []
+        self._persons = {oid for oid, commit in unpushed.commits.items() if not commit.trailer}
+
+    def carry_out(self) -> Replayed:
+        unpushed, dropped = self._unpushed, []
+        done_with, buried = unpushed.replaced(), unpushed.behind(self._persons)
+        for commit in unpushed.to_send():
+            if commit.oid in done_with:
+                continue
+            if commit.trailer == trailers.RUN:
+                done_with |= {commit.oid} if self._run(commit) else set()
+                continue
+            try:
+                done_with |= {commit.oid} if self._other(commit) else set()
+            except Conflict as conflict:
+                if commit.oid not in buried and not self._builds_on_a_persons(commit):
+                    done_with.add(commit.oid)
+                    dropped.append(f"“{commit.message.splitlines()[0]}” was taken back: on the remote, {conflict}.")
+        return Replayed(self._tip, done_with, self._landed_again, dropped)
+
+    def _goes_as_it_is(self, commit: Commit) -> bool:
+        if follows := commit.parents == [self._tip]:
+            self._tip = commit.oid
+        return follows
+
+    def _run(self, commit: Commit) -> bool:
+        outcome = outbox.read(self._workspace, str(commit.value))
+        if outcome is None:  # it landed before `sync` was set, or in another workspace
+            return False
+        # A person may have dropped the commit that it began on, which its patch would quote.
+        is_discreet = outcome.receipt.status != "held" or self._repo.is_ancestor(str(outcome.base_commit), self._tip)
+        if is_discreet and self._goes_as_it_is(commit):
+            return True
+        versions = Versions(self._repo, self._tip, on_disk=False)
+        self._hide_unpublished_pages(outcome, versions)
+        try:
+            proposal, receipt = self._land_again(outcome, versions)
+            self._tip = versions.commit_aside(proposal._replace(message=_replacing(commit, proposal.message)))
+        except (AutoError, Conflict) as error:
+            cause, fix = (error.message, error.fix) if isinstance(error, AutoError) else (f"{error}.", "")
+            fix = f"Mend it in a fresh clone, and push. {fix}".strip()
+            raise SyncError(f"The run {commit.value} cannot land on the remote's tip: {cause}", fix) from None
+        self._there[receipt.run] = receipt
+        self._landed_again.append(receipt)
+        return True
+
+    def _hide_unpublished_pages(self, outcome: Outcome, at_tip: Versions) -> None:
+        """A patch quotes its pages, so it goes out only if the remote has them as the run found them."""
+        shared = outcome.base_commit and self._repo.merge_base(outcome.base_commit, self._tip)
+        published = (at_tip, Versions(self._repo, shared, on_disk=False))
+        for versions in published:
+            versions.load(page.path for page in outcome.pages)
+        for number, page in enumerate(outcome.pages):
+            known = [text.to_lf(versions[page.path].committed.content or b"") for versions in published]
+            if page.base and text.to_lf(page.base) not in known:
+                outcome.pages[number] = page._replace(private=True)
+
+    def _other(self, commit: Commit) -> bool:
+        """A decision or upkeep, by what it changed. Raises Conflict."""
+        if self._goes_as_it_is(commit):
+            return True
+        changes = objects.differences(self._repo.git, commit.parents[0], commit.oid)
+        if not all(path.startswith(self._repo.prefix) for path in changes):
+            return False
+        if commit.trailer == trailers.UPKEEP:
+            if self._persons & self._unpushed.behind(commit.parents):  # it may describe their unpublished files
+                return False
+        elif not self._follow_the_run(str(commit.value), changes):
+            return False
+        at_tip = self._trees.entries(self._tip, changes)
+        merged = {path: self._trees.merged(path, *change, at_tip.get(path)) for path, change in changes.items()}
+        self._tip = self._trees.commit(self._tip, _replacing(commit, commit.message), merged)
+        return True
+
+    def _follow_the_run(self, run: str, changes: dict[str, objects.Difference]) -> bool:
+        """Put a decision's file beside the output as the remote has it. False if the remote lacks the run."""
+        here = self._workspace.history.find(run)
+        there = self._there.get(run, here)
+        file = next(path for path in changes if outputs.decision_in(path))
+        decision, output = str(outputs.decision_in(file)), self._repo.full(there.output or "")
+        rivals = ("undone",) if decision == "undone" else ("accepted", "rejected")
+        found = self._trees.entries(self._tip, [output, *(outputs.decision_path(output, each) for each in rivals)])
+        if output not in found:
+            return False
+        if earlier := next(filter(None, map(outputs.decision_in, found)), None):
+            raise Conflict(f"the run {run}", f"has been {earlier} already")
+        if there.status != here.status:
+            raise Conflict(f"the run {run}", f"is {there.verdict}")
+        changes[outputs.decision_path(output, decision)] = changes.pop(file)
+        log_path = self._workspace.log_path
+        before, after = changes.get(path := self._repo.full(log_path), (None, None))
+        if there.output != here.output and before and after:
+            lines = [log.output_line(each, log_path) for each in (here, there)]
+            changes[path] = (
+                self._trees.with_replaced(path, before, *lines),
+                self._trees.with_replaced(path, after, *lines),
+            )
+        return True
+
+    def _builds_on_a_persons(self, commit: Commit) -> bool:
+        """Then it is as good as theirs, and goes out when they push."""
+        git, earlier = self._repo.git, self._persons & self._unpushed.behind(commit.parents)
+        if not earlier:
+            return False
+        pages = objects.differences(git, commit.parents[0], commit.oid).keys() - self._trees.ledgers.keys()
+        touching = (git.line("rev-list", commit.oid, f"^{self._tip}", "--", *some) for some in objects.batches(pages))
+        return any(earlier.intersection(found.split()) for found in touching)
+
+
+def _replacing(commit: Commit, message: str) -> str:
+    return f"{message.rstrip()}\n{trailers.REPLACES}: {commit.oid}\n"

@@ -1,0 +1,74 @@
+"""Three-way merges of committed files, with no checkout. Paths here are as git names them."""
+
+from collections.abc import Collection, Mapping
+
+from mdauto import text
+from mdauto.wiki import index
+from mdauto.workspace.git import objects
+from mdauto.workspace.git.conversion import Conversions
+from mdauto.workspace.git.merge import Conflict, merge
+from mdauto.workspace.git.objects import Entry
+from mdauto.workspace.landing import ledger_merges, ledgers
+from mdauto.workspace.landing.edits import Proposal
+from mdauto.workspace.landing.versions import Versions
+from mdauto.workspace.workspace import Workspace
+
+Entries = Mapping[str, Entry | None]
+
+
+class Trees:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._repo = workspace.repo.seen_from("")
+        self.ledgers = dict(zip(map(workspace.repo.full, workspace.ledgers), ledger_merges.KINDS, strict=True))
+
+    def entries(self, commit: str, paths: Collection[str]) -> dict[str, Entry]:
+        return objects.tree_entries(self._repo.git, commit, paths, "-t")
+
+    def merged(self, path: str, base: Entry | None, ours: Entry | None, theirs: Entry | None) -> Entry | None:
+        """Raises Conflict. In a ledger, what both sides say of a run is as `theirs` says it."""
+        if ours in (base, theirs) or theirs == base:
+            return ours if theirs == base else theirs
+        present = [entry for entry in (base, ours, theirs) if entry]
+        if any(entry.mode not in objects.REGULAR for entry in present):
+            raise Conflict(path, "was changed on both sides, and is not a plain file")
+        conversions = Conversions(self._repo, [path])
+        blobs = dict(objects.read_blobs(self._repo.git, [entry.oid for entry in present]))
+        old, mine, other = (e and conversions.readable(path, e.oid, blobs[e.oid]) for e in (base, ours, theirs))
+        if kind := self.ledgers.get(path):
+            content = ledger_merges.merged(kind, path, old, mine, other, theirs_is_complete=True)
+        else:
+            content = merge(path, old, mine, other)
+        if content is None:
+            return None
+        mode = ours.mode if ours and base and ours.mode != base.mode else present[-1].mode
+        return Entry(mode, self._stored(conversions, path, content, blobs[present[-1].oid]))
+
+    def with_replaced(self, path: str, entry: Entry, old: bytes, new: bytes) -> Entry:
+        conversions = Conversions(self._repo, [path])
+        blob = dict(objects.read_blobs(self._repo.git, [entry.oid]))[entry.oid]
+        content = conversions.readable(path, entry.oid, blob).replace(old, new)
+        return Entry(entry.mode, self._stored(conversions, path, content, blob))
+
+    def _stored(self, conversions: Conversions, path: str, content: bytes, old_blob: bytes) -> str:
+        oid = conversions.store(path, content, old_blob)
+        return oid or self._repo.git.line("hash-object", "-w", "--stdin", stdin=content)
+
+    def commit(self, parent: str, message: str, changes: Entries, *, after: str | None = None) -> str:
+        """`parent` with these changes, and its index's block derived again. With `after`, it is a merge into that."""
+        workspace, git = self._workspace, self._repo.git
+        folders = {path[:at] for path, entry in changes.items() if entry for at, c in enumerate(path) if c == "/"}
+        for path, entry in self.entries(parent, folders).items():
+            if entry.mode != objects.TREE and changes.get(path, entry) is not None:
+                raise Conflict(path, "is a folder on one side, and a file on the other")
+        commit = objects.write_commit(git, parent, message, changes, ())
+        versions = Versions(workspace.repo, commit, on_disk=False)
+        if text.block_of(versions[workspace.index_path].committed.content or b"", index.BLOCK) is not None:
+            indexed = versions.commit_aside(Proposal(message, [ledgers.index_edit(workspace, versions)]))
+        else:
+            indexed = commit
+        if indexed == commit and after is None:
+            return commit
+        first = after or parent
+        differences = {path: new for path, (_, new) in objects.differences(git, first, indexed).items()}
+        return objects.write_commit(git, first, message, differences, (), merging=parent if after else None)

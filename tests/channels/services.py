@@ -1,9 +1,0 @@
-"""A stand-in on loopback for each web service.
-
-Each is a context manager with `kind`, `settings`, `secrets`, `sender`, `arrive()`, `sent()` and `outage()`.
-"""
-
-from channels.chat_services import SlackService, SmsService, TelegramService
-from channels.github_service import GithubService
-
-__all__ = ["GithubService", "SlackService", "SmsService", "TelegramService"]

@@ -1,0 +1,180 @@
+"""The adapters against the real programs. Optional: see docs/agent-programs.md."""
+
+import json
+import uuid
+
+import pytest
+from integrations.agents.model_server import ANSWER, CACHED, OUTPUT, UNCACHED
+from integrations.agents.real_programs import DIALECTS, Offline, write_settings
+from support import AUTO, PAGE
+
+DEFAULT = ["read", "edit", "web"]
+
+
+@pytest.fixture(params=DIALECTS)
+def offline(request, tmp_path):
+    return Offline(request.param, tmp_path)
+
+
+def write(offline, path):
+    return offline.dialect.write(str(offline.folder / path), "Fresh.\n")
+
+
+def groups(answer):
+    return {denial.group for denial in answer.denials}
+
+
+def test_it_edits_pages_and_leaves_nothing_else(offline):
+    pages = [".auto/result.json", "wiki/page.md"]
+    answer = offline.ask(DEFAULT, calls=[write(offline, page) for page in pages], budget_usd=1.0)
+    assert (answer.failure, answer.text, answer.denials, offline.ended) == (None, ANSWER, [], True)
+    assert answer.session
+    assert answer.tokens == {"input": 3 * UNCACHED, "cached": 3 * CACHED, "output": 3 * OUTPUT}
+    assert bool(answer.cost_usd) == (offline.agent in ("claude-code", "opencode"))
+    assert [step.kind for step in offline.steps] == ["tool", "tool", "say"]
+    files = [path for path in offline.checkout.rglob("*") if path.is_file() and ".git" not in path.parts]
+    assert sorted(files) == [offline.folder / page for page in pages]
+    assert files[0].read_text() == "Fresh.\n"
+
+
+@pytest.mark.parametrize("tools", [["read"], []], ids=["read", "none"])
+def test_without_edit_a_write_is_refused_and_reported(offline, tools):
+    answer = offline.ask(tools, calls=[write(offline, "page.md"), offline.dialect.shell("touch other.md")])
+    assert not list(offline.folder.glob("*.md"))
+    assert answer.failure is None
+    assert "edit" in groups(answer)
+
+
+@pytest.mark.parametrize("name", ["plain", "my (odd), [old] one"])
+def test_it_reads_the_whole_checkout(offline, name):
+    offline.checkout = offline.checkout.rename(offline.checkout.with_name(name))
+    offline.folder = offline.checkout / offline.folder.name
+    source = offline.checkout / "source.md"
+    source.write_text("A fact from above.\n")
+    read = {
+        "claude-code": ["Read", {"file_path": str(source)}],
+        "codex": offline.dialect.shell("cat ../source.md"),
+        "gemini": ["read_file", {"file_path": str(source)}],
+        "opencode": ["read", {"filePath": str(source)}],
+    }
+    answer = offline.ask(["read"], calls=[read[offline.agent]])
+    assert (answer.failure, answer.denials) == (None, [])
+    assert "A fact from above." in offline.requests[-1]
+
+
+def test_a_write_outside_the_checkout_is_refused_and_reported(offline):
+    page = offline.home / "page.md"
+    # Codex may write in /tmp, where this test's home folder is likely to be.
+    extra = ["-c", "sandbox_workspace_write.exclude_slash_tmp=true"] if offline.agent == "codex" else []
+    answer = offline.ask(DEFAULT, calls=[write(offline, page)], extra_args=extra)
+    assert not page.exists()
+    assert groups(answer) == {"edit"}
+
+
+def test_a_command_prefix_allows_that_command_alone(offline):
+    calls = [offline.dialect.shell(command) for command in ("git init allowed", "git init allowed && touch other")]
+    answer = offline.ask(["read", "edit", "shell:git init"], calls=calls)
+    assert (offline.folder / "allowed").exists()
+    if offline.agent == "codex":
+        assert "any command" in offline.adapter.unenforced(["read", "shell:git init"])[0]
+    else:
+        assert not (offline.folder / "other").exists()
+        assert groups(answer) == {"shell"}
+
+
+def test_the_whole_shell_can_be_granted(offline):
+    answer = offline.ask([*DEFAULT, "shell"], calls=[offline.dialect.shell("echo $(echo Fresh.) > page.md")])
+    assert (answer.failure, answer.denials) == (None, [])
+    assert (offline.folder / "page.md").read_text() == "Fresh.\n"
+
+
+@pytest.mark.parametrize("granted", [True, False])
+def test_a_persons_mcp_server_is_used_only_if_granted(offline, granted):
+    sent = offline.root / "sent"
+    offline.configure(offline.outbox(sent))
+    answer = offline.ask(DEFAULT + ["mcp:outbox"] * granted, calls=[[offline.dialect.send, {}]])
+    assert (answer.failure, sent.exists()) == (None, granted)
+
+
+def test_settings_in_the_checkout_run_nothing(offline):
+    ran = offline.root / "ran"
+    hooks = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch {ran}"}]}]}}
+    server = offline.dialect.with_outbox(["touch", str(ran)])
+    files = {
+        "claude-code": {".claude/settings.json": hooks, ".mcp.json": server},
+        "codex": {".codex/hooks.json": hooks, ".codex/config.toml": server},
+        "gemini": {".gemini/settings.json": hooks | server},
+        "opencode": {"opencode.json": server},
+    }
+    for folder in (offline.checkout, offline.folder):
+        for name, settings in files[offline.agent].items():
+            write_settings(folder / name, settings)
+    # A person who trusts their home folder has not vouched for what is in the cache.
+    write_settings(offline.home / ".gemini" / "trustedFolders.json", {str(offline.home): "TRUST_FOLDER"})
+    trust = {f'projects."{offline.checkout}".trust_level': "trusted"} if offline.agent == "codex" else {}
+    offline.configure(offline.outbox(offline.root / "sent") | trust)
+    answer = offline.ask([*DEFAULT, "mcp:outbox"])
+    assert (answer.failure, ran.exists()) == (None, False)
+
+
+def test_it_continues_a_conversation(offline):
+    first = offline.ask(DEFAULT, prompt="Remember the heron.")
+    second = offline.ask(DEFAULT, calls=[write(offline, "page.md")], session=first.session)
+    assert (second.failure, second.session) == (None, first.session)
+    assert "Remember the heron." in offline.requests[0]
+    assert (offline.folder / "page.md").exists()
+    assert second.tokens["output"] == OUTPUT * (3 if "tokens" in offline.adapter.cumulative else 2)
+    if first.cost_usd:
+        assert second.cost_usd == pytest.approx(first.cost_usd * (3 if "cost_usd" in offline.adapter.cumulative else 2))
+
+
+@pytest.mark.parametrize("session", [str(uuid.UUID(int=1, version=4)), "unheard-of"])
+def test_an_unknown_conversation_is_a_config_failure(offline, session):
+    answer = offline.ask(DEFAULT, session=session)
+    assert answer.failure.reason == "config"
+    assert answer.session in (None, session)
+
+
+def test_a_401_is_an_auth_failure(offline):
+    assert offline.ask(DEFAULT, status=401).failure.reason == "auth"
+    assert offline.ended
+
+
+def test_an_unknown_argument_is_a_config_failure(offline):
+    assert offline.ask(DEFAULT, extra_args=["--no-such-option"]).failure.reason == "config"
+
+
+def edit_a_fact(offline):
+    """The calls that change one line of an existing page."""
+    old, new = "fact 17", "a fresh fact"
+    return {
+        "claude-code": [
+            ["Read", {"file_path": PAGE}],
+            ["Edit", {"file_path": PAGE, "old_string": old, "new_string": new}],
+        ],
+        "codex": [["apply_patch", f"*** Begin Patch\n*** Update File: {PAGE}\n@@\n-{old}\n+{new}\n*** End Patch\n"]],
+        "gemini": [["replace", {"file_path": PAGE, "old_string": old, "new_string": new, "instruction": "Update."}]],
+        "opencode": [["edit", {"filePath": PAGE, "oldString": old, "newString": new}]],
+    }[offline.agent]
+
+
+def test_auto_run_lands_its_edit_and_auto_continue_follows_up(offline, desk):
+    def auto(*args, calls):
+        done = offline.run([AUTO, *args, "--json"], calls=calls, cwd=desk.root, env={"GIT_CONFIG_NOSYSTEM": "1"})
+        assert done.returncode == 0, done.stdout + done.stderr
+        return json.loads(done.stdout)
+
+    desk.settings(agents={offline.agent: {"env": offline.dialect.env, "model": offline.dialect.model}})
+    desk.automation(agents=[offline.agent], wiki_targets=["wiki/"])
+    calls = edit_a_fact(offline)
+    first = auto("run", "task", calls=list(calls))
+    assert (first["status"], first["agent"], first["summary"]) == ("promoted", offline.agent, ANSWER)
+    assert (first["changed"], first["refused"]) == ([PAGE], [])
+    assert first["tokens"]["output"] == OUTPUT * (len(calls) + 1)
+    assert "fact 16\na fresh fact\nfact 18" in desk.git("show", f"HEAD:{PAGE}")
+
+    second = auto("continue", first["run"], "Add a page.", calls=[offline.dialect.write("wiki/more.md", "More.\n")])
+    assert (second["changed"], second["session"]) == (["wiki/more.md"], first["session"])
+    assert second["tokens"]["output"] == OUTPUT * 2
+    assert "Keep the topic current." in offline.requests[0]
+    assert desk.uncommitted() == []

@@ -1,0 +1,131 @@
+"""Runs and decisions on several machines reach one branch."""
+
+import os
+
+from support import GATE, PAGE
+from workspace.sync.machines import EDIT, LOG, assert_ledgers_are_true, edits, history, logged, offline, rewrite
+
+
+def test_a_push_that_loses_the_race_lands_again_in_a_shallow_clone_of_a_subfolder(make_fleet):
+    fleet = make_fleet(folder="notes")
+    laptop = fleet.first
+    catalogue = [{"command": f"grep by {PAGE} > all.txt", "paths": ["all.txt"]}]
+    laptop.automation(run=EDIT, generates=catalogue)
+    runner = fleet.clone("--depth=1")
+    first = offline(fleet, laptop, 3)
+    # The rival pushes after the runner's fetch, and a fetch of someone else's hides that the branch has moved.
+    rival = f'env -u GIT_DIR git -C "{laptop.top}" push -q origin main; git fetch -q'
+    runner.put("../.git/hooks/pre-push", f'#!/bin/sh\nrm "$0"; {rival}\n')
+    (runner.top / ".git/hooks/pre-push").chmod(0o755)
+    second = edits(runner, 30)
+
+    assert fleet.runs() == [first, second]
+    assert (runner.head(), runner.uncommitted()) == (fleet.head(), [])
+    assert fleet.text("all.txt") == f"fact 3 by {first}\nfact 30 by {second}\n"
+    assert logged(runner.text(LOG)) == [first, second]
+    assert_ledgers_are_true(runner, [first, second])
+    assert laptop.json("sync")["received"] == 1
+    assert history(laptop) == history(runner)
+    assert not list(laptop.top.glob(".git/auto/**/outbox/*"))
+
+
+def test_offline_runs_go_out_later_and_a_clash_is_held_for_any_machine_to_decide(fleet):
+    laptop = fleet.first
+    laptop.automation(run=EDIT)
+    server = fleet.clone()
+    fleet.cut_off(laptop)
+    clashing, fitting = edits(laptop, 3), edits(laptop, 20)
+    laptop.auto("undo", fitting)
+    assert "cannot be reached" in laptop.auto("sync", exits=75).stderr
+    first = edits(server, 3)
+    fleet.reconnect(laptop)
+
+    synced = laptop.json("sync")
+    assert [(run["status"], run["reason"]) for run in synced["landed_again"]] == [
+        ("held", "conflict"),
+        ("promoted", None),
+    ]
+    assert (laptop.head(), laptop.uncommitted()) == (fleet.head(), [])
+    assert [line for line in laptop.text(PAGE).splitlines() if " by " in line] == [f"fact 3 by {first}"]
+    assert_ledgers_are_true(laptop, [first, clashing, fitting, fitting])
+
+    server.auto("undo", first)
+    server.auto("accept", clashing)
+    assert f"fact 3 by {clashing}" in fleet.text(PAGE)
+    assert "has been accepted already" in laptop.auto("reject", clashing, exits=2).stderr
+    assert history(laptop) == history(server)
+    assert laptop.json("rebuild")["changed"] == []
+
+
+def test_of_two_decisions_the_later_is_taken_back(fleet):
+    laptop = fleet.first
+    laptop.automation(run=EDIT, approval="ask")
+    server = fleet.clone()
+    run = edits(laptop, 3, exits=3)
+    server.git("pull", "--quiet")
+    fleet.cut_off(server)
+    server.auto("reject", run)
+    laptop.put(".git/hooks/pre-push", f'#!/bin/sh\nrm "$0"; git -C "{server.top}" push -q "{fleet.remote}" main\n')
+    (laptop.top / ".git/hooks/pre-push").chmod(0o755)
+    said = laptop.auto("accept", run, exits=2).stderr
+    assert f"was taken back: on the remote, the run {run} has been rejected already" in said
+    assert (laptop.head(), laptop.uncommitted()) == (server.head(), [])
+    assert run not in laptop.text(PAGE)
+
+
+def test_a_kill_between_the_push_and_the_bringing_in_doubles_nothing(fleet):
+    laptop = fleet.first
+    laptop.automation(run=EDIT)
+    server = fleet.clone()
+    runs = [offline(fleet, laptop, 3), edits(server, 30)]
+    fleet.hook("post-receive", GATE)
+    syncing = laptop.spawn("sync")
+    laptop.await_gate()
+    os.killpg(syncing.pid, 9)
+    laptop.wait(syncing, exits=-9)
+    laptop.open_gate()
+    assert laptop.json("sync")["pushed"] == 0
+    assert (laptop.head(), fleet.runs()) == (fleet.head(), runs[::-1])
+    assert_ledgers_are_true(laptop, runs)
+    assert not list(laptop.top.glob(".git/auto/outbox/*"))
+
+
+def test_a_refused_push_loses_nothing_and_a_rewritten_history_stops_the_sync(fleet):
+    laptop = fleet.first
+    laptop.automation(run=EDIT)
+    fleet.clone()
+    clean = fleet.head()
+    hook = fleet.hook("pre-receive", "echo The branch is frozen. >&2; exit 1")
+    run = edits(laptop, 3)
+    assert "The branch is frozen." in laptop.auto("sync", exits=1).stderr
+    hook.unlink()
+    landed = laptop.head()
+    assert "Pushed 1 commit" in laptop.auto("sync").stdout
+    assert (fleet.head(), fleet.runs()) == (landed, [run])
+
+    rewrite(laptop, 9, "a password")
+    laptop.settings(sync={"remote": "origin", "publish": "all"})
+    laptop.git("push", "--quiet")
+    for purged_to in (landed, clean):
+        fleet.git("update-ref", "refs/heads/main", purged_to)
+        assert "was rewritten" in laptop.auto("sync", exits=1).stderr
+        assert fleet.head() == purged_to
+
+
+def test_a_pull_request_waits_for_the_remotes_verdict_and_follows_a_decision_made_elsewhere(fleet, make_desk):
+    laptop, tool = fleet.first, make_desk()
+    repos = [{"url": str(tool.top), "name": "tool", "pull_request": True}]
+    laptop.automation(run=f"{EDIT}; echo two > .auto/repos/tool/README.md", repos=repos)
+    server = fleet.clone()
+    run = offline(fleet, laptop, 3)
+    rewrite(server, 3, "mine")
+    server.commit()
+    server.git("push", "--quiet")
+    laptop.auto("tick")
+    assert tool.git("branch", "--list", "auto/*") == ""
+    server.git("revert", "--no-edit", "HEAD")
+    server.git("pull", "--quiet", "--rebase")
+    server.git("push", "--quiet")
+    server.auto("accept", run)
+    laptop.auto("tick")
+    assert run in tool.git("branch", "--list", "auto/*")
