@@ -64,14 +64,14 @@ class Storm:
     def attempt(self, *args: str, stdin: str = "", kill_chance: float) -> bool:
         """Whether it ran to a good end."""
         doomed = args[0] in self.seconds and self.random.random() < kill_chance
-        patience = self.random.uniform(0.1, 1) * self.seconds[args[0]] if doomed else None
+        timeout = self.random.uniform(0.1, 1) * self.seconds[args[0]] if doomed else None
         began, quiet = time.monotonic(), subprocess.DEVNULL
         with tempfile.TemporaryFile() as given:
             given.write(stdin.encode())
             given.seek(0)
             process = psutil.Popen([AUTO, *args], cwd=self.root, env=self.env, stdin=given, stdout=quiet, stderr=quiet)
         try:
-            code = process.wait(patience)
+            code = process.wait(timeout)
         except psutil.TimeoutExpired:
             self.kill(process, with_children=self.random.random() < 0.8)
             self.tally[f"{args[0]}s killed"] += 1

@@ -26,8 +26,8 @@ _SYSTEM_PROGRAMS = (
 )
 
 
-def until(condition, patience=60):
-    deadline = time.monotonic() + patience
+def until(condition, timeout=60):
+    deadline = time.monotonic() + timeout
     while not (met := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)

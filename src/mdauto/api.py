@@ -10,7 +10,7 @@ from mdauto.authoring import listing
 from mdauto.errors import AutoError
 from mdauto.health.audit import audit
 from mdauto.run import pipeline
-from mdauto.run.request import Observer, Order
+from mdauto.run.request import Observer, RunRequest
 from mdauto.run.review import queries
 from mdauto.workspace import workspace
 from mdauto.workspace.landing import lander
@@ -36,14 +36,14 @@ class Workspace:
         self, slug: str, *, agent: str | None = None, dry_run: bool = False, test: bool = False, key: str | None = None
     ) -> Receipt:
         """As `auto run`. A run that fails is a receipt too, not an exception."""
-        order = Order(slug, agent, dry_run, test, key, because="Because a program started it.")
+        request = RunRequest(slug, agent, dry_run, test, key, because="Because a program started it.")
         opened = self._now()
         try:
-            receipt = pipeline.carry_out(opened, order, Observer())
+            receipt = pipeline.carry_out(opened, request, Observer())
         finally:
             lander.wait_until_unlocked()
         if not (dry_run or test):
-            health.tell_people(opened, Observer())
+            health.send_notifications(opened, Observer())
         return receipt
 
     def audit(self) -> dict[str, Any]:

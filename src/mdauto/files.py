@@ -17,12 +17,12 @@ def read(file: Path) -> bytes | None:
         return None
 
 
-def read_regular(file: Path, most: int) -> bytes | None:
+def read_regular(file: Path, limit: int) -> bytes | None:
     """Up to `most` bytes of a plain file; None for a link, a pipe, a folder or nothing."""
     if not is_regular(file):
         return None
     with file.open("rb") as stream:
-        return stream.read(min(most, os.fstat(stream.fileno()).st_size))
+        return stream.read(min(limit, os.fstat(stream.fileno()).st_size))
 
 
 def status(file: Path) -> os.stat_result | None:

@@ -41,8 +41,8 @@ def wait_for(file: Path) -> Lock:
     return Lock(descriptor)
 
 
-def attempt(file: Path, patience: float = 0) -> Lock | None:
-    descriptor, deadline = _open(file), time.monotonic() + patience
+def attempt(file: Path, timeout: float = 0) -> Lock | None:
+    descriptor, deadline = _open(file), time.monotonic() + timeout
     while True:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -4,7 +4,7 @@ import subprocess
 
 from mdauto import health
 from mdauto.events import pending
-from mdauto.run.request import Observer, Order
+from mdauto.run.request import Observer, RunRequest
 from mdauto.scheduling import heartbeat
 from mdauto.scheduling.tick import Tick
 from mdauto.workspace.record.receipt import Receipt
@@ -46,7 +46,7 @@ def tick(
         if has_events or (rules and not work.is_idle):
             receipts = _with_events(workspace, work, observer, in_background)
         else:
-            receipts = work.carry_out(in_background=in_background)
+            receipts = work.execute(in_background=in_background)
         if repairs := _repairs_due(workspace, work):
             from mdauto.scheduling import children
 
@@ -54,11 +54,11 @@ def tick(
             receipts += children.side_by_side(workspace, commands, in_background=in_background)
     finally:  # a tick that fails is the most important thing to hear of
         if work.notifies:
-            health.tell_people(workspace, observer, only_if_due=receipts == [])
+            health.send_notifications(workspace, observer, only_if_due=receipts == [])
     return receipts
 
 
-def due(workspace: Workspace, observer: Observer) -> list[Order]:
+def due(workspace: Workspace, observer: Observer) -> list[RunRequest]:
     """What a tick would start on this machine, for an engine that starts each run itself."""
     _sync(workspace, observer)
     return Tick(workspace, observer).due()[0]
@@ -92,7 +92,7 @@ def _with_events(workspace: Workspace, work: Tick, observer: Observer, in_backgr
         command = ["drain", *(["--in-background"] if in_background else [])]
         has_events = pending.listens(work.contracts) or pending.has_work(workspace)
         beside = children.start(workspace, command) if has_events else None
-        receipts = work.carry_out(in_background=in_background)
+        receipts = work.execute(in_background=in_background)
         if beside and Interruption.signalled:
             beside.terminate()
         if beside:

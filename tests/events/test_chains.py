@@ -16,7 +16,7 @@ def test_under_watch_a_dropped_file_lands_and_sets_off_a_second_automation_and_a
     until(lambda: notes(desk))
 
     desk.put("raw/a.txt", "dropped\n")
-    until(lambda: phone.got, patience=45)
+    until(lambda: phone.got, timeout=45)
     watcher.terminate()
     desk.wait(watcher, exits=None)
 

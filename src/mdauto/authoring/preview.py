@@ -2,9 +2,9 @@
 
 from mdauto.errors import AutoError
 from mdauto.run.execute import prompt
-from mdauto.run.prepare import Past, context_of
+from mdauto.run.prepare import PreviousRun, context_of
 from mdauto.run.receipts import new_receipt
-from mdauto.run.request import Order
+from mdauto.run.request import RunRequest
 from mdauto.workspace.workspace import Workspace
 
 
@@ -12,5 +12,7 @@ def prompt_for(workspace: Workspace, slug: str) -> str:
     contract = workspace.catalog.contract(slug)
     if contract.run:
         raise AutoError(f"{contract.slug} runs a script, which is given no prompt.", f"See `run` in {contract.path}.")
-    receipt = new_receipt(workspace, contract, Order(slug), "skipped", None)
-    return prompt.compose(workspace, contract, context_of(workspace, contract, receipt, Past(workspace, contract)))
+    receipt = new_receipt(workspace, contract, RunRequest(slug), "skipped", None)
+    return prompt.compose(
+        workspace, contract, context_of(workspace, contract, receipt, PreviousRun(workspace, contract))
+    )

@@ -13,7 +13,7 @@ from mdauto.errors import AutoError
 from mdauto.run import ask_agent, choose
 from mdauto.run.execute import invoke
 from mdauto.run.execute.prompt import material
-from mdauto.run.prepare import Scene, prepare
+from mdauto.run.prepare import RunInputs, prepare
 from mdauto.run.run import Run
 from mdauto.workspace.scratch import pool
 from mdauto.workspace.workspace import Workspace
@@ -73,12 +73,12 @@ def ask(run: Run, parts: Sequence[str], draft: Mapping[str, str], tools: Sequenc
     code = os.urandom(4).hex()
     ending = f'# Your answer\n\nEnd with one JSON object that has the keys named above, and "code": "{code}".\n'
     workspace, run.contract = run.workspace, run.contract._replace(tools=tuple(tools))
-    scene = Scene.now(workspace, run.contract, workspace.repo.head().commit, run.folder)
+    inputs = RunInputs.now(workspace, run.contract, workspace.repo.head().commit, run.folder)
     try:
         with pool.borrowed(workspace.repo, run.id) as checkout:
 
             def set_up() -> None:
-                prepare(run, scene, checkout)
+                prepare(run, inputs, checkout)
                 for path, content in draft.items():
                     checkout.lay(path, content.encode())
                 run.observer.stage("Waiting for the agent")
@@ -95,7 +95,7 @@ def ask(run: Run, parts: Sequence[str], draft: Mapping[str, str], tools: Sequenc
                 if path not in ignored
             }
     finally:
-        scene.snapshot.discard()
+        inputs.snapshot.discard()
     if answer.failure:
         raise Stalled(answer.failure.reason, markup.one_line(run.mask.text(answer.failure.message), 500))
     said = _json_with(code, run.mask.text(answer.text))

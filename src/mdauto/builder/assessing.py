@@ -8,7 +8,7 @@ from mdauto.builder.quality import Point
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.run import ask_agent, report
-from mdauto.run.request import Observer, Order
+from mdauto.run.request import Observer, RunRequest
 from mdauto.run.skips import Skip
 from mdauto.workspace.workspace import Workspace
 
@@ -27,12 +27,12 @@ def assess(workspace: Workspace, slug: str, observer: Observer) -> list[Point]:
     if all(point["by"] for point in points):
         return points
     terms = asking.stand_in(contract, None, None)
-    order = Order(slug, dry_run=True, because="Because its quality was to be judged.")
+    request = RunRequest(slug, dry_run=True, because="Because its quality was to be judged.")
     try:
         if leak := quality.secret_in(contract, own):
             raise AutoError(f"No agent is shown its files, since {leak}")
         asking.require_an_agent(workspace, terms)
-        with ask_agent.on_account(workspace, terms, order, observer) as run:
+        with ask_agent.on_account(workspace, terms, request, observer) as run:
             evidence = [*asking.shown(own), asking.facts("These are its trials.", proved["trials"])]
             return quality.judged(run, points, [*evidence, recent_runs(workspace, slug)], {})
     except (AutoError, Skip) as error:

@@ -18,18 +18,18 @@ from mdauto.workspace.scratch.snapshot import Snapshot
 ROUNDS = 3
 
 
-def mend(run: Run, contract: Contract, leave: trial_workspace.Leave) -> None:
+def mend(run: Run, contract: Contract, consent: trial_workspace.Consent) -> None:
     """Leaves the run held with a fix, or failed."""
     snapshot = Snapshot(run.workspace.repo, run.outcome.base_commit, run.folder / "before")
     try:
-        _Mending(run, contract, leave, snapshot).work()
+        _Mending(run, contract, consent, snapshot).work()
     finally:
         snapshot.discard()
 
 
 class _Mending:
-    def __init__(self, run: Run, contract: Contract, leave: trial_workspace.Leave, snapshot: Snapshot) -> None:
-        self._run, self._workspace, self._contract, self._leave = run, run.workspace, contract, leave
+    def __init__(self, run: Run, contract: Contract, consent: trial_workspace.Consent, snapshot: Snapshot) -> None:
+        self._run, self._workspace, self._contract, self._consent = run, run.workspace, contract, consent
         self._snapshot, self._uncommitted = snapshot, set(snapshot.drafts)  # copied now, before anyone edits on
         self._own = decide.repairable(self._workspace, contract)
         self._before = drafts.on_disk(self._workspace, contract)
@@ -60,12 +60,12 @@ class _Mending:
         parts = [
             *asking.instructions("repair", "rules"),
             briefing.contract_keys(),
-            asking.facts("These are the facts.", {"yours": sorted(self._own), "network": self._leave.network}),
+            asking.facts("These are the facts.", {"yours": sorted(self._own), "network": self._consent.network}),
             *asking.shown(self._before | self._fix),
             assessing.recent_runs(workspace, self._contract.slug),
             *(briefing.faults(faults, self._trials, self._scenarios) if faults else ()),
         ]
-        tools = ("read", "edit", "web") if self._leave.network else ("read", "edit")
+        tools = ("read", "edit", "web") if self._consent.network else ("read", "edit")
         reply = asking.ask(self._run, parts, self._fix, tools)
 
         def allows(path: str) -> bool:
@@ -89,7 +89,7 @@ class _Mending:
                 return faults
             scripts = programs.executed_by(staged.copy.root, fixed.commands)
             self._digests = proof.digests(scripts | {fixed.path: (staged.copy.root / fixed.path).read_bytes()})
-            trying = trials.Trials(staged, fixed, self._leave, self._sample, lambda: nullcontext(run))
+            trying = trials.Trials(staged, fixed, self._consent, self._sample, lambda: nullcontext(run))
             for scenario in [trials.AN_ORDINARY_DAY, *(Scenario(**each) for each in self._scenarios)]:
                 run.observer.stage(f"Testing the fix: {scenario.name}")
                 self._trials.append(trying.run(scenario))
@@ -103,7 +103,7 @@ class _Mending:
         run.receipt.summary = markup.one_line(f"Repair: {cause}" if cause else "Repair", 500)
         run.outcome.hold("review", f"This is a repair. Once accepted, it needs `auto approve {slug}` again.")
         lines = [f"- {each['kind']}: {', '.join(each['results'])}" for each in self._trials]
-        where = "with" if self._leave.network else "without"
+        where = "with" if self._consent.network else "without"
         run.note("\n".join([f"The fix passed these trials, {where} the network and with dummy secrets:", "", *lines]))
         if loose := sorted(self._uncommitted & set(self._fix)):
             run.note(f"Commit {markup.some([markup.inline(path) for path in loose])} before you accept it.")

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from mdauto import clock, locks
 from mdauto.builder import asking, drafts, trials
-from mdauto.builder.trial_workspace import Leave
+from mdauto.builder.trial_workspace import Consent
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.run import admit, budget, pipeline
 from mdauto.run.land import recover
-from mdauto.run.request import Observer, Order
+from mdauto.run.request import Observer, RunRequest
 from mdauto.run.review import decide, queries
 from mdauto.run.skips import Skip
 from mdauto.scheduling import approval, pauses
@@ -99,15 +99,15 @@ def repair(workspace: Workspace, slug: str, wishes: Wishes, observer: Observer, 
 
     if not by_itself:
         decide.refuse_inside_a_run("repair")
-    contract = admit.checked_contract(workspace, Order(slug))
-    terms, order = asking.stand_in(contract, wishes.agent, wishes.model), _order(contract, by_itself)
+    contract = admit.checked_contract(workspace, RunRequest(slug))
+    terms, request = asking.stand_in(contract, wishes.agent, wishes.model), _request(contract, by_itself)
     _require_repairable(workspace, contract, terms)
     trouble = trials.no_sandbox(contract)
     if trouble and not (wishes.unsandboxed or by_itself):
         raise AutoError(f"A fix is tested in a sandbox. {trouble}", "Pass --allow-unsandboxed to do without one.")
     with ExitStack() as held:
         try:
-            if not (lock := locks.attempt(workspace.local / "repairing", patience=0.1)):
+            if not (lock := locks.attempt(workspace.local / "repairing", timeout=0.1)):
                 raise Skip("already-running", "Another repair is under way.")
             held.enter_context(lock)
             recover.recover(workspace, observer)
@@ -118,20 +118,20 @@ def repair(workspace: Workspace, slug: str, wishes: Wishes, observer: Observer, 
                 fix = f"`auto show {waiting.run}`, then accept or reject it."
                 raise AutoError(f"The repair {waiting.run} of {contract.slug} awaits your decision.", fix)
             left = _left_today(workspace)
-            run = admit.open_run(workspace, terms, order, observer, workspace.repo.head(), held)
+            run = admit.open_run(workspace, terms, request, observer, workspace.repo.head(), held)
         except Skip as skip:
             skip.recorded = False
-            return admit.record_skip(workspace, contract, order, skip)
+            return admit.record_skip(workspace, contract, request, skip)
         if by_itself:
             run.allowance = min(run.allowance or left, left)
         with pipeline.failing_the_run(run):
-            mend(run, contract, Leave(network=wishes.network, unsandboxed=bool(trouble)))
+            mend(run, contract, Consent(network=wishes.network, unsandboxed=bool(trouble)))
         return pipeline.conclude(run)
 
 
-def _order(contract: Contract, by_itself: bool) -> Order:
+def _request(contract: Contract, by_itself: bool) -> RunRequest:
     mark = os.urandom(6).hex()
     if not by_itself:
-        return Order(contract.slug, test=True, key=decide.REPAIR + mark, because="Because a repair was asked for.")
+        return RunRequest(contract.slug, test=True, key=decide.REPAIR + mark, because="Because a repair was asked for.")
     because = f"Because it failed {FAILURES_THAT_START_ONE} times in a row, and `repair` is `auto`."
-    return Order(contract.slug, test=True, key=_BY_ITSELF + mark, trigger="schedule", because=because)
+    return RunRequest(contract.slug, test=True, key=_BY_ITSELF + mark, trigger="schedule", because=because)

@@ -80,8 +80,8 @@ def lock_file(workspace: Workspace, build: str) -> Path:
 
 
 def claim(workspace: Workspace, build: str) -> locks.Lock:
-    # The patience outlasts a reader's glance at the lock.
-    if lock := locks.attempt(lock_file(workspace, build), patience=0.3):
+    # Wait briefly, since other commands take this lock for a moment to see whether it is held.
+    if lock := locks.attempt(lock_file(workspace, build), timeout=0.3):
         return lock
     raise AutoError(f"The build {build} is running.", "`auto build --list` shows how it stands.")
 

@@ -14,7 +14,7 @@ from mdauto.errors import AutoError
 from mdauto.run import ask_agent
 from mdauto.run.land import recover
 from mdauto.run.maintenance import index
-from mdauto.run.request import Observer, Order
+from mdauto.run.request import Observer, RunRequest
 from mdauto.run.review.decide import is_new_script
 from mdauto.run.run import Run
 from mdauto.run.skips import Skip
@@ -57,10 +57,10 @@ class _Steps:
     @contextmanager
     def _account(self) -> Iterator[Run]:
         build = self.build
-        order = Order(asking.SPENDER, dry_run=True, because=f"Because of the build {build.id}.")
+        request = RunRequest(asking.SPENDER, dry_run=True, because=f"Because of the build {build.id}.")
         terms = asking.stand_in(None, build.agent, build.model)
         try:
-            with ask_agent.on_account(self.workspace, terms, order, self.observer) as run:
+            with ask_agent.on_account(self.workspace, terms, request, self.observer) as run:
                 try:
                     yield run
                 finally:
@@ -136,7 +136,7 @@ class _Steps:
             return self._is_duplicate(same)
         if build.faults:
             return self._end_round(build.faults)
-        if (leave := self._leave(contract)) is None:
+        if (consent := self._consent(contract)) is None:
             return None
         # A scenario that replaces a URL which a fix has renamed would pass without staging anything.
         build.scenarios = [each for each in build.scenarios if each["responses"].keys() <= contract.env.keys()]
@@ -147,7 +147,7 @@ class _Steps:
                 programs.executed_by(staged.copy.root, contract.commands)
                 | {path: content.encode() for path, content in build.files.items()}
             )
-            trying = trials.Trials(staged, contract, leave, build.sample, self._account)
+            trying = trials.Trials(staged, contract, consent, build.sample, self._account)
             days = [trials.AN_ORDINARY_DAY, *(Scenario(**each) for each in build.scenarios)]
             for scenario in days[len(build.trials) :]:
                 if build.trials and not build.trials[0]["passed"]:
@@ -159,7 +159,7 @@ class _Steps:
         build.step = "review" if self._untried() is None else "attack"
         return None
 
-    def _leave(self, contract: Contract) -> trial_workspace.Leave | None:
+    def _consent(self, contract: Contract) -> trial_workspace.Consent | None:
         """None while the person has yet to say."""
         build, trouble = self.build, trials.no_sandbox(contract)
         if trouble and not build.unsandboxed:
@@ -168,7 +168,7 @@ class _Steps:
             urls = [each for each in dict.fromkeys((*contract.sources, *contract.env.values())) if "://" in each]
             build.consent, build.message = "network", f"The draft would reach {markup.some(urls) or 'the network'}."
         else:
-            return trial_workspace.Leave(network=bool(build.network), unsandboxed=bool(trouble))
+            return trial_workspace.Consent(network=bool(build.network), unsandboxed=bool(trouble))
         build.status = "waiting"
         return None
 

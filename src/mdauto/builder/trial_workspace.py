@@ -14,8 +14,8 @@ from mdauto.errors import AutoError
 from mdauto.integrations.process import sandbox, supervise
 from mdauto.run import admit, pipeline
 from mdauto.run.execute import condition
-from mdauto.run.prepare import Scene
-from mdauto.run.request import Observer, Order
+from mdauto.run.prepare import RunInputs
+from mdauto.run.request import Observer, RunRequest
 from mdauto.run.review import queries
 from mdauto.run.run import GIT_CONFIG, TMP, Run
 from mdauto.workspace.catalog import FOLDER, SETTINGS
@@ -32,7 +32,7 @@ _GIT = ("user.name=auto", "user.email=auto@localhost", "commit.gpgSign=false", "
 _PRIVATE_FOLDERS = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR")
 
 
-class Leave(NamedTuple):
+class Consent(NamedTuple):
     """What the person has allowed drafted code."""
 
     network: bool = False
@@ -100,20 +100,20 @@ class Bench:
         return {name: (folder / name).as_uri() for name in responses}
 
     def run(
-        self, contract: Contract, urls: Mapping[str, str], leave: Leave, allowance: float | None
+        self, contract: Contract, urls: Mapping[str, str], consent: Consent, allowance: float | None
     ) -> queries.Details:
-        copy, tame = self.copy, _tamed(contract, leave)
+        copy, tame = self.copy, _tamed(contract, consent)
         copy.settings = self._quiet_settings()
-        order = Order(contract.slug, trigger="schedule", because="Because a draft is being tested.")
+        request = RunRequest(contract.slug, trigger="schedule", because="Because a draft is being tested.")
         with ExitStack() as held:
             head = copy.repo.head()
             copy.history.refresh(head.commit)
-            run = admit.open_run(copy, tame, order, Observer(), head, held)
+            run = admit.open_run(copy, tame, request, Observer(), head, held)
             run.allowance = allowance
             run.stand_in_for_secrets({name: f"dummy-{os.urandom(8).hex()}" for name in contract.secrets})
-            run.confine = lambda command, checkout: self._confined(command, checkout, {**contract.env, **urls}, leave)
+            run.confine = lambda command, checkout: self._confined(command, checkout, {**contract.env, **urls}, consent)
             with pipeline.failing_the_run(run):
-                _work(run, Scene.now(copy, tame, head.commit, run.folder))
+                _work(run, RunInputs.now(copy, tame, head.commit, run.folder))
             receipt = pipeline.conclude(run)
         if receipt.status == "pending":
             raise AutoError(f"A trial could not land in the workspace's copy. {run.outcome.waiting}")
@@ -133,24 +133,24 @@ class Bench:
         return Settings(agents=agents, after_wiki_change=(), **kept)
 
     def _confined(
-        self, command: supervise.Command, checkout: Checkout, env: Mapping[str, str], leave: Leave
+        self, command: supervise.Command, checkout: Checkout, env: Mapping[str, str], consent: Consent
     ) -> supervise.Command:
         files.replace(checkout.root / GIT_CONFIG, b"")  # the person's git settings may hold a token
         # The draft's variables are set inside the sandbox, so that they cannot bend the program that makes it.
         ours = {name for name in command.env if name.startswith(("AUTO_", "GIT_C"))}
         argv = ["/usr/bin/env", *(f"{name}={value}" for name, value in env.items() if name not in ours), *command.argv]
-        if not leave.unsandboxed:
+        if not consent.unsandboxed:
             repo, private = self._real.repo, [Path(os.environ[name]) for name in _PRIVATE_FOLDERS if name in os.environ]
             hidden = [repo.top, repo.common_dir, pool.cache_folder(), *private]
             shown = [self.copy.root.parent]
-            argv = sandbox.sealed(argv, checkout.tree, network=leave.network, hidden=hidden, shown=shown)
-        kept = {name: value for name, value in command.env.items() if leave.network or "_PROXY" not in name.upper()}
+            argv = sandbox.sealed(argv, checkout.tree, network=consent.network, hidden=hidden, shown=shown)
+        kept = {name: value for name, value in command.env.items() if consent.network or "_PROXY" not in name.upper()}
         return command._replace(argv=argv, env=kept | {"TMPDIR": str(checkout.root / TMP)})
 
 
-def _tamed(contract: Contract, leave: Leave) -> Contract:
+def _tamed(contract: Contract, consent: Consent) -> Contract:
     """Without all that reaches beyond the copy, and all that would keep its pages from landing there."""
-    harmless = ("read", "edit", "web") if leave.network else ("read", "edit")
+    harmless = ("read", "edit", "web") if consent.network else ("read", "edit")
     return contract._replace(
         env={},
         tools=tuple(tool for tool in contract.tools if tool in harmless),
@@ -171,8 +171,8 @@ def _tamed(contract: Contract, leave: Leave) -> Contract:
     )
 
 
-def _work(run: Run, scene: Scene) -> None:
+def _work(run: Run, inputs: RunInputs) -> None:
     if run.contract.when == "sources-changed":  # the runner would do the fetching, outside the sandbox
-        scene.facts = {"changes": [], "unreadable": []}
-    if isinstance(run.contract.when, str) or condition.holds(run, scene):
-        pipeline.work(run, scene)
+        inputs.facts = {"changes": [], "unreadable": []}
+    if isinstance(run.contract.when, str) or condition.holds(run, inputs):
+        pipeline.work(run, inputs)

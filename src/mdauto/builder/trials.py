@@ -8,7 +8,7 @@ from mdauto import markup
 from mdauto.builder import quality, scenarios
 from mdauto.builder.asking import Stalled
 from mdauto.builder.scenarios import ORDINARY, Scenario
-from mdauto.builder.trial_workspace import Bench, Leave
+from mdauto.builder.trial_workspace import Bench, Consent
 from mdauto.contract.model import Contract
 from mdauto.integrations.agents.protocol import Answer
 from mdauto.integrations.process import sandbox
@@ -46,16 +46,24 @@ def faults_in(bench: Bench, contract: Contract, draft: Mapping[str, str], new: S
 
 
 class Trials:
-    def __init__(self, bench: Bench, contract: Contract, leave: Leave, sample: Mapping[str, str], account: Account):
-        self._bench, self._contract, self._leave, self._sample, self._account = bench, contract, leave, sample, account
+    def __init__(self, bench: Bench, contract: Contract, consent: Consent, sample: Mapping[str, str], account: Account):
+        self._bench, self._contract, self._consent, self._sample, self._account = (
+            bench,
+            contract,
+            consent,
+            sample,
+            account,
+        )
 
     def run(self, scenario: Scenario) -> Trial:
         """A script has the network on an ordinary day alone. Otherwise its URLs give the sample's responses."""
         contract = self._contract
-        leave = self._leave._replace(network=self._leave.network and (scenario.kind == ORDINARY or not contract.run))
-        responses = {} if leave.network else {**self._sample, **scenario.responses}
+        consent = self._consent._replace(
+            network=self._consent.network and (scenario.kind == ORDINARY or not contract.run)
+        )
+        responses = {} if consent.network else {**self._sample, **scenario.responses}
         urls = self._bench.stage(scenario.files, {name: responses[name] for name in contract.env if name in responses})
-        runs = [self._once(urls, leave) for _ in range(2 if scenario.kind == "twice" else 1)]
+        runs = [self._once(urls, consent) for _ in range(2 if scenario.kind == "twice" else 1)]
         why = scenarios.objection(scenario, contract, runs)
         shown = next((run for run in runs if run.receipt.status == "failed"), runs[-1])
         return {
@@ -64,21 +72,21 @@ class Trials:
             "passed": why is None,
             "why": why,
             "results": [run.receipt.verdict for run in runs],
-            "network": leave.network,
-            "sandboxed": bool(contract.commands) and not leave.unsandboxed,
+            "network": consent.network,
+            "sandboxed": bool(contract.commands) and not consent.unsandboxed,
             **{part: getattr(shown, part)[:_EXCERPT] for part in ("report", "notes", "diff")},
         }
 
-    def _once(self, urls: Mapping[str, str], leave: Leave) -> Details:
+    def _once(self, urls: Mapping[str, str], consent: Consent) -> Details:
         if self._contract.run:
-            return self._unless_stalled(self._bench.run(self._contract, urls, leave, None), _NOT_ITS_FAULT)
+            return self._unless_stalled(self._bench.run(self._contract, urls, consent, None), _NOT_ITS_FAULT)
         with self._account() as paying:
             if not invoke.may_spend(paying):
                 raise Stalled("budget", "The budget for this run is spent.")
             paying.receipt.attempts += 1  # the budget passes over a run that made no attempt
             left = None if paying.allowance is None else paying.allowance - (paying.receipt.cost_usd or 0)
             chosen = self._contract._replace(agents=self._contract.agents or paying.contract.agents)
-            details = self._bench.run(chosen, urls, leave, left)
+            details = self._bench.run(chosen, urls, consent, left)
             invoke.count_spending(paying, Answer(cost_usd=details.receipt.cost_usd, tokens=details.receipt.tokens))
             return self._unless_stalled(details, (*_NOT_ITS_FAULT, *_NOT_AN_AGENTS_FAULT))
 

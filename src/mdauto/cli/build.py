@@ -135,7 +135,7 @@ def repair_command(
     wishes = repair.Wishes(network=bool(given["network"]), unsandboxed=bool(given["unsandboxed"]), **choices)
     with options.working() as observer:
         receipt = repair.repair(workspace, slug, wishes, observer, by_itself=by_itself)
-        health.tell_people(workspace, observer)
+        health.send_notifications(workspace, observer)
     summary.end_with(workspace, receipt, as_json)
 
 

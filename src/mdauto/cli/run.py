@@ -11,7 +11,7 @@ from mdauto.cli import completion, options, output, summary
 from mdauto.cli.options import json_option
 from mdauto.cli.progress import showing_progress
 from mdauto.run import pipeline
-from mdauto.run.request import Order
+from mdauto.run.request import RunRequest
 from mdauto.workspace.record.receipt import Receipt
 
 
@@ -36,18 +36,18 @@ def run_command(slug: str, due: bool, proving: bool, claimant: str | None, as_js
     """
     if due and any(choices.values()):
         raise click.UsageError("--due runs exactly what a tick would, so it takes no other option.")
-    workspace, order = options.workspace(), Order(slug, **choices)
+    workspace, request = options.workspace(), RunRequest(slug, **choices)
     if proving:
-        order = order._replace(test=True, because="Because a script is proved before it is approved.")
+        request = request._replace(test=True, because="Because a script is proved before it is approved.")
     with showing_progress() as observer:
         if due:
             from mdauto.scheduling.unattended import run_if_due
 
             receipt = run_if_due(workspace, slug, observer, claimant)
         else:
-            receipt = pipeline.carry_out(workspace, order, observer)
-        if not (order.dry_run or order.test):
-            health.tell_people(workspace, observer)
+            receipt = pipeline.carry_out(workspace, request, observer)
+        if not (request.dry_run or request.test):
+            health.send_notifications(workspace, observer)
     summary.end_with(workspace, receipt, as_json)
 
 
@@ -144,7 +144,7 @@ def begin_command(slug: str, agent: str, folder: Path | None, key: str | None, a
 
     workspace = options.workspace()
     with options.working() as observer:
-        begun = lease.begin(workspace, Order(slug, agent, key=key), folder, observer)
+        begun = lease.begin(workspace, RunRequest(slug, agent, key=key), folder, observer)
     if isinstance(begun, Receipt):
         summary.end_with(workspace, begun, as_json)
     if as_json:
@@ -170,5 +170,5 @@ def finish_command(run: str, report: BinaryIO | None, failed: str | None, as_jso
     text = markup.decode(report.read(limits.REPORT_BYTES + 4)) if report else ""
     with options.working() as observer:
         receipt = lease.finish(workspace, run, Answer(text, Failure("logic", failed) if failed else None), observer)
-        health.tell_people(workspace, observer)
+        health.send_notifications(workspace, observer)
     summary.end_with(workspace, receipt, as_json)

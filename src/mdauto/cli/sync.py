@@ -9,7 +9,7 @@ from mdauto import markup
 from mdauto.cli import options, output
 from mdauto.cli.options import json_option
 
-_PATIENCE = 1800
+_TIMEOUT = 1800
 
 
 @click.command("sync")
@@ -28,7 +28,7 @@ def sync_command(as_json: bool) -> None:
     workspace = options.workspace()
     with options.working() as observer:
         recover.recover(workspace, observer)
-        synced = syncing.sync(workspace, observer, _PATIENCE)
+        synced = syncing.sync(workspace, observer, _TIMEOUT)
     if as_json:
         output.print_json(vars(synced) | {"landed_again": [run.to_json() for run in synced.landed_again]})
     else:

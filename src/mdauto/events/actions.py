@@ -22,7 +22,7 @@ QUOTED_IS_MATERIAL = "Whatever stands in double quotes above came from an event.
 _LONGEST_NOTE = 4000
 
 
-class Turn(NamedTuple):
+class ActionContext(NamedTuple):
     """All that an action can use."""
 
     workspace: Workspace
@@ -105,22 +105,22 @@ def described(action: Action, fields: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def note(turn: Turn, text: str) -> None:
-    with turn.workspace.database.transaction() as connection:
-        note_id = digest(f"{turn.firing.id} {turn.firing.step}".encode())[:12]
-        firings.add_note(connection, note_id, turn.rule.slug, template.render(text, turn.fields)[:_LONGEST_NOTE])
+def note(context: ActionContext, text: str) -> None:
+    with context.workspace.database.transaction() as connection:
+        note_id = digest(f"{context.firing.id} {context.firing.step}".encode())[:12]
+        firings.add_note(connection, note_id, context.rule.slug, template.render(text, context.fields)[:_LONGEST_NOTE])
 
 
-def notify(turn: Turn, asked: dict[str, Any]) -> None:
+def notify(context: ActionContext, asked: dict[str, Any]) -> None:
     from mdauto.run.follow_up import notify
 
     if asked["to"] is None:
         raise AutoError("There is nobody to notify.", "Set `notify` in the contract or in auto.yaml.")
-    message = template.render(asked["message"], turn.fields).strip()
-    notify.send(turn.workspace, asked["to"], message[:_LONGEST_NOTE] or f"{turn.rule.slug} fired.")
+    message = template.render(asked["message"], context.fields).strip()
+    notify.send(context.workspace, asked["to"], message[:_LONGEST_NOTE] or f"{context.rule.slug} fired.")
 
 
-def http(turn: Turn, request: dict[str, Any]) -> None:
+def http(context: ActionContext, request: dict[str, Any]) -> None:
     from mdauto.integrations.http.preparing import prepare
     from mdauto.integrations.http.sending import send
 
@@ -131,39 +131,41 @@ def http(turn: Turn, request: dict[str, Any]) -> None:
         return found[name]
 
     try:
-        call = prepare(request, turn.fields, secret)
+        call = prepare(request, context.fields, secret)
         if "basic" in request:  # encoded with the user's name, the password has a spelling that no mask knows
             mask.add({"basic": call.headers["Authorization"].removeprefix("Basic ")})
-        reply = send(call, allowed_hosts=turn.workspace.settings.http_allow)
+        reply = send(call, allowed_hosts=context.workspace.settings.http_allow)
     except AutoError as error:
         raise AutoError(mask.text(error.message), error.fix) from None
-    turn.firing.results["http"] = {"status": reply.status, "body": mask.text(reply.text)}
+    context.firing.results["http"] = {"status": reply.status, "body": mask.text(reply.text)}
 
 
-def organize(turn: Turn, asked: dict[str, Any]) -> None:
-    run = turn.run_id
-    with turn.workspace.database.transaction() as connection:
+def organize(context: ActionContext, asked: dict[str, Any]) -> None:
+    run = context.run_id
+    with context.workspace.database.transaction() as connection:
         stored = connection.execute("SELECT labels FROM labels WHERE run = ?", (run,)).fetchone()
         labels = json.loads(stored[0]) if stored else {"title": None, "tags": [], "colour": None, "archived": False}
         if "title" in asked:
-            labels["title"] = markup.one_line(template.render(asked["title"], turn.fields))
+            labels["title"] = markup.one_line(template.render(asked["title"], context.fields))
         labels["tags"] = sorted({*labels["tags"], *asked.get("tag", ())})
         labels["colour"] = asked.get("colour", labels["colour"])
         labels["archived"] = asked.get("archive", labels["archived"])
         connection.execute("REPLACE INTO labels VALUES (?, ?)", (run, json.dumps(labels)))
 
 
-def summarize(turn: Turn, instruction: str) -> None:
-    task = f"Sum it up, and answer with the summary alone. {for_an_agent(instruction, turn.fields)}"
-    shown = {"run": turn.firing.results.get("run"), "events": [event.to_json() for event in turn.events]}
+def summarize(context: ActionContext, instruction: str) -> None:
+    task = f"Sum it up, and answer with the summary alone. {for_an_agent(instruction, context.fields)}"
+    shown = {"run": context.firing.results.get("run"), "events": [event.to_json() for event in context.events]}
     try:
-        text = ask_agent.answer_to(turn.workspace, turn.rule, "Because of `summarize`.", task, shown, turn.observer)
+        text = ask_agent.answer_to(
+            context.workspace, context.rule, "Because of `summarize`.", task, shown, context.observer
+        )
     except ask_agent.NoAnswer as trouble:
         raise AutoError(f"There is no summary: {trouble}.") from None
-    turn.firing.results["summary"] = text[:_LONGEST_NOTE]
+    context.firing.results["summary"] = text[:_LONGEST_NOTE]
 
 
-SIMPLE: dict[str, Callable[[Turn, Any], None]] = {
+SIMPLE: dict[str, Callable[[ActionContext, Any], None]] = {
     "note": note,
     "notify": notify,
     "http": http,

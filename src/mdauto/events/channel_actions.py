@@ -9,7 +9,7 @@ from mdauto.contract.channel_use import ACTIONS_BY_KIND, ON_THE_ITEM
 from mdauto.contract.model import SCRIPT_AGENT
 from mdauto.errors import AutoError
 from mdauto.events import actions, ask_agent, from_channels, trust
-from mdauto.events.actions import Turn, kind_of
+from mdauto.events.actions import ActionContext, kind_of
 from mdauto.events.firings import Action, Firing
 from mdauto.events.queue import Event
 from mdauto.integrations.channels.protocol import ChannelError
@@ -42,52 +42,52 @@ def for_each_item(planned: list[Action], events: list[Event]) -> list[Action]:
     return steps
 
 
-def about_its_item(turn: Turn, action: Action) -> Turn:
-    return turn._replace(events=[turn.events[action["on"]]]) if "on" in action else turn
+def about_its_item(context: ActionContext, action: Action) -> ActionContext:
+    return context._replace(events=[context.events[action["on"]]]) if "on" in action else context
 
 
-def is_left_unanswered(turn: Turn, action: Action) -> bool:
+def is_left_unanswered(context: ActionContext, action: Action) -> bool:
     """Answering a machine is how mail loops start. A sender may also have left the allow-list meanwhile."""
-    event = turn.events[0]
+    event = context.events[0]
     if kind_of(action) not in ANSWERS:
         return False
     return bool(event.fields["automatic"] or event.fields.get("direction") == "outgoing") or bool(
-        trust.distrust(turn.workspace, event)
+        trust.distrust(context.workspace, event)
     )
 
 
-def held_for_review(turn: Turn, action: Action) -> Firing | None:
+def held_for_review(context: ActionContext, action: Action) -> Firing | None:
     """An answer with an agent's words in it, fixed as the exact text that a person then approves."""
     kind, answer = kind_of(action), action[kind_of(action)]
     if kind not in ANSWERS or (isinstance(answer, dict) and "exact" in answer):
         return None
     if isinstance(answer, dict):
-        text = _written_by_an_agent(turn, answer["agent"])
-    elif _quotes_an_agent(turn, answer):
-        text = template.render(answer, turn.fields)
+        text = _written_by_an_agent(context, answer["agent"])
+    elif _quotes_an_agent(context, answer):
+        text = template.render(answer, context.fields)
     else:
         return None
-    held = turn.firing.split_off(
+    held = context.firing.split_off(
         "held", [action | {kind: {"exact": text}}], "An agent wrote this, so it waits for you."
     )
     held.released = False
     return held
 
 
-def _quotes_an_agent(turn: Turn, answer: str) -> bool:
+def _quotes_an_agent(context: ActionContext, answer: str) -> bool:
     """Accepting a run approves its words too."""
     named = {".".join(name.split(".")[:2]) for name in template.fields_in(answer)}
-    is_unread = turn.firing.results.get("run", {}).get("agent") != SCRIPT_AGENT and not turn.firing.released
+    is_unread = context.firing.results.get("run", {}).get("agent") != SCRIPT_AGENT and not context.firing.released
     return "summary" in named or (is_unread and bool(named.intersection(_WRITTEN_BY_A_RUN)))
 
 
-def _written_by_an_agent(turn: Turn, instruction: str) -> str:
+def _written_by_an_agent(context: ActionContext, instruction: str) -> str:
     task = "Write the answer to its sender, in plain text, and give that alone. "
-    task += actions.for_an_agent(instruction, turn.fields)
-    shown = {"event": turn.events[0].to_json(), "run": turn.firing.results.get("run")}
+    task += actions.for_an_agent(instruction, context.fields)
+    shown = {"event": context.events[0].to_json(), "run": context.firing.results.get("run")}
     try:
         return ask_agent.answer_to(
-            turn.workspace, turn.rule, "Because an answer was asked for.", task, shown, turn.observer
+            context.workspace, context.rule, "Because an answer was asked for.", task, shown, context.observer
         )
     except ask_agent.NoAnswer as trouble:
         raise AutoError(f"No answer was written: {trouble}.") from None
@@ -121,18 +121,18 @@ def described(action: Action, events: list[Event], results: dict[str, Any]) -> d
     return {"action": kind, "to": to, "text": " ".join(arguments.values())}
 
 
-def carry_out(turn: Turn, action: Action) -> None:
-    kind, event, mask = kind_of(action), turn.events[0], Mask()
+def carry_out(context: ActionContext, action: Action) -> None:
+    kind, event, mask = kind_of(action), context.events[0], Mask()
     if kind == "allow-sender":
-        trust.allow(turn.workspace, event)
+        trust.allow(context.workspace, event)
         return
     if kind == "forward":
-        _count_a_forward(turn.workspace, event.name)
+        _count_a_forward(context.workspace, event.name)
     name, ref = (
         (action[kind]["channel"], None) if kind == "create-item" else (event.name, event.fields["source"]["ref"])
     )
     try:
-        from_channels.opened(turn.workspace, name, mask).act(kind, ref, _arguments(action, turn.fields))
+        from_channels.opened(context.workspace, name, mask).act(kind, ref, _arguments(action, context.fields))
     except ChannelError as error:
         if error.maybe_sent and kind not in REPEATABLE:
             raise AutoError(f"{mask.text(error.message)} It may have been sent.", error.fix) from None

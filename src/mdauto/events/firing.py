@@ -18,7 +18,7 @@ def lock_file(workspace: Workspace, slug: str) -> Path:
 
 
 def fire(workspace: Workspace, slug: str, observer: Observer) -> None:
-    lock = locks.attempt(lock_file(workspace, slug), patience=0.1)
+    lock = locks.attempt(lock_file(workspace, slug), timeout=0.1)
     if lock is None:
         return
     with lock:
@@ -56,14 +56,14 @@ def _rule_if_armed(workspace: Workspace, slug: str) -> Contract | None:
 def _advance(workspace: Workspace, rule: Contract, firing: Firing, observer: Observer) -> None:
     """Take step after step, and save each with what it leaves over, until one halts or none is left."""
     database = workspace.database
-    turn = actions.Turn(workspace, rule, firing, queue.of_firing(database, firing.origin), observer)
+    context = actions.ActionContext(workspace, rule, firing, queue.of_firing(database, firing.origin), observer)
     planned = firing.actions or actions.planned(workspace, rule, restricted=firing.restricted)
-    firing.actions = channel_actions.for_each_item(planned, turn.events)
-    firing.chain = firing.chain or [*max((event.chain for event in turn.events), key=len), firing.slug]
+    firing.actions = channel_actions.for_each_item(planned, context.events)
+    firing.chain = firing.chain or [*max((event.chain for event in context.events), key=len), firing.slug]
     firing.state, firing.why = "ready", ""
     firings.save(database, firing)
     while firing.step < len(firing.actions):
-        result = steps.take(turn, firing.actions[firing.step])
+        result = steps.take(context, firing.actions[firing.step])
         if isinstance(result, steps.Halt):
             now = clock.now().timestamp()
             firing.state, firing.why = result.state, result.why

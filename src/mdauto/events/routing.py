@@ -157,7 +157,7 @@ def _keeps_its_events(workspace: Workspace, rule: Contract) -> bool:
 
 
 def route(workspace: Workspace, rules: Sequence[Contract], observer: Observer) -> None:
-    lock = locks.attempt(workspace.local / "events" / "routing", patience=2)
+    lock = locks.attempt(workspace.local / "events" / "routing", timeout=2)
     if lock is None:
         return  # another process is at it, and may be waiting for an agent
     with lock:

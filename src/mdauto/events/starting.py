@@ -5,11 +5,11 @@ import re
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.events import actions, routing, trust
-from mdauto.events.actions import Turn
+from mdauto.events.actions import ActionContext
 from mdauto.events.queue import Event
 from mdauto.run import pipeline
 from mdauto.run.execute import conversation
-from mdauto.run.request import Order
+from mdauto.run.request import RunRequest
 from mdauto.run.skips import Skip
 from mdauto.workspace.record.receipt import Receipt
 
@@ -23,15 +23,15 @@ def because(events: list[Event], rule: str | None = None) -> str:
     return f"Because {events[0].in_words()}{followed}{f', which fired the rule {rule}' if rule else ''}."
 
 
-def run(turn: Turn, slug: str) -> Receipt:
-    why = because(turn.events, None if slug == turn.rule.slug else turn.rule.slug)
-    return _start(turn, Order(slug, key=turn.firing.key, because=why))
+def run(context: ActionContext, slug: str) -> Receipt:
+    why = because(context.events, None if slug == context.rule.slug else context.rule.slug)
+    return _start(context, RunRequest(slug, key=context.firing.key, because=why))
 
 
-def follow_up(turn: Turn, message: str) -> Receipt:
-    workspace, key = turn.workspace, f"{turn.firing.key}:continue"
+def follow_up(context: ActionContext, message: str) -> Receipt:
+    workspace, key = context.workspace, f"{context.firing.key}:continue"
     workspace.history.refresh()
-    earlier = workspace.history.find(turn.run_id)
+    earlier = workspace.history.find(context.run_id)
     conversation.require_continuable(workspace, earlier)
     where = "slug = ? AND json_extract(receipt, '$.session') = ? AND key IS NOT ?"
     last = workspace.history.landed(where, earlier.slug, earlier.session, key, limit=_CONTINUES_WITHOUT_PROGRESS)
@@ -41,21 +41,21 @@ def follow_up(turn: Turn, message: str) -> Receipt:
             f"{_CONTINUES_WITHOUT_PROGRESS} `continue`s in a row changed no page, so {earlier.slug} is left alone."
         )
         raise AutoError(message, f"Read `auto show {last[0].run}`.")
-    text, why = actions.for_an_agent(message, turn.fields), because(turn.events, turn.rule.slug)
-    return _start(turn, Order(earlier.slug, key=key, because=why, follows=earlier, message=text))
+    text, why = actions.for_an_agent(message, context.fields), because(context.events, context.rule.slug)
+    return _start(context, RunRequest(earlier.slug, key=key, because=why, follows=earlier, message=text))
 
 
-def _start(turn: Turn, order: Order) -> Receipt:
-    outside = [event for event in turn.events if trust.is_from_outside(event)]
-    events = tuple(event.to_json() for event in turn.events)
-    order = order._replace(trigger="event", events=events, outside_text=bool(outside))
+def _start(context: ActionContext, request: RunRequest) -> Receipt:
+    outside = [event for event in context.events if trust.is_from_outside(event)]
+    events = tuple(event.to_json() for event in context.events)
+    request = request._replace(trigger="event", events=events, outside_text=bool(outside))
 
-    def gate(contract: Contract) -> Order:
-        if found := routing.obstacle(turn.workspace, contract):
+    def gate(contract: Contract) -> RunRequest:
+        if found := routing.obstacle(context.workspace, contract):
             raise Skip(found.verdict, f"{contract.slug}: {found.why}", recorded=False)
-        return order._replace(repos=_repos_named(contract, outside))
+        return request._replace(repos=_repos_named(contract, outside))
 
-    return pipeline.carry_out(turn.workspace, order, turn.observer, gate)
+    return pipeline.carry_out(context.workspace, request, context.observer, gate)
 
 
 def _repos_named(contract: Contract, messages: list[Event]) -> tuple[int, ...] | None:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 from mdauto import clock
 from mdauto.errors import AutoError
 from mdauto.events import actions, channel_actions, firings, from_runs, starting
-from mdauto.events.actions import OUTWARD, Turn, kind_of
+from mdauto.events.actions import OUTWARD, ActionContext, kind_of
 from mdauto.events.firings import Action, Firing
 from mdauto.integrations.channels.protocol import ChannelError
-from mdauto.workspace.record.receipt import PASSING_TROUBLE, Receipt
+from mdauto.workspace.record.receipt import TRANSIENT_REASONS, Receipt
 
 _RETRY_AFTER = (60, 600, 3600)
 _BUDGET_RECHECK = 900
@@ -24,32 +24,32 @@ class Halt(NamedTuple):
     seconds: float = 0
 
 
-def take(turn: Turn, action: Action) -> Halt | Firing | None:
+def take(context: ActionContext, action: Action) -> Halt | Firing | None:
     """Unless it halts, the chain goes on. A firing that is returned holds this action, to retry or as a dead letter."""
-    if turn.rule.has_task and turn.firing.step == 0 and action == {"run": turn.rule.slug}:
-        return _own_run(turn)
-    if halt := _awaits_a_decision(turn, kind_of(action)):
+    if context.rule.has_task and context.firing.step == 0 and action == {"run": context.rule.slug}:
+        return _own_run(context)
+    if halt := _awaits_a_decision(context, kind_of(action)):
         return halt
     try:
         if kind_of(action) in ("run", "continue"):
-            return _other_run(turn, action)
-        return _act(channel_actions.about_its_item(turn, action), action)
+            return _other_run(context, action)
+        return _act(channel_actions.about_its_item(context, action), action)
     except AutoError as error:
-        return turn.firing.split_off("dead", [action], str(error))
+        return context.firing.split_off("dead", [action], str(error))
 
 
-def _own_run(turn: Turn) -> Halt | None:
+def _own_run(context: ActionContext) -> Halt | None:
     """The actions are about its result, so none goes ahead without one."""
-    firing = turn.firing
+    firing = context.firing
     try:
-        receipt = starting.run(turn, turn.rule.slug)
+        receipt = starting.run(context, context.rule.slug)
     except AutoError as error:
         return Halt("ready", str(error))
     if halt := _unfinished(firing, receipt):
         return halt
     if _was_turned_away(receipt):
         return Halt("ready", str(receipt.summary))
-    firing.results["run"] = from_runs.fields_of(turn.workspace, receipt)
+    firing.results["run"] = from_runs.fields_of(context.workspace, receipt)
     if receipt.status == "failed":
         return Halt("dead", _failure(receipt))
     if receipt.attempts == 0:
@@ -59,35 +59,37 @@ def _own_run(turn: Turn) -> Halt | None:
     return None
 
 
-def _awaits_a_decision(turn: Turn, kind: str) -> Halt | None:
+def _awaits_a_decision(context: ActionContext, kind: str) -> Halt | None:
     """After a held run of the rule's own, only sorting the message goes ahead. After another's, all but an answer."""
-    firing, awaited = turn.firing, turn.firing.results.get("awaits")
+    firing, awaited = context.firing, context.firing.results.get("awaits")
     if awaited is None or kind in _SORTING:
         return None
-    turn.workspace.history.refresh()
-    receipt = turn.workspace.history.anywhere("run = ?", awaited)[0]
-    if receipt.slug != turn.rule.slug and kind not in channel_actions.ANSWERS:
+    context.workspace.history.refresh()
+    receipt = context.workspace.history.anywhere("run = ?", awaited)[0]
+    if receipt.slug != context.rule.slug and kind not in channel_actions.ANSWERS:
         return None
     if receipt.decision is None:
         return Halt("waiting", f"Its actions follow `auto accept {awaited}`.")
     if receipt.decision != "accepted":
         return Halt("done", f"The run {awaited} was {receipt.decision}.")
     del firing.results["awaits"]
-    firing.results["run"], firing.released = from_runs.fields_of(turn.workspace, receipt), True
+    firing.results["run"], firing.released = from_runs.fields_of(context.workspace, receipt), True
     return None
 
 
-def _other_run(turn: Turn, action: Action) -> Halt | None:
-    receipt = starting.run(turn, action["run"]) if "run" in action else starting.follow_up(turn, action["continue"])
-    if halt := _unfinished(turn.firing, receipt):
+def _other_run(context: ActionContext, action: Action) -> Halt | None:
+    receipt = (
+        starting.run(context, action["run"]) if "run" in action else starting.follow_up(context, action["continue"])
+    )
+    if halt := _unfinished(context.firing, receipt):
         return halt
     if _was_turned_away(receipt):
         raise AutoError(str(receipt.summary))
-    turn.firing.results["run"] = from_runs.fields_of(turn.workspace, receipt)
+    context.firing.results["run"] = from_runs.fields_of(context.workspace, receipt)
     if receipt.status == "failed":
         raise AutoError(_failure(receipt))
     if receipt.status == "held":
-        turn.firing.results["awaits"] = receipt.run
+        context.firing.results["awaits"] = receipt.run
     return None
 
 
@@ -103,7 +105,7 @@ def _unfinished(firing: Firing, receipt: Receipt) -> Halt | None:
     if outcome == ("failed", "interrupted") and firing.attempts < _INTERRUPTIONS:
         firing.attempts += 1
         return Halt("ready", f"The run {receipt.run} was interrupted, so its events go to a new one.")
-    if receipt.status == "failed" and receipt.reason in PASSING_TROUBLE and firing.attempts < len(_RETRY_AFTER):
+    if receipt.status == "failed" and receipt.reason in TRANSIENT_REASONS and firing.attempts < len(_RETRY_AFTER):
         firing.attempts += 1
         why = f"The run {receipt.run} failed ({receipt.reason}), and is tried again later."
         return Halt("ready", why, _RETRY_AFTER[firing.attempts - 1])
@@ -118,24 +120,24 @@ def _failure(receipt: Receipt) -> str:
     return f"The run {receipt.run} of {receipt.slug} failed ({receipt.reason}): {receipt.summary}"
 
 
-def _act(turn: Turn, action: Action) -> Halt | Firing | None:
-    firing, kind = turn.firing, kind_of(action)
+def _act(context: ActionContext, action: Action) -> Halt | Firing | None:
+    firing, kind = context.firing, kind_of(action)
     if firing.sending and kind not in channel_actions.REPEATABLE:
         raise AutoError("Its process was killed while sending, so it may have been sent.")
-    if channel_actions.is_left_unanswered(turn, action):
+    if channel_actions.is_left_unanswered(context, action):
         return None
-    if held := channel_actions.held_for_review(turn, action):
+    if held := channel_actions.held_for_review(context, action):
         return held
     if kind in (*OUTWARD, *channel_actions.OUTWARD):
-        if not firing.released and (place := turn.workspace.asks_for_review(turn.rule)):
+        if not firing.released and (place := context.workspace.asks_for_review(context.rule)):
             return Halt("held", f"`approval` is `ask` in {place}.")
         firing.sending = True
-        firings.save(turn.workspace.database, firing)
+        firings.save(context.workspace.database, firing)
     try:
         if kind in channel_actions.KINDS:
-            channel_actions.carry_out(turn, action)
+            channel_actions.carry_out(context, action)
         else:
-            actions.SIMPLE[kind](turn, action[kind])
+            actions.SIMPLE[kind](context, action[kind])
     except channel_actions.TooSoon as wait:
         return _later(firing.split_off("ready", [action], str(wait), firing.attempts), wait.seconds)
     except AutoError as error:

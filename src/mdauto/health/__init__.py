@@ -5,7 +5,7 @@ from mdauto.run.request import Observer
 from mdauto.workspace.workspace import Workspace
 
 
-def tell_people(workspace: Workspace, observer: Observer, *, only_if_due: bool = False) -> None:
+def send_notifications(workspace: Workspace, observer: Observer, *, only_if_due: bool = False) -> None:
     """Send what is new. It costs nothing where nobody has asked to be told."""
     try:
         if workspace.settings.notify or any(contract.notify for contract in workspace.catalog.valid()):

@@ -53,7 +53,8 @@ def _is_catching_up(workspace: Workspace, slug: str) -> bool:
     if any(run.slug == slug for run in queries.running(workspace)):
         return True
     return (
-        children.are_at_work(workspace) and due.consider(workspace, workspace.catalog.contract(slug)).order is not None
+        children.are_at_work(workspace)
+        and due.consider(workspace, workspace.catalog.contract(slug)).request is not None
     )
 
 

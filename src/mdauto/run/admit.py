@@ -8,7 +8,7 @@ from mdauto.errors import AutoError
 from mdauto.run import budget, choose
 from mdauto.run.follow_up import hooks
 from mdauto.run.receipts import new_receipt
-from mdauto.run.request import Observer, Order
+from mdauto.run.request import Observer, RunRequest
 from mdauto.run.run import Run
 from mdauto.run.skips import Skip, skipped
 from mdauto.workspace import programs
@@ -20,14 +20,14 @@ from mdauto.workspace.record.receipt import Receipt, digest
 from mdauto.workspace.workspace import Workspace
 
 
-def checked_contract(workspace: Workspace, order: Order) -> Contract:
+def checked_contract(workspace: Workspace, request: RunRequest) -> Contract:
     """Raises AutoError for all that would keep the run from being recorded."""
-    contract = workspace.catalog.contract(order.slug)
+    contract = workspace.catalog.contract(request.slug)
     if not contract.has_task:
         fix = f"`auto emit` sends it an event, and `auto backtest {contract.slug}` shows what it would do."
         raise AutoError(f"{contract.slug} is a rule with only actions, so there is nothing to run.", fix)
-    choose.check_names(workspace, contract, order.agent)
-    if order.key is not None and not (0 < len(order.key) <= 200 and order.key.isprintable()):
+    choose.check_names(workspace, contract, request.agent)
+    if request.key is not None and not (0 < len(request.key) <= 200 and request.key.isprintable()):
         raise AutoError("A key is 1 to 200 printable characters.")
     state.keys_of(workspace.state(), contract.slug)
     check_record_is_writable(workspace, contract)
@@ -36,7 +36,7 @@ def checked_contract(workspace: Workspace, order: Order) -> Contract:
 
 def check_record_is_writable(workspace: Workspace, contract: Contract) -> None:
     repo = workspace.repo
-    today = outputs.folder_of(new_receipt(workspace, contract, Order(contract.slug), "skipped", None))
+    today = outputs.folder_of(new_receipt(workspace, contract, RunRequest(contract.slug), "skipped", None))
     output = f"{today}/{SCRIPT_AGENT}.md"
     for path in (*workspace.ledgers, output):
         if cause := blocked_on_disk(repo, path):
@@ -64,8 +64,8 @@ def earlier_with_key(workspace: Workspace, contract: Contract, key: str) -> Rece
 
 def take_slug(workspace: Workspace, contract: Contract, held: ExitStack, *, wait: bool) -> bool:
     file = workspace.journal.slug_lock(contract.slug)
-    # The patience outlasts another command's glance at the lock.
-    lock = locks.wait_for(file) if wait else locks.attempt(file, patience=0.1)
+    # Wait briefly, since other commands take this lock for a moment to see whether it is held.
+    lock = locks.wait_for(file) if wait else locks.attempt(file, timeout=0.1)
     if lock:
         held.enter_context(lock)
     return lock is not None
@@ -77,22 +77,22 @@ def refuse_if_leased(workspace: Workspace, contract: Contract) -> None:
             raise Skip("already-running", f"The run {outcome.receipt.run} is open until `auto finish` or `auto stop`.")
 
 
-def record_skip(workspace: Workspace, contract: Contract, order: Order, skip: Skip) -> Receipt:
-    receipt = skipped(workspace, contract, order, skip.reason, skip.summary)
+def record_skip(workspace: Workspace, contract: Contract, request: RunRequest, skip: Skip) -> Receipt:
+    receipt = skipped(workspace, contract, request, skip.reason, skip.summary)
     if skip.recorded:
         workspace.history.add_local(receipt)
     return receipt
 
 
 def open_run(
-    workspace: Workspace, contract: Contract, order: Order, observer: Observer, head: Head, held: ExitStack
+    workspace: Workspace, contract: Contract, request: RunRequest, observer: Observer, head: Head, held: ExitStack
 ) -> Run:
     """Journal the run as interrupted, which is what it is until it says otherwise."""
     allowance = budget.allowance(workspace, contract) if contract.uses_an_agent else None
     if isinstance(allowance, str):
         raise Skip("budget", allowance)
-    receipt = new_receipt(workspace, contract, order, "failed", "interrupted")
-    receipt.agent = choose.first_name(workspace, contract, order)
+    receipt = new_receipt(workspace, contract, request, "failed", "interrupted")
+    receipt.agent = choose.first_name(workspace, contract, request)
     receipt.summary = "The runner was killed, or the machine went down, before the run ended."
     outcome = Outcome(
         receipt=receipt,
@@ -103,10 +103,10 @@ def open_run(
     )
     if contract.generates:
         outcome.programs = programs.digest_of(workspace.root, [step.command for step in contract.generates])
-    claim = workspace.journal.claim(receipt.run, patience=1)
+    claim = workspace.journal.claim(receipt.run, timeout=1)
     assert claim
     held.enter_context(claim)
-    run = Run(workspace, contract, order, outcome, observer)
+    run = Run(workspace, contract, request, outcome, observer)
     run.allowance = allowance
     held.enter_context(run.interruption.catching_signals())
     run.save()

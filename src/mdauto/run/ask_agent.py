@@ -9,7 +9,7 @@ from mdauto.errors import AutoError
 from mdauto.integrations.agents.protocol import Answer, Failure
 from mdauto.run import admit, choose
 from mdauto.run.execute import invoke
-from mdauto.run.request import Observer, Order
+from mdauto.run.request import Observer, RunRequest
 from mdauto.run.run import Run
 from mdauto.run.skips import Skip
 from mdauto.workspace.git.command import Git
@@ -25,9 +25,9 @@ def consult(workspace: Workspace, contract: Contract, because: str, prompt: str,
     bare = contract._replace(
         run=None, body=prompt, tools=(), secrets=(), generates=(), timeout=min(contract.timeout, _LONGEST)
     )
-    order = Order(contract.slug, dry_run=True, trigger="event", because=because)
+    request = RunRequest(contract.slug, dry_run=True, trigger="event", because=because)
     try:
-        with on_account(workspace, bare, order, observer) as run:
+        with on_account(workspace, bare, request, observer) as run:
             try:
                 answer = _from_an_empty_folder(run, prompt)
             except (AutoError, OSError) as error:
@@ -41,10 +41,10 @@ def consult(workspace: Workspace, contract: Contract, because: str, prompt: str,
 
 
 @contextmanager
-def on_account(workspace: Workspace, contract: Contract, order: Order, observer: Observer) -> Iterator[Run]:
+def on_account(workspace: Workspace, contract: Contract, request: RunRequest, observer: Observer) -> Iterator[Run]:
     """A dry run that carries what is spent inside it. Raises Skip if the budget allows nothing."""
     with ExitStack() as held:
-        run = admit.open_run(workspace, contract, order, observer, workspace.repo.head(), held)
+        run = admit.open_run(workspace, contract, request, observer, workspace.repo.head(), held)
         run.receipt.status, run.receipt.reason, run.receipt.summary = "no-op", None, None
         try:
             yield run

@@ -9,7 +9,7 @@ from mdauto.contract.model import BUILT_IN_AGENTS, SCRIPT_AGENT, Contract, agent
 from mdauto.contract.settings import AgentSettings
 from mdauto.errors import AutoError, InvalidFile, Problem
 from mdauto.integrations.agents.protocol import Adapter
-from mdauto.run.request import Order
+from mdauto.run.request import RunRequest
 from mdauto.workspace.workspace import Workspace
 
 UNAVAILABLE = ("auth", "rate-limit")  # the failures after which another agent is worth asking
@@ -54,10 +54,10 @@ def wanted_names(workspace: Workspace, contract: Contract, asked: str | None = N
     return [agent_name(asked)] if asked else list(contract.agents) or known_names(workspace)
 
 
-def first_name(workspace: Workspace, contract: Contract, order: Order) -> str:
+def first_name(workspace: Workspace, contract: Contract, request: RunRequest) -> str:
     if contract.run:
         return SCRIPT_AGENT
-    names = wanted_names(workspace, contract, order.agent)
+    names = wanted_names(workspace, contract, request.agent)
     return next((agent.name for agent in installed(workspace, names)), names[0])
 
 

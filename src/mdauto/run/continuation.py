@@ -6,7 +6,7 @@ from mdauto.errors import AutoError
 from mdauto.run import pipeline
 from mdauto.run.execute import conversation
 from mdauto.run.land import recover
-from mdauto.run.request import Observer, Order
+from mdauto.run.request import Observer, RunRequest
 from mdauto.run.review import queries
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
@@ -25,7 +25,7 @@ def follow_up(workspace: Workspace, prefix: str, message: str | None, observer: 
     if workspace.catalog.contract(earlier.slug).run:
         raise AutoError(f"{earlier.slug} now runs a script, so it has no agent to follow up with.")
     # A trial stays a trial, and a side of a comparison still waits to be picked.
-    order = Order(
+    request = RunRequest(
         earlier.slug,
         dry_run=earlier.dry_run,
         test=earlier.test,
@@ -34,4 +34,4 @@ def follow_up(workspace: Workspace, prefix: str, message: str | None, observer: 
         follows=earlier,
         message=message,
     )
-    return pipeline.carry_out(workspace, order, observer)
+    return pipeline.carry_out(workspace, request, observer)

@@ -17,8 +17,8 @@ from mdauto.run.execute.attempts import set_up
 from mdauto.run.follow_up import close_out
 from mdauto.run.judge.evaluate import judge
 from mdauto.run.land import recover
-from mdauto.run.prepare import Past, Scene
-from mdauto.run.request import Observer, Order
+from mdauto.run.prepare import PreviousRun, RunInputs
+from mdauto.run.request import Observer, RunRequest
 from mdauto.run.run import Run
 from mdauto.run.skips import Skip
 from mdauto.workspace.record.receipt import Receipt
@@ -37,24 +37,24 @@ class Begun(NamedTuple):
     expires: str
 
 
-def begin(workspace: Workspace, order: Order, folder: Path | None, observer: Observer) -> Begun | Receipt:
+def begin(workspace: Workspace, request: RunRequest, folder: Path | None, observer: Observer) -> Begun | Receipt:
     """A receipt comes back instead if the run was skipped, or failed before it could be handed over."""
-    caller = agent_name(order.agent or "")
+    caller = agent_name(request.agent or "")
     if caller == SCRIPT_AGENT or not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", caller):
-        raise AutoError(f"{order.agent!r} is not an agent's name.", "Use lowercase letters, digits and hyphens.")
-    order = order._replace(agent=None, because=f"Because {caller} began it.")
+        raise AutoError(f"{request.agent!r} is not an agent's name.", "Use lowercase letters, digits and hyphens.")
+    request = request._replace(agent=None, because=f"Because {caller} began it.")
     close_out.sync(workspace, observer)
-    contract = admit.checked_contract(workspace, order)
+    contract = admit.checked_contract(workspace, request)
     if contract.run:
         raise AutoError(f"{contract.slug} runs a script, so there is nothing to hand over.", "Use `auto run`.")
     with ExitStack() as held:
-        run = pipeline.admitted(workspace, contract, order, observer, held)
+        run = pipeline.admitted(workspace, contract, request, observer, held)
         if isinstance(run, Receipt):
             try:
                 if run.status == "pending":  # or still open, which is not the same
                     admit.refuse_if_leased(workspace, contract)
             except Skip as skip:
-                return admit.record_skip(workspace, contract, order, skip)
+                return admit.record_skip(workspace, contract, request, skip)
             return run
         run.receipt.agent, run.receipt.attempts = caller, 1
         with pipeline.failing_the_run(run):
@@ -70,11 +70,11 @@ def _hand_over(run: Run, home: Path) -> Begun:
     run.secrets(run.contract.secrets)  # `finish` needs them, so say that one is missing before the work is done
     files.replace(home / ".gitignore", b"*\n")  # the folder may lie in a repository
     checkout = pool.named(workspace.repo, f"open-{run.id}", home / "checkout")
-    scene = Scene.now(workspace, run.contract, run.outcome.base_commit, run.folder)
-    text = prompt.compose(workspace, run.contract, set_up(run, scene, checkout))
+    inputs = RunInputs.now(workspace, run.contract, run.outcome.base_commit, run.folder)
+    text = prompt.compose(workspace, run.contract, set_up(run, inputs, checkout))
     expires = clock.stamp(clock.now() + timedelta(seconds=run.contract.timeout))
     shown = {"laid": checkout.laid, "submodules": checkout.submodules}
-    run.outcome.lease |= {"expires": expires, "drafts": scene.snapshot.drafts, "clones": scene.clones, **shown}
+    run.outcome.lease |= {"expires": expires, "drafts": inputs.snapshot.drafts, "clones": inputs.clones, **shown}
     run.save()
     ending = (
         f"- Work in `{checkout.root}`. Then write your report to `{_REPORT}` there, and before {expires} "
@@ -88,7 +88,7 @@ def finish(workspace: Workspace, prefix: str, answer: Answer, observer: Observer
     recover.recover(workspace, observer)
     journal = workspace.journal
     run_id = journal.find(prefix)
-    claim = journal.claim(run_id, patience=5) if run_id else None
+    claim = journal.claim(run_id, timeout=5) if run_id else None
     with claim or ExitStack():
         outcome = journal.read(run_id) if run_id and claim else None
         if not (outcome and outcome.lease):
@@ -116,10 +116,10 @@ def _judge(run: Run, answer: Answer) -> None:
     if not checkout.root.is_dir():
         raise AutoError(f"The run's checkout, {checkout.root}, is gone.")
     snapshot = Snapshot(workspace.repo, run.outcome.base_commit, run.folder / "snapshot", lease["drafts"])
-    scene = Scene(snapshot, Past(workspace, run.contract))
-    scene.clones = lease["clones"]
+    inputs = RunInputs(snapshot, PreviousRun(workspace, run.contract))
+    inputs.clones = lease["clones"]
     run.secrets(run.contract.secrets)
     run.receipt.cost_usd, run.allowance = answer.cost_usd, lease["allowance"]
     if not answer.text:
         answer.text = markup.decode(files.read_regular(checkout.root / _REPORT, limits.REPORT_BYTES + 4) or b"")
-    judge(run, scene, checkout, answer)
+    judge(run, inputs, checkout, answer)

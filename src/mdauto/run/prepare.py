@@ -19,7 +19,7 @@ from mdauto.workspace.workspace import ORIGIN, Workspace
 PREVIOUS = f"{RUN_FOLDER}/previous.md"
 
 
-class Past:
+class PreviousRun:
     """What earlier runs hand to this one."""
 
     def __init__(self, workspace: Workspace, contract: Contract) -> None:
@@ -30,29 +30,29 @@ class Past:
         self.previous_report = report.of_run(workspace, previous) if previous else ""
 
 
-class Scene:
+class RunInputs:
     """All that a run starts from. Each attempt, and each agent of a comparison, starts from the same."""
 
-    def __init__(self, snapshot: Snapshot, past: Past) -> None:
+    def __init__(self, snapshot: Snapshot, previous: PreviousRun) -> None:
         self.snapshot = snapshot
-        self.past = past
+        self.previous = previous
         self.facts: dict[str, Any] = {}  # more for the context, such as what changed in the sources
         self.clones: dict[str, str] = {}  # the commit that each of `repos` started from, by folder
 
     @classmethod
-    def now(cls, workspace: Workspace, contract: Contract, commit: str | None, folder: Path) -> "Scene":
-        return cls(Snapshot(workspace.repo, commit, folder / "snapshot"), Past(workspace, contract))
+    def now(cls, workspace: Workspace, contract: Contract, commit: str | None, folder: Path) -> "RunInputs":
+        return cls(Snapshot(workspace.repo, commit, folder / "snapshot"), PreviousRun(workspace, contract))
 
 
-def context_of(workspace: Workspace, contract: Contract, receipt: Receipt, past: Past) -> dict[str, Any]:
+def context_of(workspace: Workspace, contract: Contract, receipt: Receipt, previous: PreviousRun) -> dict[str, Any]:
     return {
         "run": receipt.run,
         "slug": contract.slug,
         "date": receipt.date,
-        "since": past.since,
+        "since": previous.since,
         "until": receipt.started,
         "because": receipt.because,
-        "memory": past.memory,
+        "memory": previous.memory,
         "sources": list(contract.sources),
         "events": [],
         "wiki": workspace.wiki,
@@ -62,16 +62,18 @@ def context_of(workspace: Workspace, contract: Contract, receipt: Receipt, past:
     }
 
 
-def prepare(run: Run, scene: Scene, checkout: Checkout, drafts: Callable[[str], bool] | None = None) -> dict[str, Any]:
+def prepare(
+    run: Run, inputs: RunInputs, checkout: Checkout, drafts: Callable[[str], bool] | None = None
+) -> dict[str, Any]:
     """Returns the run's context. With `drafts`, only those uncommitted files are shown, and no ignored source."""
     if checkout.is_new:
         run.observer.stage("Making a scratch checkout, which later runs reuse", slow=True)
     else:
         run.observer.stage("Preparing the scratch checkout")
-    checkout.show(scene.snapshot, run.outcome.branch, drafts or (lambda _: True))
-    context = context_of(run.workspace, run.contract, run.receipt, scene.past) | {
-        "events": list(run.order.events),
-        **scene.facts,
+    checkout.show(inputs.snapshot, run.outcome.branch, drafts or (lambda _: True))
+    context = context_of(run.workspace, run.contract, run.receipt, inputs.previous) | {
+        "events": list(run.request.events),
+        **inputs.facts,
     }
     if drafts is None:
         context["sources"] = sources.bring_in(checkout, run.contract.sources)
@@ -79,7 +81,7 @@ def prepare(run: Run, scene: Scene, checkout: Checkout, drafts: Callable[[str], 
     (root / TMP).mkdir(parents=True, exist_ok=True)
     (root / outputs.folder_of(run.receipt)).mkdir(parents=True, exist_ok=True)
     (root / CONTEXT).write_text(json.dumps(context, indent=2) + "\n")
-    (root / PREVIOUS).write_bytes(scene.past.previous_report.encode())
+    (root / PREVIOUS).write_bytes(inputs.previous.previous_report.encode())
     (root / ORIGIN).write_bytes(bytes(run.workspace.root))
     disposable_git.copy_global_config(root / GIT_CONFIG)
     return context

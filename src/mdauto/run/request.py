@@ -7,7 +7,7 @@ from mdauto.integrations.agents.protocol import Step
 from mdauto.workspace.record.receipt import Receipt
 
 
-class Order(NamedTuple):
+class RunRequest(NamedTuple):
     slug: str
     agent: str | None = None
     dry_run: bool = False

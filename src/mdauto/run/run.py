@@ -11,7 +11,7 @@ from mdauto.integrations.masking import Mask
 from mdauto.integrations.process import environment, supervise
 from mdauto.integrations.process.signals import Interruption
 from mdauto.run.receipts import zone_name
-from mdauto.run.request import Observer, Order
+from mdauto.run.request import Observer, RunRequest
 from mdauto.workspace.record.outcome import Outcome
 from mdauto.workspace.scratch.checkout import RUN_FOLDER, Checkout
 from mdauto.workspace.workspace import Workspace
@@ -23,10 +23,12 @@ TMP = f"{RUN_FOLDER}/tmp"
 
 
 class Run:
-    def __init__(self, workspace: Workspace, contract: Contract, order: Order, outcome: Outcome, observer: Observer):
+    def __init__(
+        self, workspace: Workspace, contract: Contract, request: RunRequest, outcome: Outcome, observer: Observer
+    ):
         self.workspace = workspace
         self.contract = contract
-        self.order = order
+        self.request = request
         self.outcome = outcome
         self.observer = observer
         self.receipt = outcome.receipt

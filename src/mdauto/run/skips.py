@@ -4,7 +4,7 @@ from datetime import datetime
 
 from mdauto.contract.model import Contract
 from mdauto.run.receipts import new_receipt
-from mdauto.run.request import Order
+from mdauto.run.request import RunRequest
 from mdauto.workspace.record.receipt import Receipt, digest
 from mdauto.workspace.workspace import Workspace
 
@@ -16,8 +16,8 @@ class Skip(Exception):
         self.recorded = recorded
 
 
-def skipped(workspace: Workspace, contract: Contract, order: Order, reason: str, summary: str) -> Receipt:
-    receipt = new_receipt(workspace, contract, order, "skipped", reason)
+def skipped(workspace: Workspace, contract: Contract, request: RunRequest, reason: str, summary: str) -> Receipt:
+    receipt = new_receipt(workspace, contract, request, "skipped", reason)
     receipt.summary = summary
     if receipt.slot:  # one id for a slot, so that it is recorded once
         receipt.run = digest(f"{contract.slug} {datetime.fromisoformat(receipt.slot).timestamp()}".encode())[:12]

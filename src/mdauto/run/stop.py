@@ -7,7 +7,7 @@ from mdauto.run.request import Observer
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
-_PATIENCE = 30.0
+_TIMEOUT = 30.0
 
 
 def stop(workspace: Workspace, slug: str | None, observer: Observer) -> list[Receipt]:
@@ -21,7 +21,7 @@ def stop(workspace: Workspace, slug: str | None, observer: Observer) -> list[Rec
     going = [run for run in running if slug in (None, running[run])]
     for run in going:
         journal.ask_to_stop(run)
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _TIMEOUT
     while any(map(journal.is_claimed, going)) and time.monotonic() < deadline:
         time.sleep(0.05)
     recover.recover(workspace, observer)

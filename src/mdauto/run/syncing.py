@@ -11,13 +11,13 @@ from mdauto.errors import AutoError
 from mdauto.run import budget
 from mdauto.run.follow_up import close_out
 from mdauto.run.land import land_again
-from mdauto.run.request import Observer, Order
+from mdauto.run.request import Observer, RunRequest
 from mdauto.run.skips import Skip
 from mdauto.workspace.landing.edits import Busy
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.sync import claims, outbox
 from mdauto.workspace.sync.exchange import Exchange, Synced
-from mdauto.workspace.sync.remote import PATIENCE, Offline, Remote
+from mdauto.workspace.sync.remote import TIMEOUT, Offline, Remote
 from mdauto.workspace.workspace import Workspace
 
 _LAST, _REFUSED = "sync/last", "sync/claim-refused"
@@ -34,10 +34,10 @@ def refused_claim(workspace: Workspace) -> str | None:
     return workspace.database.fact(_REFUSED) or None
 
 
-def sync(workspace: Workspace, observer: Observer, patience: float = PATIENCE) -> Synced:
+def sync(workspace: Workspace, observer: Observer, timeout: float = TIMEOUT) -> Synced:
     """Raises AutoError if this clone's runs could not go out."""
     with _turn(workspace):
-        return _sync(workspace, observer, patience)
+        return _sync(workspace, observer, timeout)
 
 
 def attempt(workspace: Workspace, observer: Observer) -> None:
@@ -50,7 +50,7 @@ def attempt(workspace: Workspace, observer: Observer) -> None:
             workspace.history.refresh()
             return
         with suppress(AutoError, OSError):
-            _sync(workspace, observer, PATIENCE)
+            _sync(workspace, observer, TIMEOUT)
     for trouble in ("error", "behind"):
         if (said := last(workspace).get(trouble)) and not now.get(trouble):
             observer.warn(said)
@@ -66,11 +66,11 @@ def _turn(workspace: Workspace) -> locks.Lock:
     return locks.wait_for(workspace.repo.common_dir / "auto" / "syncing")
 
 
-def _sync(workspace: Workspace, observer: Observer, patience: float) -> Synced:
+def _sync(workspace: Workspace, observer: Observer, timeout: float) -> Synced:
     observer.stage("Syncing")
     try:
         again = partial(land_again.composed, workspace, observer)
-        synced = Exchange(workspace, _remote(workspace, patience), again).carry_out()
+        synced = Exchange(workspace, _remote(workspace, timeout), again).execute()
     except (AutoError, OSError) as error:
         _note_failure(workspace, error)
         raise
@@ -82,10 +82,10 @@ def _sync(workspace: Workspace, observer: Observer, patience: float) -> Synced:
     return synced
 
 
-def _remote(workspace: Workspace, patience: float = PATIENCE) -> Remote:
+def _remote(workspace: Workspace, timeout: float = TIMEOUT) -> Remote:
     if workspace.settings.sync is None:
         raise AutoError("This workspace is not synced.", "Add `sync: {remote: origin}` to auto.yaml.")
-    return Remote(workspace.repo, workspace.settings.sync, patience)
+    return Remote(workspace.repo, workspace.settings.sync, timeout)
 
 
 def _note(workspace: Workspace, **facts: object) -> None:
@@ -104,29 +104,29 @@ def _note_failure(workspace: Workspace, error: Exception) -> None:
     )
 
 
-def refuse_unless_free(workspace: Workspace, contract: Contract, order: Order) -> None:
+def refuse_unless_free(workspace: Workspace, contract: Contract, request: RunRequest) -> None:
     """Raises Skip where the last sync shows that no claim could be had."""
     if error := last(workspace).get("error"):
         _wait_unless_pinned(workspace, contract, error)
-    ref = claims.ref_for(workspace, contract.slug, order.slot, order.key)
+    ref = claims.ref_for(workspace, contract.slug, request.slot, request.key)
     if standing := claims.known(workspace, ref).get(ref):
-        _give_way(workspace, standing, order)
+        _give_way(workspace, standing, request)
 
 
-def claim(workspace: Workspace, contract: Contract, order: Order, observer: Observer, undo: ExitStack) -> bool:
+def claim(workspace: Workspace, contract: Contract, request: RunRequest, observer: Observer, undo: ExitStack) -> bool:
     """Whether a claim was taken. Its last holder may just have finished, so the caller must then ask again."""
-    is_shared = (order.slot or order.key) and order.trigger != "event" and not order.dry_run
+    is_shared = (request.slot or request.key) and request.trigger != "event" and not request.dry_run
     if not is_shared or (contract.uses_an_agent and isinstance(budget.allowance(workspace, contract), str)):
         return False
-    refuse_unless_free(workspace, contract, order)
+    refuse_unless_free(workspace, contract, request)
     if last(workspace).get("error"):
         return False
-    ref = claims.ref_for(workspace, contract.slug, order.slot, order.key)
+    ref = claims.ref_for(workspace, contract.slug, request.slot, request.key)
     seconds = contract.timeout * (1 + contract.retries) + _TIME_TO_LAND
     with _turn(workspace):
         try:
             remote = _remote(workspace)
-            taken = claims.take(workspace, remote, ref, seconds, order.claimant)
+            taken = claims.take(workspace, remote, ref, seconds, request.claimant)
         except AutoError as error:
             _note_failure(workspace, error)
             if not isinstance(error, Offline):
@@ -134,10 +134,10 @@ def claim(workspace: Workspace, contract: Contract, order: Order, observer: Obse
             _wait_unless_pinned(workspace, contract, str(error))
             return False
     workspace.database.set_fact(_REFUSED, None)
-    _give_way(workspace, taken, order)
+    _give_way(workspace, taken, request)
     undo.callback(_quietly, partial(remote.delete, {ref: taken.commit}))
     attempt(workspace, observer)
-    refuse_unless_free(workspace, contract, order)
+    refuse_unless_free(workspace, contract, request)
     return True
 
 
@@ -151,7 +151,7 @@ def _wait_unless_pinned(workspace: Workspace, contract: Contract, cause: str) ->
         raise Skip("offline", f"It waits, since another machine may run it. {cause.splitlines()[0]}")
 
 
-def _give_way(workspace: Workspace, standing: claims.Claim, order: Order) -> None:
-    if standing.keeps_out(workspace, order.claimant):
+def _give_way(workspace: Workspace, standing: claims.Claim, request: RunRequest) -> None:
+    if standing.keeps_out(workspace, request.claimant):
         summary = f"{standing.host} has claimed it, until {standing.expires.astimezone():%Y-%m-%d %H:%M}."
-        raise Skip("already-running", summary, recorded=order.trigger == "manual")
+        raise Skip("already-running", summary, recorded=request.trigger == "manual")

@@ -18,7 +18,7 @@ from mdauto.workspace.workspace import Workspace
 _SHOWN_BYTES = 200_000
 
 
-class Standing(NamedTuple):
+class ApprovalStatus(NamedTuple):
     state: str  # approved, trusted, changed or never
     since: datetime | None  # slots before this do not count
     changed: list[str]
@@ -65,16 +65,16 @@ def approved_notify(workspace: Workspace, slug: str) -> tuple[str, ...] | Notify
     return build(Notify, notify) if isinstance(notify, dict) else tuple(notify)
 
 
-def standing(workspace: Workspace, contract: Contract) -> Standing:
+def standing(workspace: Workspace, contract: Contract) -> ApprovalStatus:
     granted, now = workspace.database.fact(f"approval/{contract.slug}"), subject(workspace, contract)
     trusts = trusts_commits(workspace)
     if trusts and _is_committed(workspace, list(now)):
-        return Standing("trusted", None, [])
+        return ApprovalStatus("trusted", None, [])
     if granted is None:
-        return Standing("never", None, [], could_commit=trusts)
+        return ApprovalStatus("never", None, [], could_commit=trusts)
     then = granted["subject"]
     changed = [path for path in {**now, **then} if now.get(path, [None])[0] != then.get(path, [None])[0]]
-    return Standing("changed" if changed else "approved", datetime.fromisoformat(granted["first"]), changed)
+    return ApprovalStatus("changed" if changed else "approved", datetime.fromisoformat(granted["first"]), changed)
 
 
 def grant(workspace: Workspace, contract: Contract, covered: dict[str, list[str]], at: datetime) -> None:
@@ -107,7 +107,7 @@ def _is_committed(workspace: Workspace, paths: list[str]) -> bool:
     return len(inside) == len(paths) and not repo.git.run("status", *flags, "--", *inside)
 
 
-def why_not(found: Standing) -> str:
+def why_not(found: ApprovalStatus) -> str:
     if found.could_commit:
         return "Only what is committed is trusted, and it has changes that are not."
     if found.state == "never":

@@ -54,8 +54,8 @@ def side_by_side(workspace: Workspace, commands: Sequence[Sequence[str]], *, in_
             for child in [child for child in running if child.process.poll() is not None]:
                 running.pop(child).release()
                 receipts.append(child.receipt())
-            while waiting and not interruption.by_signal and (seat := free_seat(workspace)):
-                running[Child(workspace, waiting.pop(0))] = held.enter_context(seat)
+            while waiting and not interruption.by_signal and (worker_slot := free_worker_slot(workspace)):
+                running[Child(workspace, waiting.pop(0))] = held.enter_context(worker_slot)
             if waiting and in_background and not queue:
                 queue = locks.attempt(workspace.local / "seats" / "queue")
                 waiting = waiting if queue else []
@@ -72,12 +72,12 @@ def side_by_side(workspace: Workspace, commands: Sequence[Sequence[str]], *, in_
 
 
 def are_at_work(workspace: Workspace) -> bool:
-    return any(map(locks.is_held, _seats(workspace)))
+    return any(map(locks.is_held, _worker_slots(workspace)))
 
 
-def _seats(workspace: Workspace) -> Iterator[Path]:
+def _worker_slots(workspace: Workspace) -> Iterator[Path]:
     return (workspace.local / "seats" / str(number) for number in range(workspace.settings.max_parallel))
 
 
-def free_seat(workspace: Workspace) -> locks.Lock | None:
-    return next(filter(None, map(locks.attempt, _seats(workspace))), None)
+def free_worker_slot(workspace: Workspace) -> locks.Lock | None:
+    return next(filter(None, map(locks.attempt, _worker_slots(workspace))), None)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from mdauto import clock, markup
 from mdauto.contract.model import Contract
 from mdauto.contract.schedule import Timetable
-from mdauto.run.request import Order
+from mdauto.run.request import RunRequest
 from mdauto.run.skips import Skip, skipped
 from mdauto.scheduling import approval, pauses, slot_cache
 from mdauto.scheduling.timetables import timetable_of
 from mdauto.workspace import history
-from mdauto.workspace.record.receipt import PASSING_TROUBLE, Receipt
+from mdauto.workspace.record.receipt import TRANSIENT_REASONS, Receipt
 from mdauto.workspace.workspace import Workspace
 
 # Two commands that start from the same AUTO_NOW, or two machines, disagree a little on what has happened yet.
@@ -26,7 +26,7 @@ _MOST_MISSED = 1000
 class Verdict(NamedTuple):
     """Either an order or a skip. `recorded` holds the skips that this was the first to note."""
 
-    order: Order | None
+    request: RunRequest | None
     skip: Skip | None
     recorded: list[Receipt]
 
@@ -44,9 +44,11 @@ def consider(workspace: Workspace, contract: Contract, claimant: str | None = No
         slot_cache.note(workspace, contract, slot)
         return Verdict(None, _not_due("No slot has come since it was approved."), [])
     skips = [] if standing.state == "never" else _missed_before(workspace, contract, timetable, slot, standing.since)
-    order = skip = None
+    request = skip = None
     try:
-        order = _unless_claimed(workspace, contract, _order(workspace, contract, timetable, slot, standing), claimant)
+        request = _unless_claimed(
+            workspace, contract, _request(workspace, contract, timetable, slot, standing), claimant
+        )
     except Skip as raised:
         skip = raised
         if skip.recorded:
@@ -54,22 +56,22 @@ def consider(workspace: Workspace, contract: Contract, claimant: str | None = No
     recorded = workspace.history.add_skips(skips) if skips else []
     if isinstance(skip, _Settled):
         slot_cache.note(workspace, contract, slot)
-    return Verdict(order, skip, recorded)
+    return Verdict(request, skip, recorded)
 
 
-def _unless_claimed(workspace: Workspace, contract: Contract, order: Order, claimant: str | None) -> Order:
-    order = order._replace(claimant=claimant)
+def _unless_claimed(workspace: Workspace, contract: Contract, request: RunRequest, claimant: str | None) -> RunRequest:
+    request = request._replace(claimant=claimant)
     if workspace.settings.sync:
         from mdauto.run import syncing
 
-        syncing.refuse_unless_free(workspace, contract, order)
-    return order
+        syncing.refuse_unless_free(workspace, contract, request)
+    return request
 
 
 def record_refusal(workspace: Workspace, contract: Contract, cause: str) -> None:
     """A slot that is due, and whose run was not even admitted, has its reason in the history too."""
-    if order := consider(workspace, contract).order:
-        workspace.history.add_skips([skipped(workspace, contract, order, "config", markup.one_line(cause, 500))])
+    if request := consider(workspace, contract).request:
+        workspace.history.add_skips([skipped(workspace, contract, request, "config", markup.one_line(cause, 500))])
 
 
 class _Settled(Skip):
@@ -80,14 +82,14 @@ def _not_due(summary: str) -> Skip:
     return Skip("not-due", summary, recorded=False)
 
 
-def _scheduled(contract: Contract, slot: datetime, again: str = "") -> Order:
+def _scheduled(contract: Contract, slot: datetime, again: str = "") -> RunRequest:
     because = f"Because it was scheduled for {slot:%Y-%m-%d %H:%M}{again}."
-    return Order(contract.slug, trigger="schedule", because=because, slot=clock.stamp(slot))
+    return RunRequest(contract.slug, trigger="schedule", because=because, slot=clock.stamp(slot))
 
 
-def _order(
-    workspace: Workspace, contract: Contract, timetable: Timetable, slot: datetime, standing: approval.Standing
-) -> Order:
+def _request(
+    workspace: Workspace, contract: Contract, timetable: Timetable, slot: datetime, standing: approval.ApprovalStatus
+) -> RunRequest:
     now = clock.now()
     # The journal is read first: a run that leaves it in between is then found in the history.
     unlanded = [outcome for outcome in workspace.journal.outcomes() if outcome.receipt.slug == contract.slug]
@@ -152,7 +154,7 @@ def _retry_clause(tries: list[Receipt], now: datetime, is_too_late: bool) -> str
     last = tries[0]
     if last.reason == "interrupted" and sum(run.reason == "interrupted" for run in tries) == 1:
         return ", and its first try was interrupted"
-    if last.reason not in PASSING_TROUBLE or is_too_late:
+    if last.reason not in TRANSIENT_REASONS or is_too_late:
         raise _Settled("not-due", f"Its slot was served by the run {last.run}, which failed.", recorded=False)
     wait = min(_FIRST_BACKOFF * 2 ** min(len(tries) - 1, 10), _LONGEST_BACKOFF)
     if now < last.finished_at + wait:

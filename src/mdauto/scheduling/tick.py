@@ -3,7 +3,7 @@
 from mdauto import clock
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, InvalidFile
-from mdauto.run.request import Observer, Order
+from mdauto.run.request import Observer, RunRequest
 from mdauto.scheduling import slot_cache
 from mdauto.scheduling.timetables import timetable_of
 from mdauto.workspace.history import OVERTAKEN
@@ -41,22 +41,22 @@ class Tick:
         database = self._workspace.database
         return bool(database.rows(_HELD_BY_CONFLICT) or database.facts("hooks/") or database.facts("publications/"))
 
-    def due(self) -> tuple[list[Order], list[Receipt]]:
+    def due(self) -> tuple[list[RunRequest], list[Receipt]]:
         """What should start now, and the skips that this was the first to note."""
         from mdauto.scheduling import due
 
-        orders, skips = [], []
+        requests, skips = [], []
         for contract in self._unsettled:
             try:
-                order, _, recorded = due.consider(self._workspace, contract)
+                request, _, recorded = due.consider(self._workspace, contract)
             except (AutoError, OSError) as error:  # such as a script that cannot be read
                 self._observer.warn(f"{contract.slug} was left out of this tick: {error}")
                 continue
             skips += recorded
-            orders += [order] if order else []
-        return orders, skips
+            requests += [request] if request else []
+        return requests, skips
 
-    def carry_out(self, *, in_background: bool = False) -> list[Receipt]:
+    def execute(self, *, in_background: bool = False) -> list[Receipt]:
         """What was landed, run or newly skipped."""
         workspace, observer = self._workspace, self._observer
         if self.is_idle:
@@ -67,9 +67,9 @@ class Tick:
 
         workspace.state()
         receipts = recover.recover(workspace, observer)
-        orders, skips = self.due()
+        requests, skips = self.due()
         receipts += skips
-        commands = [["run", order.slug, "--due"] for order in orders]
+        commands = [["run", request.slug, "--due"] for request in requests]
         told = {run for (run,) in workspace.database.rows(_OVER_BUDGET)} if commands else set()
         ran = children.side_by_side(workspace, commands, in_background=in_background)
         receipts += [run for run in ran if run.status != "skipped" or (run.slot and run.run not in told)]
@@ -78,5 +78,5 @@ class Tick:
             from mdauto.scheduling import unattended
 
             unattended.accept_what_merges_now(workspace, observer)
-        close_out.pay_debts(workspace, observer)
+        close_out.run_follow_ups(workspace, observer)
         return receipts

@@ -5,7 +5,7 @@ from contextlib import suppress
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.run import held, pipeline
-from mdauto.run.request import Observer, Order
+from mdauto.run.request import Observer, RunRequest
 from mdauto.run.review import decide, queries
 from mdauto.run.skips import Skip
 from mdauto.scheduling import approval, due, pauses
@@ -18,15 +18,15 @@ from mdauto.workspace.workspace import Workspace
 def run_if_due(workspace: Workspace, slug: str, observer: Observer, claimant: str | None = None) -> Receipt:
     noted: list[Receipt] = []
 
-    def gate(contract: Contract) -> Order:
-        order, skip, recorded = due.consider(workspace, contract, claimant)
+    def gate(contract: Contract) -> RunRequest:
+        request, skip, recorded = due.consider(workspace, contract, claimant)
         noted.extend(recorded[-1:] if skip and skip.recorded else ())
-        if order is None:
+        if request is None:
             assert skip
             raise Skip(skip.reason, skip.summary, recorded=False)
-        return order
+        return request
 
-    asked = Order(slug, trigger="schedule", because="Because a scheduler asked whether it was due.")
+    asked = RunRequest(slug, trigger="schedule", because="Because a scheduler asked whether it was due.")
     try:
         receipt = pipeline.carry_out(workspace, asked, observer, gate)
     except AutoError as refusal:

@@ -12,7 +12,7 @@ from mdauto.workspace.db.database import Database
 from mdauto.workspace.git.command import GitError
 from mdauto.workspace.git.repository import Repository
 from mdauto.workspace.record.receipt import Receipt
-from mdauto.workspace.scan import Decision, records_in
+from mdauto.workspace.scan import DecisionRecord, records_in
 
 _SKIP, _DRY_RUN = 1, 2
 _INDEXED = "history/head"
@@ -66,7 +66,7 @@ class History:
         connection.execute(f"DELETE FROM decisions WHERE {where}", values)
         return gone is not None
 
-    def add_landed(self, record: Receipt | Decision | None, parent: str | None, commit: str) -> None:
+    def add_landed(self, record: Receipt | DecisionRecord | None, parent: str | None, commit: str) -> None:
         """Spare the next command from reading our own commit back."""
         with self._database.transaction() as connection:
             if _indexed_head(connection) == parent:
@@ -136,13 +136,13 @@ class History:
         """Each decision on a run, with its commit."""
         return dict(self._database.rows("SELECT decision, commit_id FROM decisions WHERE run = ?", run))
 
-    def in_order(self) -> list[Receipt | Decision]:
+    def in_order(self) -> list[Receipt | DecisionRecord]:
         """The branch's runs and decisions, oldest first."""
         self.refresh()
         runs = self._database.rows("SELECT position, receipt FROM runs WHERE position IS NOT NULL")
         decisions = self._database.rows("SELECT position, run, decision, commit_id FROM decisions")
-        records: dict[int, Receipt | Decision] = {row[0]: Receipt.from_json(json.loads(row[1])) for row in runs}
-        records |= {row[0]: Decision(*row[1:]) for row in decisions}
+        records: dict[int, Receipt | DecisionRecord] = {row[0]: Receipt.from_json(json.loads(row[1])) for row in runs}
+        records |= {row[0]: DecisionRecord(*row[1:]) for row in decisions}
         return [records[position] for position in sorted(records)]
 
     def forget_index(self) -> None:
@@ -155,7 +155,7 @@ def _indexed_head(connection: sqlite3.Connection) -> str | None:
     return json.loads(found[0]) if found else None
 
 
-def _in_order(records: Iterable[Receipt | Decision]) -> Iterator[Receipt | Decision]:
+def _in_order(records: Iterable[Receipt | DecisionRecord]) -> Iterator[Receipt | DecisionRecord]:
     """A squash or a shallow clone puts many runs in one commit; their times order those."""
     for _, together in groupby(records, lambda record: record.commit):
         yield from sorted(together, key=lambda r: r.finished_at.timestamp() if isinstance(r, Receipt) else float("inf"))
@@ -166,7 +166,7 @@ def _insert_run(on_conflict: str) -> str:
 
 
 def _insert(
-    connection: sqlite3.Connection, records: Iterable[Receipt | Decision], replacing: Container[str] = ()
+    connection: sqlite3.Connection, records: Iterable[Receipt | DecisionRecord], replacing: Container[str] = ()
 ) -> None:
     """The first commit to add a record is its own, unless one of `replacing` has landed it again."""
     highest = (
@@ -174,7 +174,7 @@ def _insert(
     )
     for position, record in enumerate(records, connection.execute(highest).fetchone()[0] + 1):
         on_conflict = "REPLACE" if record.commit in replacing else "IGNORE"
-        if isinstance(record, Decision):
+        if isinstance(record, DecisionRecord):
             row = (record.run, record.decision, position, record.commit)
             connection.execute(f"INSERT OR {on_conflict} INTO decisions VALUES (?, ?, ?, ?)", row)
         else:

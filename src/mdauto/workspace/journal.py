@@ -19,9 +19,9 @@ class Journal:
         """Where a run's transcript and local patches are kept."""
         return self.transcripts / run
 
-    def claim(self, run: str, patience: float = 0) -> locks.Lock | None:
+    def claim(self, run: str, timeout: float = 0) -> locks.Lock | None:
         """Become the process that is responsible for a run."""
-        return locks.attempt(self.folder(run) / "owner", patience)
+        return locks.attempt(self.folder(run) / "owner", timeout)
 
     def is_claimed(self, run: str) -> bool:
         return locks.is_held(self.folder(run) / "owner")

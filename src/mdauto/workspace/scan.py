@@ -13,7 +13,7 @@ from mdauto.workspace.record import outputs, trailers
 from mdauto.workspace.record.receipt import Receipt, parse_output
 
 
-class Decision(NamedTuple):
+class DecisionRecord(NamedTuple):
     run: str
     decision: str
     commit: str
@@ -26,7 +26,7 @@ class _Added(NamedTuple):
     lands_again: bool
 
 
-def records_in(repo: Repository, *revisions: str) -> tuple[Iterator[Receipt | Decision], set[str]]:
+def records_in(repo: Repository, *revisions: str) -> tuple[Iterator[Receipt | DecisionRecord], set[str]]:
     """Oldest first, and the commits among theirs that land an earlier one again.
 
     An output that was pruned since is still found in the commit that added it.
@@ -35,7 +35,7 @@ def records_in(repo: Repository, *revisions: str) -> tuple[Iterator[Receipt | De
     return _records(repo, added), {file.commit for file in added if file.lands_again}
 
 
-def _records(repo: Repository, added: list[_Added]) -> Iterator[Receipt | Decision]:
+def _records(repo: Repository, added: list[_Added]) -> Iterator[Receipt | DecisionRecord]:
     conversions = Conversions(repo, [file.path for file in added])
     for start in range(0, len(added), 200):
         batch = {file: file.oid for file in added[start : start + 200]}
@@ -47,10 +47,10 @@ def _records(repo: Repository, added: list[_Added]) -> Iterator[Receipt | Decisi
                 yield record
 
 
-def parse(path: str, content: bytes, commit: str | None) -> Receipt | Decision | None:
+def parse(path: str, content: bytes, commit: str | None) -> Receipt | DecisionRecord | None:
     if decision := outputs.decision_in(path):
         try:
-            return Decision(str(json.loads(content)["run"]), decision, commit or "")
+            return DecisionRecord(str(json.loads(content)["run"]), decision, commit or "")
         except (ValueError, LookupError, TypeError):
             return None
     parsed = parse_output(content)

@@ -14,7 +14,7 @@ import pytest
 from integrations.agents import mcp_server, model_server
 
 from mdauto.integrations.agents.programs import ADAPTERS
-from mdauto.integrations.agents.protocol import Request
+from mdauto.integrations.agents.protocol import Invocation
 
 URL = f"http://127.0.0.1:{model_server.PORT}"
 # A process namespace too, so that nothing a program starts outlives the test.
@@ -152,8 +152,8 @@ class Offline:
     def ask(self, tools, *, calls=(), status=None, prompt="Update the page.", **fields):
         """Drive the program through its adapter. The transcript is left in `steps`."""
         private = Path(tempfile.mkdtemp(dir=self.root))
-        request = Request([str(self.program)], self.folder, private, tools, self.dialect.model, **fields)
-        launch, reader = self.adapter.launch(request), self.adapter.reader(request)
+        invocation = Invocation([str(self.program)], self.folder, private, tools, self.dialect.model, **fields)
+        launch, reader = self.adapter.launch(invocation), self.adapter.reader(invocation)
         done = self.run(launch.argv, calls=calls, status=status, env=launch.env, stdin=prompt)
         print(done.stdout, done.stderr, sep="\n")  # shown if the test fails
         self.steps = [step for line in done.stdout.splitlines() for step in reader.feed(line)]

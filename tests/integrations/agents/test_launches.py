@@ -7,14 +7,14 @@ from pathlib import Path
 import pytest
 
 from mdauto.integrations.agents.programs import ADAPTERS
-from mdauto.integrations.agents.protocol import Request
+from mdauto.integrations.agents.protocol import Invocation
 
 DEFAULT = ["read", "edit", "web"]
 
 
 @pytest.fixture(params=ADAPTERS)
-def agent(request):
-    return request.param
+def agent(invocation):
+    return invocation.param
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def launch(agent, tmp_path):
     folder, private = tmp_path / "checkout" / "workspace", tmp_path / "private"
     for made in (folder, folder.parent / ".git", private):
         made.mkdir(parents=True)
-    return lambda tools, **fields: ADAPTERS[agent].launch(Request(["npx", "it"], folder, private, tools, **fields))
+    return lambda tools, **fields: ADAPTERS[agent].launch(Invocation(["npx", "it"], folder, private, tools, **fields))
 
 
 def after(argv, flag):

@@ -8,7 +8,7 @@ import pytest
 from integrations.agents.streams import STREAMS, TOKENS
 
 from mdauto.integrations.agents.programs import ADAPTERS
-from mdauto.integrations.agents.protocol import Denial, Request
+from mdauto.integrations.agents.protocol import Denial, Invocation
 from mdauto.limits import REPORT_BYTES
 
 ALARMING = "HTTP 401 Unauthorized: rate limit, connection refused. error=patch rejected"
@@ -16,7 +16,7 @@ ALARMING = "HTTP 401 Unauthorized: rate limit, connection refused. error=patch r
 
 class Following:
     def __init__(self, agent, tools=("read", "edit", "web"), session=None):
-        self.reader = ADAPTERS[agent].reader(Request([agent], Path("work"), Path("private"), tools, session=session))
+        self.reader = ADAPTERS[agent].reader(Invocation([agent], Path("work"), Path("private"), tools, session=session))
         self.answer = self.reader.answer
 
     def feed(self, *batches):
@@ -24,8 +24,8 @@ class Following:
 
 
 @pytest.fixture(params=ADAPTERS)
-def agent(request):
-    return request.param
+def agent(invocation):
+    return invocation.param
 
 
 @pytest.fixture

@@ -86,7 +86,7 @@ def test_cron_fires_the_wrapper_and_a_run_lands(shared_desk, user, daemon):
 
     as_user(*auto, "approve", "task", "--yes")
     as_user(*auto, "schedule", "install", "cron")
-    until(lambda: desk.text(PAGE).count("new ") >= 2, patience=200)
+    until(lambda: desk.text(PAGE).count("new ") >= 2, timeout=200)
     [status] = json.loads(as_user(*auto, "schedule", "status", "--json"))
     assert status["last_tick"] and status["findings"] == []
     as_user(*auto, "schedule", "uninstall")

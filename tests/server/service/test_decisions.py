@@ -113,6 +113,6 @@ def test_a_begun_run_can_be_stopped_and_a_slow_finish_does_not_hang(desk, worksp
 
     begun = starting.begin_run(workspace, PROGRAM, "task", "codex")
     Path(begun.dir, PAGE).write_text(f"{TOPIC}more\n")
-    assert starting.finish_run(workspace, PROGRAM, begun.run, "Added.", patience=0).status == "running"
+    assert starting.finish_run(workspace, PROGRAM, begun.run, "Added.", timeout=0).status == "running"
     desk.open_gate()
     assert runs.wait_for_run(workspace, PROGRAM, begun.run, 120).status == "promoted"

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 
-class Request(NamedTuple):
+class Invocation(NamedTuple):
     """One invocation. The prompt always goes on stdin."""
 
     program: Sequence[str]
@@ -81,9 +81,9 @@ class Adapter(Protocol):
     home_variables: Sequence[str]  # where it keeps its login, if moved; passed through, and never a key
     cumulative: Sequence[str]  # which of cost_usd and tokens cover the whole conversation after a resume
 
-    def launch(self, request: Request) -> Launch: ...
+    def launch(self, invocation: Invocation) -> Launch: ...
 
-    def reader(self, request: Request) -> Reader: ...
+    def reader(self, invocation: Invocation) -> Reader: ...
 
     def unenforced(self, tools: Sequence[str]) -> Sequence[str]:
         """A sentence for each limit in `tools` that this program cannot hold."""

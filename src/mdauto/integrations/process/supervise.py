@@ -43,9 +43,9 @@ class Ending(NamedTuple):
     stdout_file: Path
     stderr_tail: str
 
-    def stdout(self, most: int) -> bytes:
+    def stdout(self, limit: int) -> bytes:
         with self.stdout_file.open("rb") as stream:
-            return stream.read(min(most, self.stdout_file.stat().st_size))
+            return stream.read(min(limit, self.stdout_file.stat().st_size))
 
     def last_words(self) -> str:
         with self.stdout_file.open("rb") as stream:
@@ -160,8 +160,8 @@ def _follow(
     return None
 
 
-def _pump(selector: selectors.BaseSelector, patience: float) -> bool:
-    ready = selector.select(patience)
+def _pump(selector: selectors.BaseSelector, timeout: float) -> bool:
+    ready = selector.select(timeout)
     for key, _ in ready:
         if chunk := os.read(key.fd, 1 << 16):
             key.data.take(chunk)

@@ -9,9 +9,9 @@ from mdauto.integrations.agents.protocol import Answer, Failure
 from mdauto.run import choose
 from mdauto.run.choose import Agent
 from mdauto.run.execute import invoke
-from mdauto.run.prepare import Scene, prepare
+from mdauto.run.prepare import RunInputs, prepare
 from mdauto.run.run import Run
-from mdauto.workspace.record.receipt import PASSING_TROUBLE
+from mdauto.workspace.record.receipt import TRANSIENT_REASONS
 from mdauto.workspace.scratch.checkout import Checkout
 
 _FIRST_PAUSE = {"script": 1.0, "agent": 5.0}
@@ -23,12 +23,12 @@ _FIXES = {
 Attempt = Callable[[], tuple[Answer, str]]
 
 
-def execute(run: Run, scene: Scene, checkout: Checkout) -> Answer:
+def execute(run: Run, inputs: RunInputs, checkout: Checkout) -> Answer:
     run.secrets(run.contract.secrets)
     if run.contract.run:
-        answer, stderr = _with_retries(run, partial(_script, run, scene, checkout), _FIRST_PAUSE["script"])
+        answer, stderr = _with_retries(run, partial(_script, run, inputs, checkout), _FIRST_PAUSE["script"])
     else:
-        answer, stderr = _first_able_agent(run, scene, checkout)
+        answer, stderr = _first_able_agent(run, inputs, checkout)
     if answer.failure and answer.failure.reason in _FIXES:
         run.note(f"Fix: {_FIXES[answer.failure.reason].format(path=run.contract.path)}")
     if answer.failure and stderr:
@@ -36,33 +36,33 @@ def execute(run: Run, scene: Scene, checkout: Checkout) -> Answer:
     return answer
 
 
-def _script(run: Run, scene: Scene, checkout: Checkout) -> tuple[Answer, str]:
-    set_up(run, scene, checkout)
+def _script(run: Run, inputs: RunInputs, checkout: Checkout) -> tuple[Answer, str]:
+    set_up(run, inputs, checkout)
     run.observer.stage("Running the script")
     return invoke.script(run, checkout)
 
 
-def set_up(run: Run, scene: Scene, checkout: Checkout) -> dict[str, object]:
-    context = prepare(run, scene, checkout)
+def set_up(run: Run, inputs: RunInputs, checkout: Checkout) -> dict[str, object]:
+    context = prepare(run, inputs, checkout)
     if run.contract.repos:
         from mdauto.run.repos import other_repos
 
-        context["repos"] = other_repos.clone_all(run, scene, checkout)
+        context["repos"] = other_repos.clone_all(run, inputs, checkout)
     return context
 
 
-def _first_able_agent(run: Run, scene: Scene, checkout: Checkout) -> tuple[Answer, str]:
+def _first_able_agent(run: Run, inputs: RunInputs, checkout: Checkout) -> tuple[Answer, str]:
     from mdauto.run.execute.conversation import Conversation
 
     conversation = Conversation(run)
-    names = choose.wanted_names(run.workspace, run.contract, conversation.agent or run.order.agent)
+    names = choose.wanted_names(run.workspace, run.contract, conversation.agent or run.request.agent)
     agents = choose.installed(run.workspace, names)
     if not agents:
         raise choose.none_installed(run.workspace, names)
 
     def attempt(agent: Agent) -> tuple[Answer, str]:
         conversation.require_able(agent)
-        prompt = conversation.prompt(set_up(run, scene, checkout), checkout)
+        prompt = conversation.prompt(set_up(run, inputs, checkout), checkout)
         run.observer.stage(f"Running {agent.name}")
         answer, stderr = invoke.agent(run, checkout, agent, prompt, session=conversation.session)
         conversation.took_place(agent, answer, checkout)
@@ -106,10 +106,12 @@ def _with_retries(run: Run, attempt: Attempt, pause: float) -> tuple[Answer, str
             answer, stderr = attempt()
         except AutoError as error:  # a clone that fails is tried again too, but no other agent would fare better
             failure = Failure(getattr(error, "reason", "config"), error.message)
-            if not (failure.reason in PASSING_TROUBLE and retries):
+            if not (failure.reason in TRANSIENT_REASONS and retries):
                 raise
         else:
-            if not (answer.failure and answer.failure.reason in PASSING_TROUBLE and retries and invoke.may_spend(run)):
+            if not (
+                answer.failure and answer.failure.reason in TRANSIENT_REASONS and retries and invoke.may_spend(run)
+            ):
                 return answer, stderr
             failure = answer.failure
         why = markup.inline(run.mask.text(failure.message))

@@ -5,7 +5,7 @@ from pathlib import Path
 from mdauto import files, markup
 from mdauto.contract.targets import Targets
 from mdauto.run.execute import invoke
-from mdauto.run.prepare import Scene, prepare
+from mdauto.run.prepare import RunInputs, prepare
 from mdauto.run.run import Run
 from mdauto.workspace import history
 from mdauto.workspace.record import outputs
@@ -15,17 +15,17 @@ from mdauto.workspace.scratch import pool
 _CURSORS_KEPT = 10
 
 
-def holds(run: Run, scene: Scene) -> bool:
+def holds(run: Run, inputs: RunInputs) -> bool:
     """Whether to go on. If not, the run's status is set."""
-    when, unattended = run.contract.when, run.order.trigger != "manual"
+    when, unattended = run.contract.when, run.request.trigger != "manual"
     if isinstance(when, str):
-        return _sources_changed(run, scene, unattended)
-    return not unattended or _command_says_so(run, scene, when.command)
+        return _sources_changed(run, inputs, unattended)
+    return not unattended or _command_says_so(run, inputs, when.command)
 
 
-def _command_says_so(run: Run, scene: Scene, command: str) -> bool:
+def _command_says_so(run: Run, inputs: RunInputs, command: str) -> bool:
     with pool.borrowed(run.workspace.repo, run.id) as checkout:
-        prepare(run, scene, checkout)
+        prepare(run, inputs, checkout)
         run.observer.stage("Asking whether there is anything to do")
         ending = run.shell(command, checkout, "when")
     if ending.exit_code == 1:
@@ -38,7 +38,7 @@ def _command_says_so(run: Run, scene: Scene, command: str) -> bool:
     return ending.exit_code == 0
 
 
-def _sources_changed(run: Run, scene: Scene, unattended: bool) -> bool:
+def _sources_changed(run: Run, inputs: RunInputs, unattended: bool) -> bool:
     """The cursor is that of the last run that was taken in, so a failed or rejected run loses no change."""
     from mdauto.integrations import sources
 
@@ -59,7 +59,7 @@ def _sources_changed(run: Run, scene: Scene, unattended: bool) -> bool:
     looked = sources.look(workspace.root, contract.sources, cursor or {}, is_ours=is_ours)
     run.receipt.sources = looked.digest
     unread = [{"source": each.source, "cause": each.cause} for each in looked.unreadable]
-    scene.facts = {"changes": looked.changes, "unreadable": unread}
+    inputs.facts = {"changes": looked.changes, "unreadable": unread}
     for each in looked.unreadable:
         run.note(f"The source {markup.inline(each.source)} could not be read: {markup.inline(each.cause)}")
     same_as_base = not looked.changes if cursor is not None else bool(base and base.sources == looked.digest)

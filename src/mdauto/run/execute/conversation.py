@@ -37,18 +37,20 @@ def require_continuable(workspace: Workspace, receipt: Receipt) -> None:
 class Conversation:
     def __init__(self, run: Run) -> None:
         self._run = run
-        order = run.order
+        request = run.request
         # A trial must not change what the standing conversation remembers.
-        self._standing = run.contract.resume and not (order.follows or order.comparison or order.dry_run or order.test)
-        self.session: str | None = order.follows.session if order.follows else None
-        if self._standing and not order.new_conversation:
+        self._standing = run.contract.resume and not (
+            request.follows or request.comparison or request.dry_run or request.test
+        )
+        self.session: str | None = request.follows.session if request.follows else None
+        if self._standing and not request.new_conversation:
             self.session = run.workspace.database.fact(f"conversation/{run.contract.slug}")
         self._kept = kept(run.workspace, run.contract.slug, self.session) or {}
         self.agent: str | None = self._kept.get("agent")
         self.checkout: str | None = self._kept.get("checkout") or (
             f"for-{run.contract.slug}" if self._standing else None
         )
-        wanted = [agent_name(order.agent)] if order.agent else run.contract.agents if self._standing else ()
+        wanted = [agent_name(request.agent)] if request.agent else run.contract.agents if self._standing else ()
         if self.agent and wanted and self.agent not in wanted:
             message = f"Its conversation is with {self.agent}, not {' or '.join(wanted)}."
             raise AutoError(message, self._how_to_start_anew)
@@ -64,12 +66,12 @@ class Conversation:
             raise AutoError(message, f"Remove `resume` from {self._run.contract.path}, or list a built-in agent.")
 
     def prompt(self, context: Mapping[str, Any], checkout: Checkout) -> str:
-        run, earlier = self._run, self._run.order.follows
+        run, earlier = self._run, self._run.request.follows
         if earlier is None:
             return prompt.compose(run.workspace, run.contract, context) + (_RESET if self.session else "")
         if earlier.status == "held" and earlier.decision is None:
             self._restore(earlier, checkout)
-        return prompt.follow_up(run.contract, context, run.order.message or "Go on with the task.") + _RESET
+        return prompt.follow_up(run.contract, context, run.request.message or "Go on with the task.") + _RESET
 
     def _restore(self, earlier: Receipt, checkout: Checkout) -> None:
         """The agent remembers making its held changes, so it finds them, and proposes them again with the rest."""

@@ -6,13 +6,13 @@ from typing import IO
 
 from mdauto import clock, files, limits, markup
 from mdauto.errors import AutoError
-from mdauto.integrations.agents.protocol import Answer, Failure, Reader, Request
+from mdauto.integrations.agents.protocol import Answer, Failure, Invocation, Reader
 from mdauto.integrations.process import supervise
 from mdauto.run import choose
 from mdauto.run.budget import dollars
 from mdauto.run.choose import Agent
 from mdauto.run.run import Run
-from mdauto.workspace.record.receipt import PASSING_TROUBLE
+from mdauto.workspace.record.receipt import TRANSIENT_REASONS
 from mdauto.workspace.scratch.checkout import Checkout
 
 TRY_AGAIN = 75  # EX_TEMPFAIL
@@ -38,7 +38,7 @@ def agent(
     declared = settings.env | contract.env | run.secrets((*settings.secrets, *(() if judging else contract.secrets)))
     supervision = run.supervision(f"judge-{chosen.name}" if judging else chosen.name)
     model, stdin = choose.model_for(contract, chosen), prompt.encode(errors="replace")
-    program = _program(run, checkout, chosen, has_proposal=judging or run.order.follows is not None)
+    program = _program(run, checkout, chosen, has_proposal=judging or run.request.follows is not None)
     if chosen.adapter is None:
         env = run.environment(checkout, declared) | ({"AUTO_MODEL": model} if model else {})
         ending = supervise.run(supervise.Command([*program, *settings.args], checkout.root, env, stdin), supervision)
@@ -51,8 +51,8 @@ def agent(
     private.mkdir()
     left = None if run.allowance is None else round(run.allowance - (run.receipt.cost_usd or 0), 6)
     tools = ("read",) if judging else contract.tools
-    request = Request(program, checkout.root, private, tools, model, left, session, settings.args)
-    launch, reader = chosen.adapter.launch(request), chosen.adapter.reader(request)
+    invocation = Invocation(program, checkout.root, private, tools, model, left, session, settings.args)
+    launch, reader = chosen.adapter.launch(invocation), chosen.adapter.reader(invocation)
     env = run.environment(checkout, declared, chosen.adapter.home_variables) | dict(launch.env)
     # A total that covers the whole conversation is not this run's spending.
     is_own_cost = not (session and "cost_usd" in chosen.adapter.cumulative)
@@ -64,7 +64,7 @@ def agent(
         ending = supervise.run(supervise.Command(launch.argv, checkout.root, env, stdin), supervision)
     answer = reader.answer(ending.exit_code, ending.stderr_tail)
     # A program that was still retrying by itself when time ran out has said what the trouble is.
-    was_retrying = answer.failure and answer.failure.reason in ("auth", *PASSING_TROUBLE)
+    was_retrying = answer.failure and answer.failure.reason in ("auth", *TRANSIENT_REASONS)
     if not (ending.cut_short == "timeout" and was_retrying):
         answer.failure = _cut_short(run, ending, chosen.name) or answer.failure
     answer.model = answer.model or model

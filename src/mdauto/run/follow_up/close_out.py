@@ -13,9 +13,9 @@ from mdauto.workspace.workspace import Workspace
 PUBLICATIONS = "publications/"
 
 
-def note_debts(workspace: Workspace, outcome: Outcome, receipt: Receipt) -> None:
+def enqueue_follow_ups(workspace: Workspace, outcome: Outcome, receipt: Receipt) -> None:
     if receipt.status == "promoted":
-        hooks.owe(workspace, outcome.hooks)
+        hooks.enqueue(workspace, outcome.hooks)
     if outcome.publications and receipt.completed and not receipt.test:
         from mdauto.run.repos import other_repos
 
@@ -59,7 +59,7 @@ def sync(workspace: Workspace, observer: Observer) -> None:
         syncing.attempt(workspace, observer)
 
 
-def pay_debts(workspace: Workspace, observer: Observer) -> None:
+def run_follow_ups(workspace: Workspace, observer: Observer) -> None:
     try:
         sync(workspace, observer)
         hooks.run_owed(workspace, observer)

@@ -42,7 +42,7 @@ def _qmd_indexes(wiki: Path) -> bool:
     return any(wiki.is_relative_to(folder) or folder.is_relative_to(wiki) for folder in folders)
 
 
-def owe(workspace: Workspace, plan: dict[str, Any] | None) -> None:
+def enqueue(workspace: Workspace, plan: dict[str, Any] | None) -> None:
     if plan:
         workspace.database.set_fact(OWED, {**plan, "id": os.urandom(6).hex(), **debts.NEW})
 

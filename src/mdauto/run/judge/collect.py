@@ -99,7 +99,7 @@ class Collected:
         lines += [f"- and {len(paths) - _MOST_EXPLAINED:,} more"] if len(paths) > _MOST_EXPLAINED else []
         run.note("\n".join([f"Refused {markup.counted(len(paths), 'change')}, which did not land:", "", *lines]))
         readable = [path for path in listed if markup.is_plain_name(path) and not path.startswith(f"{outputs.FOLDER}/")]
-        found = changes.read(self._checkout, self._snapshot, _safe_for_git(readable), most=limits.MB)
+        found = changes.read(self._checkout, self._snapshot, _safe_for_git(readable), limit=limits.MB)
         masked = [page._replace(base=self._masked(page.base), new=self._masked(page.new)) for page in found.pages]
         (run.folder / REFUSED_PATCH).write_bytes(run.mask.content(patch.make(run.workspace.repo, masked)))
 

@@ -8,17 +8,17 @@ from mdauto.run.execute import invoke
 from mdauto.run.judge import criteria, result
 from mdauto.run.judge.collect import Collected
 from mdauto.run.judge.result import Unusable
-from mdauto.run.prepare import Scene, prepare
+from mdauto.run.prepare import RunInputs, prepare
 from mdauto.run.run import Run
 from mdauto.workspace import programs
 from mdauto.workspace.scratch.checkout import Checkout
 
 
-def judge(run: Run, scene: Scene, checkout: Checkout, answer: Answer) -> None:
+def judge(run: Run, inputs: RunInputs, checkout: Checkout, answer: Answer) -> None:
     run.observer.stage("Judging the changes")
     outcome, targets = run.outcome, programs.targets_of(run.workspace, run.contract)
     _note_denials(run, answer)
-    if failure := answer.failure or _take_in(run, scene, checkout, answer, targets):
+    if failure := answer.failure or _take_in(run, inputs, checkout, answer, targets):
         if answer.failure:
             result.take_report(run, answer.text)
         if run.contract.render:  # what was not checked is kept only as evidence, with no live link
@@ -27,11 +27,11 @@ def judge(run: Run, scene: Scene, checkout: Checkout, answer: Answer) -> None:
         return
     run.receipt.status, run.receipt.reason = "no-op", None
     if outcome.pages or outcome.publications:
-        _apply_criteria(run, scene, checkout, targets)
+        _apply_criteria(run, inputs, checkout, targets)
 
 
-def _take_in(run: Run, scene: Scene, checkout: Checkout, answer: Answer, targets: Targets) -> Failure | None:
-    outcome, collected = run.outcome, Collected(run, scene.snapshot, checkout)
+def _take_in(run: Run, inputs: RunInputs, checkout: Checkout, answer: Answer, targets: Targets) -> Failure | None:
+    outcome, collected = run.outcome, Collected(run, inputs.snapshot, checkout)
     try:
         collected.attachments()
         result.take_report(run, answer.text if collected.report is None else collected.report)
@@ -40,7 +40,7 @@ def _take_in(run: Run, scene: Scene, checkout: Checkout, answer: Answer, targets
         if run.contract.repos:
             from mdauto.run.repos import other_repos
 
-            other_repos.collect(run, scene, checkout)
+            other_repos.collect(run, inputs, checkout)
         did_nothing = not (outcome.pages or outcome.attachments)
         if did_nothing and any(denial.group == "edit" for denial in answer.denials):
             return Failure("config", f"{run.receipt.agent} was not allowed to write, and changed nothing.")
@@ -67,7 +67,7 @@ def _note_denials(run: Run, answer: Answer) -> None:
         run.note(f"The agent was denied the tool {markup.inline(denial.tool)}. {fix}")
 
 
-def _apply_criteria(run: Run, scene: Scene, checkout: Checkout, targets: Targets) -> None:
+def _apply_criteria(run: Run, inputs: RunInputs, checkout: Checkout, targets: Targets) -> None:
     outcome, promote = run.outcome, run.contract.promote
     for reason, wanted, ask in (("check", promote.check, _check), ("judge", promote.judge, _second_opinion)):
         if not wanted:
@@ -77,7 +77,7 @@ def _apply_criteria(run: Run, scene: Scene, checkout: Checkout, targets: Targets
         run.save()
         del outcome.notes[0]
         try:
-            objection = ask(run, scene, checkout, targets)
+            objection = ask(run, inputs, checkout, targets)
         except (AutoError, OSError) as error:
             objection = f"`promote.{reason}` could not run: {markup.inline(str(error), 1000)}"
         if objection:
@@ -89,7 +89,7 @@ def _apply_criteria(run: Run, scene: Scene, checkout: Checkout, targets: Targets
 
 
 def _why_always_reviewed(run: Run) -> str | None:
-    if run.order.comparison:
+    if run.request.comparison:
         return "It is one side of a comparison."
     if run.contract.output_format == "diff":
         return "`output_format` is `diff`."
@@ -97,23 +97,23 @@ def _why_always_reviewed(run: Run) -> str | None:
     return f"`approval` is `ask` in {place}." if place else None
 
 
-def _show_proposal(run: Run, scene: Scene, checkout: Checkout, targets: Targets) -> None:
+def _show_proposal(run: Run, inputs: RunInputs, checkout: Checkout, targets: Targets) -> None:
     """Only the changes that could land unreviewed, so that editing a file never becomes running it."""
-    prepare(run, scene, checkout)
+    prepare(run, inputs, checkout)
     for page in run.outcome.pages:
         if not targets.is_protected(page.path):
             checkout.lay(page.path, page.new)
 
 
-def _check(run: Run, scene: Scene, checkout: Checkout, targets: Targets) -> str | None:
-    _show_proposal(run, scene, checkout, targets)
+def _check(run: Run, inputs: RunInputs, checkout: Checkout, targets: Targets) -> str | None:
+    _show_proposal(run, inputs, checkout, targets)
     run.observer.stage("Running the check")
     ending = run.shell(run.contract.promote.check or "", checkout, "check")
     return None if ending.exit_code == 0 else invoke.complaint(run, "`promote.check`", ending)
 
 
-def _second_opinion(run: Run, scene: Scene, checkout: Checkout, targets: Targets) -> str | None:
+def _second_opinion(run: Run, inputs: RunInputs, checkout: Checkout, targets: Targets) -> str | None:
     from mdauto.run.judge import judge_agent
 
-    _show_proposal(run, scene, checkout, targets)
+    _show_proposal(run, inputs, checkout, targets)
     return judge_agent.objection(run, checkout)

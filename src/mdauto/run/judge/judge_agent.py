@@ -19,8 +19,8 @@ from mdauto.workspace.scratch.checkout import Checkout
 def objection(run: Run, checkout: Checkout) -> str | None:
     """Why the changes are held, or None if the judge passed them."""
     names = choose.wanted_names(run.workspace, run.contract)
-    if run.order.agent and not run.contract.run:
-        names += choose.wanted_names(run.workspace, run.contract, run.order.agent)
+    if run.request.agent and not run.contract.run:
+        names += choose.wanted_names(run.workspace, run.contract, run.request.agent)
     judges = sorted(choose.installed(run.workspace, names), key=lambda agent: agent.name == run.receipt.agent)
     if not judges:
         raise choose.none_installed(run.workspace, names)
@@ -61,12 +61,12 @@ def _prompt(run: Run, code: str) -> str:
     outcome = run.outcome
     others = [outcome.attachments[publication["patch"]] for publication in outcome.publications]
     diff = markup.decode(b"".join([patch.make(run.workspace.repo, outcome.pages), *others]))
-    most = 4 * limits.REFERENCE_BYTES
-    cut = "\n(The rest is too long to include. Read the changed files.)" if len(diff) > most else ""
+    limit = 4 * limits.REFERENCE_BYTES
+    cut = "\n(The rest is too long to include. Read the changed files.)" if len(diff) > limit else ""
     parts = [
         "# Judge a change\n\nAnother program proposes a change. This folder shows it applied. Change nothing.",
         f"# Criteria\n\n{run.contract.promote.judge}",
-        material("This is the change.", diff[:most] + cut, "diff"),
+        material("This is the change.", diff[:limit] + cut, "diff"),
         material("This is its author's report.", outcome.report[: limits.REFERENCE_BYTES]),
         "# Your answer\n\nEnd with one line of JSON, in which the verdict is `pass` only if every criterion is met, "
         f'and otherwise `fail`:\n\n{{"code": "{code}", "verdict": "...", "reason": "one sentence"}}',

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mdauto import markup
 from mdauto.contract.targets import Targets, fold
 from mdauto.run.execute import invoke
-from mdauto.run.prepare import Scene, prepare
+from mdauto.run.prepare import RunInputs, prepare
 from mdauto.run.run import Run
 from mdauto.workspace import programs
 from mdauto.workspace.git.merge import Conflict
@@ -29,11 +29,11 @@ def generate(run: Run, pages: Sequence[PageChange], versions: Versions) -> list[
     if run.outcome.programs not in (None, programs.digest_of(workspace.root, commands)):
         raise NotGenerated("The scripts that `generates` runs have changed since the run began.")
     scripts, targets = programs.executed_by(workspace.root, commands), programs.targets_of(workspace, contract)
-    scene = Scene.now(workspace, contract, versions.commit, run.folder / "generate")
+    inputs = RunInputs.now(workspace, contract, versions.commit, run.folder / "generate")
     try:
         with pool.borrowed(workspace.repo, run.id) as checkout:
             # A script that is not committed yet must work, but no draft may find its way into a derived file.
-            prepare(run, scene, checkout, drafts=scripts.__contains__)
+            prepare(run, inputs, checkout, drafts=scripts.__contains__)
             for edit in edits:
                 if not targets.is_protected(edit.path):
                     checkout.lay(edit.path, edit.new)
@@ -47,9 +47,9 @@ def generate(run: Run, pages: Sequence[PageChange], versions: Versions) -> list[
             ledgers = set(map(fold, workspace.ledgers))
             written = [path for path in checkout.touched() if allowed.allows(path) and fold(path) not in ledgers]
             ignored = workspace.repo.ignored(written, even_if_tracked=False)
-            found = changes.read(checkout, scene.snapshot, sorted(set(written) - ignored - set(checkout.laid)))
+            found = changes.read(checkout, inputs.snapshot, sorted(set(written) - ignored - set(checkout.laid)))
     finally:
-        scene.snapshot.discard()
+        inputs.snapshot.discard()
     if unfit := found.irregular + found.too_large:
         raise NotGenerated(f"`generates` wrote {markup.inline(unfit[0])}, which is too large or not a plain file.")
     return [page for page in found.pages if allowed.names(page.path) or not targets.is_protected(page.path)]

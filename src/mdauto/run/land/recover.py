@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from mdauto import clock, files
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
-from mdauto.run.request import Observer, Order
+from mdauto.run.request import Observer, RunRequest
 from mdauto.workspace.landing import intent_log, lander
 from mdauto.workspace.record.outcome import Outcome
 from mdauto.workspace.record.receipt import Receipt
@@ -30,15 +30,15 @@ def recover(workspace: Workspace, observer: Observer) -> list[Receipt]:
             with claim, suppress(AutoError, OSError):  # such as a run on another branch, which waits for that
                 if stored := files.load_json(file):
                     workspace.history.refresh()
-                    _note_debts(workspace, Outcome.from_json(stored), workspace.history.find(file.stem))
+                    _enqueue_follow_ups(workspace, Outcome.from_json(stored), workspace.history.find(file.stem))
     return landed
 
 
-def _note_debts(workspace: Workspace, outcome: Outcome, receipt: Receipt) -> None:
+def _enqueue_follow_ups(workspace: Workspace, outcome: Outcome, receipt: Receipt) -> None:
     """Until this is done the landed entry stays, so that a kill does not cost a run its hooks or pull requests."""
     from mdauto.run.follow_up import close_out
 
-    close_out.note_debts(workspace, outcome, receipt)
+    close_out.enqueue_follow_ups(workspace, outcome, receipt)
     workspace.journal.file(receipt.run).with_suffix(intent_log.LANDED).unlink(missing_ok=True)
 
 
@@ -60,7 +60,7 @@ def _land_orphans(workspace: Workspace, observer: Observer) -> list[Receipt]:
         return []
     landed = []
     for run in orphans:
-        claim = journal.claim(run, patience=0.1)
+        claim = journal.claim(run, timeout=0.1)
         if claim is None:
             continue
         with claim:
@@ -76,7 +76,7 @@ def _land_orphans(workspace: Workspace, observer: Observer) -> list[Receipt]:
 def revived(workspace: Workspace, outcome: Outcome, observer: Observer) -> "Run":
     from mdauto.run.run import Run
 
-    return Run(workspace, Contract.from_data(outcome.contract), Order(outcome.receipt.slug), outcome, observer)
+    return Run(workspace, Contract.from_data(outcome.contract), RunRequest(outcome.receipt.slug), outcome, observer)
 
 
 def _conclude(workspace: Workspace, outcome: Outcome, observer: Observer) -> Receipt | None:
@@ -114,7 +114,7 @@ def land_or_keep(run: "Run") -> Receipt:
     waiting, receipt = run.outcome.waiting, commit.land(run)
     if receipt.status != "pending":
         with suppress(AutoError, OSError):  # the next command that writes does it
-            _note_debts(run.workspace, run.outcome, receipt)
+            _enqueue_follow_ups(run.workspace, run.outcome, receipt)
     elif run.outcome.waiting != waiting:
         with suppress(OSError):  # a full disk may be why it waits
             file = run.workspace.journal.file(run.id)

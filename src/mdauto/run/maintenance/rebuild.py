@@ -14,7 +14,7 @@ from mdauto.workspace.landing.edits import Busy, Edit, KeepBothSides, LogEntry, 
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record import log, outputs, state
 from mdauto.workspace.record.receipt import Receipt, digest
-from mdauto.workspace.scan import Decision
+from mdauto.workspace.scan import DecisionRecord
 from mdauto.workspace.workspace import Workspace
 
 
@@ -74,7 +74,7 @@ def _mend_on_disk(workspace: Workspace) -> int:
     return runs
 
 
-def _edits(workspace: Workspace, records: list[Receipt | Decision], commit: str | None) -> tuple[list[Edit], int]:
+def _edits(workspace: Workspace, records: list[Receipt | DecisionRecord], commit: str | None) -> tuple[list[Edit], int]:
     receipts = {record.run: record for record in records if isinstance(record, Receipt)}
     last_good = next((old for old in commits.versions_of(workspace.repo, state.PATH) if _is_sound(old)), b"{}")
     stored = state.parse(last_good)["automations"]

@@ -63,9 +63,9 @@ class PullRequests:
         if not (self._token.isascii() and self._token.isprintable()):
             raise RepoError("auth", "The GitHub token has characters that no token has.", "Set the secret again.")
         headers = _HEADERS | {"Authorization": f"Bearer {self._token}"}
-        patience = max(self._seconds_left(), 0.01)
+        timeout = max(self._seconds_left(), 0.01)
         try:  # A renamed repository redirects. httpx drops the token on the way to another host.
-            return httpx.request(method, self._url, headers=headers, timeout=patience, follow_redirects=True, **content)
+            return httpx.request(method, self._url, headers=headers, timeout=timeout, follow_redirects=True, **content)
         except (httpx.InvalidURL, httpx.UnsupportedProtocol):
             raise RepoError("config", "GitHub's API has no valid address.", "Check GITHUB_API_URL.") from None
         except httpx.HTTPError as error:

@@ -12,7 +12,7 @@ from mdauto.run import repos
 from mdauto.run.follow_up import debts
 from mdauto.run.follow_up.close_out import PUBLICATIONS
 from mdauto.run.judge.result import Unusable
-from mdauto.run.prepare import Scene
+from mdauto.run.prepare import RunInputs
 from mdauto.run.request import Observer
 from mdauto.run.run import CONTEXT, Run
 from mdauto.workspace.record.outcome import Outcome
@@ -40,29 +40,29 @@ def _token_name(secret_names: list[str] | tuple[str, ...]) -> str | None:
     return next((name for name in _TOKENS if name in secret_names), None)
 
 
-def clone_all(run: Run, scene: Scene, checkout: Checkout) -> list[str]:
+def clone_all(run: Run, inputs: RunInputs, checkout: Checkout) -> list[str]:
     name = _token_name(run.contract.secrets)
     token = run.secrets([name])[name] if name else None
     for folder, repo in listed(run.contract).items():
         run.observer.stage(f"Cloning {folder}")
-        scene.clones[folder] = repos.clone(
+        inputs.clones[folder] = repos.clone(
             repo,
             workspace=run.workspace.root,
             cache=_cache(),
             into=checkout.root / _FOLDER / folder,
             timeout=run.contract.timeout,
             token=token,
-            commit=scene.clones.get(folder),  # every attempt, and every side of a comparison, starts from the same
+            commit=inputs.clones.get(folder),  # every attempt, and every side of a comparison, starts from the same
         )
-    folders = [f"{_FOLDER}/{folder}" for folder in scene.clones]
+    folders = [f"{_FOLDER}/{folder}" for folder in inputs.clones]
     context = checkout.root / CONTEXT
     context.write_text(json.dumps(json.loads(context.read_bytes()) | {"repos": folders}, indent=2) + "\n")
     return folders
 
 
-def collect(run: Run, scene: Scene, checkout: Checkout) -> None:
+def collect(run: Run, inputs: RunInputs, checkout: Checkout) -> None:
     for folder, repo in listed(run.contract).items():
-        base, clone = scene.clones[folder], checkout.root / _FOLDER / folder
+        base, clone = inputs.clones[folder], checkout.root / _FOLDER / folder
         patch = repos.changes(repo, workspace=run.workspace.root, cache=_cache(), folder=clone, base=base)
         if secret := run.mask.secret_in(patch) or _secret_in_binary(run, clone, patch):
             raise Unusable(f"The edits to {folder} would contain the value of the secret {secret}.")

@@ -26,7 +26,7 @@ from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record import log, outputs, state, trailers
 from mdauto.workspace.record.outcome import Outcome, PageChange
 from mdauto.workspace.record.receipt import VERSION, Receipt
-from mdauto.workspace.scan import Decision
+from mdauto.workspace.scan import DecisionRecord
 from mdauto.workspace.workspace import Workspace
 
 REPAIR = "repair:"  # how the key of a repair's run starts
@@ -54,7 +54,7 @@ def accept(workspace: Workspace, prefix: str, observer: Observer) -> Decided:
         (_require_own_files if is_repair(receipt) else _require_targets)(workspace, contract, pages)
         decided = _land(workspace, receipt, "accepted", pages, contract, observer)
         close_out.release_publications(workspace, receipt.run, wanted=True)
-    close_out.pay_debts(workspace, observer)
+    close_out.run_follow_ups(workspace, observer)
     return _as_it_stands(workspace, decided)
 
 
@@ -124,7 +124,7 @@ def undo(workspace: Workspace, prefix: str, observer: Observer) -> Decided:
         generated = Targets([path for step in (contract.generates if contract else ()) for path in step.paths])
         done = [page for page in queries.landed_changes(workspace, receipt) if not generated.allows(page.path)]
         decided = _land(workspace, receipt, "undone", [_reversed(workspace, page) for page in done], contract, observer)
-    close_out.pay_debts(workspace, observer)
+    close_out.run_follow_ups(workspace, observer)
     return _as_it_stands(workspace, decided)
 
 
@@ -211,9 +211,9 @@ def _land(
 
     result = lander.land(workspace.repo, compose, turn=turn)
     assert result.commit
-    workspace.history.add_landed(Decision(receipt.run, decision, result.commit), result.parent, result.commit)
+    workspace.history.add_landed(DecisionRecord(receipt.run, decision, result.commit), result.parent, result.commit)
     if result.value:
-        hooks.owe(workspace, hooks.planned(workspace))
+        hooks.enqueue(workspace, hooks.planned(workspace))
     return Decided(receipt.run, receipt.slug, decision, result.value, result.commit)
 
 

@@ -8,7 +8,7 @@ from mdauto import markup
 from mdauto.errors import AutoError
 
 Answer = subprocess.CompletedProcess[bytes]
-_PATIENCE = 60  # a Mac may ask the person for leave first
+_TIMEOUT = 60  # a Mac may ask the person for leave first
 
 
 def is_present(program: str) -> bool:
@@ -22,7 +22,7 @@ def ask(*command: str, stdin: bytes = b"") -> Answer:
         raise AutoError(f"There is no `{command[0]}` on the PATH.", fix)
     try:
         env = os.environ | {"LC_ALL": "C"}
-        return subprocess.run(command, input=stdin, capture_output=True, env=env, timeout=_PATIENCE)
+        return subprocess.run(command, input=stdin, capture_output=True, env=env, timeout=_TIMEOUT)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise AutoError(f"`{' '.join(command)}` gave no answer: {error}.") from None
 

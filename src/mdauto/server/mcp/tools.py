@@ -106,7 +106,7 @@ class Tools:
         failed: Annotated[str | None, Field(description="Why the task could not be done, if it could not.")] = None,
     ) -> dict[str, Any]:
         """Have a run from begin_run judged and landed. If `status` is still `running`, follow it with get_run."""
-        ended = starting.finish_run(Workspace(self._root), _AGENT, run, report, failed, patience=_LONGEST_WAIT)
+        ended = starting.finish_run(Workspace(self._root), _AGENT, run, report, failed, timeout=_LONGEST_WAIT)
         return self.get_run(ended.run)
 
     def audit(self) -> dict[str, Any]:

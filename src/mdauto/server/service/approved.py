@@ -11,7 +11,7 @@ from mdauto.workspace.git import commits
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
-_PATIENCE = 10.0
+_TIMEOUT = 10.0
 
 
 def require_approved(workspace: Workspace, caller: Caller, contract: Contract, agent: str | None = None) -> None:
@@ -41,7 +41,7 @@ def _is_the_committed_one(workspace: Workspace, contract: Contract) -> bool:
 
 def editing_lock(workspace: Workspace, slug: str) -> locks.Lock:
     """While this is held, no remote caller changes the contract."""
-    lock = locks.attempt(workspace.local / "editing" / digest(slug.encode(errors="replace"))[:32], _PATIENCE)
+    lock = locks.attempt(workspace.local / "editing" / digest(slug.encode(errors="replace"))[:32], _TIMEOUT)
     if lock is None:
         raise Conflict(f"{slug} is busy.", "Try again in a moment.")
     return lock

@@ -62,12 +62,12 @@ def _reap(process: "subprocess.Popen[bytes]") -> None:
     _started.discard(process)
 
 
-def call(workspace: Workspace, caller: Caller, task: str, *, patience: float | None = None, **arguments: Any) -> Any:
-    """Wait for the task's value, or raise its refusal here. After `patience` it goes on alone, and this gives None."""
+def call(workspace: Workspace, caller: Caller, task: str, *, timeout: float | None = None, **arguments: Any) -> Any:
+    """Wait for the task's value, or raise its refusal here. After `timeout` it goes on alone, and this gives None."""
     _forget_unread_results(workspace)
     job = new_id()
     try:
-        launch(workspace, caller, job, task, **arguments).wait(patience)
+        launch(workspace, caller, job, task, **arguments).wait(timeout)
     except subprocess.TimeoutExpired:
         return None
     result = files.load_json(folder(workspace, job) / RESULT)

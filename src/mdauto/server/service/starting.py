@@ -7,7 +7,7 @@ from mdauto import limits, locks
 from mdauto.run import admit
 from mdauto.run.lease import Begun
 from mdauto.run.receipts import new_receipt
-from mdauto.run.request import Order
+from mdauto.run.request import RunRequest
 from mdauto.run.review import queries
 from mdauto.server.service import jobs, runs, tickets
 from mdauto.server.service.approved import require_approved
@@ -31,23 +31,23 @@ def start_run(
     require_change(caller)
     require_automation(workspace, caller, slug)
     because = f"Because {caller.name} started it {'in the dashboard' if caller.is_person else 'from a program'}."
-    order = Order(slug, agent, dry_run, test, key, because=because, run_id=jobs.new_id())
-    contract = admit.checked_contract(workspace, order)
+    request = RunRequest(slug, agent, dry_run, test, key, because=because, run_id=jobs.new_id())
+    contract = admit.checked_contract(workspace, request)
     with locks.wait_for(workspace.local / "starting"):
-        if key and (earlier := _with_key(workspace, order)):
+        if key and (earlier := _with_key(workspace, request)):
             return earlier
         require_approved(workspace, caller, contract, agent)
-        ticket = replace(new_receipt(workspace, contract, order, "running", None), finished=None)
+        ticket = replace(new_receipt(workspace, contract, request, "running", None), finished=None)
         jobs.launch(workspace, caller, ticket.run, "run", ticket=ticket.to_json(), agent=agent)
     return ticket
 
 
-def _with_key(workspace: Workspace, order: Order) -> Receipt | None:
+def _with_key(workspace: Workspace, request: RunRequest) -> Receipt | None:
     # Read in the order in which a run moves, so that it cannot slip between two of them.
     found = tickets.outstanding(workspace) + queries.running(workspace) + queries.pending(workspace)
     workspace.history.refresh()
-    found += workspace.history.anywhere("slug = ? AND key = ?", order.slug, order.key)
-    same = [run for run in found if (run.slug, run.key, run.dry_run) == (order.slug, order.key, order.dry_run)]
+    found += workspace.history.anywhere("slug = ? AND key = ?", request.slug, request.key)
+    same = [run for run in found if (run.slug, run.key, run.dry_run) == (request.slug, request.key, request.dry_run)]
     return min(same, key=lambda run: run.status == "skipped", default=None)
 
 
@@ -69,12 +69,12 @@ def finish_run(
     report: str = "",
     failed: str | None = None,
     *,
-    patience: float | None = None,
+    timeout: float | None = None,
 ) -> Receipt:
-    """As `auto finish`. `failed` says why the task could not be done. After `patience`, the run is still `running`."""
+    """As `auto finish`. `failed` says why the task could not be done. After `timeout`, the run is still `running`."""
     require_change(caller)
     receipt = runs.get_run(workspace, caller, run)
     if len(report.encode(errors="replace")) > limits.REPORT_BYTES:
         raise TooLarge(f"A report is at most {limits.REPORT_BYTES // limits.MB} MB.")
-    ended = jobs.call(workspace, caller, "finish", patience=patience, run=receipt.run, report=report, failed=failed)
+    ended = jobs.call(workspace, caller, "finish", timeout=timeout, run=receipt.run, report=report, failed=failed)
     return Receipt.from_json(ended) if ended else receipt

@@ -13,7 +13,7 @@ from mdauto.events.firings import Firing
 from mdauto.integrations.agents.protocol import Answer, Failure
 from mdauto.run import lease, pipeline
 from mdauto.run.land import recover
-from mdauto.run.request import Observer, Order
+from mdauto.run.request import Observer, RunRequest
 from mdauto.run.review import decide, queries
 from mdauto.run.skips import Skip
 from mdauto.scheduling import approve
@@ -51,9 +51,11 @@ def work(workspace: Workspace, job: str) -> None:
 
 def _run(workspace: Workspace, caller: Caller, ticket: dict[str, Any], agent: str | None) -> None:
     asked = Receipt.from_json(ticket)
-    order = Order(asked.slug, agent, asked.dry_run, asked.test, asked.key, because=str(asked.because), run_id=asked.run)
+    order = RunRequest(
+        asked.slug, agent, asked.dry_run, asked.test, asked.key, because=str(asked.because), run_id=asked.run
+    )
 
-    def gate(contract: Contract) -> Order:
+    def gate(contract: Contract) -> RunRequest:
         try:
             require_approved(workspace, caller, contract, agent)
         except Forbidden as refusal:
@@ -68,19 +70,19 @@ def _run(workspace: Workspace, caller: Caller, ticket: dict[str, Any], agent: st
     # Unless a run from another entrance had the key first, this run is recorded and the reason goes unused.
     tickets.close(workspace, asked, "duplicate", f"Its key belongs to the run {receipt.run}.")
     if not (order.dry_run or order.test):
-        health.tell_people(workspace, _NOBODY)
+        health.send_notifications(workspace, _NOBODY)
 
 
 def _begin(workspace: Workspace, caller: Caller, slug: str, agent: str, key: str | None) -> dict[str, Any]:
     with editing_lock(workspace, slug):
         require_approved(workspace, caller, workspace.catalog.contract(slug))
-        begun = lease.begin(workspace, Order(slug, agent, key=key), None, _NOBODY)
+        begun = lease.begin(workspace, RunRequest(slug, agent, key=key), None, _NOBODY)
     return begun.to_json() if isinstance(begun, Receipt) else begun._asdict()
 
 
 def _finish(workspace: Workspace, _: Caller, run: str, report: str, failed: str | None) -> dict[str, Any]:
     receipt = lease.finish(workspace, run, Answer(report, Failure("logic", failed) if failed else None), _NOBODY)
-    health.tell_people(workspace, _NOBODY)
+    health.send_notifications(workspace, _NOBODY)
     return receipt.to_json()
 
 

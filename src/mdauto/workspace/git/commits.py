@@ -47,8 +47,8 @@ def files_at(repo: Repository, commit: str | None, paths: Collection[str]) -> di
     return {path: conversions.readable(path, oid, blobs[oid]) for path, oid in oids.items()}
 
 
-def versions_of(repo: Repository, path: str, most: int = 1000) -> Iterator[bytes]:
+def versions_of(repo: Repository, path: str, limit: int = 1000) -> Iterator[bytes]:
     """A file's committed contents, newest first."""
     if repo.head().commit:
-        for commit in _ask(repo, "rev-list", f"-{most}", "HEAD", "--", repo.full(path)).split():
+        for commit in _ask(repo, "rev-list", f"-{limit}", "HEAD", "--", repo.full(path)).split():
             yield from files_at(repo, commit, [path]).values()

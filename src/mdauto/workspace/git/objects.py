@@ -63,7 +63,7 @@ def renames(git: Git, before: str, after: str) -> dict[str, str]:
     return dict(zip(records[1::3], records[2::3], strict=True))
 
 
-def read_blobs(git: Git, oids: Iterable[str], most: float = float("inf")) -> Iterator[tuple[str, bytes]]:
+def read_blobs(git: Git, oids: Iterable[str], limit: float = float("inf")) -> Iterator[tuple[str, bytes]]:
     """Each blob that exists and has at most `most` bytes, once."""
     for batch in batches(dict.fromkeys(oids)):
         call = git.start("cat-file", "--batch", "--buffer")
@@ -75,7 +75,7 @@ def read_blobs(git: Git, oids: Iterable[str], most: float = float("inf")) -> Ite
             if not last_word.isdigit():
                 continue
             size = int(last_word)
-            if size <= most:
+            if size <= limit:
                 yield oid, stream.read(size)
             else:
                 for start in range(0, size, _CHUNK):

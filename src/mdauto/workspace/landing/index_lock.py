@@ -10,7 +10,7 @@ from mdauto import files
 from mdauto.workspace.git.repository import Repository
 from mdauto.workspace.landing.edits import Busy
 
-PATIENCE = 5.0
+TIMEOUT = 5.0
 _TOKEN = b"mdauto is landing a commit. If no `auto` is running, any `auto run` or `auto index` clears this.\n"
 
 
@@ -29,7 +29,7 @@ def is_ours(repo: Repository) -> bool:
 @contextmanager
 def holding(repo: Repository) -> Iterator[None]:
     try:
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT
         while not (is_ours(repo) or _take(repo)):
             if time.monotonic() > deadline:
                 fix = "Wait for the other git process. If there is none, remove that file."

@@ -70,7 +70,7 @@ def land(
             intent_log.recover(repo)
             if journal_file and not journal_file.exists():
                 raise AutoError("This has landed already.")
-            transaction, working, landed = _land_with_patience(repo, propose, place, journal_file)
+            transaction, working, landed = _land_with_retries(repo, propose, place, journal_file)
             moved = time.monotonic()
             reply(Result(*landed, values[-1]))
             with suppress(OSError, AutoError):  # only a courtesy: `git status` does the same
@@ -84,15 +84,15 @@ def land(
     return result
 
 
-def _land_with_patience(
+def _land_with_retries(
     repo: Repository, propose: Callable[[Versions], Proposal], place: Place, journal_file: Path | None
 ) -> tuple[Transaction, WorkingFiles, Landed]:
-    deadline = time.monotonic() + index_lock.PATIENCE
+    deadline = time.monotonic() + index_lock.TIMEOUT
     while True:
         working = WorkingFiles(repo)
         transaction = Transaction(repo, ready_head(repo, *place), working)
         try:
-            return transaction, working, transaction.carry_out(propose, journal_file)
+            return transaction, working, transaction.execute(propose, journal_file)
         except BranchMoved as moved:
             intent_log.recover(repo)
             if time.monotonic() > deadline:

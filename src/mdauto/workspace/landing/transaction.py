@@ -58,7 +58,7 @@ class Transaction:
         self._tags: dict[str, str] = {}
         self._on_disk: dict[str, str | None] = {}
 
-    def carry_out(self, compose: Compose, journal_file: Path | None) -> Landed:
+    def execute(self, compose: Compose, journal_file: Path | None) -> Landed:
         repo, head = self._repo, self._head
         proposal = compose(self._versions)
         grouped = edits.by_path(proposal.edits)

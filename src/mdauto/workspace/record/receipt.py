@@ -12,7 +12,7 @@ VERSION = 1
 NO_OP = "No durable wiki update needed"
 COMPLETED = ("promoted", "no-op", "held")
 LANDED = (*COMPLETED, "failed")
-PASSING_TROUBLE = ("network", "rate-limit")
+TRANSIENT_REASONS = ("network", "rate-limit")
 _NOT_STORED = ("output", "commit", "decision", "dry_run", "labels")
 
 

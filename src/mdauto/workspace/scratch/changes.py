@@ -18,7 +18,7 @@ class Changes(NamedTuple):
     too_large: list[str]
 
 
-def read(checkout: Checkout, snapshot: Snapshot, paths: Collection[str], most: int = limits.PAGE_BYTES) -> Changes:
+def read(checkout: Checkout, snapshot: Snapshot, paths: Collection[str], limit: int = limits.PAGE_BYTES) -> Changes:
     """Paths whose content is as it was are left out."""
     found = Changes([], [], [])
     if not paths:
@@ -27,7 +27,7 @@ def read(checkout: Checkout, snapshot: Snapshot, paths: Collection[str], most: i
     conversions = Conversions(repo, paths)
     entries = objects.tree_entries(repo.git, snapshot.commit, [repo.full(path) for path in paths])
     plain = [entry.oid for entry in entries.values() if entry.mode in objects.REGULAR]
-    blobs = dict(objects.read_blobs(repo.git, plain, most))
+    blobs = dict(objects.read_blobs(repo.git, plain, limit))
     room = limits.CHANGE_BYTES
     for path in paths:
         full, file, is_draft = repo.full(path), checkout.file(path), path in checkout.laid
@@ -38,7 +38,7 @@ def read(checkout: Checkout, snapshot: Snapshot, paths: Collection[str], most: i
         if was_link or in_submodule or (now and not stat.S_ISREG(now.st_mode)):
             found.irregular.append(path)
             continue
-        if (now and now.st_size > min(most, room)) or (entry and entry.oid not in blobs):
+        if (now and now.st_size > min(limit, room)) or (entry and entry.oid not in blobs):
             found.too_large.append(path)
             continue
         new = file.read_bytes() if now else None

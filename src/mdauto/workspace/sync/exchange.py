@@ -40,7 +40,7 @@ class Exchange:
         self._publishes_all = bool(workspace.settings.sync and workspace.settings.sync.publish == "all")
         self._synced, self._tip = Synced(str(remote)), ""
 
-    def carry_out(self) -> Synced:
+    def execute(self) -> Synced:
         """Raises AutoError if our commits could not go out."""
         lander.recover(self._repo)
         self._fetch()
@@ -103,7 +103,7 @@ class Exchange:
             self._push(head)
             return
         theirs = workspace.history.add_elsewhere(tip, head) if shared != tip else []
-        replayed = Replay(workspace, unpushed, tip, theirs, self._land_again).carry_out()
+        replayed = Replay(workspace, unpushed, tip, theirs, self._land_again).execute()
         if replayed.tip != tip:
             self._push(replayed.tip)
         for run in unpushed.runs_in(replayed.done_with):

@@ -12,7 +12,7 @@ from mdauto.workspace.git.network import reason_for
 from mdauto.workspace.git.repository import Repository
 
 CLAIMS = "refs/auto/claims"
-PATIENCE = 60.0
+TIMEOUT = 60.0
 _FETCH = ("--no-tags", "--prune", "--no-prune-tags", "--no-write-fetch-head", "--no-auto-gc", "--refmap=")
 # Another git is updating the same refs, or a claim was deleted as it was fetched. The words vary with git's version.
 _CONTENDED = r"cannot lock ref|to update (local )?ref|reference already exists|incorrect old value|not our ref"
@@ -28,8 +28,8 @@ class Offline(SyncError):
 
 
 class Remote:
-    def __init__(self, repo: Repository, settings: Sync, patience: float = PATIENCE) -> None:
-        self.name, self._repo, self._patience = settings.remote, repo, patience
+    def __init__(self, repo: Repository, settings: Sync, timeout: float = TIMEOUT) -> None:
+        self.name, self._repo, self._timeout = settings.remote, repo, timeout
         if self.name not in repo.git.line("remote").split():  # git would take the name for a folder
             fix = f"Run `git remote add {self.name} ADDRESS`."
             raise SyncError(f"`sync` names the remote {self.name}, which this clone does not have.", fix)
@@ -89,7 +89,7 @@ class Remote:
 
     def _call_once(self, verb: str, *args: str) -> str | None:
         try:
-            return network.within(self._patience, self._git, verb, "--quiet", "--no-recurse-submodules", *args)[1]
+            return network.within(self._timeout, self._git, verb, "--quiet", "--no-recurse-submodules", *args)[1]
         except TimeoutError:
             fix = "Runs go out once it does. For a large transfer run `auto sync`, which waits longer."
-            raise Offline(f"{self.name} did not answer within {self._patience:g} s.", fix) from None
+            raise Offline(f"{self.name} did not answer within {self._timeout:g} s.", fix) from None

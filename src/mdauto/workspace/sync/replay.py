@@ -39,7 +39,7 @@ class Replay:
         self._landed_again: list[Receipt] = []
         self._persons = {oid for oid, commit in unpushed.commits.items() if not commit.trailer}
 
-    def carry_out(self) -> Replayed:
+    def execute(self) -> Replayed:
         unpushed, dropped = self._unpushed, []
         done_with, buried = unpushed.replaced(), unpushed.behind(self._persons)
         for commit in unpushed.to_send():

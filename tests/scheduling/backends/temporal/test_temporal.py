@@ -131,7 +131,7 @@ def test_a_run_ends_with_its_worker_and_moves_to_another(first, clone, server, e
 
     doomed.send_signal(ending)
     first.wait(doomed, exits=0 if ending == signal.SIGTERM else -ending)
-    until(lambda: not script.is_running(), patience=30)
+    until(lambda: not script.is_running(), timeout=30)
     assert result(server, name, "task")["status"] == "promoted"
     assert "task: promoted" in stop(second, heir)
 

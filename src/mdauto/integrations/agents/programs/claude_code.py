@@ -9,7 +9,7 @@ from mdauto.integrations.agents.programs.events import Node
 from mdauto.integrations.agents.programs.failures import classify
 from mdauto.integrations.agents.programs.grants import Grants, ToolNames, checkout_of, group_of
 from mdauto.integrations.agents.programs.reading import EventReader, label, tool_step
-from mdauto.integrations.agents.protocol import Failure, Launch, Reader, Request, Step
+from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, Step
 
 _TOOLS: ToolNames = {
     "read": ("Read", "Glob", "Grep"),
@@ -40,23 +40,23 @@ class ClaudeCode:
     home_variables: Sequence[str] = ("CLAUDE_CONFIG_DIR",)
     cumulative: Sequence[str] = ("cost_usd", "tokens")
 
-    def launch(self, request: Request) -> Launch:
-        grants = Grants.of(request.tools)
+    def launch(self, invocation: Invocation) -> Launch:
+        grants = Grants.of(invocation.tools)
         offered = grants.tools(_TOOLS) + (["Bash"] if grants.commands else [])
-        argv = [*request.program, "-p", "--output-format", "stream-json", "--verbose"]
+        argv = [*invocation.program, "-p", "--output-format", "stream-json", "--verbose"]
         argv += ["--setting-sources", "user"]  # hooks in the checkout would run with no question asked
         argv += ["--tools", ",".join(offered)]
-        argv += _allowing(_allow_rules(grants, request))
+        argv += _allowing(_allow_rules(grants, invocation))
         argv += ["--permission-mode", "dontAsk"]  # also closes the list of rules
         if not grants.servers:
             argv.append("--strict-mcp-config")
-        if request.budget_usd is not None:
-            argv += ["--max-budget-usd", str(request.budget_usd)]
-        argv += [*option("--model", request.model), *option("--resume", request.session), *request.extra_args]
+        if invocation.budget_usd is not None:
+            argv += ["--max-budget-usd", str(invocation.budget_usd)]
+        argv += [*option("--model", invocation.model), *option("--resume", invocation.session), *invocation.extra_args]
         return Launch(argv, dict(_ENV))
 
-    def reader(self, request: Request) -> Reader:
-        return _Reader(request)
+    def reader(self, invocation: Invocation) -> Reader:
+        return _Reader(invocation)
 
     def unenforced(self, tools: Sequence[str]) -> Sequence[str]:
         grants = Grants.of(tools)
@@ -77,10 +77,10 @@ def _allowing(rules: list[str]) -> list[str]:
     return ["--allowedTools", *rules] if rules else []
 
 
-def _allow_rules(grants: Grants, request: Request) -> list[str]:
+def _allow_rules(grants: Grants, invocation: Invocation) -> list[str]:
     rules = []
     if grants.has("read"):
-        top = re.sub(r"([\\*?\[\]])", r"\\\1", str(checkout_of(request.folder)))
+        top = re.sub(r"([\\*?\[\]])", r"\\\1", str(checkout_of(invocation.folder)))
         rules.append(_rule("Read", f"/{top}/**"))
     if grants.has("edit"):
         rules.append("Edit(./**)")  # covers every tool that writes a file

@@ -8,7 +8,7 @@ from mdauto.integrations.agents.programs.events import Node
 from mdauto.integrations.agents.programs.failures import classify, status_in
 from mdauto.integrations.agents.programs.grants import Grants, checkout_of
 from mdauto.integrations.agents.programs.reading import EventReader, label, tool_step
-from mdauto.integrations.agents.protocol import Answer, Launch, Reader, Request, Step
+from mdauto.integrations.agents.protocol import Answer, Invocation, Launch, Reader, Step
 
 _APPS_SERVER = "codex_apps"  # the mail, calendar and other apps connected to a ChatGPT account
 _FEATURES_OFF = ("unbounded_connection_retries", "browser_use", "computer_use", "image_generation")
@@ -22,17 +22,17 @@ class Codex:
     home_variables: Sequence[str] = ("CODEX_HOME",)
     cumulative: Sequence[str] = ("tokens",)
 
-    def launch(self, request: Request) -> Launch:
-        grants = Grants.of(request.tools)
-        argv = [*request.program, "exec", "--json", "--skip-git-repo-check", "-C", str(request.folder)]
+    def launch(self, invocation: Invocation) -> Launch:
+        grants = Grants.of(invocation.tools)
+        argv = [*invocation.program, "exec", "--json", "--skip-git-repo-check", "-C", str(invocation.folder)]
         argv += ["-s", "workspace-write" if grants.has("edit") else "read-only"]
-        for key, value in _settings(grants, request).items():
+        for key, value in _settings(grants, invocation).items():
             argv += ["-c", f"{key}={value}"]
-        argv += [*option("--model", request.model), *request.extra_args]  # `resume` rejects most options
-        return Launch([*argv, *(["resume", "--", request.session] if request.session else []), "-"], {})
+        argv += [*option("--model", invocation.model), *invocation.extra_args]  # `resume` rejects most options
+        return Launch([*argv, *(["resume", "--", invocation.session] if invocation.session else []), "-"], {})
 
-    def reader(self, request: Request) -> Reader:
-        return _Reader(request)
+    def reader(self, invocation: Invocation) -> Reader:
+        return _Reader(invocation)
 
     def unenforced(self, tools: Sequence[str]) -> Sequence[str]:
         grants = Grants.of(tools)
@@ -47,9 +47,9 @@ def _needs_shell(grants: Grants) -> bool:
     return grants.has("read") or grants.runs_commands  # it has no other way to read a file
 
 
-def _settings(grants: Grants, request: Request) -> dict[str, str]:
+def _settings(grants: Grants, invocation: Invocation) -> dict[str, str]:
     # An untrusted project's .codex folder is not loaded: no settings, hooks, rules or MCP servers.
-    folders = dict.fromkeys(map(str, (checkout_of(request.folder), request.folder)))
+    folders = dict.fromkeys(map(str, (checkout_of(invocation.folder), invocation.folder)))
     untrusted = ",".join(f'{toml(folder)}={{trust_level="untrusted"}}' for folder in folders)
     settings = {
         "approval_policy": toml("never"),

@@ -7,7 +7,7 @@ from mdauto.integrations.agents.programs.events import Node
 from mdauto.integrations.agents.programs.failures import classify, tidy
 from mdauto.integrations.agents.programs.grants import Grants, ToolNames, group_of
 from mdauto.integrations.agents.programs.reading import EventReader, tool_step
-from mdauto.integrations.agents.protocol import Failure, Launch, Reader, Request, Step
+from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, Step
 
 _TOOLS: ToolNames = {
     "read": ("read", "ls", "glob", "grep", "semSearch"),
@@ -25,18 +25,26 @@ class Cursor:
     home_variables: Sequence[str] = ("CURSOR_CONFIG_DIR",)
     cumulative: Sequence[str] = ()
 
-    def launch(self, request: Request) -> Launch:
-        grants = Grants.of(request.tools)
-        argv = [*request.program, "-p", "--output-format", "stream-json", "--trust", "--workspace", str(request.folder)]
+    def launch(self, invocation: Invocation) -> Launch:
+        grants = Grants.of(invocation.tools)
+        argv = [
+            *invocation.program,
+            "-p",
+            "--output-format",
+            "stream-json",
+            "--trust",
+            "--workspace",
+            str(invocation.folder),
+        ]
         if _only_looks(grants):
             argv += ["--mode", "ask"]
         if _needs_force(grants):
             argv.append("--force")
-        argv += [*option("--model", request.model), *option("--resume", request.session), *request.extra_args]
+        argv += [*option("--model", invocation.model), *option("--resume", invocation.session), *invocation.extra_args]
         return Launch(argv, {})
 
-    def reader(self, request: Request) -> Reader:
-        return _Reader(request)
+    def reader(self, invocation: Invocation) -> Reader:
+        return _Reader(invocation)
 
     def unenforced(self, tools: Sequence[str]) -> Sequence[str]:
         grants = Grants.of(tools)

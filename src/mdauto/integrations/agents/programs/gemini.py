@@ -8,7 +8,7 @@ from mdauto.integrations.agents.programs.events import Node
 from mdauto.integrations.agents.programs.failures import classify
 from mdauto.integrations.agents.programs.grants import Grants, ToolNames, checkout_of, group_of
 from mdauto.integrations.agents.programs.reading import EventReader, tool_step
-from mdauto.integrations.agents.protocol import Failure, Launch, Reader, Request, Step
+from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, Step
 from mdauto.limits import REPORT_BYTES
 
 _TOOLS: ToolNames = {
@@ -30,23 +30,23 @@ class Gemini:
     home_variables: Sequence[str] = ("GEMINI_CLI_HOME",)
     cumulative: Sequence[str] = ()
 
-    def launch(self, request: Request) -> Launch:
-        grants = Grants.of(request.tools)
-        policy = request.private / "policy.toml"
+    def launch(self, invocation: Invocation) -> Launch:
+        grants = Grants.of(invocation.tools)
+        policy = invocation.private / "policy.toml"
         policy.write_text(_policy(grants), encoding="utf-8")
-        argv = [*request.program, "--output-format", "stream-json", "--skip-trust", f"--policy={policy}"]
+        argv = [*invocation.program, "--output-format", "stream-json", "--skip-trust", f"--policy={policy}"]
         argv += ["--approval-mode", "auto_edit" if grants.has("edit") else "default"]
         argv += [f"--allowed-mcp-server-names={server}" for server in grants.servers or [_NO_SERVER]]
-        if depth := len(request.folder.relative_to(checkout_of(request.folder)).parts):
+        if depth := len(invocation.folder.relative_to(checkout_of(invocation.folder)).parts):
             argv.append(f"--include-directories={'../' * depth}")  # it would cut a full path at any comma
-        argv += [*option("--model", request.model), *option("--resume", request.session), *request.extra_args]
+        argv += [*option("--model", invocation.model), *option("--resume", invocation.session), *invocation.extra_args]
         # It loads a folder's settings and hooks if the folder is on this list, and before --skip-trust takes effect.
-        trusted = request.private / "trusted-folders.json"
+        trusted = invocation.private / "trusted-folders.json"
         trusted.write_text("{}", encoding="utf-8")
         return Launch(argv, {"GEMINI_CLI_TRUSTED_FOLDERS_PATH": str(trusted)})
 
-    def reader(self, request: Request) -> Reader:
-        return _Reader(request)
+    def reader(self, invocation: Invocation) -> Reader:
+        return _Reader(invocation)
 
     def unenforced(self, tools: Sequence[str]) -> Sequence[str]:
         gaps = ["Gemini runs hooks in the checkout's .gemini folder if your own settings turn folder trust off."]
@@ -74,8 +74,8 @@ def _group(tool: str) -> str:
 
 
 class _Reader(EventReader):
-    def __init__(self, request: Request) -> None:
-        super().__init__(request)
+    def __init__(self, invocation: Invocation) -> None:
+        super().__init__(invocation)
         self._saying = StringIO()  # a message comes in pieces
         self._last_error = ""
 

@@ -9,7 +9,7 @@ from mdauto.integrations.agents.programs.events import Node
 from mdauto.integrations.agents.programs.failures import classify
 from mdauto.integrations.agents.programs.grants import Grants, ToolNames, group_of
 from mdauto.integrations.agents.programs.reading import EventReader, tool_step
-from mdauto.integrations.agents.protocol import Failure, Launch, Reader, Request, Step
+from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, Step
 
 _TOOLS: ToolNames = {
     "read": ("read", "glob", "grep", "list"),
@@ -30,13 +30,13 @@ class OpenCode:
     home_variables: Sequence[str] = ("OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR")
     cumulative: Sequence[str] = ()
 
-    def launch(self, request: Request) -> Launch:
-        argv = [*request.program, "run", "--format", "json", "--dir", str(request.folder), "--agent", _AGENT]
+    def launch(self, invocation: Invocation) -> Launch:
+        argv = [*invocation.program, "run", "--format", "json", "--dir", str(invocation.folder), "--agent", _AGENT]
         argv += ["--title", _AGENT]  # or it pays a model for one, and leaves that out of the cost
-        argv += [*option("--model", request.model), *option("--session", request.session), *request.extra_args]
+        argv += [*option("--model", invocation.model), *option("--session", invocation.session), *invocation.extra_args]
         config = {
             # An agent of our own, because its rules come after those in a person's settings, and the last match wins.
-            "agent": {_AGENT: {"mode": "primary", "permission": _permissions(Grants.of(request.tools))}},
+            "agent": {_AGENT: {"mode": "primary", "permission": _permissions(Grants.of(invocation.tools))}},
             "share": "disabled",
             # These two run programs, and settings that are programs, from the checkout.
             "formatter": False,
@@ -45,12 +45,12 @@ class OpenCode:
         env = {
             "OPENCODE_CONFIG_CONTENT": json.dumps(config),
             "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
-            "PWD": str(request.folder),  # it believes this over its working directory
+            "PWD": str(invocation.folder),  # it believes this over its working directory
         }
         return Launch(argv, env)
 
-    def reader(self, request: Request) -> Reader:
-        return _Reader(request)
+    def reader(self, invocation: Invocation) -> Reader:
+        return _Reader(invocation)
 
     def unenforced(self, tools: Sequence[str]) -> Sequence[str]:
         grants = Grants.of(tools)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from mdauto.integrations.agents.programs.events import Node, encodable
 from mdauto.integrations.agents.programs.failures import classify, tidy
 from mdauto.integrations.agents.programs.grants import Grants
-from mdauto.integrations.agents.protocol import Answer, Denial, Failure, Request, Step
+from mdauto.integrations.agents.protocol import Answer, Denial, Failure, Invocation, Step
 
 _MOST_DENIALS = 50
 _MOST_OPEN_CALLS = 200
@@ -20,10 +20,10 @@ _TELLING_ARGUMENTS = ("command", "url", "query", "pattern", "file_path", "filePa
 class EventReader(ABC):
     """Reads one JSON event a line. A subclass says what its program's events mean."""
 
-    def __init__(self, request: Request) -> None:
-        self.grants = Grants.of(request.tools)
+    def __init__(self, invocation: Invocation) -> None:
+        self.grants = Grants.of(invocation.tools)
         self.so_far = Answer()
-        self._wanted_session = request.session
+        self._wanted_session = invocation.session
         self._wrong_session: Failure | None = None
         self._failure: Failure | None = None
         self._retrying: Failure | None = None

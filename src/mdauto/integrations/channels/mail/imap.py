@@ -84,8 +84,8 @@ class Mailbox:
                     found[int(uid[1])] = Listed(_arrival(line), int(size[1]))
         return found
 
-    def fetch(self, uid: int, listed: Listed, most: int = READ_BYTES) -> Mail | None:
-        for part in self.run("FETCH", str(uid), f"(BODY.PEEK[]<0.{most}>)"):
+    def fetch(self, uid: int, listed: Listed, limit: int = READ_BYTES) -> Mail | None:
+        for part in self.run("FETCH", str(uid), f"(BODY.PEEK[]<0.{limit}>)"):
             if isinstance(part, tuple):
                 return Mail(uid, listed, part[1])
         return None

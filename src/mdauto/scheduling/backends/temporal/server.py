@@ -12,7 +12,7 @@ from temporalio.service import RPCError
 from mdauto import markup
 from mdauto.errors import AutoError
 
-_PATIENCE = 5  # seconds
+_TIMEOUT = 5  # seconds
 CHECK = "Check that it is running, and TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS."
 
 T = TypeVar("T")
@@ -39,12 +39,12 @@ async def connected(question: Callable[[Client], Awaitable[T]], identity: str | 
     config = _configuration()
     server = f"The Temporal server at {config['target_host']}"
     try:
-        async with asyncio.timeout(_PATIENCE):
+        async with asyncio.timeout(_TIMEOUT):
             client = await Client.connect(**config, identity=identity)
-        async with asyncio.timeout(_PATIENCE):
+        async with asyncio.timeout(_TIMEOUT):
             return await question(client)
     except TimeoutError:
-        raise AutoError(f"{server} did not answer within {_PATIENCE} seconds.", CHECK) from None
+        raise AutoError(f"{server} did not answer within {_TIMEOUT} seconds.", CHECK) from None
     except RPCError as error:
         raise AutoError(f"{server} refused: {markup.one_line(error.message)}", CHECK) from None
     except (RuntimeError, ValueError) as error:

@@ -56,9 +56,9 @@ class Activities:
 
     async def _seat(self) -> Lock:
         """`max_parallel` counts the runs of all its queues, and those of the clone's own ticks."""
-        while not (seat := children.free_seat(self._workspace)):
+        while not (worker_slot := children.free_worker_slot(self._workspace)):
             await asyncio.sleep(_HEARTBEAT)
-        return seat
+        return worker_slot
 
     async def _run(self, due: Due) -> Receipt:
         # All attempts of one workflow are one claimant, so the next need not wait for a dead one's claim to expire.
