@@ -1,8 +1,11 @@
+import json
 import os
 import signal
 
 import pytest
+from scheduling.clockwork import loopback
 from support import Desk
+from workspace.sync.fleet import Fleet
 
 # Under nohup or `&` these are ignored, and so they would be by every process that a test sends them to.
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
@@ -30,3 +33,22 @@ def make_desk(tmp_path):
 @pytest.fixture
 def desk(make_desk):
     return make_desk()
+
+
+@pytest.fixture
+def phone():
+    """Where notifications arrive. `news()` gives their texts since it was last asked."""
+    with loopback() as site:
+        site.url = f"json://someone:the-password@{site.address}/hook"
+        site.news = lambda: [json.loads(site.got.pop(0))["message"] for _ in list(site.got)]
+        yield site
+
+
+@pytest.fixture
+def make_fleet(make_desk, tmp_path):
+    return lambda **options: Fleet(make_desk, tmp_path / "remote.git", **options)
+
+
+@pytest.fixture
+def fleet(make_fleet):
+    return make_fleet()

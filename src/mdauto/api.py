@@ -1,19 +1,20 @@
 """The Python API."""
 
 import builtins
+import json
+import signal
+import subprocess
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from mdauto import health
+from mdauto import markup
 from mdauto.authoring import listing
-from mdauto.errors import AutoError
+from mdauto.errors import AutoError, InvalidFile, Problem
 from mdauto.health.audit import audit
-from mdauto.run import pipeline
-from mdauto.run.request import Observer, RunRequest
+from mdauto.run import subcommand
 from mdauto.run.review import queries
 from mdauto.workspace import workspace
-from mdauto.workspace.landing import lander
 from mdauto.workspace.record.receipt import Receipt
 
 __all__ = ["AutoError", "Receipt", "Workspace", "open_workspace"]
@@ -35,16 +36,17 @@ class Workspace:
     def run(
         self, slug: str, *, agent: str | None = None, dry_run: bool = False, test: bool = False, key: str | None = None
     ) -> Receipt:
-        """As `auto run`. A run that fails is a receipt too, not an exception."""
-        request = RunRequest(slug, agent, dry_run, test, key, because="Because a program started it.")
-        opened = self._now()
-        try:
-            receipt = pipeline.carry_out(opened, request, Observer())
-        finally:
-            lander.wait_until_unlocked()
-        if not (dry_run or test):
-            health.send_notifications(opened, Observer())
-        return receipt
+        """Do what `auto run` does, in a process of its own. A run that fails is a receipt too, not an exception.
+
+        On Ctrl-C the run is recorded as interrupted, and KeyboardInterrupt is then raised as usual.
+        """
+        flags = {"--dry-run": dry_run, "--test": test, f"--agent={agent}": agent, f"--key={key}": key is not None}
+        printed = _call(self.root, "run", "--json", "--from-python", *(f for f in flags if flags[f]), "--", slug)
+        if "error" not in printed:
+            return Receipt.from_json(printed)
+        if printed["problems"]:
+            raise InvalidFile([Problem(**problem) for problem in printed["problems"]])
+        raise AutoError(printed["error"], printed["fix"])
 
     def audit(self) -> dict[str, Any]:
         """As `auto audit --json` gives it."""
@@ -58,3 +60,22 @@ class Workspace:
 def open_workspace(path: str | PathLike[str] = ".") -> Workspace:
     """The workspace that holds this folder."""
     return Workspace(workspace.Workspace.find(Path(path)).root)
+
+
+def _call(root: Path, *args: str) -> dict[str, Any]:
+    """Return the JSON that a command prints. Landing forks and catches signals, which is not safe in the caller."""
+    if any("\0" in arg for arg in args):
+        raise AutoError("A slug, agent or key cannot hold a NUL character.")
+    # In a session of its own, so that it gets a Ctrl-C once, from here: a second would not wait for the record.
+    child = subcommand.start(root, args, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True)
+    try:
+        printed, complaint = child.communicate()
+    except BaseException:
+        child.send_signal(signal.SIGINT)
+        child.communicate()
+        raise
+    try:
+        return dict(json.loads(printed))
+    except ValueError:
+        cause = markup.one_line(markup.decode(complaint[-500:])) or f"exit {child.returncode}"
+        raise AutoError(f"The run's process ended without a result: {cause}", "See `auto history`.") from None

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from mdauto.vocabulary import Reason
+
 
 class AutoError(Exception):
     """A refusal. Nothing was spent and nothing was lost."""
@@ -20,6 +22,18 @@ class AutoError(Exception):
     def __reduce__(self) -> tuple[Any, ...]:
         """Cross a process boundary whole, whatever a subclass's constructor takes."""
         return Exception.__new__, (type(self), *self.args), vars(self)
+
+
+class RunFailure(AutoError):
+    """An error that fails a run under way, with the reason that its receipt gives. Any other AutoError is `config`."""
+
+    def __init__(self, reason: Reason, message: str, fix: str = "") -> None:
+        super().__init__(message, fix)
+        self.reason = reason
+
+    @classmethod
+    def of(cls, error: AutoError) -> "RunFailure":
+        return error if isinstance(error, RunFailure) else RunFailure(Reason.CONFIG, error.message, error.fix)
 
 
 class Problem(NamedTuple):

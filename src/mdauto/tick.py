@@ -4,9 +4,12 @@ import subprocess
 
 from mdauto import health
 from mdauto.events import pending
+from mdauto.run import subcommand
 from mdauto.run.request import Observer, RunRequest
 from mdauto.scheduling import heartbeat
 from mdauto.scheduling.tick import Tick
+from mdauto.vocabulary import RunTrigger
+from mdauto.workspace.db import runs
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
@@ -34,7 +37,9 @@ def tick(
 
         # A caller that reads our output would wait for the runs, so only a wrapper's log is handed on.
         streams = None if via or is_logged else subprocess.DEVNULL
-        children.start(workspace, ["tick", "--in-background"], start_new_session=True, stdout=streams, stderr=streams)
+        subcommand.start(
+            workspace.root, ["tick", "--in-background"], start_new_session=True, stdout=streams, stderr=streams
+        )
         return []
     for invalid in work.invalid if not (via or in_background) else ():
         observer.warn(str(invalid))
@@ -65,9 +70,10 @@ def due(workspace: Workspace, observer: Observer) -> list[RunRequest]:
 
 
 def _sync(workspace: Workspace, observer: Observer) -> None:
-    from mdauto.run.follow_up import close_out
+    if workspace.settings.sync:
+        from mdauto.run import syncing
 
-    close_out.sync(workspace, observer)
+        syncing.attempt(workspace, observer)
 
 
 def _repairs_due(workspace: Workspace, work: Tick) -> list[str]:
@@ -82,16 +88,15 @@ def _repairs_due(workspace: Workspace, work: Tick) -> list[str]:
 def _with_events(workspace: Workspace, work: Tick, observer: Observer, in_background: bool) -> list[Receipt]:
     from mdauto.events.drain import drain
     from mdauto.integrations.process.signals import Interruption
-    from mdauto.scheduling import children
 
     workspace.state()
     workspace.history.refresh()
-    newest = workspace.database.rows("SELECT ifnull(max(position), 0) FROM runs")[0][0]
+    newest = runs.newest_position(workspace.database)
     receipts = []
     if not work.is_idle:  # events do not wait for the scheduled runs, nor those for them
         command = ["drain", *(["--in-background"] if in_background else [])]
         has_events = pending.listens(work.contracts) or pending.has_work(workspace)
-        beside = children.start(workspace, command) if has_events else None
+        beside = subcommand.start(workspace.root, command) if has_events else None
         receipts = work.execute(in_background=in_background)
         if beside and Interruption.signalled:
             beside.terminate()
@@ -99,5 +104,5 @@ def _with_events(workspace: Workspace, work: Tick, observer: Observer, in_backgr
             beside.wait()
     drain(workspace, observer, in_background=in_background)
     workspace.history.refresh()
-    by_events = workspace.history.landed("position > ? AND json_extract(receipt, '$.trigger') = 'event'", newest)
+    by_events = workspace.history.landed(after_position=newest, trigger=RunTrigger.EVENT)
     return list({receipt.run: receipt for receipt in (*receipts, *reversed(by_events))}.values())

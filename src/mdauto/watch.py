@@ -14,9 +14,10 @@ from mdauto.contract.triggers import triggers_of
 from mdauto.errors import AutoError
 from mdauto.events import pending
 from mdauto.integrations.process.signals import Interruption
+from mdauto.run import subcommand
 from mdauto.run.request import Observer
 from mdauto.run.validate import validate
-from mdauto.scheduling import approval, children
+from mdauto.scheduling import approval
 from mdauto.workspace.catalog import FOLDER, SETTINGS
 from mdauto.workspace.workspace import Workspace
 
@@ -42,9 +43,9 @@ def watch(root: Path, observer: Observer) -> None:
                 earlier, news = news, workspace.database.rows(_NEWS)
                 if (minute := clock.now().timestamp() // 60) != ticked:
                     ticked = minute
-                    started.append(children.start(workspace, ["tick", "--via", "watch", "--in-background"]))
+                    started.append(subcommand.start(workspace.root, ["tick", "--via", "watch", "--in-background"]))
                 elif (saved or news != earlier) and pending.rules_among(workspace.catalog.valid()):
-                    started.append(children.start(workspace, ["tick", "--in-background"]))
+                    started.append(subcommand.start(workspace.root, ["tick", "--in-background"]))
         finally:
             for child in started:
                 child.terminate()

@@ -10,6 +10,7 @@ from support import PAGE
 from mdauto.errors import AutoError
 from mdauto.server.service import tokens
 from mdauto.workspace.db import database
+from mdauto.workspace.db.facts import Facts
 from mdauto.workspace.workspace import Workspace
 
 
@@ -51,13 +52,13 @@ def test_a_stored_database_migrates_whole_or_not_at_all(tmp_path, monkeypatch, v
     with closing(sqlite3.connect(file)) as connection:
         connection.executescript((stored.FOLDER / version / "local.sql").read_text())
     opened = database.Database(file)
-    facts, step = opened.facts(""), "ALTER TABLE facts ADD COLUMN later"
+    facts, step = Facts("").all(opened), "ALTER TABLE facts ADD COLUMN later"
 
     monkeypatch.setattr(database, "MIGRATIONS", [*known, (step, "NOT SQL")])
     with pytest.raises(AutoError, match="syntax error"):
-        opened.facts("")
+        Facts("").all(opened)
     monkeypatch.setattr(database, "MIGRATIONS", [*known, (step,)])
-    assert (opened.facts(""), opened.rows("SELECT DISTINCT later FROM facts")) == (facts, [(None,)])
+    assert (Facts("").all(opened), opened.query("SELECT DISTINCT later FROM facts")) == (facts, [(None,)])
     monkeypatch.setattr(database, "MIGRATIONS", known)
     with pytest.raises(AutoError, match="written by a newer mdauto"):
-        opened.facts("")
+        Facts("").all(opened)

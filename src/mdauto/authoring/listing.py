@@ -12,6 +12,7 @@ from mdauto.integrations import secrets
 from mdauto.run.receipts import zone_name
 from mdauto.run.review import queries
 from mdauto.workspace.catalog import FOLDER
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.workspace import Workspace
 
 _KEYS = (
@@ -32,7 +33,7 @@ def automations(workspace: Workspace) -> list[dict[str, Any]]:
     running = {receipt.slug for receipt in queries.running(workspace)}
     listed = []
     for slug, contract in workspace.catalog.all().items():
-        last = workspace.history.last(slug, "NOT test")
+        last = workspace.history.last(slug, Kind.NOT_TEST)
         problems = contract.problems if isinstance(contract, InvalidFile) else []
         listed.append(
             {

@@ -5,6 +5,7 @@ from mdauto.run.execute import prompt
 from mdauto.run.prepare import PreviousRun, context_of
 from mdauto.run.receipts import new_receipt
 from mdauto.run.request import RunRequest
+from mdauto.vocabulary import Status
 from mdauto.workspace.workspace import Workspace
 
 
@@ -12,7 +13,7 @@ def prompt_for(workspace: Workspace, slug: str) -> str:
     contract = workspace.catalog.contract(slug)
     if contract.run:
         raise AutoError(f"{contract.slug} runs a script, which is given no prompt.", f"See `run` in {contract.path}.")
-    receipt = new_receipt(workspace, contract, RunRequest(slug), "skipped", None)
+    receipt = new_receipt(workspace, contract, RunRequest(slug), Status.SKIPPED, None)
     return prompt.compose(
         workspace, contract, context_of(workspace, contract, receipt, PreviousRun(workspace, contract))
     )

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 from mdauto import files, limits, markup
 from mdauto.contract.model import Contract, agent_name
-from mdauto.errors import AutoError
+from mdauto.errors import AutoError, RunFailure
 from mdauto.run import ask_agent, choose
 from mdauto.run.execute import invoke
 from mdauto.run.execute.prompt import material
 from mdauto.run.prepare import RunInputs, prepare
 from mdauto.run.run import Run
+from mdauto.vocabulary import Reason
 from mdauto.workspace.scratch import pool
 from mdauto.workspace.workspace import Workspace
 
@@ -23,12 +24,8 @@ LARGEST_FILE = 256 * limits.KB
 _MOST_FILES = 50
 
 
-class Stalled(AutoError):
-    """Work that cannot go on now, through no fault of the draft's. `reason` is one of a failed receipt's."""
-
-    def __init__(self, reason: str, message: str, fix: str = "") -> None:
-        super().__init__(message, fix)
-        self.reason = reason
+class Stalled(RunFailure):
+    """Work that cannot go on now, through no fault of the draft's."""
 
 
 class Reply(NamedTuple):
@@ -38,10 +35,8 @@ class Reply(NamedTuple):
 
 def stand_in(contract: Contract | None, agent: str | None, model: str | None) -> Contract:
     """The terms on which an agent works on an automation: its agents and budget, and none of its powers."""
-    bare = Contract(path="auto.yaml", digest="", body="Build.", slug=SPENDER, title="Build", retries=0)
-    if contract:
-        kept = ("path", "digest", "slug", "title", "agents", "model", "budget", "project", "timezone")
-        bare = bare._replace(**{key: getattr(contract, key) for key in kept})
+    own = contract or Contract(path="auto.yaml", digest="", body="", slug=SPENDER, title="Build", retries=0)
+    bare = own.without_powers()._replace(body="Build.")
     return bare._replace(agents=(agent_name(agent),) if agent else bare.agents, model=model or bare.model)
 
 
@@ -68,12 +63,12 @@ def shown(draft: Mapping[str, str]) -> list[str]:
 def ask(run: Run, parts: Sequence[str], draft: Mapping[str, str], tools: Sequence[str] = ("read",)) -> Reply:
     """The checkout shows the workspace with `draft` laid over it. Raises Stalled."""
     if not invoke.may_spend(run):
-        raise Stalled("budget", "The budget for this run is spent.")
+        raise Stalled(Reason.BUDGET, "The budget for this run is spent.")
     # All that the agent reads was written before this code existed, so none of it can pass for the answer.
     code = os.urandom(4).hex()
     ending = f'# Your answer\n\nEnd with one JSON object that has the keys named above, and "code": "{code}".\n'
     workspace, run.contract = run.workspace, run.contract._replace(tools=tuple(tools))
-    inputs = RunInputs.now(workspace, run.contract, workspace.repo.head().commit, run.folder)
+    inputs = RunInputs.of(run, workspace.repo.head().commit)
     try:
         with pool.borrowed(workspace.repo, run.id) as checkout:
 
@@ -100,7 +95,7 @@ def ask(run: Run, parts: Sequence[str], draft: Mapping[str, str], tools: Sequenc
         raise Stalled(answer.failure.reason, markup.one_line(run.mask.text(answer.failure.message), 500))
     said = _json_with(code, run.mask.text(answer.text))
     if said is None and not written:
-        raise Stalled("logic", f"{run.receipt.agent} did not end with the JSON that it was asked for.")
+        raise Stalled(Reason.LOGIC, f"{run.receipt.agent} did not end with the JSON that it was asked for.")
     return Reply(said or {}, {path: content and run.mask.content(content) for path, content in written.items()})
 
 

@@ -10,6 +10,7 @@ from mdauto.errors import AutoError
 from mdauto.run import ask_agent, report
 from mdauto.run.request import Observer, RunRequest
 from mdauto.run.skips import Skip
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.workspace import Workspace
 
 _RECENT_RUNS = 3
@@ -50,7 +51,7 @@ def _runbook(workspace: Workspace, contract: Contract) -> str:
 
 def recent_runs(workspace: Workspace, slug: str) -> str:
     """For a prompt. An output holds the end of stderr, and no secret."""
-    runs = workspace.history.landed("slug = ? AND NOT test", slug, limit=_RECENT_RUNS)
+    runs = workspace.history.landed(Kind.NOT_TEST, slug=slug, limit=_RECENT_RUNS)
     outputs = [
         {"started": run.started, "result": run.verdict, "output": report.body_of(workspace, run)[:8000]} for run in runs
     ]

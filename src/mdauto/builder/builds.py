@@ -11,8 +11,8 @@ from mdauto import clock, locks, markup
 from mdauto.builder import asking, state
 from mdauto.builder.state import Build
 from mdauto.errors import AutoError
+from mdauto.run import subcommand
 from mdauto.run.review.decide import refuse_inside_a_run
-from mdauto.scheduling import children
 from mdauto.workspace.workspace import Workspace
 
 _LONGEST_TEXT = 4000
@@ -101,7 +101,7 @@ def _go_on_in_the_background(workspace: Workspace, build: str) -> None:
     """Returns once the child has taken the build up, so that it is never read as stalled meanwhile."""
     quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     before, deadline = len(state.load(workspace, build).progress), time.monotonic() + _SECONDS_TO_START
-    child = children.start(workspace, ["build", "--resume", build], start_new_session=True, **quiet)
+    child = subcommand.start(workspace.root, ["build", "--resume", build], start_new_session=True, **quiet)
     while child.poll() is None and time.monotonic() < deadline:
         if len(state.load(workspace, build).progress) > before and locks.is_held(state.lock_file(workspace, build)):
             break

@@ -10,6 +10,7 @@ from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.run.review import decide
 from mdauto.run.run import Run
+from mdauto.vocabulary import Reason
 from mdauto.workspace import programs
 from mdauto.workspace.record.outcome import PageChange
 from mdauto.workspace.scratch import changes, pool
@@ -46,13 +47,13 @@ class _Mending:
             cause, faults = self._ask(faults)
             if not (self._fix or faults):
                 run.outcome.report = cause
-                return run.outcome.fail("logic", markup.one_line(f"The repair changed nothing. {cause}", 500))
+                return run.outcome.fail(Reason.LOGIC, markup.one_line(f"The repair changed nothing. {cause}", 500))
             if not (faults := faults or self._test()):
                 return self._hold(cause, mended)
             mended.append(faults)
             run.observer.tell(f"Round {number} failed: {markup.one_line(faults[0])}")
         run.note("\n".join(f"- {markup.inline(fault, 1000)}" for fault in faults))
-        return run.outcome.fail("logic", f"No fix passed its trials in {ROUNDS} rounds.")
+        return run.outcome.fail(Reason.LOGIC, f"No fix passed its trials in {ROUNDS} rounds.")
 
     def _ask(self, faults: list[str]) -> tuple[str, list[str]]:
         """The cause in the agent's words, and the faults in what it wrote."""
@@ -101,7 +102,7 @@ class _Mending:
         run, slug = self._run, self._contract.slug
         run.outcome.pages, run.outcome.report = self._pages(), cause
         run.receipt.summary = markup.one_line(f"Repair: {cause}" if cause else "Repair", 500)
-        run.outcome.hold("review", f"This is a repair. Once accepted, it needs `auto approve {slug}` again.")
+        run.outcome.hold(Reason.REVIEW, f"This is a repair. Once accepted, it needs `auto approve {slug}` again.")
         lines = [f"- {each['kind']}: {', '.join(each['results'])}" for each in self._trials]
         where = "with" if self._consent.network else "without"
         run.note("\n".join([f"The fix passed these trials, {where} the network and with dummy secrets:", "", *lines]))

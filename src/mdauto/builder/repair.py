@@ -1,8 +1,6 @@
 """`auto repair`: an agent's fix, tested by code, lands as a held test run, which is no success of its own."""
 
-import os
 from collections.abc import Iterable
-from contextlib import ExitStack
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -11,18 +9,20 @@ from mdauto.builder import asking, drafts, trials
 from mdauto.builder.trial_workspace import Consent
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
-from mdauto.run import admit, budget, pipeline
-from mdauto.run.land import recover
+from mdauto.run import admit, budget
 from mdauto.run.request import Observer, RunRequest
 from mdauto.run.review import decide, queries
+from mdauto.run.run import Run
+from mdauto.run.session import Session
 from mdauto.run.skips import Skip
 from mdauto.scheduling import approval, pauses
+from mdauto.vocabulary import Reason, RunTrigger, Status
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 FAILURES_THAT_START_ONE = 3
 MOST_A_DAY = 3
-_BY_ITSELF = f"{decide.REPAIR}auto:"
 
 
 class Wishes(NamedTuple):
@@ -41,15 +41,13 @@ def due(workspace: Workspace, contracts: Iterable[Contract]) -> list[str]:
 
 
 def _is_due(workspace: Workspace, contract: Contract) -> bool:
-    where = "slug = ? AND NOT test AND (status != 'skipped' OR reason = 'unchanged')"
-    latest = workspace.history.runs(where, contract.slug, limit=100)
-    row = list(takewhile(lambda run: (run.status, run.reason) == ("failed", "logic"), latest))
+    latest = workspace.history.runs(Kind.NOT_TEST, Kind.ATTEMPTED, slug=contract.slug, limit=100)
+    row = list(takewhile(lambda run: (run.status, run.reason) == (Status.FAILED, Reason.LOGIC), latest))
     if len(row) < FAILURES_THAT_START_ONE or _awaiting(workspace, contract.slug):
         return False
-    since = "slug = ? AND test AND key LIKE ? AND position > (SELECT position FROM runs WHERE run = ?)"
     unlanded = (outcome.receipt for outcome in workspace.journal.outcomes())
-    if workspace.history.landed(since, contract.slug, f"{decide.REPAIR}%", row[-1].run, limit=1) or any(
-        decide.is_repair(run) and run.slug == contract.slug for run in unlanded
+    if workspace.history.landed(Kind.REPAIR, slug=contract.slug, landed_after=row[-1].run, limit=1) or any(
+        run.repair and run.slug == contract.slug for run in unlanded
     ):
         return False
     pause, terms = pauses.pause_of(workspace, contract), asking.stand_in(contract, None, None)
@@ -66,15 +64,14 @@ def _is_due(workspace: Workspace, contract: Contract) -> bool:
 
 
 def _awaiting(workspace: Workspace, slug: str) -> Receipt | None:
-    return next(
-        (run for run in queries.awaiting_decision(workspace) if run.slug == slug and decide.is_repair(run)), None
-    )
+    return next((run for run in queries.awaiting_decision(workspace) if run.slug == slug and run.repair), None)
 
 
-def _left_today(workspace: Workspace) -> float:
+def _left_today(workspace: Workspace, besides: str | None = None) -> float:
     """The dollars left for repairs that start by themselves. The count bounds agents that report no cost."""
     midnight = clock.local_now(workspace.settings.timezone).replace(hour=0, minute=0, second=0, microsecond=0)
-    today = [run for run in budget.spending_since(workspace, midnight) if (run.key or "").startswith(_BY_ITSELF)]
+    repairs = [run for run in budget.spending_since(workspace, midnight) if run.repair and run.run != besides]
+    today = [run for run in repairs if run.trigger == RunTrigger.SCHEDULE]
     return 0 if len(today) >= MOST_A_DAY else workspace.settings.repair_budget - budget.total(today)
 
 
@@ -105,33 +102,33 @@ def repair(workspace: Workspace, slug: str, wishes: Wishes, observer: Observer, 
     trouble = trials.no_sandbox(contract)
     if trouble and not (wishes.unsandboxed or by_itself):
         raise AutoError(f"A fix is tested in a sandbox. {trouble}", "Pass --allow-unsandboxed to do without one.")
-    with ExitStack() as held:
-        try:
-            if not (lock := locks.attempt(workspace.local / "repairing", timeout=0.1)):
-                raise Skip("already-running", "Another repair is under way.")
-            held.enter_context(lock)
-            recover.recover(workspace, observer)
-            workspace.history.refresh()
-            if by_itself and not (contract.repair == "auto" and _is_due(workspace, contract)):
-                raise Skip("not-due", "No repair of it is due.")
-            if waiting := _awaiting(workspace, contract.slug):
-                fix = f"`auto show {waiting.run}`, then accept or reject it."
-                raise AutoError(f"The repair {waiting.run} of {contract.slug} awaits your decision.", fix)
-            left = _left_today(workspace)
-            run = admit.open_run(workspace, terms, request, observer, workspace.repo.head(), held)
-        except Skip as skip:
-            skip.recorded = False
-            return admit.record_skip(workspace, contract, request, skip)
+
+    def gate(_: Contract) -> RunRequest:
+        if not (lock := locks.attempt(workspace.local / "repairing", timeout=0.1)):
+            raise Skip(Reason.ALREADY_RUNNING, "Another repair is under way.")
+        session.held.enter_context(lock)
+        workspace.history.refresh()
+        if by_itself and not (contract.repair == "auto" and _is_due(workspace, contract)):
+            raise Skip(Reason.NOT_DUE, "No repair of it is due.")
+        if waiting := _awaiting(workspace, contract.slug):
+            fix = f"`auto show {waiting.run}`, then accept or reject it."
+            raise AutoError(f"The repair {waiting.run} of {contract.slug} awaits your decision.", fix)
+        return request
+
+    def work(run: Run) -> None:
         if by_itself:
+            left = _left_today(workspace, besides=run.id)
             run.allowance = min(run.allowance or left, left)
-        with pipeline.failing_the_run(run):
-            mend(run, contract, Consent(network=wishes.network, unsandboxed=bool(trouble)))
-        return pipeline.conclude(run)
+        mend(run, contract, Consent(network=wishes.network, unsandboxed=bool(trouble)))
+
+    with Session(workspace, observer) as session:
+        receipt = session.run(terms, request, work, gate)
+    return session.final(receipt)
 
 
 def _request(contract: Contract, by_itself: bool) -> RunRequest:
-    mark = os.urandom(6).hex()
+    request = RunRequest(contract.slug, test=True, repair=True, auxiliary=True)
     if not by_itself:
-        return RunRequest(contract.slug, test=True, key=decide.REPAIR + mark, because="Because a repair was asked for.")
+        return request._replace(because="Because a repair was asked for.")
     because = f"Because it failed {FAILURES_THAT_START_ONE} times in a row, and `repair` is `auto`."
-    return RunRequest(contract.slug, test=True, key=_BY_ITSELF + mark, trigger="schedule", because=because)
+    return request._replace(trigger=RunTrigger.SCHEDULE, because=because)

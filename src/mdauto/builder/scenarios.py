@@ -10,6 +10,7 @@ from mdauto.contract.commands import named_files
 from mdauto.contract.model import Contract
 from mdauto.contract.targets import Targets
 from mdauto.run.review.queries import Details
+from mdauto.vocabulary import Reason, Status
 from mdauto.workspace.record import state
 
 ORDINARY = "ordinary"
@@ -84,15 +85,15 @@ def _may_fail(scenario: Scenario, contract: Contract) -> bool:
 
 def _faults_of(run: Details, may_fail: bool) -> Iterator[str]:
     receipt = run.receipt
-    if receipt.status == "failed":
-        if not may_fail or receipt.reason not in ("logic", "network"):
+    if receipt.status == Status.FAILED:
+        if not may_fail or receipt.reason not in (Reason.LOGIC, Reason.NETWORK):
             yield f"It failed ({receipt.reason}): {receipt.summary}"
         elif _CRASH.search(run.notes):
             yield f"It crashed: {receipt.summary}"
         elif re.search(r"exited with \d+\.$", receipt.summary or "") and not run.report.strip():
             yield "It failed without saying why."
-    elif receipt.status == "held" and receipt.reason != "review":
-        if not (may_fail and receipt.reason == "check"):  # then its own check did its job
+    elif receipt.status == Status.HELD and receipt.reason != Reason.REVIEW:
+        if not (may_fail and receipt.reason == Reason.CHECK):  # then its own check did its job
             yield f"Its changes were held ({receipt.reason})."
     elif receipt.attempts and not run.report.strip():
         yield "Its report is blank."

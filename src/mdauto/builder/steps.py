@@ -18,6 +18,7 @@ from mdauto.run.request import Observer, RunRequest
 from mdauto.run.review.decide import is_new_script
 from mdauto.run.run import Run
 from mdauto.run.skips import Skip
+from mdauto.vocabulary import Reason
 from mdauto.workspace import programs
 from mdauto.workspace.workspace import Workspace
 
@@ -67,7 +68,7 @@ class _Steps:
                     if run.receipt.cost_usd is not None:
                         build.cost_usd = round((build.cost_usd or 0) + run.receipt.cost_usd, 6)
         except Skip as skip:
-            raise Stalled("budget", f"The budget allows no agent. {skip.summary}") from None
+            raise Stalled(Reason.BUDGET, f"The budget allows no agent. {skip.summary}") from None
 
     def _ask(self, prompts: Sequence[str], parts: Sequence[str], tools: Sequence[str] = ("read",)) -> Reply:
         with self._account() as run:
@@ -93,7 +94,7 @@ class _Steps:
         if same := next((each for each in (said.get("duplicate_of"), slug) if each in slugs), None):
             return self._is_duplicate(same)
         if len(slug) > 60 or slug == "readme" or not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", slug):
-            raise Stalled("logic", "The plan names no usable slug.")
+            raise Stalled(Reason.LOGIC, "The plan names no usable slug.")
         build.slug, build.plan, build.step = slug, markup.one_line(str(said.get("plan", "")), 2000), "draft"
         questions = dict.fromkeys(markup.one_line(each, 300) for each in asking.texts(said.get("questions")))
         if questions:
@@ -184,7 +185,7 @@ class _Steps:
             parts = [f"# Your line of attack: {kind}\n\n{scenarios.KINDS[kind]}", *asking.shown(build.files), sample]
             found = scenarios.read(self._ask(["attack"], parts).said, kind, self._contract)
             if not found:
-                raise Stalled("logic", f"The agent gave no {kind} scenario that can be staged.")
+                raise Stalled(Reason.LOGIC, f"The agent gave no {kind} scenario that can be staged.")
             build.scenarios += [scenario._asdict() for scenario in found]
         else:
             build.step = "test"
@@ -208,7 +209,7 @@ class _Steps:
             build.step = "deliver"
         else:
             unjudged = [point["id"] for point in points if point["by"] is None]
-            raise Stalled("logic", f"The review gave no verdict on {markup.some(unjudged)}.")
+            raise Stalled(Reason.LOGIC, f"The review gave no verdict on {markup.some(unjudged)}.")
 
     def _end_round(self, faults: list[str]) -> None:
         build = self.build

@@ -12,12 +12,14 @@ from mdauto.contract.model import Budget, Contract
 from mdauto.contract.settings import AgentSettings, Settings
 from mdauto.errors import AutoError
 from mdauto.integrations.process import sandbox, supervise
-from mdauto.run import admit, pipeline
+from mdauto.run import pipeline
 from mdauto.run.execute import condition
 from mdauto.run.prepare import RunInputs
 from mdauto.run.request import Observer, RunRequest
 from mdauto.run.review import queries
 from mdauto.run.run import GIT_CONFIG, TMP, Run
+from mdauto.run.session import Session
+from mdauto.vocabulary import RunTrigger, Status
 from mdauto.workspace.catalog import FOLDER, SETTINGS
 from mdauto.workspace.git.command import Git
 from mdauto.workspace.landing import lander
@@ -104,19 +106,19 @@ class Bench:
     ) -> queries.Details:
         copy, tame = self.copy, _tamed(contract, consent)
         copy.settings = self._quiet_settings()
-        request = RunRequest(contract.slug, trigger="schedule", because="Because a draft is being tested.")
-        with ExitStack() as held:
-            head = copy.repo.head()
-            copy.history.refresh(head.commit)
-            run = admit.open_run(copy, tame, request, Observer(), head, held)
+        request = RunRequest(contract.slug, trigger=RunTrigger.SCHEDULE, because="Because a draft is being tested.")
+
+        def work(run: Run) -> None:
             run.allowance = allowance
             run.stand_in_for_secrets({name: f"dummy-{os.urandom(8).hex()}" for name in contract.secrets})
             run.confine = lambda command, checkout: self._confined(command, checkout, {**contract.env, **urls}, consent)
-            with pipeline.failing_the_run(run):
-                _work(run, RunInputs.now(copy, tame, head.commit, run.folder))
-            receipt = pipeline.conclude(run)
-        if receipt.status == "pending":
-            raise AutoError(f"A trial could not land in the workspace's copy. {run.outcome.waiting}")
+            with RunInputs.of(run) as inputs:
+                _work(run, inputs)
+
+        with Session(copy, Observer(), notify=False) as session:
+            receipt = session.run(tame, request._replace(auxiliary=True), work)
+        if receipt.status == Status.PENDING:
+            raise AutoError(f"A trial could not land in the workspace's copy. {queries.details(copy, receipt).notes}")
         return queries.details(copy, receipt)
 
     def _quiet_settings(self) -> Settings:
@@ -175,4 +177,4 @@ def _work(run: Run, inputs: RunInputs) -> None:
     if run.contract.when == "sources-changed":  # the runner would do the fetching, outside the sandbox
         inputs.facts = {"changes": [], "unreadable": []}
     if isinstance(run.contract.when, str) or condition.holds(run, inputs):
-        pipeline.work(run, inputs)
+        pipeline.execute_and_judge(run, inputs)

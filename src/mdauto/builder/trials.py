@@ -16,6 +16,7 @@ from mdauto.run import validate
 from mdauto.run.execute import invoke
 from mdauto.run.review.queries import Details
 from mdauto.run.run import Run
+from mdauto.vocabulary import Reason, Status
 from mdauto.workspace import programs
 
 Trial = dict[str, Any]
@@ -65,7 +66,7 @@ class Trials:
         urls = self._bench.stage(scenario.files, {name: responses[name] for name in contract.env if name in responses})
         runs = [self._once(urls, consent) for _ in range(2 if scenario.kind == "twice" else 1)]
         why = scenarios.objection(scenario, contract, runs)
-        shown = next((run for run in runs if run.receipt.status == "failed"), runs[-1])
+        shown = next((run for run in runs if run.receipt.status == Status.FAILED), runs[-1])
         return {
             "kind": scenario.kind,
             "name": scenario.name,
@@ -82,7 +83,7 @@ class Trials:
             return self._unless_stalled(self._bench.run(self._contract, urls, consent, None), _NOT_ITS_FAULT)
         with self._account() as paying:
             if not invoke.may_spend(paying):
-                raise Stalled("budget", "The budget for this run is spent.")
+                raise Stalled(Reason.BUDGET, "The budget for this run is spent.")
             paying.receipt.attempts += 1  # the budget passes over a run that made no attempt
             left = None if paying.allowance is None else paying.allowance - (paying.receipt.cost_usd or 0)
             chosen = self._contract._replace(agents=self._contract.agents or paying.contract.agents)
@@ -92,8 +93,8 @@ class Trials:
 
     @staticmethod
     def _unless_stalled(details: Details, reasons: Sequence[str]) -> Details:
-        if details.receipt.reason in reasons:
-            raise Stalled(details.receipt.reason or "", markup.one_line(details.receipt.summary or "", 500))
+        if details.receipt.reason and details.receipt.reason in reasons:
+            raise Stalled(details.receipt.reason, markup.one_line(details.receipt.summary or "", 500))
         return details
 
 

@@ -88,3 +88,19 @@ def report_command(spend: bool, period: timedelta, send: bool, as_json: bool) ->
     reports.week(found)
     if send:
         output.say("\nSent." if found["sent"] else "\nNothing was sent, since every automation is off.")
+
+
+@click.command("notify", hidden=True)
+def notify_command() -> None:
+    """Send the notifications that are new, and print the warnings as JSON. Every session calls this as it ends."""
+    from mdauto import health
+    from mdauto.run.request import Observer
+
+    warnings: list[str] = []
+
+    class Collecting(Observer):
+        def warn(self, text: str) -> None:
+            warnings.append(text)
+
+    health.send_notifications(options.workspace(), Collecting())
+    output.print_json(warnings)

@@ -120,7 +120,6 @@ def repair_command(
 
     Example: auto repair release-watch
     """
-    from mdauto import health
     from mdauto.builder import repair
     from mdauto.builder.state import CONSENTS
     from mdauto.cli import summary
@@ -135,7 +134,6 @@ def repair_command(
     wishes = repair.Wishes(network=bool(given["network"]), unsandboxed=bool(given["unsandboxed"]), **choices)
     with options.working() as observer:
         receipt = repair.repair(workspace, slug, wishes, observer, by_itself=by_itself)
-        health.send_notifications(workspace, observer)
     summary.end_with(workspace, receipt, as_json)
 
 

@@ -17,7 +17,7 @@ _MODULES = {
     "schedule": "schedule",
     "events": "emit backtest senders drain fire",
     "dead_letters": "dead-letters",
-    "audit": "audit inbox report",
+    "audit": "audit inbox report notify",
     "serve": "serve mcp work",
     "token": "token",
     "sync": "sync merge-ledger",

@@ -8,6 +8,7 @@ import click
 
 from mdauto import markup
 from mdauto.errors import AutoError
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
@@ -66,9 +67,7 @@ def slugs(workspace: Workspace, _: str) -> Offers:
 def runs(workspace: Workspace, typed: str) -> Offers:
     from mdauto.run.review import queries
 
-    recorded = workspace.history.runs(
-        "instr(run, ?) = 1 AND status != 'skipped'", markup.spelt(typed), limit=_MOST_RUNS
-    )
+    recorded = workspace.history.runs(Kind.STARTED, run_prefix=markup.spelt(typed), limit=_MOST_RUNS)
     return _described([*queries.running(workspace), *recorded])
 
 

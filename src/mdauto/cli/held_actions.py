@@ -3,6 +3,7 @@
 import sys
 
 from mdauto.cli import options, output
+from mdauto.vocabulary import Decision
 from mdauto.workspace.workspace import Workspace
 
 
@@ -30,7 +31,7 @@ def decide(prefix: str, decision: str, as_json: bool) -> bool:
     firing = dead_letters.held(workspace, prefix)
     if firing is None:
         return False
-    dead_letters.decide(workspace, firing, accepted=decision == "accepted")
+    dead_letters.decide(workspace, firing, accepted=decision == Decision.ACCEPTED)
     with options.working() as observer:
         left = [dead_letters.describe(workspace, each) for each in drain.see_through(workspace, [firing], observer)]
     if as_json:

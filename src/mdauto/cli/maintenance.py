@@ -18,13 +18,11 @@ def index_command(as_json: bool) -> None:
 
     Example: auto index
     """
-    from mdauto.run.follow_up.close_out import run_follow_ups
     from mdauto.run.maintenance.index import refresh
 
     workspace = options.workspace()
     with options.working() as observer:
         done = refresh(workspace, observer)
-        run_follow_ups(workspace, observer)
     if as_json:
         output.print_json(done._asdict())
     else:

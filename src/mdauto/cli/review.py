@@ -9,6 +9,7 @@ from mdauto import markup
 from mdauto.cli import completion, held_actions, options, output, summary
 from mdauto.cli.options import json_option
 from mdauto.run.review import queries
+from mdauto.vocabulary import Decision
 from mdauto.workspace.record.receipt import Receipt
 
 if TYPE_CHECKING:
@@ -125,7 +126,7 @@ def _decide(action: "Callable[[Workspace, str, Observer], Decided]", run: str, a
         return
     output.say(f"{decided.slug}: {decided.decision} {decided.run}", "green")
     output.say(f"  Changed: {markup.some(decided.changed)}" if decided.changed else "  No page changed.")
-    if decided.decision == "accepted" and decided.changed:
+    if decided.decision == Decision.ACCEPTED and decided.changed:
         output.say(f"  `auto undo {decided.run}` takes it back.")
 
 

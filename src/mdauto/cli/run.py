@@ -6,12 +6,14 @@ from typing import Any, BinaryIO
 
 import click
 
-from mdauto import health, limits, markup
+from mdauto import limits, markup
 from mdauto.cli import completion, options, output, summary
 from mdauto.cli.options import json_option
 from mdauto.cli.progress import showing_progress
 from mdauto.run import pipeline
 from mdauto.run.request import RunRequest
+from mdauto.vocabulary import Reason, Status
+from mdauto.workspace.landing import lander
 from mdauto.workspace.record.receipt import Receipt
 
 
@@ -25,8 +27,11 @@ from mdauto.workspace.record.receipt import Receipt
 @click.option("--new-conversation", is_flag=True, help="With `resume`, start the agent's conversation afresh.")
 @click.option("--proving", is_flag=True, hidden=True)
 @click.option("--claimant", hidden=True)
+@click.option("--from-python", is_flag=True, hidden=True)
 @json_option
-def run_command(slug: str, due: bool, proving: bool, claimant: str | None, as_json: bool, **choices: Any) -> None:
+def run_command(
+    slug: str, due: bool, proving: bool, claimant: str | None, from_python: bool, as_json: bool, **choices: Any
+) -> None:
     """Run an automation, and land its result as one commit.
 
     Exits 0 if it promoted, had nothing to change or was skipped, 1 if it failed, 3 if its changes are held, and 75 if
@@ -39,15 +44,17 @@ def run_command(slug: str, due: bool, proving: bool, claimant: str | None, as_js
     workspace, request = options.workspace(), RunRequest(slug, **choices)
     if proving:
         request = request._replace(test=True, because="Because a script is proved before it is approved.")
+    if from_python:
+        request = request._replace(because="Because a program started it.")
     with showing_progress() as observer:
         if due:
             from mdauto.scheduling.unattended import run_if_due
 
             receipt = run_if_due(workspace, slug, observer, claimant)
         else:
-            receipt = pipeline.carry_out(workspace, request, observer)
-        if not (request.dry_run or request.test):
-            health.send_notifications(workspace, observer)
+            receipt = pipeline.run(workspace, request, observer)
+    if from_python:  # the caller may well use git next
+        lander.wait_until_unlocked()
     summary.end_with(workspace, receipt, as_json)
 
 
@@ -94,7 +101,7 @@ def compare_command(slug: str, agents: tuple[str, ...], as_json: bool) -> None:
         receipts = compare(workspace, slug, list(agents), observer)
 
     def row(run: Receipt) -> list[output.Cell]:
-        lines = queries.details(workspace, run).diff.splitlines() if run.status == "held" else []
+        lines = queries.details(workspace, run).diff.splitlines() if run.status == Status.HELD else []
         pages, added, removed = (sum(line.startswith(start) for line in lines) for start in ("diff ", "+", "-"))
         changes = f"{markup.counted(pages, 'page')}, +{added - pages} -{removed - pages}" if pages else "none"
         cost, tokens = run.cost_usd, sum((run.tokens or {}).values())
@@ -107,7 +114,7 @@ def compare_command(slug: str, agents: tuple[str, ...], as_json: bool) -> None:
     else:
         output.table(("Agent", "Run", "Status", "Time", "Cost", "Tokens", "Changes", "Summary"), map(row, receipts))
         output.say("\nNext: `auto show RUN` to read one, and `auto accept RUN` to pick it.")
-    sys.exit(int(all(receipt.status == "failed" for receipt in receipts)))
+    sys.exit(int(all(receipt.status == Status.FAILED for receipt in receipts)))
 
 
 @click.command("continue")
@@ -119,11 +126,11 @@ def continue_command(run: str, message: str | None, as_json: bool) -> None:
 
     Example: auto continue 3f2a "Add the release dates too."
     """
-    from mdauto.run.continuation import follow_up
+    from mdauto.run.continuation import continue_run
 
     workspace = options.workspace()
     with options.working() as observer:
-        receipt = follow_up(workspace, run, message, observer)
+        receipt = continue_run(workspace, run, message, observer)
     summary.end_with(workspace, receipt, as_json)
 
 
@@ -169,6 +176,7 @@ def finish_command(run: str, report: BinaryIO | None, failed: str | None, as_jso
     workspace = options.workspace().real()
     text = markup.decode(report.read(limits.REPORT_BYTES + 4)) if report else ""
     with options.working() as observer:
-        receipt = lease.finish(workspace, run, Answer(text, Failure("logic", failed) if failed else None), observer)
-        health.send_notifications(workspace, observer)
+        receipt = lease.finish(
+            workspace, run, Answer(text, Failure(Reason.LOGIC, failed) if failed else None), observer
+        )
     summary.end_with(workspace, receipt, as_json)

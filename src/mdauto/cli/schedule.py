@@ -105,7 +105,7 @@ def scheduler_status(name: str | None, as_json: bool) -> None:
         raise SystemExit(1)
 
 
-def _show(status: survey.Status) -> None:
+def _show(status: survey.Survey) -> None:
     ticked = f", last tick {output.when(status.last_tick)}" if status.last_tick else ", no tick yet"
     output.say(f"{status.name}: {status.where}{ticked if status.ticks else ''}")
     for trouble in status.troubles:

@@ -11,6 +11,7 @@ import click
 
 from mdauto import markup
 from mdauto.cli import options, output
+from mdauto.vocabulary import Reason, Status
 
 
 @click.command("github-due", hidden=True)
@@ -47,14 +48,14 @@ def run_due(slug: str, workflow_run: str) -> None:
     workspace = options.workspace()
     with _as_plain_text():
         with options.working() as observer:
-            receipt = run_if_due(workspace, slug, observer, f"github-{workflow_run}")
+            receipt = run_if_due(workspace, slug, observer, f"github-{workflow_run}", notify=False)
             tell_of_run(workspace, receipt, observer)
         summary.show(workspace, receipt)
-    if receipt.status == "held" and held.local_file(workspace, receipt.run).exists():
+    if receipt.status == Status.HELD and held.local_file(workspace, receipt.run).exists():
         _annotate("warning", f"{slug} is held, and its patch is lost with this runner: it may not be pushed.")
-    elif receipt.status == "held":
+    elif receipt.status == Status.HELD:
         _annotate("notice", f"{slug} is held for review: auto show {receipt.run}")
-    elif receipt.status in ("failed", "pending") or receipt.reason == "offline":
+    elif receipt.status in (Status.FAILED, Status.PENDING) or receipt.reason == Reason.OFFLINE:
         _annotate("error", f"{slug}: {receipt.verdict}. {receipt.summary or ''}")
         sys.exit(1)
 

@@ -9,6 +9,7 @@ from mdauto.cli import output
 from mdauto.run import report
 from mdauto.run.budget import dollars
 from mdauto.run.review import queries
+from mdauto.vocabulary import Status
 from mdauto.workspace.record.receipt import NO_OP, Receipt
 from mdauto.workspace.workspace import Workspace
 
@@ -17,7 +18,7 @@ _MOST_LINES = 24
 
 
 def end_with(workspace: Workspace, receipt: Receipt, as_json: bool) -> NoReturn:
-    diff = queries.details(workspace, receipt).diff if receipt.dry_run and receipt.status != "skipped" else None
+    diff = queries.details(workspace, receipt).diff if receipt.dry_run and receipt.status != Status.SKIPPED else None
     if as_json:
         output.print_json(receipt.to_json() | ({} if diff is None else {"diff": diff}))
     else:
@@ -32,7 +33,7 @@ def end_with(workspace: Workspace, receipt: Receipt, as_json: bool) -> NoReturn:
 
 def headline(receipt: Receipt) -> None:
     facts = [f"run {receipt.run}"]
-    if receipt.finished and receipt.status != "skipped":
+    if receipt.finished and receipt.status != Status.SKIPPED:
         facts += [str(receipt.agent), duration(receipt)]
     if receipt.cost_usd is not None:
         facts.append(dollars(receipt.cost_usd))
@@ -46,8 +47,8 @@ def duration(receipt: Receipt) -> str:
 
 def show(workspace: Workspace, receipt: Receipt) -> None:
     headline(receipt)
-    lines = [receipt.summary, f"{NO_OP}." if receipt.status == "no-op" else None]
-    if receipt.status in ("held", "failed"):
+    lines = [receipt.summary, f"{NO_OP}." if receipt.status == Status.NO_OP else None]
+    if receipt.status in (Status.HELD, Status.FAILED):
         notes = report.split(report.body_of(workspace, receipt))[0]
         lines += _as_text(notes, receipt.summary or "")
     if receipt.changed:

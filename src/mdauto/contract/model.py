@@ -145,6 +145,14 @@ class Contract(NamedTuple):
 
         return bool(questions(self.match))
 
+    def without_powers(self) -> "Contract":
+        """Return the terms on which an agent may work about this automation: who works, and who pays.
+
+        The keys are listed, so that a new one reaches no such work until it is added here.
+        """
+        kept = ("path", "digest", "slug", "title", "agents", "model", "budget", "project", "timezone")
+        return Contract(body="", retries=0, **{key: getattr(self, key) for key in kept})
+
     def for_outside_text(self) -> "Contract":
         """As it runs on a stranger's words: no web to leak notes to, and nothing lands unread, unless it says so."""
         tools = self.tools if "tools" in self.stated else tuple(tool for tool in self.tools if tool != "web")

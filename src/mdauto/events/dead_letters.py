@@ -60,9 +60,7 @@ def drop(workspace: Workspace, letters: list[Firing]) -> None:
 def held(workspace: Workspace, prefix: str) -> Firing | None:
     """The held firing of this id. A prefix that also fits a run means the run."""
     prefix = prefix.strip().lower()
-    if not (prefix.isascii() and prefix.isalnum()) or workspace.database.rows(
-        "SELECT 1 FROM runs WHERE run GLOB ? LIMIT 1", f"{prefix}*"
-    ):
+    if not (prefix.isascii() and prefix.isalnum()) or workspace.history.anywhere(run_prefix=prefix, limit=1):
         return None
     return firings.find(workspace.database, prefix, "held")
 

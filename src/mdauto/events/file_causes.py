@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from mdauto import files
 from mdauto.events import firings
+from mdauto.vocabulary import Decision
 from mdauto.workspace.git import objects
 from mdauto.workspace.landing.lander import take_turn
 from mdauto.workspace.record.receipt import Receipt
@@ -29,7 +30,7 @@ def chains(workspace: Workspace, paths: Iterable[str], seen_commit: str | None) 
     workspace.history.refresh()
     found = {}
     for run in set(run_of.values()):
-        for receipt in workspace.history.anywhere("run = ?", run):
+        for receipt in workspace.history.anywhere(run=run):
             chain = firings.chain_behind(workspace.database, receipt)
             for name in (name for name in run_of if run_of[name] == run):
                 if name not in uncommitted or _was_merged_into(workspace, receipt, full[name]):
@@ -74,7 +75,7 @@ def _last_runs(workspace: Workspace, seen_commit: str | None) -> dict[str, str]:
 def _was_merged_into(workspace: Workspace, run: Receipt, path: str) -> bool:
     """A landing keeps a person's uncommitted edits, so only its time tells that it was the last to write."""
     page = files.status(workspace.root / path)
-    landed = workspace.history.decisions(run.run).get("accepted") or run.commit
+    landed = workspace.history.decisions(run.run).get(Decision.ACCEPTED) or run.commit
     if page is None or landed is None:
         return False
     return page.st_mtime <= int(workspace.repo.git.line("show", "-s", "--format=%ct", landed)) + _ONE_LANDING

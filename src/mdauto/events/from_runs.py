@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Container, Iterator, Sequence
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from mdauto import clock, files, limits
@@ -10,11 +10,11 @@ from mdauto.contract.triggers import Trigger
 from mdauto.events import firings, queue
 from mdauto.events.queue import ELSEWHERE, Event
 from mdauto.events.triggers import has_status
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 _REACH = 14 * 86400  # well inside the time for which an event's id is remembered
-_ACCEPTED = "run IN (SELECT run FROM decisions WHERE decision = 'accepted')"
 
 
 def collect(workspace: Workspace, waiting: Sequence[tuple[Trigger, float]], pinned: Container[str]) -> None:
@@ -23,12 +23,10 @@ def collect(workspace: Workspace, waiting: Sequence[tuple[Trigger, float]], pinn
     Other machines' runs count only for the triggers that are `pinned` here.
     """
     workspace.history.refresh()
-    since = clock.now().timestamp() - _REACH
-    unseen = "NOT test AND started >= ? AND NOT EXISTS (SELECT 1 FROM events WHERE id = 'run:' || runs.run || ?)"
-    found = [(run, False) for run in reversed(workspace.history.landed(unseen, since, ""))]
-    found += [
-        (run, True) for run in reversed(workspace.history.landed(f"{_ACCEPTED} AND {unseen}", since, ":accepted"))
-    ]
+    history, reach = workspace.history, clock.now() - timedelta(seconds=_REACH)
+    finished = history.landed(Kind.NOT_TEST, started_from=reach, without_event="")
+    taken = history.landed(Kind.NOT_TEST, Kind.ACCEPTED, started_from=reach, without_event=":accepted")
+    found = [(run, False) for run in reversed(finished)] + [(run, True) for run in reversed(taken)]
     if not found:
         return
     joined = workspace.database.facts("joined/")
@@ -115,10 +113,9 @@ def _behind(workspace: Workspace, trigger: Trigger, run: dict[str, Any]) -> dict
         return datetime.combine(date.fromisoformat(day), clock_time, now.tzinfo)
 
     since = midnight(goal["since"], time.min) if "since" in goal else None
-    where = (
-        "slug = ? AND NOT test AND status != 'failed' AND started >= ? AND json_type(receipt, '$.metrics') = 'object'"
+    reports = workspace.history.landed(
+        Kind.NOT_TEST, Kind.NOT_FAILED, Kind.HAS_METRICS, slug=run["slug"], started_from=since
     )
-    reports = workspace.history.landed(where, run["slug"], since.timestamp() if since else 0)
     first = next((each for each in reversed(reports) if _number(each.metrics, goal["metric"]) is not None), None)
     if first is None:
         return None

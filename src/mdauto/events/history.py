@@ -1,7 +1,7 @@
 """What fired, what did not and why; and what a draft would have done."""
 
 from collections import Counter
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from mdauto import clock
@@ -10,6 +10,7 @@ from mdauto.contract.triggers import triggers_of
 from mdauto.errors import AutoError
 from mdauto.events import actions, channel_actions, firings, from_runs, queue, routing, starting
 from mdauto.events.queue import Event
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.workspace import Workspace
 
 
@@ -78,7 +79,7 @@ def _past_events(workspace: Workspace, slug: str, since: float) -> list[Event]:
     triggers, joined = triggers_of(workspace.catalog.contract(slug)), dict[str, Any]()
     events = queue.select(workspace.database, "at >= ? AND kind IN ('event', 'files', 'message', 'board')", since)
     if any(trigger.kind in ("run", "output", "goal") for trigger in triggers):
-        for run in reversed(workspace.history.landed("NOT test AND started >= ?", since)):
+        for run in reversed(workspace.history.landed(Kind.NOT_TEST, started_from=datetime.fromtimestamp(since, UTC))):
             event = from_runs.event_of(workspace, run)
             events += [
                 event,

@@ -11,6 +11,7 @@ from mdauto.run import pipeline
 from mdauto.run.execute import conversation
 from mdauto.run.request import RunRequest
 from mdauto.run.skips import Skip
+from mdauto.vocabulary import Reason, RunTrigger, Status
 from mdauto.workspace.record.receipt import Receipt
 
 _CONTINUES_WITHOUT_PROGRESS = 3
@@ -33,9 +34,10 @@ def follow_up(context: ActionContext, message: str) -> Receipt:
     workspace.history.refresh()
     earlier = workspace.history.find(context.run_id)
     conversation.require_continuable(workspace, earlier)
-    where = "slug = ? AND json_extract(receipt, '$.session') = ? AND key IS NOT ?"
-    last = workspace.history.landed(where, earlier.slug, earlier.session, key, limit=_CONTINUES_WITHOUT_PROGRESS)
-    idle = [each for each in last if (each.key or "").endswith(":continue") and each.status != "promoted"]
+    last = workspace.history.landed(
+        slug=earlier.slug, session=earlier.session, other_key_than=key, limit=_CONTINUES_WITHOUT_PROGRESS
+    )
+    idle = [each for each in last if (each.key or "").endswith(":continue") and each.status != Status.PROMOTED]
     if len(idle) == _CONTINUES_WITHOUT_PROGRESS:
         message = (
             f"{_CONTINUES_WITHOUT_PROGRESS} `continue`s in a row changed no page, so {earlier.slug} is left alone."
@@ -48,14 +50,14 @@ def follow_up(context: ActionContext, message: str) -> Receipt:
 def _start(context: ActionContext, request: RunRequest) -> Receipt:
     outside = [event for event in context.events if trust.is_from_outside(event)]
     events = tuple(event.to_json() for event in context.events)
-    request = request._replace(trigger="event", events=events, outside_text=bool(outside))
+    request = request._replace(trigger=RunTrigger.EVENT, events=events, outside_text=bool(outside))
 
     def gate(contract: Contract) -> RunRequest:
         if found := routing.obstacle(context.workspace, contract):
-            raise Skip(found.verdict, f"{contract.slug}: {found.why}", recorded=False)
+            raise Skip(Reason(found.verdict), f"{contract.slug}: {found.why}", recorded=False)
         return request._replace(repos=_repos_named(contract, outside))
 
-    return pipeline.carry_out(context.workspace, request, context.observer, gate)
+    return pipeline.run(context.workspace, request, context.observer, gate)
 
 
 def _repos_named(contract: Contract, messages: list[Event]) -> tuple[int, ...] | None:

@@ -8,7 +8,8 @@ from mdauto.events import actions, channel_actions, firings, from_runs, starting
 from mdauto.events.actions import OUTWARD, ActionContext, kind_of
 from mdauto.events.firings import Action, Firing
 from mdauto.integrations.channels.protocol import ChannelError
-from mdauto.workspace.record.receipt import TRANSIENT_REASONS, Receipt
+from mdauto.vocabulary import TRANSIENT_REASONS, Decision, Reason, Status
+from mdauto.workspace.record.receipt import Receipt
 
 _RETRY_AFTER = (60, 600, 3600)
 _BUDGET_RECHECK = 900
@@ -50,11 +51,11 @@ def _own_run(context: ActionContext) -> Halt | None:
     if _was_turned_away(receipt):
         return Halt("ready", str(receipt.summary))
     firing.results["run"] = from_runs.fields_of(context.workspace, receipt)
-    if receipt.status == "failed":
+    if receipt.status == Status.FAILED:
         return Halt("dead", _failure(receipt))
     if receipt.attempts == 0:
         return Halt("done", "Its sources had not changed, so there was nothing to do.")
-    if receipt.status == "held" or receipt.decision:
+    if receipt.status == Status.HELD or receipt.decision:
         firing.results["awaits"] = receipt.run
     return None
 
@@ -65,12 +66,12 @@ def _awaits_a_decision(context: ActionContext, kind: str) -> Halt | None:
     if awaited is None or kind in _SORTING:
         return None
     context.workspace.history.refresh()
-    receipt = context.workspace.history.anywhere("run = ?", awaited)[0]
+    receipt = context.workspace.history.anywhere(run=awaited)[0]
     if receipt.slug != context.rule.slug and kind not in channel_actions.ANSWERS:
         return None
     if receipt.decision is None:
         return Halt("waiting", f"Its actions follow `auto accept {awaited}`.")
-    if receipt.decision != "accepted":
+    if receipt.decision != Decision.ACCEPTED:
         return Halt("done", f"The run {awaited} was {receipt.decision}.")
     del firing.results["awaits"]
     firing.results["run"], firing.released = from_runs.fields_of(context.workspace, receipt), True
@@ -86,9 +87,9 @@ def _other_run(context: ActionContext, action: Action) -> Halt | None:
     if _was_turned_away(receipt):
         raise AutoError(str(receipt.summary))
     context.firing.results["run"] = from_runs.fields_of(context.workspace, receipt)
-    if receipt.status == "failed":
+    if receipt.status == Status.FAILED:
         raise AutoError(_failure(receipt))
-    if receipt.status == "held":
+    if receipt.status == Status.HELD:
         context.firing.results["awaits"] = receipt.run
     return None
 
@@ -96,7 +97,7 @@ def _other_run(context: ActionContext, action: Action) -> Halt | None:
 def _unfinished(firing: Firing, receipt: Receipt) -> Halt | None:
     """Counting an attempt changes the firing's key, so that its events go to a new run."""
     outcome = (receipt.status, receipt.reason)
-    if receipt.status == "pending":
+    if receipt.status == Status.PENDING:
         return Halt("ready", f"The run {receipt.run} of {receipt.slug} has yet to land.")
     if outcome == ("skipped", "already-running"):
         return Halt("ready", f"Another run of {receipt.slug} is under way.")
@@ -105,7 +106,7 @@ def _unfinished(firing: Firing, receipt: Receipt) -> Halt | None:
     if outcome == ("failed", "interrupted") and firing.attempts < _INTERRUPTIONS:
         firing.attempts += 1
         return Halt("ready", f"The run {receipt.run} was interrupted, so its events go to a new one.")
-    if receipt.status == "failed" and receipt.reason in TRANSIENT_REASONS and firing.attempts < len(_RETRY_AFTER):
+    if receipt.status == Status.FAILED and receipt.reason in TRANSIENT_REASONS and firing.attempts < len(_RETRY_AFTER):
         firing.attempts += 1
         why = f"The run {receipt.run} failed ({receipt.reason}), and is tried again later."
         return Halt("ready", why, _RETRY_AFTER[firing.attempts - 1])
@@ -113,7 +114,7 @@ def _unfinished(firing: Firing, receipt: Receipt) -> Halt | None:
 
 
 def _was_turned_away(receipt: Receipt) -> bool:
-    return receipt.status == "skipped" and receipt.reason != "unchanged"
+    return receipt.status == Status.SKIPPED and receipt.reason != Reason.UNCHANGED
 
 
 def _failure(receipt: Receipt) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from mdauto.contract.targets import Targets
 from mdauto.contract.triggers import Trigger
 from mdauto.events.queue import Event
-from mdauto.workspace.record.receipt import COMPLETED
+from mdauto.vocabulary import COMPLETED
 
 
 def has_status(trigger: Trigger, run: dict[str, Any]) -> bool:

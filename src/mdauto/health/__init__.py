@@ -8,7 +8,7 @@ from mdauto.workspace.workspace import Workspace
 def send_notifications(workspace: Workspace, observer: Observer, *, only_if_due: bool = False) -> None:
     """Send what is new. It costs nothing where nobody has asked to be told."""
     try:
-        if workspace.settings.notify or any(contract.notify for contract in workspace.catalog.valid()):
+        if workspace.has_audience:
             from mdauto.health import notices
 
             notices.send_news(workspace, observer, only_if_due=only_if_due)

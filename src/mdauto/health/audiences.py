@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from mdauto.contract.model import Contract, Notify
 from mdauto.scheduling import approval
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
@@ -38,8 +39,7 @@ def _vouched_for(workspace: Workspace, contract: Contract) -> tuple[str, ...] | 
     """Whoever can write a contract must not thereby make this machine send to an address of their choice."""
     if not contract.notify:
         return ()
-    ran = "slug = ? AND NOT local AND json_extract(receipt, '$.contract') = ?"
-    runs = workspace.history.anywhere(ran, contract.slug, contract.digest, limit=1)
+    runs = workspace.history.anywhere(Kind.COMMITTED, slug=contract.slug, contract=contract.digest, limit=1)
     if any(workspace.journal.folder(run.run).exists() for run in runs):  # as it is now, and on this machine
         return contract.notify
     with suppress(OSError):  # a script that cannot be read approves nothing

@@ -1,6 +1,5 @@
 """`auto audit`. It takes nothing on the state's word: what that names must be there."""
 
-import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -13,11 +12,11 @@ from mdauto.events import attention
 from mdauto.health.audiences import audiences
 from mdauto.health.checks import Checks
 from mdauto.health.findings import Audit, Audited, Finding, error, warning
-from mdauto.run.follow_up import close_out, hooks
 from mdauto.run.review import queries
 from mdauto.scheduling import backends, heartbeat
 from mdauto.wiki import index
 from mdauto.workspace.catalog import FOLDER
+from mdauto.workspace.db import follow_ups, runs
 from mdauto.workspace.git import objects
 from mdauto.workspace.git.conversion import Conversions
 from mdauto.workspace.landing import ledgers
@@ -74,7 +73,7 @@ def audit(
         *(_sync(workspace) if workspace.settings.sync else ()),
     ):
         own.get(owner or "", result.findings).append(finding)
-    result.findings.extend(_debts(workspace))
+    result.findings.extend(_follow_ups(workspace))
     result.findings.extend(_index(workspace) if thorough else ())
     return result
 
@@ -100,9 +99,7 @@ def _proof(workspace: Workspace) -> Iterator[tuple[str | None, Finding]]:
     repo, log = workspace.repo, files.read(workspace.root / workspace.log_path) or b""
     ids = {slug: str(keys["last_run_id"]) for slug, keys in named.items() if keys["last_run_id"]}
     workspace.history.refresh()  # after the state was read, so that a run which lands meanwhile is known
-    query = """SELECT slug, json_extract(receipt, '$.output'), commit_id FROM json_each(?) AS asked CROSS JOIN runs
-        WHERE run = asked.value AND +slug = asked.key AND +position IS NOT NULL"""
-    landed = {slug: (output, commit) for slug, output, commit in workspace.database.rows(query, json.dumps(ids))}
+    landed = runs.outputs_of(workspace.database, ids)
     committed = objects.tree_entries(repo.git, repo.head().commit, [repo.full(output) for output, _ in landed.values()])
     for slug, run in ids.items():
         output, commit = landed.get(slug, (None, ""))
@@ -144,15 +141,17 @@ def _schedulers(workspace: Workspace, needed: bool) -> Iterator[tuple[str | None
         yield None, warning("no-scheduler", "No scheduler is installed for this workspace on this machine.", fix)
 
 
-def _debts(workspace: Workspace) -> Iterator[Finding]:
-    owed = {
-        "hook-failing": [workspace.database.fact(hooks.OWED)],
-        "publish-failing": list(workspace.database.facts(close_out.PUBLICATIONS).values()),
-        "notify-failing": [workspace.database.fact(f"undelivered/{each.name}") for each in audiences(workspace)],
+def _follow_ups(workspace: Workspace) -> Iterator[Finding]:
+    database, listening = workspace.database, {each.name for each in audiences(workspace)}
+    undelivered = follow_ups.NOTIFICATIONS.all(database)
+    errors = {
+        "hook-failing": [each.error for each in follow_ups.HOOKS.all(database).values()],
+        "publish-failing": [each.error for each in follow_ups.PUBLICATIONS.all(database).values()],
+        "notify-failing": [each.error for name, each in undelivered.items() if name in listening],
     }
-    for code, debts in owed.items():
-        for debt in filter(lambda debt: debt and debt.get("error"), debts):
-            cause, _, fix = debt["error"].partition("\n  Fix: ")
+    for code, found in errors.items():
+        for message in filter(None, found):
+            cause, _, fix = message.partition("\n  Fix: ")
             yield warning(code, cause, fix or "Mend the cause. It is tried again by itself.")
 
 

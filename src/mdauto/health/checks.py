@@ -14,7 +14,8 @@ from mdauto.integrations import secrets
 from mdauto.run import choose, report, validate
 from mdauto.scheduling import approval, pauses
 from mdauto.scheduling.timetables import timetable_of
-from mdauto.workspace import history
+from mdauto.vocabulary import Reason, Status
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
@@ -66,7 +67,7 @@ class Checks:
             yield error("never-run", message, self._overdue_fix(None))
 
     def _overdue_fix(self, completed: Receipt | None) -> str:
-        newest = last_run(self._workspace, self._slug, "NOT test")
+        newest = last_run(self._workspace, self._slug, Kind.NOT_TEST)
         if self._running:
             return "Wait for the run that is under way."
         if not self._workspace.may_run(self._contract):
@@ -89,11 +90,11 @@ class Checks:
         yield level("unapproved", message, fix + unwanted)
 
     def _last_run(self) -> Iterator[Finding]:
-        last = last_run(self._workspace, self._slug, "NOT test AND (status != 'skipped' OR reason = 'unchanged')")
+        last = last_run(self._workspace, self._slug, Kind.NOT_TEST, Kind.ATTEMPTED)
         if last and self._pause and self._pause.by_failures:
             message = f"{self._pause.why} The last ({last.reason}): {last.summary}"
             yield error("failing", message, self._pause.fix + self._offer_of_repair(last), last.run)
-        elif last and last.status == "failed" and last.reason != "stopped":
+        elif last and last.status == Status.FAILED and last.reason != Reason.STOPPED:
             fix = f"Read `auto show {last.run}`, mend the cause, and `auto run {self._slug}`."
             fix += self._offer_of_repair(last)
             message = f"Its last run failed ({last.reason}): {last.summary}"
@@ -103,24 +104,23 @@ class Checks:
             yield warning(
                 "refused", f"Its last run's changes to {markup.some(last.refused)} were refused.", fix, last.run
             )
-        newest = last_run(self._workspace, self._slug, "NOT test")
-        if newest and (newest.status, newest.reason) == ("skipped", "budget"):
+        newest = last_run(self._workspace, self._slug, Kind.NOT_TEST)
+        if newest and (newest.status, newest.reason) == (Status.SKIPPED, Reason.BUDGET):
             yield warning("budget", f"It was skipped. {newest.summary}", "Raise that cap, or wait for it to reset.")
 
     def _offer_of_repair(self, last: Receipt) -> str:
         """No edit mends a login, a rate limit or the network."""
-        is_mendable = last.completed or last.reason in ("logic", "timeout")
+        is_mendable = last.completed or last.reason in (Reason.LOGIC, Reason.TIMEOUT)
         return f" `auto repair {self._slug}` has an agent propose a fix." * (is_mendable and not self._contract.repos)
 
     def _quietness(self) -> Iterator[Finding]:
-        where = f"slug = ? AND {history.DID_WORK}"
-        runs = self._workspace.history.landed(where, self._slug, limit=_QUIET_RUNS + _USUAL_RUNS)
+        runs = self._workspace.history.landed(Kind.DID_WORK, slug=self._slug, limit=_QUIET_RUNS + _USUAL_RUNS)
         if len(runs) < _QUIET_RUNS or self._pause:
             return
         sizes = [len(report.of_run(self._workspace, run).strip()) for run in runs]
         recent, earlier = sizes[:_QUIET_RUNS], sizes[_QUIET_RUNS:]
         usual = median(earlier) if len(earlier) >= _QUIET_RUNS else 0
-        did_nothing = not any(recent) and all(run.status == "no-op" for run in runs[:_QUIET_RUNS])
+        did_nothing = not any(recent) and all(run.status == Status.NO_OP for run in runs[:_QUIET_RUNS])
         if did_nothing or max(recent) < usual * _FAR_BELOW:
             how = f"far below its usual {usual:,.0f} characters" if any(recent) else "empty"
             fix = f"Read `auto show {runs[0].run}`, and check that its sources still give what they did."

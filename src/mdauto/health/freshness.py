@@ -7,7 +7,7 @@ from mdauto import clock
 from mdauto.contract.model import Contract
 from mdauto.contract.schedule import Timetable
 from mdauto.scheduling.due import CLOCK_SLACK
-from mdauto.workspace import history
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
@@ -20,14 +20,14 @@ class Freshness(NamedTuple):
     due: datetime | None = None
 
 
-def last_run(workspace: Workspace, slug: str, where: str) -> Receipt | None:
+def last_run(workspace: Workspace, slug: str, *kinds: Kind) -> Receipt | None:
     """The newest that fits, on the branch or skipped. One dated after now proves nothing."""
-    latest = (clock.now() + CLOCK_SLACK).timestamp()
-    return next(iter(workspace.history.runs(f"slug = ? AND started <= ? AND {where}", slug, latest, limit=1)), None)
+    latest = clock.now() + CLOCK_SLACK
+    return next(iter(workspace.history.runs(*kinds, slug=slug, started_until=latest, limit=1)), None)
 
 
 def freshness(workspace: Workspace, contract: Contract, timetable: Timetable, *, paused: bool) -> Freshness:
-    last = last_run(workspace, contract.slug, history.FRESHENS)
+    last = last_run(workspace, contract.slug, Kind.FRESHENS)
     if paused:
         return Freshness("paused", last)
     if not timetable.by_clock:

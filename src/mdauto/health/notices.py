@@ -1,7 +1,7 @@
 """Notifications: each cause once, and its recovery. What an audience has been told is kept for each audience."""
 
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from mdauto import clock, locks, markup
@@ -10,12 +10,14 @@ from mdauto.health import weekly
 from mdauto.health.audiences import Audience, audiences
 from mdauto.health.audit import audit
 from mdauto.health.findings import Audit
-from mdauto.run.follow_up import debts, notify
+from mdauto.run.follow_up import notify
 from mdauto.run.request import Observer
 from mdauto.run.review import queries
 from mdauto.scheduling import children, due
 from mdauto.tasks import digest
-from mdauto.workspace import history
+from mdauto.vocabulary import Status
+from mdauto.workspace.db import follow_ups
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record import outputs
 from mdauto.workspace.workspace import Workspace
 
@@ -81,19 +83,18 @@ def _causes(workspace: Workspace, found: Audit, audience: Audience, told: list[s
 
 def _results(workspace: Workspace, audience: Audience, since: float) -> dict[str, str]:
     """A line for each run that changed pages or has a digest worth reading, oldest first."""
-    has_items = f"json_extract(receipt, '$.metrics.{digest.ITEMS_METRIC}') > 0"
-    with_digests = workspace.history.landed(f"{history.TAKEN_IN} AND started >= ? AND {has_items}", since)
+    history, start = workspace.history, datetime.fromtimestamp(since, UTC)
+    with_digests = history.landed(Kind.TAKEN_IN, started_from=start, positive_metric=digest.ITEMS_METRIC)
     rendering = {contract.slug for contract in workspace.catalog.valid() if contract.render}
     paths = {
         run.run: f"{outputs.folder_of(run)}/{digest.attachment_name(run.run)}"
         for run in with_digests
         if run.slug in rendering
     }
-    where = f"(status = 'promoted' OR {has_items}) AND NOT test AND started >= ?"
     lines = {}
-    for run in reversed(workspace.history.landed(where, since)):
+    for run in reversed(history.landed(Kind.NOT_TEST, started_from=start)):
         news = [f"its digest is at {paths[run.run]}"] if run.run in paths else []
-        news += [f"changed {markup.some(run.changed)}"] if run.status == "promoted" else []
+        news += [f"changed {markup.some(run.changed)}"] if run.status == Status.PROMOTED else []
         if news and audience.hears(run.slug, "promoted"):
             lines[run.run] = f"{run.slug}: {' and it '.join(news)}. {run.summary or ''}".strip()
     return lines
@@ -101,8 +102,8 @@ def _results(workspace: Workspace, audience: Audience, since: float) -> dict[str
 
 def _tell(workspace: Workspace, audience: Audience, found: Audit, observer: Observer) -> None:
     database, name, now = workspace.database, audience.name, clock.now().timestamp()
-    failed = database.fact(f"undelivered/{name}")
-    if failed and not debts.is_due(failed):
+    failed = follow_ups.NOTIFICATIONS.all(database).get(name)
+    if failed and not failed.is_due:
         return
     newest = workspace.history.landed(limit=1)
     # A new audience hears of the run that has just ended, and not of the past.
@@ -126,11 +127,13 @@ def _tell(workspace: Workspace, audience: Audience, found: Audit, observer: Obse
         if body := "\n\n".join(filter(None, parts)):
             notify.send(workspace, audience.destination, body)
     except AutoError as error:
-        database.set_fact(f"undelivered/{name}", debts.postponed(failed or debts.NEW, str(error)))
+        if not failed:
+            follow_ups.NOTIFICATIONS.enqueue(database, name, {})
+        follow_ups.NOTIFICATIONS.postpone(database, name, str(error))
         database.set_fact(f"told/{name}", database.fact(f"told/{name}") or told)
         observer.warn(f"{error.message} It will be tried again later.")
     else:
-        database.set_fact(f"undelivered/{name}", None)
+        follow_ups.NOTIFICATIONS.remove(database, name)
         database.set_fact(f"told/{name}", told | {"causes": list(causes), "runs": list(results)})
 
 

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections import defaultdict
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -18,6 +17,8 @@ from mdauto.run.review import queries
 from mdauto.scheduling import approval
 from mdauto.scheduling.due import CLOCK_SLACK
 from mdauto.scheduling.timetables import next_slots
+from mdauto.workspace.db import runs as run_queries
+from mdauto.workspace.db.cache import cached
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
@@ -55,7 +56,7 @@ def _checked(workspace: Workspace, contracts: dict[str, Contract]) -> dict[str, 
     expired = "NOT (json_extract(value, '$.from') <= ?2 AND ?2 < json_extract(value, '$.until'))"
     workspace.database.rows(f"DELETE FROM cache WHERE kind = ?1 AND {expired}", _KIND, now)
     stamps = _stamps(workspace, contracts, running)
-    return workspace.database.cached(_KIND, stamps, lambda slugs: {slug: check(slug) for slug in slugs})
+    return cached(workspace.database, _KIND, stamps, lambda slugs: {slug: check(slug) for slug in slugs})
 
 
 def _holds_until(workspace: Workspace, contract: Contract, audited: Audited, now: float) -> float:
@@ -73,7 +74,7 @@ def _holds_until(workspace: Workspace, contract: Contract, audited: Audited, now
 def _stamps(workspace: Workspace, contracts: dict[str, Contract], running: set[str]) -> dict[str, str]:
     """A digest of all that `Checks` reads, but for old reports, which are never rewritten."""
     database, now = workspace.database, clock.now()
-    runs = _run_marks(workspace, (now + CLOCK_SLACK).timestamp())
+    runs = run_queries.cache_keys(workspace.database, (now + CLOCK_SLACK).timestamp())
     approved, resumed = database.facts("approval/"), database.facts("resumed/")
     covered = {slug: approval.subject(workspace, contract) for slug, contract in contracts.items()}
     pauses = {
@@ -91,21 +92,9 @@ def _stamps(workspace: Workspace, contracts: dict[str, Contract], running: set[s
     def own(slug: str, contract: Contract) -> object:
         paused = [pauses.get(scope) for scope in (slug, f"project:{contract.project}", "*")]
         problems = list(validate.problems_here(workspace, contract))
-        return covered[slug], approved.get(slug), resumed.get(slug), runs[slug], slug in running, paused, problems
+        return covered[slug], approved.get(slug), resumed.get(slug), runs.get(slug), slug in running, paused, problems
 
     return {slug: digest(f"{shared}{own(slug, each)!a}".encode()) for slug, each in contracts.items()}
-
-
-def _run_marks(workspace: Workspace, latest: float) -> dict[str, list[object]]:
-    """Changes whenever an automation gains or loses a run, or one dated in the future comes to count."""
-    marks: dict[str, list[object]] = defaultdict(list)
-    for query, values in (
-        ("SELECT slug, count(*), count(position), total(position), total(rowid) FROM runs GROUP BY slug", ()),
-        ("SELECT slug, count(*) FROM runs WHERE started > ? GROUP BY +slug", (latest,)),
-    ):
-        for slug, *mark in workspace.database.rows(query, *values):
-            marks[slug].append(mark)
-    return marks
 
 
 def _is_set(secret: str) -> bool:

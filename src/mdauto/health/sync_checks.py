@@ -25,8 +25,8 @@ def findings(workspace: Workspace) -> Iterator[Finding]:
     elif refused := syncing.refused_claim(workspace):
         fix = f"Let this machine push refs under {CLAIMS}."
         yield error("sync-failing", f"No slot can be claimed. {refused}", fix)
-    if last.get("behind"):
-        cause, _, fix = last["behind"].partition("\n  Fix: ")
+    if behind := last.get("behind"):
+        cause, _, fix = behind.partition("\n  Fix: ")
         yield warning("sync-behind", f"This clone lacks the remote's newest commits. {cause}", fix or "Run `git pull`.")
     if not workspace.settings.timezone:
         message = "Each machine reads the schedules in its own time zone, so they may disagree on the slots."

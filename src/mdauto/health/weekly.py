@@ -9,6 +9,8 @@ from mdauto.health.audit import audit
 from mdauto.health.findings import Audited
 from mdauto.run.budget import dollars, spending_since
 from mdauto.run.review import spend
+from mdauto.vocabulary import LANDED, Status
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
@@ -16,7 +18,7 @@ from mdauto.workspace.workspace import Workspace
 def summary(workspace: Workspace, period: timedelta) -> dict[str, Any]:
     now = clock.local_now(workspace.settings.timezone)
     found, start = audit(workspace, thorough=False), now - period
-    runs = workspace.history.runs("started BETWEEN ? AND ? AND NOT test", start.timestamp(), now.timestamp())
+    runs = workspace.history.runs(Kind.NOT_TEST, started_from=start, started_until=now)
     paid = [run for run in spending_since(workspace, start) if run.started_at <= now]
     rows = [_row(each, runs, paid) for each in found.automations]
     waiting = [
@@ -37,8 +39,8 @@ def _row(audited: Audited, runs: list[Receipt], paid: list[Receipt]) -> dict[str
         "on": None if audited.freshness is None else not (audited.paused or "unapproved" in codes),
         "freshness": audited.freshness,
         "failing": any(each.level == "error" and each.code != "unapproved" for each in audited.findings),
-        "runs": counts.total() - counts["skipped"],
-        **{status.replace("-", "_"): counts[status] for status in ("promoted", "no-op", "held", "failed", "skipped")},
+        "runs": counts.total() - counts[Status.SKIPPED],
+        **{status.replace("-", "_"): counts[status] for status in (*LANDED, Status.SKIPPED)},
         "cost_usd": spend.cost(own) if own else None,
     }
 

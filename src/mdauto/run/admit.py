@@ -11,8 +11,9 @@ from mdauto.run.receipts import new_receipt
 from mdauto.run.request import Observer, RunRequest
 from mdauto.run.run import Run
 from mdauto.run.skips import Skip, skipped
+from mdauto.vocabulary import Reason, Status
 from mdauto.workspace import programs
-from mdauto.workspace.git.repository import Head
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.landing.versions import blocked_on_disk
 from mdauto.workspace.record import outputs, state
 from mdauto.workspace.record.outcome import Outcome
@@ -36,7 +37,7 @@ def checked_contract(workspace: Workspace, request: RunRequest) -> Contract:
 
 def check_record_is_writable(workspace: Workspace, contract: Contract) -> None:
     repo = workspace.repo
-    today = outputs.folder_of(new_receipt(workspace, contract, RunRequest(contract.slug), "skipped", None))
+    today = outputs.folder_of(new_receipt(workspace, contract, RunRequest(contract.slug), Status.SKIPPED, None))
     output = f"{today}/{SCRIPT_AGENT}.md"
     for path in (*workspace.ledgers, output):
         if cause := blocked_on_disk(repo, path):
@@ -59,7 +60,8 @@ def earlier_with_key(workspace: Workspace, contract: Contract, key: str) -> Rece
         receipt = outcome.receipt
         if (receipt.slug, receipt.key, receipt.dry_run) == (contract.slug, key, False):
             return outcome.as_pending()
-    return next(iter(workspace.history.anywhere("slug = ? AND key = ? AND NOT local", contract.slug, key)), None)
+    workspace.history.refresh()
+    return next(iter(workspace.history.anywhere(Kind.COMMITTED, slug=contract.slug, key=key)), None)
 
 
 def take_slug(workspace: Workspace, contract: Contract, held: ExitStack, *, wait: bool) -> bool:
@@ -74,24 +76,26 @@ def take_slug(workspace: Workspace, contract: Contract, held: ExitStack, *, wait
 def refuse_if_leased(workspace: Workspace, contract: Contract) -> None:
     for outcome in workspace.journal.outcomes():
         if outcome.lease and outcome.receipt.slug == contract.slug:
-            raise Skip("already-running", f"The run {outcome.receipt.run} is open until `auto finish` or `auto stop`.")
+            raise Skip(
+                Reason.ALREADY_RUNNING, f"The run {outcome.receipt.run} is open until `auto finish` or `auto stop`."
+            )
 
 
 def record_skip(workspace: Workspace, contract: Contract, request: RunRequest, skip: Skip) -> Receipt:
     receipt = skipped(workspace, contract, request, skip.reason, skip.summary)
-    if skip.recorded:
+    if skip.recorded and not request.auxiliary:
         workspace.history.add_local(receipt)
     return receipt
 
 
-def open_run(
-    workspace: Workspace, contract: Contract, request: RunRequest, observer: Observer, head: Head, held: ExitStack
-) -> Run:
+def open_run(workspace: Workspace, contract: Contract, request: RunRequest, observer: Observer, held: ExitStack) -> Run:
     """Journal the run as interrupted, which is what it is until it says otherwise."""
+    head, contract = workspace.repo.head(), _narrowed(contract, request)
+    workspace.history.refresh(head.commit)
     allowance = budget.allowance(workspace, contract) if contract.uses_an_agent else None
     if isinstance(allowance, str):
-        raise Skip("budget", allowance)
-    receipt = new_receipt(workspace, contract, request, "failed", "interrupted")
+        raise Skip(Reason.BUDGET, allowance)
+    receipt = new_receipt(workspace, contract, request, Status.FAILED, Reason.INTERRUPTED)
     receipt.agent = choose.first_name(workspace, contract, request)
     receipt.summary = "The runner was killed, or the machine went down, before the run ended."
     outcome = Outcome(
@@ -111,3 +115,9 @@ def open_run(
     held.enter_context(run.interruption.catching_signals())
     run.save()
     return run
+
+
+def _narrowed(contract: Contract, request: RunRequest) -> Contract:
+    if request.repos is not None:
+        contract = contract._replace(repos=tuple(repo for n, repo in enumerate(contract.repos) if n in request.repos))
+    return contract.for_outside_text() if request.outside_text else contract

@@ -1,18 +1,21 @@
 """Asking an agent outside an automation's own runs. It lands nothing, and counts against the budget."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 from mdauto import files
 from mdauto.contract.model import Contract
-from mdauto.errors import AutoError
+from mdauto.errors import AutoError, RunFailure
 from mdauto.integrations.agents.protocol import Answer, Failure
-from mdauto.run import admit, choose
+from mdauto.run import choose
 from mdauto.run.execute import invoke
 from mdauto.run.request import Observer, RunRequest
 from mdauto.run.run import Run
+from mdauto.run.session import Session
 from mdauto.run.skips import Skip
+from mdauto.vocabulary import Reason, RunTrigger, Status
 from mdauto.workspace.git.command import Git
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.scratch import pool
 from mdauto.workspace.scratch.checkout import Checkout
 from mdauto.workspace.workspace import Workspace
@@ -22,16 +25,17 @@ _LONGEST = 300.0
 
 def consult(workspace: Workspace, contract: Contract, because: str, prompt: str, observer: Observer) -> Answer:
     """The agent has no tools and sees no files."""
-    bare = contract._replace(
-        run=None, body=prompt, tools=(), secrets=(), generates=(), timeout=min(contract.timeout, _LONGEST)
+    # `env` may name the model's server, which the text must not leave.
+    bare = contract.without_powers()._replace(
+        body=prompt, env=contract.env, tools=(), timeout=min(contract.timeout, _LONGEST)
     )
-    request = RunRequest(contract.slug, dry_run=True, trigger="event", because=because)
+    request = RunRequest(contract.slug, dry_run=True, trigger=RunTrigger.EVENT, because=because)
     try:
         with on_account(workspace, bare, request, observer) as run:
             try:
                 answer = _from_an_empty_folder(run, prompt)
             except (AutoError, OSError) as error:
-                answer = Answer(failure=Failure("config", str(error)))
+                answer = Answer(failure=Failure(Reason.CONFIG, str(error)))
             if answer.failure:
                 run.outcome.fail(answer.failure.reason, answer.failure.message)
             answer.text = run.mask.text(answer.text)
@@ -43,17 +47,18 @@ def consult(workspace: Workspace, contract: Contract, because: str, prompt: str,
 @contextmanager
 def on_account(workspace: Workspace, contract: Contract, request: RunRequest, observer: Observer) -> Iterator[Run]:
     """A dry run that carries what is spent inside it. Raises Skip if the budget allows nothing."""
-    with ExitStack() as held:
-        run = admit.open_run(workspace, contract, request, observer, workspace.repo.head(), held)
-        run.receipt.status, run.receipt.reason, run.receipt.summary = "no-op", None, None
+    with Session(workspace, observer, dry_run=True) as session:
+        run = session.admit(contract, request._replace(dry_run=True, auxiliary=True))
+        if isinstance(run, Receipt):
+            raise Skip(run.reason or Reason.BUDGET, run.summary or "")
+        run.receipt.status, run.receipt.reason, run.receipt.summary = Status.NO_OP, None, None
         try:
             yield run
         except AutoError as error:
-            run.outcome.fail(getattr(error, "reason", "config"), error.message)
+            run.outcome.fail(RunFailure.of(error).reason, error.message)
             raise
         finally:
-            workspace.history.add_local(run.receipt)
-            workspace.journal.drop(run.id)
+            run.record_locally()
 
 
 def _from_an_empty_folder(run: Run, prompt: str) -> Answer:

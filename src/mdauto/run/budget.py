@@ -6,6 +6,8 @@ from typing import NamedTuple
 from mdauto import clock, markup
 from mdauto.contract.model import SCRIPT_AGENT, Budget, Contract
 from mdauto.run.receipts import zone_name
+from mdauto.vocabulary import Status
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
@@ -23,13 +25,12 @@ def limits_of(workspace: Workspace, contract: Contract) -> Budget:
 def spending_since(workspace: Workspace, start: datetime) -> list[Receipt]:
     """The runs since then that may have cost something."""
     unlanded = [outcome.receipt for outcome in workspace.journal.outcomes() if outcome.receipt.started_at >= start]
-    where = "started >= ? AND status != 'skipped' AND reason IS NOT 'unchanged'"
-    runs = {run.run: run for run in (*unlanded, *workspace.history.anywhere(where, start.timestamp()))}
+    runs = {run.run: run for run in (*unlanded, *workspace.history.anywhere(Kind.MAY_COST, started_from=start))}
     judged = {contract.slug for contract in workspace.catalog.valid() if contract.promote.judge}
 
     def used_an_agent(run: Receipt) -> bool:
         # A script's judge may report nothing, and is asked only when there are changes.
-        was_judged = run.slug in judged and run.status in ("promoted", "held")
+        was_judged = run.slug in judged and run.status in (Status.PROMOTED, Status.HELD)
         return bool(run.agent != SCRIPT_AGENT or run.cost_usd or run.tokens or was_judged)
 
     return [run for run in runs.values() if used_an_agent(run)]

@@ -10,9 +10,10 @@ from mdauto.contract.settings import AgentSettings
 from mdauto.errors import AutoError, InvalidFile, Problem
 from mdauto.integrations.agents.protocol import Adapter
 from mdauto.run.request import RunRequest
+from mdauto.vocabulary import Reason
 from mdauto.workspace.workspace import Workspace
 
-UNAVAILABLE = ("auth", "rate-limit")  # the failures after which another agent is worth asking
+UNAVAILABLE = (Reason.AUTH, Reason.RATE_LIMIT)  # the failures after which another agent is worth asking
 
 
 class Agent(NamedTuple):

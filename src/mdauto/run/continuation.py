@@ -8,11 +8,12 @@ from mdauto.run.execute import conversation
 from mdauto.run.land import recover
 from mdauto.run.request import Observer, RunRequest
 from mdauto.run.review import queries
+from mdauto.vocabulary import Decision
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 
-def follow_up(workspace: Workspace, prefix: str, message: str | None, observer: Observer) -> Receipt:
+def continue_run(workspace: Workspace, prefix: str, message: str | None, observer: Observer) -> Receipt:
     earlier = queries.find(workspace, prefix)
     if workspace.journal.is_claimed(earlier.run):
         observer.stage(f"Queued until the run {earlier.run} has ended", slow=True)
@@ -30,8 +31,8 @@ def follow_up(workspace: Workspace, prefix: str, message: str | None, observer: 
         dry_run=earlier.dry_run,
         test=earlier.test,
         because=f"Because a person followed up on the run {earlier.run}.",
-        comparison=None if earlier.decision == "accepted" else earlier.comparison,
+        comparison=None if earlier.decision == Decision.ACCEPTED else earlier.comparison,
         follows=earlier,
         message=message,
     )
-    return pipeline.carry_out(workspace, request, observer)
+    return pipeline.run(workspace, request, observer)

@@ -11,16 +11,18 @@ from mdauto import clock, files, limits, markup
 from mdauto.contract.model import SCRIPT_AGENT, agent_name
 from mdauto.errors import AutoError
 from mdauto.integrations.agents.protocol import Answer
-from mdauto.run import admit, pipeline
+from mdauto.run import admit
 from mdauto.run.execute import prompt
 from mdauto.run.execute.attempts import set_up
-from mdauto.run.follow_up import close_out
 from mdauto.run.judge.evaluate import judge
 from mdauto.run.land import recover
 from mdauto.run.prepare import PreviousRun, RunInputs
 from mdauto.run.request import Observer, RunRequest
 from mdauto.run.run import Run
+from mdauto.run.session import Session, conclude, failing_the_run
 from mdauto.run.skips import Skip
+from mdauto.vocabulary import Status
+from mdauto.workspace.record.outcome import Outcome
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.scratch import pool
 from mdauto.workspace.scratch.checkout import RUN_FOLDER
@@ -43,24 +45,24 @@ def begin(workspace: Workspace, request: RunRequest, folder: Path | None, observ
     if caller == SCRIPT_AGENT or not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", caller):
         raise AutoError(f"{request.agent!r} is not an agent's name.", "Use lowercase letters, digits and hyphens.")
     request = request._replace(agent=None, because=f"Because {caller} began it.")
-    close_out.sync(workspace, observer)
-    contract = admit.checked_contract(workspace, request)
-    if contract.run:
-        raise AutoError(f"{contract.slug} runs a script, so there is nothing to hand over.", "Use `auto run`.")
-    with ExitStack() as held:
-        run = pipeline.admitted(workspace, contract, request, observer, held)
+    with Session(workspace, observer) as session:
+        contract = admit.checked_contract(workspace, request)
+        if contract.run:
+            raise AutoError(f"{contract.slug} runs a script, so there is nothing to hand over.", "Use `auto run`.")
+        run = session.admit(contract, request)
         if isinstance(run, Receipt):
             try:
-                if run.status == "pending":  # or still open, which is not the same
+                if run.status == Status.PENDING:  # or still open, which is not the same
                     admit.refuse_if_leased(workspace, contract)
             except Skip as skip:
                 return admit.record_skip(workspace, contract, request, skip)
             return run
         run.receipt.agent, run.receipt.attempts = caller, 1
-        with pipeline.failing_the_run(run):
+        with failing_the_run(run):
             return _hand_over(run, (folder or pool.home_of(workspace.repo)).resolve() / f"auto-{run.id}")
         recover.end_lease(run)
-        return pipeline.conclude(run)
+        receipt = conclude(run)
+    return session.final(receipt)
 
 
 def _hand_over(run: Run, home: Path) -> Begun:
@@ -70,7 +72,7 @@ def _hand_over(run: Run, home: Path) -> Begun:
     run.secrets(run.contract.secrets)  # `finish` needs them, so say that one is missing before the work is done
     files.replace(home / ".gitignore", b"*\n")  # the folder may lie in a repository
     checkout = pool.named(workspace.repo, f"open-{run.id}", home / "checkout")
-    inputs = RunInputs.now(workspace, run.contract, run.outcome.base_commit, run.folder)
+    inputs = RunInputs.of(run)
     text = prompt.compose(workspace, run.contract, set_up(run, inputs, checkout))
     expires = clock.stamp(clock.now() + timedelta(seconds=run.contract.timeout))
     shown = {"laid": checkout.laid, "submodules": checkout.submodules}
@@ -85,26 +87,28 @@ def _hand_over(run: Run, home: Path) -> Begun:
 
 def finish(workspace: Workspace, prefix: str, answer: Answer, observer: Observer) -> Receipt:
     os.chdir(workspace.root)  # the caller's folder may be the checkout, which is about to go
-    recover.recover(workspace, observer)
+    with Session(workspace, observer) as session:
+        run = recover.revived(workspace, _claim_open_run(workspace, prefix, session.held), observer)
+        session.take_over(run)
+        with failing_the_run(run):
+            _judge(run, answer)
+        recover.end_lease(run)
+        receipt = conclude(run)
+    return session.final(receipt)
+
+
+def _claim_open_run(workspace: Workspace, prefix: str, held: ExitStack) -> Outcome:
     journal = workspace.journal
-    run_id = journal.find(prefix)
-    claim = journal.claim(run_id, timeout=5) if run_id else None
-    with claim or ExitStack():
-        outcome = journal.read(run_id) if run_id and claim else None
-        if not (outcome and outcome.lease):
-            if run_id and journal.read(run_id):
-                raise AutoError(f"The run {run_id} is not open: it is running or waiting to land.")
-            workspace.history.refresh()
-            ended = workspace.history.find(prefix)
-            raise AutoError(f"The run {ended.run} has ended as {ended.verdict}.", "Start another with `auto begin`.")
-        run = recover.revived(workspace, outcome, observer)
-        with ExitStack() as held, run.interruption.catching_signals():
-            admit.take_slug(workspace, run.contract, held, wait=True)
-            with pipeline.failing_the_run(run):
-                _judge(run, answer)
-            recover.end_lease(run)
-            receipt = pipeline.conclude(run)
-    return pipeline.closed_out(workspace, receipt, observer)
+    run = journal.find(prefix)
+    if run and (claim := journal.claim(run, timeout=5)):
+        held.enter_context(claim)
+        if (outcome := journal.read(run)) and outcome.lease:
+            return outcome
+    if run and journal.read(run):
+        raise AutoError(f"The run {run} is not open: it is running or waiting to land.")
+    workspace.history.refresh()
+    ended = workspace.history.find(prefix)
+    raise AutoError(f"The run {ended.run} has ended as {ended.verdict}.", "Start another with `auto begin`.")
 
 
 def _judge(run: Run, answer: Answer) -> None:

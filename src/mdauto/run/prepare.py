@@ -8,7 +8,7 @@ from typing import Any
 from mdauto.contract.model import Contract
 from mdauto.run import report
 from mdauto.run.run import CONTEXT, GIT_CONFIG, TMP, Run
-from mdauto.workspace import history
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record import outputs, state
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.scratch import disposable_git, sources
@@ -24,9 +24,9 @@ class PreviousRun:
 
     def __init__(self, workspace: Workspace, contract: Contract) -> None:
         self.memory = state.keys_of(workspace.state(), contract.slug)["memory"] or {}
-        taken_in = workspace.history.last(contract.slug, history.TAKEN_IN)
+        taken_in = workspace.history.last(contract.slug, Kind.TAKEN_IN)
         self.since = taken_in.started if taken_in else None
-        previous = workspace.history.last(contract.slug, history.DID_WORK)
+        previous = workspace.history.last(contract.slug, Kind.DID_WORK)
         self.previous_report = report.of_run(workspace, previous) if previous else ""
 
 
@@ -40,8 +40,16 @@ class RunInputs:
         self.clones: dict[str, str] = {}  # the commit that each of `repos` started from, by folder
 
     @classmethod
-    def now(cls, workspace: Workspace, contract: Contract, commit: str | None, folder: Path) -> "RunInputs":
-        return cls(Snapshot(workspace.repo, commit, folder / "snapshot"), PreviousRun(workspace, contract))
+    def of(cls, run: Run, commit: str | None = None, folder: Path | None = None) -> "RunInputs":
+        """Take the inputs as they are now, on top of `commit`, which by default is the run's base."""
+        snapshot = Snapshot(run.workspace.repo, commit or run.outcome.base_commit, (folder or run.folder) / "snapshot")
+        return cls(snapshot, PreviousRun(run.workspace, run.contract))
+
+    def __enter__(self) -> "RunInputs":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.snapshot.discard()
 
 
 def context_of(workspace: Workspace, contract: Contract, receipt: Receipt, previous: PreviousRun) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import os
 from mdauto import clock
 from mdauto.contract.model import Contract
 from mdauto.run.request import RunRequest
+from mdauto.vocabulary import Reason, Status
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
@@ -14,7 +15,7 @@ def zone_name(workspace: Workspace, contract: Contract) -> str | None:
 
 
 def new_receipt(
-    workspace: Workspace, contract: Contract, request: RunRequest, status: str, reason: str | None
+    workspace: Workspace, contract: Contract, request: RunRequest, status: Status, reason: Reason | None
 ) -> Receipt:
     started = clock.stamp(clock.local_now(zone_name(workspace, contract)))
     return Receipt(
@@ -25,6 +26,7 @@ def new_receipt(
         because=request.because,
         trigger=request.trigger,
         test=request.test,
+        repair=request.repair,
         slot=None if request.test else request.slot,
         key=request.key,
         started=started,

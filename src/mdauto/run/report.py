@@ -1,6 +1,7 @@
 """The body of an output: the runner's own words in a marked block, then the report."""
 
 from mdauto import files, limits, markup, text
+from mdauto.vocabulary import Status
 from mdauto.workspace.git.command import GitError
 from mdauto.workspace.record.outcome import Outcome
 from mdauto.workspace.record.receipt import NO_OP, Receipt
@@ -19,11 +20,11 @@ def body(outcome: Outcome) -> str:
 
 
 def _headline(receipt: Receipt) -> str:
-    if receipt.status == "promoted":
+    if receipt.status == Status.PROMOTED:
         return f"**Promoted:** {markup.some([markup.inline(path) for path in receipt.changed], 20)}"
-    if receipt.status == "held":
+    if receipt.status == Status.HELD:
         return f"**Held ({receipt.reason}).** Decide with `auto accept {receipt.run}` or `auto reject {receipt.run}`."
-    if receipt.status == "no-op":
+    if receipt.status == Status.NO_OP:
         return f"**{NO_OP}.**"
     return f"**Failed ({receipt.reason}):** {markup.inline(receipt.summary or '', 1000)}"
 

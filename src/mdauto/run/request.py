@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from mdauto.integrations.agents.protocol import Step
+from mdauto.vocabulary import RunTrigger
 from mdauto.workspace.record.receipt import Receipt
 
 
@@ -13,7 +14,7 @@ class RunRequest(NamedTuple):
     dry_run: bool = False
     test: bool = False
     key: str | None = None
-    trigger: str = "manual"
+    trigger: RunTrigger = RunTrigger.MANUAL
     because: str = "Because it was started by hand."
     slot: str | None = None
     events: tuple[Mapping[str, Any], ...] = ()
@@ -24,6 +25,8 @@ class RunRequest(NamedTuple):
     outside_text: bool = False  # its events hold what someone else wrote
     repos: tuple[int, ...] | None = None  # only these of the contract's `repos`
     claimant: str | None = None  # an engine's name for the job: its next try takes over the claim of the last
+    repair: bool = False
+    auxiliary: bool = False  # work about the automation and not by it, which neither locks it nor records a skip
     run_id: str | None = None  # for an entrance that must name the run before it starts
 
 

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from mdauto import clock
 from mdauto.contract.model import Contract
+from mdauto.errors import RunFailure
 from mdauto.integrations import secrets
 from mdauto.integrations.masking import Mask
-from mdauto.integrations.process import environment, supervise
+from mdauto.integrations.process import environment, sandbox, supervise
 from mdauto.integrations.process.signals import Interruption
 from mdauto.run.receipts import zone_name
 from mdauto.run.request import Observer, RunRequest
+from mdauto.vocabulary import Reason
 from mdauto.workspace.record.outcome import Outcome
 from mdauto.workspace.scratch.checkout import RUN_FOLDER, Checkout
 from mdauto.workspace.workspace import Workspace
@@ -44,6 +46,11 @@ class Run:
     def save(self) -> None:
         self.receipt.finished = clock.stamp(clock.local_now(zone_name(self.workspace, self.contract)))
         self.workspace.journal.write(self.outcome)
+
+    def record_locally(self) -> None:
+        """End a run that makes no commit: its receipt stays on this machine."""
+        self.workspace.history.add_local(self.receipt)
+        self.workspace.journal.drop(self.id)
 
     def note(self, text: str) -> None:
         """Add the runner's own words, in markdown, to the output."""
@@ -78,12 +85,15 @@ class Run:
         return supervise.Supervision(self.id, transcript, self.contract.timeout, self.mask, self.interruption.reason)
 
     def shell(self, command: str, checkout: Checkout, label: str, *, with_secrets: bool = True) -> supervise.Ending:
-        """Run one of the contract's commands."""
+        """Run one of the contract's commands. Raises AutoError if it could not be started."""
         declared = self.contract.env | (self.secrets(self.contract.secrets) if with_secrets else {})
         argv, env = supervise.shell(command), self.environment(checkout, declared)
         if self.contract.sandbox:
-            from mdauto.integrations.process import sandbox
-
             argv, env["TMPDIR"] = sandbox.confined(argv, checkout.tree), str(checkout.root / TMP)
         ready = supervise.Command(argv, checkout.root, env)
-        return supervise.run(self.confine(ready, checkout) if self.confine else ready, self.supervision(label))
+        ending = supervise.run(self.confine(ready, checkout) if self.confine else ready, self.supervision(label))
+        # A sandbox that cannot start exits as a command might, so only a trial tells the two apart.
+        if ending.exit_code and self.contract.sandbox and (problem := sandbox.problem()):
+            message, _, fix = problem.partition("\n  Fix: ")
+            raise RunFailure(Reason.CONFIG, message, fix)
+        return ending

@@ -3,16 +3,18 @@
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
-from typing import Any
+from typing import Unpack
 
 from mdauto import clock, locks
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.run import budget
-from mdauto.run.follow_up import close_out
+from mdauto.run.follow_up import publications
 from mdauto.run.land import land_again
 from mdauto.run.request import Observer, RunRequest
 from mdauto.run.skips import Skip
+from mdauto.vocabulary import Reason, RunTrigger
+from mdauto.workspace.db.sync import CLAIM_REFUSED, LAST, LastSync
 from mdauto.workspace.landing.edits import Busy
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.sync import claims, outbox
@@ -20,18 +22,16 @@ from mdauto.workspace.sync.exchange import Exchange, Synced
 from mdauto.workspace.sync.remote import TIMEOUT, Offline, Remote
 from mdauto.workspace.workspace import Workspace
 
-_LAST, _REFUSED = "sync/last", "sync/claim-refused"
 _TIME_TO_LAND = 300
 
 
-def last(workspace: Workspace) -> dict[str, Any]:
-    """How the last sync went: `at`, and either `behind`, or `error` with `offline`, `passing` and `since`."""
-    return workspace.database.fact(_LAST) or {"number": 0}
+def last(workspace: Workspace) -> LastSync:
+    return LAST.get(workspace.database) or {"number": 0}
 
 
 def refused_claim(workspace: Workspace) -> str | None:
     """Why the remote refused the last claim. A sync that goes well says nothing about that."""
-    return workspace.database.fact(_REFUSED) or None
+    return CLAIM_REFUSED.get(workspace.database)
 
 
 def sync(workspace: Workspace, observer: Observer, timeout: float = TIMEOUT) -> Synced:
@@ -53,13 +53,13 @@ def attempt(workspace: Workspace, observer: Observer) -> None:
             _sync(workspace, observer, TIMEOUT)
     for trouble in ("error", "behind"):
         if (said := last(workspace).get(trouble)) and not now.get(trouble):
-            observer.warn(said)
+            observer.warn(str(said))
 
 
 def as_it_stands(workspace: Workspace, receipt: Receipt, observer: Observer) -> Receipt:
     if outbox.read(workspace, receipt.run):
         observer.warn(f"The run {receipt.run} has landed here only. The next tick or `auto sync` pushes it.")
-    return next(iter(workspace.history.landed("run = ?", receipt.run)), receipt)
+    return next(iter(workspace.history.landed(run=receipt.run)), receipt)
 
 
 def _turn(workspace: Workspace) -> locks.Lock:
@@ -76,7 +76,7 @@ def _sync(workspace: Workspace, observer: Observer, timeout: float) -> Synced:
         raise
     _note(workspace, behind=synced.behind)
     for run in synced.landed_again:
-        close_out.follow_verdict(workspace, run)
+        publications.follow_remote(workspace, run)
     for sentence in synced.dropped:
         observer.warn(sentence)
     return synced
@@ -88,9 +88,9 @@ def _remote(workspace: Workspace, timeout: float = TIMEOUT) -> Remote:
     return Remote(workspace.repo, workspace.settings.sync, timeout)
 
 
-def _note(workspace: Workspace, **facts: object) -> None:
+def _note(workspace: Workspace, **facts: Unpack[LastSync]) -> None:
     number = last(workspace)["number"] + 1
-    workspace.database.set_fact(_LAST, {"number": number, "at": clock.stamp(clock.now()), **facts})
+    LAST.set(workspace.database, LastSync(number=number, at=clock.stamp(clock.now())) | facts)
 
 
 def _note_failure(workspace: Workspace, error: Exception) -> None:
@@ -115,7 +115,7 @@ def refuse_unless_free(workspace: Workspace, contract: Contract, request: RunReq
 
 def claim(workspace: Workspace, contract: Contract, request: RunRequest, observer: Observer, undo: ExitStack) -> bool:
     """Whether a claim was taken. Its last holder may just have finished, so the caller must then ask again."""
-    is_shared = (request.slot or request.key) and request.trigger != "event" and not request.dry_run
+    is_shared = (request.slot or request.key) and request.trigger != RunTrigger.EVENT and not request.dry_run
     if not is_shared or (contract.uses_an_agent and isinstance(budget.allowance(workspace, contract), str)):
         return False
     refuse_unless_free(workspace, contract, request)
@@ -130,10 +130,10 @@ def claim(workspace: Workspace, contract: Contract, request: RunRequest, observe
         except AutoError as error:
             _note_failure(workspace, error)
             if not isinstance(error, Offline):
-                workspace.database.set_fact(_REFUSED, error.message)
+                CLAIM_REFUSED.set(workspace.database, error.message)
             _wait_unless_pinned(workspace, contract, str(error))
             return False
-    workspace.database.set_fact(_REFUSED, None)
+    CLAIM_REFUSED.delete(workspace.database)
     _give_way(workspace, taken, request)
     undo.callback(_quietly, partial(remote.delete, {ref: taken.commit}))
     attempt(workspace, observer)
@@ -148,10 +148,10 @@ def _quietly(step: Callable[[], None]) -> None:
 
 def _wait_unless_pinned(workspace: Workspace, contract: Contract, cause: str) -> None:
     if contract.runtime not in workspace.runtimes:
-        raise Skip("offline", f"It waits, since another machine may run it. {cause.splitlines()[0]}")
+        raise Skip(Reason.OFFLINE, f"It waits, since another machine may run it. {cause.splitlines()[0]}")
 
 
 def _give_way(workspace: Workspace, standing: claims.Claim, request: RunRequest) -> None:
     if standing.keeps_out(workspace, request.claimant):
         summary = f"{standing.host} has claimed it, until {standing.expires.astimezone():%Y-%m-%d %H:%M}."
-        raise Skip("already-running", summary, recorded=request.trigger == "manual")
+        raise Skip(Reason.ALREADY_RUNNING, summary, recorded=request.trigger == RunTrigger.MANUAL)

@@ -103,7 +103,7 @@ def _warnings(workspace: Workspace, contract: Contract) -> Iterator[str]:
         each = "calls an agent" if contract.uses_an_agent else "makes a commit"
         advice = " `when: sources-changed` skips the quiet ones." if contract.when == "always" else ""
         yield f"This is very frequent: about {a_day:,.0f} runs a day, and each {each}.{advice}"
-    costs = [run.cost_usd for run in workspace.history.anywhere("slug = ?", contract.slug, limit=20) if run.cost_usd]
+    costs = [run.cost_usd for run in workspace.history.anywhere(slug=contract.slug, limit=20) if run.cost_usd]
     if costs and (monthly := sum(costs) / len(costs) * a_day * 30) > _COSTLY:
         yield f"This is costly: at the rate of its recent runs, about {budget.dollars(monthly)} a month."
     if timetable.by_clock and not next_slots(workspace, contract, 1):

@@ -1,29 +1,17 @@
 """Running `auto` in processes of its own, a few at a time, so that no run waits on another or takes it down."""
 
 import json
-import os
-import subprocess
-import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
 
-from mdauto import clock, locks
+from mdauto import locks
 from mdauto.integrations.process.signals import Interruption
+from mdauto.run import subcommand
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
-
-
-def start(
-    workspace: Workspace, args: Sequence[str], env: Mapping[str, str] | None = None, **options: Any
-) -> "subprocess.Popen[bytes]":
-    clock_runs_on = {"AUTO_NOW": clock.now().isoformat()} if os.environ.get("AUTO_NOW") else {}
-    # -P: a file in the workspace must never be imported in place of ours.
-    argv = [sys.executable, "-P", "-m", "mdauto", "-C", str(workspace.root), *args]
-    return subprocess.Popen(argv, env={**(env or os.environ), **clock_runs_on}, stdin=subprocess.DEVNULL, **options)
 
 
 class Child:
@@ -31,7 +19,7 @@ class Child:
 
     def __init__(self, workspace: Workspace, args: Sequence[str], env: Mapping[str, str] | None = None) -> None:
         self._printed = TemporaryFile()  # noqa: SIM115
-        self.process = start(workspace, [*args, "--json"], env, stdout=self._printed)
+        self.process = subcommand.start(workspace.root, [*args, "--json"], env, stdout=self._printed)
 
     def receipt(self) -> Receipt | None:
         """None if it refused, and then it has said why on stderr, or if it was killed."""

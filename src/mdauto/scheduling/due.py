@@ -6,20 +6,23 @@ from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from mdauto import clock, markup
+from mdauto.backoff import Backoff
 from mdauto.contract.model import Contract
 from mdauto.contract.schedule import Timetable
 from mdauto.run.request import RunRequest
 from mdauto.run.skips import Skip, skipped
 from mdauto.scheduling import approval, pauses, slot_cache
 from mdauto.scheduling.timetables import timetable_of
-from mdauto.workspace import history
-from mdauto.workspace.record.receipt import TRANSIENT_REASONS, Receipt
+from mdauto.vocabulary import TRANSIENT_REASONS, Reason, RunTrigger, Status
+from mdauto.workspace.db.runs import Kind, Order
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 # Two commands that start from the same AUTO_NOW, or two machines, disagree a little on what has happened yet.
 CLOCK_SLACK = timedelta(minutes=2)
 _SHORTEST_CATCH_UP = timedelta(minutes=2)  # a tick is never exactly on time
-_FIRST_BACKOFF, _LONGEST_BACKOFF = timedelta(minutes=5), timedelta(hours=6)
+_LATE = timedelta(minutes=5)
+_BACKOFF = Backoff(first=5 * 60, longest=6 * 3600)
 _MOST_MISSED = 1000
 
 
@@ -71,7 +74,7 @@ def _unless_claimed(workspace: Workspace, contract: Contract, request: RunReques
 def record_refusal(workspace: Workspace, contract: Contract, cause: str) -> None:
     """A slot that is due, and whose run was not even admitted, has its reason in the history too."""
     if request := consider(workspace, contract).request:
-        workspace.history.add_skips([skipped(workspace, contract, request, "config", markup.one_line(cause, 500))])
+        workspace.history.add_skips([skipped(workspace, contract, request, Reason.CONFIG, markup.one_line(cause, 500))])
 
 
 class _Settled(Skip):
@@ -79,12 +82,12 @@ class _Settled(Skip):
 
 
 def _not_due(summary: str) -> Skip:
-    return Skip("not-due", summary, recorded=False)
+    return Skip(Reason.NOT_DUE, summary, recorded=False)
 
 
 def _scheduled(contract: Contract, slot: datetime, again: str = "") -> RunRequest:
     because = f"Because it was scheduled for {slot:%Y-%m-%d %H:%M}{again}."
-    return RunRequest(contract.slug, trigger="schedule", because=because, slot=clock.stamp(slot))
+    return RunRequest(contract.slug, trigger=RunTrigger.SCHEDULE, because=because, slot=clock.stamp(slot))
 
 
 def _request(
@@ -100,22 +103,22 @@ def _request(
         if outcome.stage == "finished" and _serves_by_hand(outcome.receipt, slot, now):
             raise _not_due(f"The run {outcome.receipt.run} serves this slot, and has not landed yet.")
     tries = _tries(workspace, contract, timetable, slot, now)
-    if any(run.status != "failed" for run in tries) or _manual_runs_since(workspace, contract, slot, now):
-        raise _Settled("not-due", f"Its slot at {slot:%Y-%m-%d %H:%M} is served.", recorded=False)
+    if any(run.status != Status.FAILED for run in tries) or _manual_runs_since(workspace, contract, slot, now):
+        raise _Settled(Reason.NOT_DUE, f"Its slot at {slot:%Y-%m-%d %H:%M} is served.", recorded=False)
     is_too_late = contract.catch_up is not None and now - slot > max(
         timedelta(seconds=contract.catch_up), _SHORTEST_CATCH_UP
     )
     again = _retry_clause(tries, now, is_too_late) if tries else ""
     if pause := pauses.pause_of(workspace, contract):
-        raise (_Settled if pause.is_lasting else Skip)("paused", pause.why, recorded=not tries)
+        raise (_Settled if pause.is_lasting else Skip)(Reason.PAUSED, pause.why, recorded=not tries)
     if not standing.allows:
         summary = f"{approval.why_not(standing)} Run `auto approve {contract.slug}`."
-        raise Skip("unapproved", summary, recorded=not tries)
+        raise Skip(Reason.UNAPPROVED, summary, recorded=not tries)
     if is_too_late and not tries:
-        raise _Settled("missed", f"No tick came within `catch_up` ({clock.span(contract.catch_up or 0)}).")
+        raise _Settled(Reason.MISSED, f"No tick came within `catch_up` ({clock.span(contract.catch_up or 0)}).")
     if any(outcome.stage == "running" for outcome in unlanded):
-        raise Skip("already-running", "An earlier run of it was still under way.", recorded=not tries)
-    late = f", which was {clock.span((now - slot).total_seconds())} ago" if now - slot > _FIRST_BACKOFF else ""
+        raise Skip(Reason.ALREADY_RUNNING, "An earlier run of it was still under way.", recorded=not tries)
+    late = f", which was {clock.span((now - slot).total_seconds())} ago" if now - slot > _LATE else ""
     return _scheduled(contract, slot, again or late)
 
 
@@ -132,31 +135,31 @@ def _tries(
     workspace: Workspace, contract: Contract, timetable: Timetable, slot: datetime, now: datetime
 ) -> list[Receipt]:
     """Newest first."""
-    where = "slug = ? AND slot >= ? AND (status != 'skipped' OR reason = 'unchanged')"
     reach = timedelta(hours=26 if timetable.is_fixed_time(slot) else 0)
-    nearby = workspace.history.anywhere(where, contract.slug, (slot - reach).timestamp())
+    nearby = workspace.history.anywhere(Kind.ATTEMPTED, slug=contract.slug, slot_from=slot - reach)
     return [run for run in nearby if _is_for(run, timetable, slot, now)]
 
 
 def _serves_by_hand(run: Receipt, slot: datetime, now: datetime) -> bool:
-    is_plain = run.trigger == "manual" and run.completed and not (run.test or run.dry_run)
+    is_plain = run.trigger == RunTrigger.MANUAL and run.completed and not (run.test or run.dry_run)
     return is_plain and run.finished_at >= slot and run.started_at <= now + CLOCK_SLACK
 
 
 def _manual_runs_since(workspace: Workspace, contract: Contract, slot: datetime, now: datetime) -> list[Receipt]:
-    where = f"slug = ? AND slot IS NULL AND NOT local AND {history.COMPLETED} AND started >= ?"
     earliest = slot - timedelta(days=1, seconds=contract.timeout)
-    runs = workspace.history.anywhere(where, contract.slug, earliest.timestamp())
+    runs = workspace.history.anywhere(
+        Kind.HAS_NO_SLOT, Kind.COMMITTED, Kind.COMPLETED, slug=contract.slug, started_from=earliest
+    )
     return [run for run in runs if _serves_by_hand(run, slot, now)]
 
 
 def _retry_clause(tries: list[Receipt], now: datetime, is_too_late: bool) -> str:
     last = tries[0]
-    if last.reason == "interrupted" and sum(run.reason == "interrupted" for run in tries) == 1:
+    if last.reason == Reason.INTERRUPTED and sum(run.reason == Reason.INTERRUPTED for run in tries) == 1:
         return ", and its first try was interrupted"
     if last.reason not in TRANSIENT_REASONS or is_too_late:
-        raise _Settled("not-due", f"Its slot was served by the run {last.run}, which failed.", recorded=False)
-    wait = min(_FIRST_BACKOFF * 2 ** min(len(tries) - 1, 10), _LONGEST_BACKOFF)
+        raise _Settled(Reason.NOT_DUE, f"Its slot was served by the run {last.run}, which failed.", recorded=False)
+    wait = timedelta(seconds=_BACKOFF.wait(len(tries)))
     if now < last.finished_at + wait:
         left = clock.span((last.finished_at + wait - now).total_seconds())
         raise _not_due(f"Its last try failed ({last.reason}), and the next is in {left}.")
@@ -168,7 +171,7 @@ def _missed_before(
 ) -> list[Receipt]:
     """The slots between the last one that is accounted for and this one."""
     now = clock.now()
-    last = workspace.history.anywhere("slug = ? AND slot <= ?", contract.slug, now.timestamp(), limit=1, by="slot")
+    last = workspace.history.anywhere(slug=contract.slug, slot_until=now, limit=1, by=Order.SLOT)
     known = [datetime.fromisoformat(run.slot) for run in last if run.slot]
     approved = approval.schedule_since(workspace, contract)
     floors = list(
@@ -191,6 +194,6 @@ def _missed_before(
         is_cut = len(passed) > _MOST_MISSED + 1 and not missed
         earlier = f" Nor any since {start:%Y-%m-%d %H:%M}." if is_cut else ""
         summary = f"No tick could start it before its next slot.{earlier}"
-        missed.append(skipped(workspace, contract, _scheduled(contract, each), "missed", summary))
+        missed.append(skipped(workspace, contract, _scheduled(contract, each), Reason.MISSED, summary))
         missed[-1].started = missed[-1].finished = clock.stamp(each)
     return missed

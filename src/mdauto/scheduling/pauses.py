@@ -8,7 +8,9 @@ from mdauto import clock, markup
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.scheduling import slot_cache
+from mdauto.vocabulary import Status
 from mdauto.workspace.catalog import SETTINGS
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.workspace import Workspace
 
 FAILURES_THAT_PAUSE = 5
@@ -45,9 +47,11 @@ def pause_of(workspace: Workspace, contract: Contract) -> Pause | None:
 
 
 def _counted_runs(workspace: Workspace, slug: str) -> list[tuple[str, bool]]:
-    where = "slug = ? AND NOT test AND NOT (status = 'failed' AND reason IN ('network', 'rate-limit'))"
-    where += " AND (status != 'skipped' OR reason = 'unchanged')"  # finding nothing to do ends a row of failures
-    return [(run.run, run.status != "failed") for run in workspace.history.runs(where, slug, limit=FAILURES_THAT_PAUSE)]
+    # Finding nothing to do is an attempt too, and ends a row of failures.
+    runs = workspace.history.runs(
+        Kind.NOT_TEST, Kind.ATTEMPTED, Kind.NOT_TRANSIENT_FAILURE, slug=slug, limit=FAILURES_THAT_PAUSE
+    )
+    return [(run.run, run.status != Status.FAILED) for run in runs]
 
 
 def _has_failed_too_often(workspace: Workspace, slug: str) -> bool:

@@ -6,14 +6,11 @@ from mdauto.errors import AutoError, InvalidFile
 from mdauto.run.request import Observer, RunRequest
 from mdauto.scheduling import slot_cache
 from mdauto.scheduling.timetables import timetable_of
-from mdauto.workspace.history import OVERTAKEN
+from mdauto.vocabulary import Reason, Status
+from mdauto.workspace.db import follow_ups, runs
+from mdauto.workspace.db.runs import Filter, Kind
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
-
-# One that a newer run has overtaken is never accepted, and must not keep every tick busy.
-_HELD_BY_CONFLICT = f"""SELECT 1 FROM runs WHERE status = 'held' AND reason = 'conflict' AND position IS NOT NULL
-    AND run NOT IN (SELECT run FROM decisions) AND NOT {OVERTAKEN} LIMIT 1"""
-_OVER_BUDGET = "SELECT run FROM runs WHERE status = 'skipped' AND reason = 'budget'"
 
 
 class Tick:
@@ -30,16 +27,22 @@ class Tick:
 
     @property
     def is_idle(self) -> bool:
-        return not (self._unsettled or self._has_leftovers() or self._has_debts())
+        return not (
+            self._unsettled
+            or self._has_leftovers()
+            or self._has_conflicts()
+            or follow_ups.has_work_for_a_tick(self._workspace.database)
+        )
 
     def _has_leftovers(self) -> bool:
         journal, repo = self._workspace.journal, self._workspace.repo
         files = (repo.local / "landing" / "flight.json", repo.git_dir / "index.lock")
         return any(not journal.is_claimed(run) for run in journal.ids()) or any(file.exists() for file in files)
 
-    def _has_debts(self) -> bool:
-        database = self._workspace.database
-        return bool(database.rows(_HELD_BY_CONFLICT) or database.facts("hooks/") or database.facts("publications/"))
+    def _has_conflicts(self) -> bool:
+        """Return whether a run is held only by a conflict, which may have cleared."""
+        kinds, fields = (Kind.ON_BRANCH, Kind.AWAITS_DECISION), Filter(reason=Reason.CONFLICT)
+        return bool(runs.ids(self._workspace.database, kinds, fields, limit=1))
 
     def due(self) -> tuple[list[RunRequest], list[Receipt]]:
         """What should start now, and the skips that this was the first to note."""
@@ -61,22 +64,17 @@ class Tick:
         workspace, observer = self._workspace, self._observer
         if self.is_idle:
             return []
-        from mdauto.run.follow_up import close_out
-        from mdauto.run.land import recover
-        from mdauto.scheduling import children
+        from mdauto.run.session import Session
+        from mdauto.scheduling import children, unattended
 
         workspace.state()
-        receipts = recover.recover(workspace, observer)
-        requests, skips = self.due()
-        receipts += skips
-        commands = [["run", request.slug, "--due"] for request in requests]
-        told = {run for (run,) in workspace.database.rows(_OVER_BUDGET)} if commands else set()
-        ran = children.side_by_side(workspace, commands, in_background=in_background)
-        receipts += [run for run in ran if run.status != "skipped" or (run.slot and run.run not in told)]
-        workspace.history.refresh()
-        if workspace.database.rows(_HELD_BY_CONFLICT):
-            from mdauto.scheduling import unattended
-
-            unattended.accept_what_merges_now(workspace, observer)
-        close_out.run_follow_ups(workspace, observer)
-        return receipts
+        with Session(workspace, observer, notify=False, has_synced=True) as session:  # the tick notifies, once
+            requests, skips = self.due()
+            commands = [["run", request.slug, "--due"] for request in requests]
+            told = runs.ids(workspace.database, [], Filter(status=Status.SKIPPED, reason=Reason.BUDGET))
+            ran = children.side_by_side(workspace, commands, in_background=in_background)
+            workspace.history.refresh()
+            if self._has_conflicts():
+                unattended.accept_what_merges_now(workspace, observer)
+        news = [run for run in ran if run.status != Status.SKIPPED or (run.slot and run.run not in told)]
+        return [*session.recovered, *skips, *news]

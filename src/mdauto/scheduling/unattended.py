@@ -9,13 +9,16 @@ from mdauto.run.request import Observer, RunRequest
 from mdauto.run.review import decide, queries
 from mdauto.run.skips import Skip
 from mdauto.scheduling import approval, due, pauses
+from mdauto.vocabulary import Reason, RunTrigger, Status
 from mdauto.workspace.git.merge import Conflict
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 
-def run_if_due(workspace: Workspace, slug: str, observer: Observer, claimant: str | None = None) -> Receipt:
+def run_if_due(
+    workspace: Workspace, slug: str, observer: Observer, claimant: str | None = None, *, notify: bool = True
+) -> Receipt:
     noted: list[Receipt] = []
 
     def gate(contract: Contract) -> RunRequest:
@@ -26,14 +29,14 @@ def run_if_due(workspace: Workspace, slug: str, observer: Observer, claimant: st
             raise Skip(skip.reason, skip.summary, recorded=False)
         return request
 
-    asked = RunRequest(slug, trigger="schedule", because="Because a scheduler asked whether it was due.")
+    asked = RunRequest(slug, trigger=RunTrigger.SCHEDULE, because="Because a scheduler asked whether it was due.")
     try:
-        receipt = pipeline.carry_out(workspace, asked, observer, gate)
+        receipt = pipeline.run(workspace, asked, observer, gate, notify=notify)
     except AutoError as refusal:
         with suppress(AutoError):  # an invalid contract has no slots
             due.record_refusal(workspace, workspace.catalog.contract(slug), refusal.message)
         raise
-    if receipt.status not in ("skipped", "pending"):
+    if receipt.status not in (Status.SKIPPED, Status.PENDING):
         with suppress(AutoError):  # its contract may have been broken meanwhile
             due.consider(workspace, workspace.catalog.contract(slug))  # so that the next tick finds it settled
     return noted[0] if noted and noted[0].summary == receipt.summary else receipt  # the one that the history has
@@ -42,7 +45,7 @@ def run_if_due(workspace: Workspace, slug: str, observer: Observer, claimant: st
 def accept_what_merges_now(workspace: Workspace, observer: Observer) -> None:
     """A run that was held only by a conflict had passed every criterion."""
     for receipt in reversed(queries.awaiting_decision(workspace)):
-        if receipt.reason != "conflict":
+        if receipt.reason != Reason.CONFLICT:
             continue
         with suppress(AutoError, Conflict):  # it stays in the inbox
             contract = workspace.catalog.contract(receipt.slug)

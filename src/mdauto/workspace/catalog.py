@@ -10,6 +10,7 @@ from mdauto.contract import model
 from mdauto.contract.model import CLOUD, Contract
 from mdauto.contract.settings import Settings
 from mdauto.errors import AutoError, InvalidFile, Problem
+from mdauto.workspace.db.cache import cached
 from mdauto.workspace.db.database import Database
 from mdauto.workspace.record.receipt import digest
 
@@ -104,15 +105,23 @@ class Catalog:
                 contents.pop(path, None)
                 cause = error.strerror if isinstance(error, OSError) else "its name is not UTF-8"
                 unreadable[path] = [Problem(path, None, f"It cannot be read: {cause}.", "Mend the file or remove it.")]
-        rules = _rules_stamp()
-        stamps = {path: f"{rules} {digest(content)}" for path, content in contents.items()}
-        return self._database.cached("checked", stamps, lambda missing: _check(missing, contents)) | unreadable
+        rules = _rules_key()
+        cache_keys = {path: f"{rules} {digest(content)}" for path, content in contents.items()}
+        return cached(self._database, "checked", cache_keys, lambda missing: _check(missing, contents)) | unreadable
 
 
-def _rules_stamp() -> int:
-    """Changes whenever mdauto's own rules are installed anew."""
-    with os.scandir(os.path.dirname(model.__file__)) as entries:
-        return max(entry.stat().st_ctime_ns for entry in entries if entry.is_file())
+def _rules_key() -> int:
+    """Return a number that changes whenever any of the code that checks a contract is installed or edited."""
+    checker = os.path.dirname(model.__file__)
+    newest, folders = 0, [os.path.dirname(checker), checker]  # the package's own modules, such as the limits
+    for folder in folders:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_file():
+                    newest = max(newest, entry.stat().st_ctime_ns)
+                elif folder.startswith(checker) and entry.name != "__pycache__":
+                    folders.append(entry.path)
+    return newest
 
 
 def _check(paths: list[str], contents: Mapping[str, bytes]) -> dict[str, Any]:

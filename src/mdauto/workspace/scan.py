@@ -10,13 +10,7 @@ from mdauto.workspace.git import objects
 from mdauto.workspace.git.conversion import Conversions
 from mdauto.workspace.git.repository import Repository
 from mdauto.workspace.record import outputs, trailers
-from mdauto.workspace.record.receipt import Receipt, parse_output
-
-
-class DecisionRecord(NamedTuple):
-    run: str
-    decision: str
-    commit: str
+from mdauto.workspace.record.receipt import DecisionRecord, Receipt, parse_output
 
 
 class _Added(NamedTuple):

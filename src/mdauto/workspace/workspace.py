@@ -108,6 +108,11 @@ class Workspace:
         """Unattended, as far as `runtime` goes."""
         return contract.runtime is None or contract.runtime in self.runtimes
 
+    @property
+    def has_audience(self) -> bool:
+        """Whether anybody has asked to be notified."""
+        return bool(self.settings.notify) or any(contract.notify for contract in self.catalog.valid())
+
     def reread(self) -> None:
         """After a sync has changed the files."""
         for cached in ("settings", "index_path", "log_path"):

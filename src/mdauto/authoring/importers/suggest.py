@@ -12,6 +12,8 @@ from mdauto.authoring.importers import page_history
 from mdauto.authoring.importers.rhythm import LOOK_BACK, Rhythm, rhythm_of
 from mdauto.contract.schedule import Timetable
 from mdauto.errors import AutoError
+from mdauto.vocabulary import RunTrigger
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
@@ -49,11 +51,9 @@ def _for_runs(workspace: Workspace, now: datetime, silenced: set[str]) -> Iterat
         has_a_trigger = contract.triggers or Timetable.parse(contract.schedule, UTC).by_clock
         if has_a_trigger or not contract.enabled or contract.slug in silenced:
             continue
-        runs = workspace.history.landed(
-            "slug = ? AND started > ? AND NOT test", contract.slug, (now - LOOK_BACK).timestamp()
-        )
+        runs = workspace.history.landed(Kind.NOT_TEST, slug=contract.slug, started_from=now - LOOK_BACK)
         zone = clock.zone(contract.timezone or workspace.settings.timezone)
-        moments = [run.started_at.astimezone(zone) for run in runs if run.trigger == "manual"]
+        moments = [run.started_at.astimezone(zone) for run in runs if run.trigger == RunTrigger.MANUAL]
         if rhythm := rhythm_of(moments, now.date()):
             evidence = f"{contract.slug} was run by hand {rhythm}."
             yield Suggestion(_id(contract.slug), "schedule", evidence, rhythm.schedule, slug=contract.slug)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from mdauto.vocabulary import Reason
+
 
 class Invocation(NamedTuple):
     """One invocation. The prompt always goes on stdin."""
@@ -39,9 +41,9 @@ class Denial(NamedTuple):
 
 
 class Failure(NamedTuple):
-    """`reason` is one of a failed receipt's reasons."""
+    """Why an invocation failed."""
 
-    reason: str
+    reason: Reason
     message: str
 
 

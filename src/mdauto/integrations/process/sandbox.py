@@ -6,7 +6,6 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from mdauto import markup
 from mdauto.errors import AutoError
@@ -84,6 +83,8 @@ def _sealed_profile(writable: Path, unseen: list[Path], seen: list[Path], *, net
 
 def problem(*, when_sealed: bool = False) -> str | None:
     """Why no sandbox works here, with the fix. It is tried, because one may be installed and yet forbidden."""
+    from tempfile import TemporaryDirectory
+
     with TemporaryDirectory(prefix="auto-sandbox-") as folder:
         try:
             command = ["/bin/sh", "-c", ": > trial"]

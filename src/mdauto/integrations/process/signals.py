@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from mdauto.vocabulary import Reason
+
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _LONGEST_NAP = 60.0
 
@@ -17,15 +19,15 @@ class Interruption:
         self.cause = ""
         self.by_signal = False
         self._is_asked_to_stop = is_asked_to_stop
-        self._reason: str | None = None
+        self._reason: Reason | None = None
         self._clock_gap = _clock_gap()
 
-    def reason(self) -> str | None:
+    def reason(self) -> Reason | None:
         """`stopped` or `interrupted`, once there is one."""
         if self._reason is None and self._is_asked_to_stop():
-            self._reason, self.cause = "stopped", "It was stopped with `auto stop`."
+            self._reason, self.cause = Reason.STOPPED, "It was stopped with `auto stop`."
         if self._reason is None and _clock_gap() - self._clock_gap > _LONGEST_NAP:
-            self._reason, self.cause = "interrupted", "The machine slept while it ran."
+            self._reason, self.cause = Reason.INTERRUPTED, "The machine slept while it ran."
         return self._reason
 
     def sleep(self, seconds: float) -> None:
@@ -41,7 +43,7 @@ class Interruption:
             if self.by_signal and number == signal.SIGINT:
                 raise KeyboardInterrupt
             self.by_signal = Interruption.signalled = True
-            self._reason, self.cause = "interrupted", f"It was interrupted by {signal.Signals(number).name}."
+            self._reason, self.cause = Reason.INTERRUPTED, f"It was interrupted by {signal.Signals(number).name}."
 
         on_main = threading.current_thread() is threading.main_thread()
         heeded = [number for number in _SIGNALS if on_main and signal.getsignal(number) != signal.SIG_IGN]

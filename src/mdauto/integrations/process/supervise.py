@@ -11,6 +11,7 @@ from typing import IO, NamedTuple
 
 from mdauto import limits, markup
 from mdauto.integrations.masking import Mask
+from mdauto.vocabulary import Reason
 
 _POLL = 0.05
 _AFTER_ITS_ANSWER = 3.0
@@ -150,7 +151,7 @@ def _follow(
             looked = now
         answered = answered or (now if supervision.has_answered() else None)
         if reason := supervision.interruption():
-            return "answered" if answered and reason != "stopped" else reason
+            return "answered" if answered and reason != Reason.STOPPED else reason
         if answered and (now - answered > _AFTER_ITS_ANSWER or now - started > supervision.timeout):
             return "answered"
         if now - started > supervision.timeout:

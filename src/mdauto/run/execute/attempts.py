@@ -4,21 +4,21 @@ from collections.abc import Callable
 from functools import partial
 
 from mdauto import clock, markup
-from mdauto.errors import AutoError
+from mdauto.backoff import Backoff
+from mdauto.errors import AutoError, RunFailure
 from mdauto.integrations.agents.protocol import Answer, Failure
 from mdauto.run import choose
 from mdauto.run.choose import Agent
 from mdauto.run.execute import invoke
 from mdauto.run.prepare import RunInputs, prepare
 from mdauto.run.run import Run
-from mdauto.workspace.record.receipt import TRANSIENT_REASONS
+from mdauto.vocabulary import TRANSIENT_REASONS, Reason
 from mdauto.workspace.scratch.checkout import Checkout
 
-_FIRST_PAUSE = {"script": 1.0, "agent": 5.0}
-_LONGEST_PAUSE = 120.0
+_SCRIPT_BACKOFF, _AGENT_BACKOFF = Backoff(first=1, longest=120), Backoff(first=5, longest=120)
 _FIXES = {
-    "timeout": "If it needs longer, raise `timeout` in {path}.",
-    "budget": "If it needs more, raise `budget` in {path}. A run may spend only what is left under every cap.",
+    Reason.TIMEOUT: "If it needs longer, raise `timeout` in {path}.",
+    Reason.BUDGET: "If it needs more, raise `budget` in {path}. A run may spend only what is left under every cap.",
 }
 Attempt = Callable[[], tuple[Answer, str]]
 
@@ -26,7 +26,7 @@ Attempt = Callable[[], tuple[Answer, str]]
 def execute(run: Run, inputs: RunInputs, checkout: Checkout) -> Answer:
     run.secrets(run.contract.secrets)
     if run.contract.run:
-        answer, stderr = _with_retries(run, partial(_script, run, inputs, checkout), _FIRST_PAUSE["script"])
+        answer, stderr = _with_retries(run, partial(_script, run, inputs, checkout), _SCRIPT_BACKOFF)
     else:
         answer, stderr = _first_able_agent(run, inputs, checkout)
     if answer.failure and answer.failure.reason in _FIXES:
@@ -78,11 +78,11 @@ def _first_able_agent(run: Run, inputs: RunInputs, checkout: Checkout) -> tuple[
         except AutoError as error:  # without its key, it is as good as logged out
             if not following:
                 raise
-            _tell_of_takeover(run, agent, following, Failure("auth", error.message))
+            _tell_of_takeover(run, agent, following, Failure(Reason.AUTH, error.message))
             continue
-        answer, stderr = _with_retries(run, partial(attempt, agent), _FIRST_PAUSE["agent"])
+        answer, stderr = _with_retries(run, partial(attempt, agent), _AGENT_BACKOFF)
         failure = answer.failure
-        if failure and failure.reason == "auth":
+        if failure and failure.reason == Reason.AUTH:
             run.note(agent.login_advice)
         if not (failure and failure.reason in choose.UNAVAILABLE and following and invoke.may_spend(run)):
             break
@@ -96,7 +96,7 @@ def _tell_of_takeover(run: Run, agent: Agent, following: Agent, failure: Failure
     run.observer.warn(f"{what}: {markup.one_line(why)}")
 
 
-def _with_retries(run: Run, attempt: Attempt, pause: float) -> tuple[Answer, str]:
+def _with_retries(run: Run, attempt: Attempt, backoff: Backoff) -> tuple[Answer, str]:
     retries = run.contract.retries
     while True:
         if reason := run.interruption.reason():
@@ -105,7 +105,7 @@ def _with_retries(run: Run, attempt: Attempt, pause: float) -> tuple[Answer, str
         try:
             answer, stderr = attempt()
         except AutoError as error:  # a clone that fails is tried again too, but no other agent would fare better
-            failure = Failure(getattr(error, "reason", "config"), error.message)
+            failure = Failure(RunFailure.of(error).reason, error.message)
             if not (failure.reason in TRANSIENT_REASONS and retries):
                 raise
         else:
@@ -114,8 +114,8 @@ def _with_retries(run: Run, attempt: Attempt, pause: float) -> tuple[Answer, str
             ):
                 return answer, stderr
             failure = answer.failure
-        why = markup.inline(run.mask.text(failure.message))
+        retries -= 1
+        why, pause = markup.inline(run.mask.text(failure.message)), backoff.wait(run.contract.retries - retries)
         run.note(f"Attempt {run.receipt.attempts} failed ({failure.reason}): {why}")
         run.observer.stage(f"Trying {run.contract.slug} again in {clock.span(pause)} ({failure.reason})", slow=True)
         run.interruption.sleep(pause)
-        retries, pause = retries - 1, min(pause * 2, _LONGEST_PAUSE)

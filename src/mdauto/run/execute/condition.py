@@ -7,7 +7,8 @@ from mdauto.contract.targets import Targets
 from mdauto.run.execute import invoke
 from mdauto.run.prepare import RunInputs, prepare
 from mdauto.run.run import Run
-from mdauto.workspace import history
+from mdauto.vocabulary import Reason, RunTrigger, Status
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record import outputs
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.scratch import pool
@@ -17,7 +18,7 @@ _CURSORS_KEPT = 10
 
 def holds(run: Run, inputs: RunInputs) -> bool:
     """Whether to go on. If not, the run's status is set."""
-    when, unattended = run.contract.when, run.request.trigger != "manual"
+    when, unattended = run.contract.when, run.request.trigger != RunTrigger.MANUAL
     if isinstance(when, str):
         return _sources_changed(run, inputs, unattended)
     return not unattended or _command_says_so(run, inputs, when.command)
@@ -31,9 +32,7 @@ def _command_says_so(run: Run, inputs: RunInputs, command: str) -> bool:
     if ending.exit_code == 1:
         _nothing_to_do(run, "The command of `when` found nothing to do.")
     elif ending.exit_code != 0:
-        passing = "network" if ending.exit_code == invoke.TRY_AGAIN else "logic"
-        reason = ending.cut_short if ending.cut_short in ("timeout", "interrupted", "stopped") else passing
-        run.outcome.fail(reason, f"The command of `when` {invoke.how_it_ended(run, ending)}.")
+        run.outcome.fail(invoke.failure_reason(ending), f"The command of `when` {invoke.how_it_ended(run, ending)}.")
         run.note(invoke.complaint(run, "It", ending))
     return ending.exit_code == 0
 
@@ -44,9 +43,7 @@ def _sources_changed(run: Run, inputs: RunInputs, unattended: bool) -> bool:
 
     workspace, contract = run.workspace, run.contract
     run.observer.stage("Looking at the sources")
-    base = workspace.history.last(
-        contract.slug, f"{history.TAKEN_IN} AND json_extract(receipt, '$.sources') IS NOT NULL"
-    )
+    base = workspace.history.last(contract.slug, Kind.TAKEN_IN, Kind.HAS_SOURCES)
     cursor = files.load_json(_cursor_file(run, base.run)) if base else None
     written = Targets([*contract.wiki_targets, *(path for step in contract.generates for path in step.paths)])
     record = Targets([*workspace.ledgers, outputs.FOLDER])
@@ -70,7 +67,7 @@ def _sources_changed(run: Run, inputs: RunInputs, unattended: bool) -> bool:
         _keep_cursor(run, base, looked.cursor)
         return True
     if looked.unreadable:
-        reason = "network" if all(each.passing for each in looked.unreadable) else "config"
+        reason = Reason.NETWORK if all(each.passing for each in looked.unreadable) else Reason.CONFIG
         names = markup.some([each.source for each in looked.unreadable], 3)
         run.outcome.fail(reason, markup.one_line(f"{names} could not be read: {looked.unreadable[0].cause}", 500))
     else:
@@ -80,8 +77,8 @@ def _sources_changed(run: Run, inputs: RunInputs, unattended: bool) -> bool:
 
 def _awaits_decision(run: Run, digest: str) -> bool:
     """A held run has these changes already, and they come again only if it is rejected."""
-    last = run.workspace.history.last(run.contract.slug, history.DID_WORK)
-    return bool(last and last.status == "held" and last.decision is None and last.sources == digest)
+    last = run.workspace.history.last(run.contract.slug, Kind.DID_WORK)
+    return bool(last and last.status == Status.HELD and last.decision is None and last.sources == digest)
 
 
 def _cursor_file(run: Run, of: str) -> Path:
@@ -100,7 +97,7 @@ def _keep_cursor(run: Run, base: Receipt | None, cursor: object) -> None:
 def _nothing_to_do(run: Run, summary: str) -> None:
     """The day's first such run lands, so that any clone can see that the automation is alive."""
     receipt = run.receipt
-    last = run.workspace.history.last(receipt.slug, history.COMPLETED)
+    last = run.workspace.history.last(receipt.slug, Kind.COMPLETED)
     is_first_today = last is None or last.date != receipt.date
-    receipt.status, receipt.reason = ("no-op", None) if is_first_today else ("skipped", "unchanged")
+    receipt.status, receipt.reason = (Status.NO_OP, None) if is_first_today else (Status.SKIPPED, Reason.UNCHANGED)
     receipt.summary = summary

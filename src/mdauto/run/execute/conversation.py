@@ -11,6 +11,9 @@ from mdauto.run import held
 from mdauto.run.choose import Agent
 from mdauto.run.execute import prompt
 from mdauto.run.run import Run
+from mdauto.vocabulary import Reason, Status
+from mdauto.workspace.db import conversations
+from mdauto.workspace.db.conversations import AgentSession
 from mdauto.workspace.git.merge import Conflict, merge
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.scratch.checkout import Checkout
@@ -22,9 +25,8 @@ _RESET = (
 )
 
 
-def kept(workspace: Workspace, slug: str, session: str | None) -> dict[str, Any] | None:
-    found: dict[str, Any] | None = workspace.database.fact(f"session/{slug}/{session}") if session else None
-    return found
+def kept(workspace: Workspace, slug: str, session: str | None) -> AgentSession | None:
+    return conversations.SESSIONS.get(workspace.database, f"{slug}/{session}") if session else None
 
 
 def require_continuable(workspace: Workspace, receipt: Receipt) -> None:
@@ -44,8 +46,8 @@ class Conversation:
         )
         self.session: str | None = request.follows.session if request.follows else None
         if self._standing and not request.new_conversation:
-            self.session = run.workspace.database.fact(f"conversation/{run.contract.slug}")
-        self._kept = kept(run.workspace, run.contract.slug, self.session) or {}
+            self.session = conversations.STANDING.get(run.workspace.database, run.contract.slug)
+        self._kept = kept(run.workspace, run.contract.slug, self.session) or AgentSession()
         self.agent: str | None = self._kept.get("agent")
         self.checkout: str | None = self._kept.get("checkout") or (
             f"for-{run.contract.slug}" if self._standing else None
@@ -69,7 +71,7 @@ class Conversation:
         run, earlier = self._run, self._run.request.follows
         if earlier is None:
             return prompt.compose(run.workspace, run.contract, context) + (_RESET if self.session else "")
-        if earlier.status == "held" and earlier.decision is None:
+        if earlier.status == Status.HELD and earlier.decision is None:
             self._restore(earlier, checkout)
         return prompt.follow_up(run.contract, context, run.request.message or "Go on with the task.") + _RESET
 
@@ -86,22 +88,25 @@ class Conversation:
     def took_place(self, agent: Agent, answer: Answer, checkout: Checkout) -> None:
         """Keep what is needed to go on, and reduce the conversation's totals to this invocation's."""
         run, database = self._run, self._run.workspace.database
-        if self.session and answer.failure and answer.failure.reason == "config":
+        if self.session and answer.failure and answer.failure.reason == Reason.CONFIG:
             run.note(f"The conversation could not be continued. {self._how_to_start_anew}")
         if not answer.session or agent.adapter is None:
             return
-        totals = {name: getattr(answer, name) or self._kept.get(name) for name in agent.adapter.cumulative}
-        if self.session and "cost_usd" in totals and answer.cost_usd is not None:
-            answer.cost_usd = _since(self._kept.get("cost_usd") or 0, answer.cost_usd)
-        if self.session and "tokens" in totals and answer.tokens:
+        now = AgentSession(agent=agent.name, checkout=checkout.name)
+        if "cost_usd" in agent.adapter.cumulative:
+            now["cost_usd"] = answer.cost_usd or self._kept.get("cost_usd")
+            if self.session and answer.cost_usd is not None:
+                answer.cost_usd = _since(self._kept.get("cost_usd") or 0, answer.cost_usd)
+        if "tokens" in agent.adapter.cumulative:
             before = self._kept.get("tokens") or {}
-            answer.tokens = {kind: int(_since(before.get(kind, 0), total)) for kind, total in answer.tokens.items()}
-        facts = {"agent": agent.name, "checkout": checkout.name, **totals}
-        database.set_fact(f"session/{run.contract.slug}/{answer.session}", facts)
+            now["tokens"] = answer.tokens or before
+            if self.session and answer.tokens:
+                answer.tokens = {kind: int(_since(before.get(kind, 0), n)) for kind, n in answer.tokens.items()}
+        conversations.SESSIONS.set(database, now, f"{run.contract.slug}/{answer.session}")
         if self.session:
-            self._kept = facts
+            self._kept = now
         elif self._standing and not answer.failure:
-            database.set_fact(f"conversation/{run.contract.slug}", answer.session)
+            conversations.STANDING.set(database, answer.session, run.contract.slug)
             news = f"This run started a new conversation with {agent.name}, which later runs here continue."
             run.note(news)
             run.observer.tell(news)

@@ -5,14 +5,13 @@ import os
 from typing import IO
 
 from mdauto import clock, files, limits, markup
-from mdauto.errors import AutoError
 from mdauto.integrations.agents.protocol import Answer, Failure, Invocation, Reader
 from mdauto.integrations.process import supervise
 from mdauto.run import choose
 from mdauto.run.budget import dollars
 from mdauto.run.choose import Agent
 from mdauto.run.run import Run
-from mdauto.workspace.record.receipt import TRANSIENT_REASONS
+from mdauto.vocabulary import TRANSIENT_REASONS, Reason
 from mdauto.workspace.scratch.checkout import Checkout
 
 TRY_AGAIN = 75  # EX_TEMPFAIL
@@ -22,12 +21,6 @@ STEPS = "steps.jsonl"
 def script(run: Run, checkout: Checkout) -> tuple[Answer, str]:
     """The answer, and the end of stderr."""
     ending = run.shell(run.contract.run or "", checkout, "script")
-    if ending.exit_code and run.contract.sandbox:
-        from mdauto.integrations.process import sandbox
-
-        if trouble := sandbox.problem():  # then the script never started
-            message, _, fix = trouble.partition("\n  Fix: ")
-            raise AutoError(message, fix)
     return _plain_answer(run, ending, "The script"), ending.stderr_tail
 
 
@@ -64,7 +57,7 @@ def agent(
         ending = supervise.run(supervise.Command(launch.argv, checkout.root, env, stdin), supervision)
     answer = reader.answer(ending.exit_code, ending.stderr_tail)
     # A program that was still retrying by itself when time ran out has said what the trouble is.
-    was_retrying = answer.failure and answer.failure.reason in ("auth", *TRANSIENT_REASONS)
+    was_retrying = answer.failure and answer.failure.reason in (Reason.AUTH, *TRANSIENT_REASONS)
     if not (ending.cut_short == "timeout" and was_retrying):
         answer.failure = _cut_short(run, ending, chosen.name) or answer.failure
     answer.model = answer.model or model
@@ -118,9 +111,10 @@ class _Follower:
 def _plain_answer(run: Run, ending: supervise.Ending, who: str) -> Answer:
     answer = Answer(text=markup.decode(ending.stdout(limits.REPORT_BYTES + 4)), failure=_cut_short(run, ending, who))
     if ending.exit_code:
-        reason = "network" if ending.exit_code == TRY_AGAIN else "logic"
         last_line = markup.one_line(ending.stderr_tail.rpartition("\n")[2])
-        answer.failure = Failure(reason, f"{who} {how_it_ended(run, ending)}{f': {last_line}' if last_line else '.'}")
+        answer.failure = Failure(
+            failure_reason(ending), f"{who} {how_it_ended(run, ending)}{f': {last_line}' if last_line else '.'}"
+        )
     return answer
 
 
@@ -141,12 +135,20 @@ def complaint(run: Run, what: str, ending: supervise.Ending) -> str:
     return f"{what} {how_it_ended(run, ending)}." + (f"\n\n{markup.fenced(said)}" if said else "")
 
 
+def failure_reason(ending: supervise.Ending) -> Reason:
+    """Return the reason that a run has when this command of it did not succeed."""
+    if ending.cut_short and ending.cut_short != "flood":
+        return Reason(ending.cut_short)
+    return Reason.NETWORK if ending.exit_code == TRY_AGAIN else Reason.LOGIC
+
+
 def _cut_short(run: Run, ending: supervise.Ending, who: str) -> Failure | None:
     if ending.cut_short in (None, "answered"):
         return None
-    if ending.cut_short in ("interrupted", "stopped"):
-        return Failure(ending.cut_short, run.interruption.cause)
-    return Failure("logic" if ending.cut_short == "flood" else ending.cut_short, f"{who} {how_it_ended(run, ending)}.")
+    from_outside = ending.cut_short in (Reason.INTERRUPTED, Reason.STOPPED)
+    return Failure(
+        failure_reason(ending), run.interruption.cause if from_outside else f"{who} {how_it_ended(run, ending)}."
+    )
 
 
 def may_spend(run: Run) -> bool:

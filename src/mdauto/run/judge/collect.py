@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from mdauto import files, limits, markup, text
 from mdauto.contract.model import BUILT_IN_AGENTS, SCRIPT_AGENT
 from mdauto.contract.targets import INSTRUCTION_FILES, Targets, fold
-from mdauto.run.judge.result import Unusable
+from mdauto.errors import RunFailure
 from mdauto.run.run import Run
+from mdauto.vocabulary import Reason
 from mdauto.wiki import index
 from mdauto.workspace.record import outputs
 from mdauto.workspace.record.outcome import PageChange
@@ -80,11 +81,13 @@ class Collected:
         self._refused |= dict.fromkeys(found.too_large, "it is too large")
         if found.too_large:
             each, whole = limits.PAGE_BYTES // limits.MB, limits.CHANGE_BYTES // limits.MB
-            raise Unusable(f"{found.too_large[0]} is too large: a page may have {each} MB, and a run's {whole} MB.")
+            raise RunFailure(
+                Reason.LOGIC, f"{found.too_large[0]} is too large: a page may have {each} MB, and a run's {whole} MB."
+            )
         pages = [_curated_part(page) if page.path == workspace.index_path else page for page in found.pages]
         for page in pages:
             if secret := run.mask.secret_in(os.fsencode(page.path) + b"\0" + (page.new or b"")):
-                raise Unusable(f"{page.path} would contain the value of the secret {secret}.")
+                raise RunFailure(Reason.LOGIC, f"{page.path} would contain the value of the secret {secret}.")
         return [page for page in pages if page.new != page.base]
 
     def record_refusals(self) -> None:

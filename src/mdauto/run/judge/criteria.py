@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from mdauto import markup, text
 from mdauto.contract.model import Contract, Promote
 from mdauto.contract.targets import Targets
+from mdauto.vocabulary import Reason
 from mdauto.wiki import pages
 from mdauto.workspace.record.outcome import PageChange
 
@@ -13,13 +14,13 @@ _SHORTEST_GUARDED = 20  # lines
 
 def first_objection(
     contract: Contract, changes: Sequence[PageChange], targets: Targets, always: str | None
-) -> tuple[str, str] | None:
+) -> tuple[Reason, str] | None:
     """The reason to hold, and its sentence. `always` is why this run is reviewed whatever it changed."""
     objections = (
-        ("shrink", _shrink(contract.promote, changes)),
-        ("too-many-pages", _too_many(contract.promote, changes)),
-        ("broken-page", next(filter(None, map(_broken, changes)), None)),
-        ("review", always or _protected(contract, changes, targets)),
+        (Reason.SHRINK, _shrink(contract.promote, changes)),
+        (Reason.TOO_MANY_PAGES, _too_many(contract.promote, changes)),
+        (Reason.BROKEN_PAGE, next(filter(None, map(_broken, changes)), None)),
+        (Reason.REVIEW, always or _protected(contract, changes, targets)),
     )
     return next(((reason, sentence) for reason, sentence in objections if sentence), None)
 

@@ -2,14 +2,14 @@
 
 from mdauto import markup
 from mdauto.contract.targets import Targets
-from mdauto.errors import AutoError
+from mdauto.errors import AutoError, RunFailure
 from mdauto.integrations.agents.protocol import Answer, Failure
 from mdauto.run.execute import invoke
 from mdauto.run.judge import criteria, result
 from mdauto.run.judge.collect import Collected
-from mdauto.run.judge.result import Unusable
 from mdauto.run.prepare import RunInputs, prepare
 from mdauto.run.run import Run
+from mdauto.vocabulary import Reason, Status
 from mdauto.workspace import programs
 from mdauto.workspace.scratch.checkout import Checkout
 
@@ -25,7 +25,7 @@ def judge(run: Run, inputs: RunInputs, checkout: Checkout, answer: Answer) -> No
             outcome.attachments, outcome.report = {}, outcome.report and markup.fenced(outcome.report)
         outcome.fail(failure.reason, markup.one_line(run.mask.text(failure.message), 500))
         return
-    run.receipt.status, run.receipt.reason = "no-op", None
+    run.receipt.status, run.receipt.reason = Status.NO_OP, None
     if outcome.pages or outcome.publications:
         _apply_criteria(run, inputs, checkout, targets)
 
@@ -43,13 +43,15 @@ def _take_in(run: Run, inputs: RunInputs, checkout: Checkout, answer: Answer, ta
             other_repos.collect(run, inputs, checkout)
         did_nothing = not (outcome.pages or outcome.attachments)
         if did_nothing and any(denial.group == "edit" for denial in answer.denials):
-            return Failure("config", f"{run.receipt.agent} was not allowed to write, and changed nothing.")
+            return Failure(Reason.CONFIG, f"{run.receipt.agent} was not allowed to write, and changed nothing.")
         if did_nothing and not run.contract.run and not outcome.report.strip():
-            return Failure("logic", f"{run.receipt.agent} gave a blank answer, and changed nothing.")
+            return Failure(Reason.LOGIC, f"{run.receipt.agent} gave a blank answer, and changed nothing.")
         if run.contract.output_format == "json":
             result.take_json_report(run)
-    except Unusable as unusable:
-        return Failure("logic", str(unusable))
+    except RunFailure as unusable:
+        if unusable.fix:
+            run.note(f"Fix: {unusable.fix}")
+        return Failure(unusable.reason, unusable.message)
     finally:
         collected.record_refusals()
     return None
@@ -69,7 +71,7 @@ def _note_denials(run: Run, answer: Answer) -> None:
 
 def _apply_criteria(run: Run, inputs: RunInputs, checkout: Checkout, targets: Targets) -> None:
     outcome, promote = run.outcome, run.contract.promote
-    for reason, wanted, ask in (("check", promote.check, _check), ("judge", promote.judge, _second_opinion)):
+    for reason, wanted, ask in ((Reason.CHECK, promote.check, _check), (Reason.JUDGE, promote.judge, _second_opinion)):
         if not wanted:
             continue
         # Should the runner die now, the finished work is kept for a person to decide.
@@ -83,7 +85,7 @@ def _apply_criteria(run: Run, inputs: RunInputs, checkout: Checkout, targets: Ta
         if objection:
             outcome.hold(reason, run.mask.text(objection))
             return
-    run.receipt.status, run.receipt.reason = "promoted", None
+    run.receipt.status, run.receipt.reason = Status.PROMOTED, None
     if held := criteria.first_objection(run.contract, outcome.pages, targets, _why_always_reviewed(run)):
         outcome.hold(*held)
 

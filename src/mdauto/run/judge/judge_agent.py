@@ -12,6 +12,7 @@ from mdauto.run.choose import Agent
 from mdauto.run.execute import invoke
 from mdauto.run.execute.prompt import material
 from mdauto.run.run import Run
+from mdauto.vocabulary import Reason
 from mdauto.workspace.git import patch
 from mdauto.workspace.scratch.checkout import Checkout
 
@@ -33,7 +34,7 @@ def objection(run: Run, checkout: Checkout) -> str | None:
         if not (answer.failure and answer.failure.reason in choose.UNAVAILABLE):
             break
     if failure := answer.failure:
-        advice = f"\n\n{judge.login_advice}" if failure.reason == "auth" else ""
+        advice = f"\n\n{judge.login_advice}" if failure.reason == Reason.AUTH else ""
         return f"The judge, {judge.name}, failed ({failure.reason}): {markup.inline(failure.message)}{advice}"
     passed, why = _verdict(answer.text, code)
     if passed is None:
@@ -48,7 +49,7 @@ def _ask(run: Run, checkout: Checkout, judge: Agent, code: str) -> Answer:
     try:
         run.secrets(judge.settings.secrets)
     except AutoError as error:
-        return Answer(failure=Failure("auth", error.message))
+        return Answer(failure=Failure(Reason.AUTH, error.message))
     run.observer.stage(f"Asking {judge.name} to judge")
     answer, _ = invoke.agent(run, checkout, judge, _prompt(run, code), judging=True)
     invoke.count_spending(run, answer)

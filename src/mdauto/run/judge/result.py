@@ -5,14 +5,12 @@ import re
 from typing import Any, NoReturn
 
 from mdauto import files, limits, markup
+from mdauto.errors import RunFailure
 from mdauto.run.run import RESULT, Run
+from mdauto.vocabulary import Reason
 from mdauto.workspace.scratch.checkout import Checkout
 
 _DEEPEST = 32
-
-
-class Unusable(Exception):
-    """The child's answer fails the run, for a `logic` reason."""
 
 
 def take_report(run: Run, report: str) -> None:
@@ -37,22 +35,22 @@ def take_result(run: Run, checkout: Checkout) -> None:
     if not content or not content.strip():
         return
     if len(content) > limits.RESULT_BYTES:
-        raise Unusable(f"$AUTO_RESULT is over {limits.RESULT_BYTES // limits.MB} MB.")
+        raise RunFailure(Reason.LOGIC, f"$AUTO_RESULT is over {limits.RESULT_BYTES // limits.MB} MB.")
     result = _parse("$AUTO_RESULT", markup.decode(content))
     if not isinstance(result, dict) or _depth(result) > _DEEPEST:
-        raise Unusable(f"$AUTO_RESULT must be a JSON object, nested at most {_DEEPEST} deep.")
+        raise RunFailure(Reason.LOGIC, f"$AUTO_RESULT must be a JSON object, nested at most {_DEEPEST} deep.")
     result = run.mask.data(result)
     if summary := result.get("summary"):
         run.receipt.summary = markup.one_line(summary if isinstance(summary, str) else json.dumps(summary))
     for key in ("metrics", "memory"):
         value = result.get(key)
         if not isinstance(value, dict | None):
-            raise Unusable(f"`{key}` in $AUTO_RESULT must be a JSON object.")
+            raise RunFailure(Reason.LOGIC, f"`{key}` in $AUTO_RESULT must be a JSON object.")
         if len(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()) > limits.MEMORY_BYTES:
-            raise Unusable(f"`{key}` in $AUTO_RESULT is over {limits.MEMORY_BYTES // limits.KB} KB.")
+            raise RunFailure(Reason.LOGIC, f"`{key}` in $AUTO_RESULT is over {limits.MEMORY_BYTES // limits.KB} KB.")
         setattr(run.receipt, key, value)
     if str(result.get("status")).strip().lower() in ("failed", "fail", "failure", "error"):
-        raise Unusable(run.receipt.summary if result.get("summary") else "The run reported that it failed.")
+        raise RunFailure(Reason.LOGIC, (summary and run.receipt.summary) or "The run reported that it failed.")
 
 
 def take_json_report(run: Run) -> None:
@@ -69,9 +67,11 @@ def take_json_report(run: Run) -> None:
         try:
             misfit = best_match(Draft202012Validator(run.contract.output_schema).iter_errors(document))
         except RecursionError:
-            raise Unusable("The report or `output_schema` is nested too deeply to check.") from None
+            raise RunFailure(Reason.LOGIC, "The report or `output_schema` is nested too deeply to check.") from None
         if misfit:
-            raise Unusable(f"The report does not fit `output_schema`: at {misfit.json_path}, {misfit.message[:300]}")
+            raise RunFailure(
+                Reason.LOGIC, f"The report does not fit `output_schema`: at {misfit.json_path}, {misfit.message[:300]}"
+            )
     if run.contract.render == "digest":
         _attach_digest(run, document)
     else:
@@ -88,7 +88,7 @@ def _attach_digest(run: Run, document: Any) -> None:
             raise facts.Unfit("it is nested too deeply")
         digest = facts.checked(run.mask.data(document), title=run.contract.title, date=receipt.date)
     except facts.Unfit as unfit:
-        raise Unusable(f"The digest did not pass its check: {unfit}.") from None
+        raise RunFailure(Reason.LOGIC, f"The digest did not pass its check: {unfit}.") from None
     outcome.attachments[attachment_name(run.id)] = layout.as_html(digest).encode()
     outcome.report = layout.as_markdown(digest)
     receipt.summary = receipt.summary or markup.one_line(digest.headline)
@@ -105,7 +105,7 @@ def _parse(what: str, source: str) -> Any:
     try:
         return json.loads(source, parse_constant=refuse, parse_float=finite)
     except (ValueError, RecursionError) as error:
-        raise Unusable(f"{what} is not JSON: {error}.") from None
+        raise RunFailure(Reason.LOGIC, f"{what} is not JSON: {error}.") from None
 
 
 def _depth(value: Any) -> int:

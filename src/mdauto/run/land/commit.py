@@ -11,6 +11,7 @@ from mdauto.errors import AutoError
 from mdauto.run import held, report
 from mdauto.run.land.generate import NotGenerated, generate
 from mdauto.run.run import Run
+from mdauto.vocabulary import Reason, Status
 from mdauto.workspace.git.merge import Conflict
 from mdauto.workspace.landing import lander, ledgers
 from mdauto.workspace.landing.edits import Edit, LogEntry, Merge, Proposal
@@ -46,11 +47,11 @@ def _land(run: Run) -> Receipt:
     place = lander.Place(outcome.branch, outcome.base_commit)
     generated: list[PageChange] = []
     turn = None
-    if run.receipt.status == "promoted" and outcome.pages:
+    if run.receipt.status == Status.PROMOTED and outcome.pages:
         try:
             generated, turn = generated_and_turn(run, outcome.pages, place)
         except NotGenerated as cause:
-            outcome.hold("check", str(cause))
+            outcome.hold(Reason.CHECK, str(cause))
     result = lander.land(
         workspace.repo,
         lambda versions: compose(workspace, outcome, generated, versions),
@@ -87,15 +88,15 @@ def decided(outcome: Outcome, generated: Sequence[PageChange], versions: Version
     """The outcome as it stands against the repository now, and its edits to pages."""
     outcome = copy(outcome)
     outcome.receipt, outcome.notes = replace(outcome.receipt), list(outcome.notes)
-    if outcome.receipt.status != "promoted":
+    if outcome.receipt.status != Status.PROMOTED:
         return outcome, []
     try:
         edits = versions.rebased([*outcome.pages, *generated])
     except Conflict as conflict:
-        outcome.hold("conflict", f"{markup.inline(str(conflict), 500)}.")
+        outcome.hold(Reason.CONFLICT, f"{markup.inline(str(conflict), 500)}.")
         return outcome, []
     outcome.receipt.changed = sorted(edit.path for edit in edits)
-    outcome.receipt.status = "promoted" if edits else "no-op"
+    outcome.receipt.status = Status.PROMOTED if edits else Status.NO_OP
     return outcome, edits
 
 
@@ -128,7 +129,7 @@ def compose(
     written = _attachments(outcome, folder, taken | {stem + suffix for suffix in (".md", ".json", ".diff")})
     if outcome.json_report is not None:
         written[outputs.beside(output, ".json")] = outcome.json_report.encode()
-    if receipt.status == "held" and outcome.pages:
+    if receipt.status == Status.HELD and outcome.pages:
         written |= _patch(workspace, outcome)
     edits: list[Edit] = [Merge(output, None, render_output(receipt, report.body(outcome))), *page_edits]
     edits += [Merge(path, None, content) for path, content in written.items()]

@@ -5,6 +5,7 @@ from mdauto.run import held, report
 from mdauto.run.land import commit
 from mdauto.run.land.generate import NotGenerated, generate
 from mdauto.run.run import Run
+from mdauto.vocabulary import Reason, Status
 from mdauto.workspace.git import patch
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record.outcome import PageChange
@@ -14,14 +15,14 @@ from mdauto.workspace.record.receipt import Receipt
 def conclude(run: Run) -> Receipt:
     workspace, head = run.workspace, run.workspace.repo.head().commit
     generated: list[PageChange] = []
-    if run.receipt.status == "promoted" and run.contract.generates:
+    if run.receipt.status == Status.PROMOTED and run.contract.generates:
         try:
             generated = generate(run, run.outcome.pages, Versions(workspace.repo, head))
         except NotGenerated as cause:
-            run.outcome.hold("check", str(cause))
+            run.outcome.hold(Reason.CHECK, str(cause))
     outcome, _ = commit.decided(run.outcome, generated, Versions(workspace.repo, head))
     files.replace(held.local_file(workspace, run.id), patch.make(workspace.repo, [*outcome.pages, *generated]))
     files.replace(run.folder / "output.md", report.body(outcome).encode())
-    workspace.history.add_local(outcome.receipt)
-    workspace.journal.drop(run.id)
+    run.receipt = outcome.receipt
+    run.record_locally()
     return outcome.receipt

@@ -4,6 +4,8 @@ from copy import copy
 from dataclasses import replace
 from datetime import datetime
 
+from mdauto.vocabulary import Reason, RunTrigger, Status
+from mdauto.workspace.db.runs import Filter, Kind
 from mdauto.workspace.record.outcome import Outcome
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
@@ -19,23 +21,21 @@ def marked(workspace: Workspace, outcome: Outcome) -> Outcome:
     outcome = copy(outcome)
     outcome.receipt = replace(outcome.receipt, duplicate_of=first.run, test=True, slot=None, key=None, memory=None)
     outcome.notes = list(outcome.notes)
-    if outcome.receipt.status == "promoted" or outcome.receipt.reason == "conflict":  # a tick accepts those
-        outcome.hold("review", note)
+    if outcome.receipt.status == Status.PROMOTED or outcome.receipt.reason == Reason.CONFLICT:  # a tick accepts those
+        outcome.hold(Reason.REVIEW, note)
     else:
         outcome.notes.insert(0, note)
     return outcome
 
 
 def _first(workspace: Workspace, receipt: Receipt) -> Receipt | None:
-    value: object
     if receipt.slot:
-        where, value = "slot = ? AND status != 'failed'", datetime.fromisoformat(receipt.slot).timestamp()
-    elif receipt.key and receipt.trigger != "event":
-        where, value = "key = ?", receipt.key
+        kinds, same = [Kind.NOT_FAILED], Filter(slot=datetime.fromisoformat(receipt.slot))
+    elif receipt.key and receipt.trigger != RunTrigger.EVENT:
+        kinds, same = [], Filter(key=receipt.key)
     else:
         return None
     workspace.history.refresh()
-    others = workspace.history.anywhere(
-        f"slug = ? AND run != ? AND NOT local AND {where}", receipt.slug, receipt.run, value
-    )
+    same |= Filter(slug=receipt.slug, other_than=receipt.run)
+    others = workspace.history.anywhere(Kind.COMMITTED, *kinds, **same)
     return others[-1] if others else None

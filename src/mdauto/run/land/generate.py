@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from mdauto import markup
 from mdauto.contract.targets import Targets, fold
+from mdauto.errors import AutoError
 from mdauto.run.execute import invoke
 from mdauto.run.prepare import RunInputs, prepare
 from mdauto.run.run import Run
@@ -29,7 +30,7 @@ def generate(run: Run, pages: Sequence[PageChange], versions: Versions) -> list[
     if run.outcome.programs not in (None, programs.digest_of(workspace.root, commands)):
         raise NotGenerated("The scripts that `generates` runs have changed since the run began.")
     scripts, targets = programs.executed_by(workspace.root, commands), programs.targets_of(workspace, contract)
-    inputs = RunInputs.now(workspace, contract, versions.commit, run.folder / "generate")
+    inputs = RunInputs.of(run, versions.commit, run.folder / "generate")
     try:
         with pool.borrowed(workspace.repo, run.id) as checkout:
             # A script that is not committed yet must work, but no draft may find its way into a derived file.
@@ -39,7 +40,10 @@ def generate(run: Run, pages: Sequence[PageChange], versions: Versions) -> list[
                     checkout.lay(edit.path, edit.new)
             for command in commands:
                 run.observer.stage("Rebuilding generated files")
-                ending = run.shell(command, checkout, "generate", with_secrets=False)
+                try:
+                    ending = run.shell(command, checkout, "generate", with_secrets=False)
+                except AutoError as error:
+                    raise NotGenerated(f"`generates` could not run: {markup.inline(str(error), 1000)}") from None
                 if ending.exit_code != 0:
                     raise NotGenerated(invoke.complaint(run, "A command of `generates`", ending))
             checkout.take_outputs(run.folder / "generate")

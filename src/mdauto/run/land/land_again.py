@@ -5,6 +5,7 @@ from mdauto.run.land import commit, recover
 from mdauto.run.land.generate import NotGenerated, generate
 from mdauto.run.request import Observer
 from mdauto.run.run import Run
+from mdauto.vocabulary import Reason, Status
 from mdauto.workspace import programs
 from mdauto.workspace.landing.edits import Proposal
 from mdauto.workspace.landing.versions import Versions
@@ -15,11 +16,11 @@ from mdauto.workspace.workspace import Workspace
 
 def composed(workspace: Workspace, observer: Observer, outcome: Outcome, at_tip: Versions) -> tuple[Proposal, Receipt]:
     run, generated = recover.revived(workspace, outcome, observer), []
-    if run.receipt.status == "promoted" and run.contract.generates:
+    if run.receipt.status == Status.PROMOTED and run.contract.generates:
         try:
             generated = _generated(run, at_tip)
         except NotGenerated as cause:
-            outcome.hold("check", str(cause))
+            outcome.hold(Reason.CHECK, str(cause))
     return commit.compose(workspace, outcome, generated, at_tip)
 
 

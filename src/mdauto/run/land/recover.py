@@ -4,27 +4,30 @@ import os
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mdauto import clock, files
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
+from mdauto.run.follow_up import queue
 from mdauto.run.request import Observer, RunRequest
+from mdauto.run.run import Run
+from mdauto.vocabulary import Reason, Status
 from mdauto.workspace.landing import intent_log, lander
 from mdauto.workspace.record.outcome import Outcome
 from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.scratch import pool
 from mdauto.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from mdauto.run.run import Run
 
 _STOPPED = "It was stopped with `auto stop`."
 _ABANDONED = "It was opened with `auto begin`, and not finished within its timeout."
 
 
-def recover(workspace: Workspace, observer: Observer) -> list[Receipt]:
-    """The runs that this landed."""
-    landed = _land_orphans(workspace, observer)
+def recover(workspace: Workspace, observer: Observer, tried: set[str] | None = None) -> list[Receipt]:
+    """Finish or record every run that a crash or a busy git left in the journal. Return the runs that landed.
+
+    `tried` collects their ids, and those that it has already are left alone.
+    """
+    landed = _land_orphans(workspace, observer, set() if tried is None else tried)
     for file in sorted(workspace.journal.file("any").parent.glob(f"*{intent_log.LANDED}")):
         if claim := workspace.journal.claim(file.stem):
             with claim, suppress(AutoError, OSError):  # such as a run on another branch, which waits for that
@@ -36,15 +39,14 @@ def recover(workspace: Workspace, observer: Observer) -> list[Receipt]:
 
 def _enqueue_follow_ups(workspace: Workspace, outcome: Outcome, receipt: Receipt) -> None:
     """Until this is done the landed entry stays, so that a kill does not cost a run its hooks or pull requests."""
-    from mdauto.run.follow_up import close_out
-
-    close_out.enqueue_follow_ups(workspace, outcome, receipt)
+    queue.enqueue(workspace, outcome, receipt)
     workspace.journal.file(receipt.run).with_suffix(intent_log.LANDED).unlink(missing_ok=True)
 
 
-def _land_orphans(workspace: Workspace, observer: Observer) -> list[Receipt]:
+def _land_orphans(workspace: Workspace, observer: Observer, tried: set[str]) -> list[Receipt]:
     journal = workspace.journal
-    orphans = [run for run in journal.ids() if not journal.is_claimed(run)]
+    orphans = [run for run in journal.ids() if run not in tried and not journal.is_claimed(run)]
+    tried.update(orphans)
     if not orphans and not intent_log.is_unfinished(workspace.repo):
         return []
     from mdauto.integrations.process import reaper
@@ -66,16 +68,14 @@ def _land_orphans(workspace: Workspace, observer: Observer) -> list[Receipt]:
         with claim:
             outcome = journal.read(run)
             receipt = _conclude(workspace, outcome, observer) if outcome else None
-        if receipt and receipt.status != "pending":
+        if receipt and receipt.status != Status.PENDING:
             landed.append(receipt)
         elif receipt and (workspace.repo.git_dir / "index.lock").exists():
             break  # the rest would each wait for the same lock
     return landed
 
 
-def revived(workspace: Workspace, outcome: Outcome, observer: Observer) -> "Run":
-    from mdauto.run.run import Run
-
+def revived(workspace: Workspace, outcome: Outcome, observer: Observer) -> Run:
     return Run(workspace, Contract.from_data(outcome.contract), RunRequest(outcome.receipt.slug), outcome, observer)
 
 
@@ -86,20 +86,17 @@ def _conclude(workspace: Workspace, outcome: Outcome, observer: Observer) -> Rec
         if expires := outcome.lease["expires"]:  # else its runner died while opening or finishing it
             if not stopped and clock.now() < datetime.fromisoformat(expires):
                 return None
-            outcome.fail(*(("stopped", _STOPPED) if stopped else ("timeout", _ABANDONED)))
+            outcome.fail(*((Reason.STOPPED, _STOPPED) if stopped else (Reason.TIMEOUT, _ABANDONED)))
         end_lease(run)
     for leftover in ("snapshot", "generate", "written"):
         files.remove(run.folder / leftover)
     if run.receipt.dry_run:
-        workspace.history.add_local(run.receipt)
-        workspace.journal.drop(run.id)
+        run.record_locally()
         return None
     return land_or_keep(run)
 
 
-def end_lease(run: "Run") -> None:
-    from mdauto.workspace.scratch import pool
-
+def end_lease(run: Run) -> None:
     lease, run.outcome.lease = run.outcome.lease, None
     run.save()
     if lease:
@@ -108,11 +105,11 @@ def end_lease(run: "Run") -> None:
         files.remove(run.folder / "snapshot")
 
 
-def land_or_keep(run: "Run") -> Receipt:
+def land_or_keep(run: Run) -> Receipt:
     from mdauto.run.land import commit
 
     waiting, receipt = run.outcome.waiting, commit.land(run)
-    if receipt.status != "pending":
+    if receipt.status != Status.PENDING:
         with suppress(AutoError, OSError):  # the next command that writes does it
             _enqueue_follow_ups(run.workspace, run.outcome, receipt)
     elif run.outcome.waiting != waiting:

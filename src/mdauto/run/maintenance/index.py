@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from mdauto import files, markup, text
-from mdauto.run.land import recover
 from mdauto.run.maintenance import proposal
 from mdauto.run.request import Observer
+from mdauto.run.session import Session
 from mdauto.workspace.catalog import FOLDER
 from mdauto.workspace.landing import lander, ledgers
 from mdauto.workspace.landing.edits import Block, Edit, Proposal
@@ -36,7 +36,12 @@ def automations_edit(workspace: Workspace, path: str) -> Block:
 
 
 def refresh(workspace: Workspace, observer: Observer) -> Refreshed:
-    recover.recover(workspace, observer)
+    """Refresh the wiki's index and the guide's list of automations, as one commit."""
+    with Session(workspace, observer):
+        return _refresh(workspace)
+
+
+def _refresh(workspace: Workspace) -> Refreshed:
     repo, guide = workspace.repo, guide_path(workspace)
     listing = automations_edit(workspace, guide) if guide else None
     paths = [workspace.index_path, *filter(None, [guide])]

@@ -5,12 +5,12 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from mdauto import clock, files
-from mdauto.run.follow_up import close_out
-from mdauto.run.land import recover
 from mdauto.run.maintenance import proposal
 from mdauto.run.request import Observer
 from mdauto.run.review import queries
-from mdauto.workspace import history
+from mdauto.run.session import Session
+from mdauto.workspace.db import follow_ups, run_index, runs
+from mdauto.workspace.db.runs import Filter, Kind
 from mdauto.workspace.git import objects
 from mdauto.workspace.landing import lander
 from mdauto.workspace.landing.edits import DropLogEntries, Edit, Merge, Proposal
@@ -29,14 +29,18 @@ class Pruned(NamedTuple):
 
 
 def prune(workspace: Workspace, age: timedelta, observer: Observer, *, dry_run: bool = False) -> Pruned:
-    if not dry_run:
-        recover.recover(workspace, observer)
+    """Remove the outputs, log entries and transcripts that are older than `age`."""
+    with Session(workspace, observer, dry_run=dry_run):
+        return _prune(workspace, age, observer, dry_run=dry_run)
+
+
+def _prune(workspace: Workspace, age: timedelta, observer: Observer, *, dry_run: bool) -> Pruned:
     cutoff, needed = clock.now() - age, _needed(workspace)
-    runs = workspace.history.landed()
-    today = {_folder(run) for run in runs if run.date >= (clock.now() - timedelta(days=1)).date().isoformat()}
+    landed = workspace.history.landed()
+    today = {_folder(run) for run in landed if run.date >= (clock.now() - timedelta(days=1)).date().isoformat()}
     # A day's folder goes whole, since attachments do not say whose they are. A name is never freed while it can recur.
-    kept = today | {_folder(run) for run in runs if run.started_at >= cutoff or run.run in needed}
-    old = [run for run in runs if _folder(run) not in kept]
+    kept = today | {_folder(run) for run in landed if run.started_at >= cutoff or run.run in needed}
+    old = [run for run in landed if _folder(run) not in kept]
 
     def compose(versions: Versions) -> tuple[Proposal, tuple[int, int]]:
         edits, gone = _deletions(workspace, versions, {_folder(run) for run in old})
@@ -63,10 +67,9 @@ def _folder(run: Receipt) -> str:
 
 def _needed(workspace: Workspace) -> set[str]:
     """What the state, the next run, the audit and the inbox rest on, even in a shallow clone."""
-    slugs = [slug for (slug,) in workspace.database.rows("SELECT DISTINCT slug FROM runs")]
-    kinds = ("NOT test", history.COMPLETED, history.DID_WORK, history.TAKEN_IN, "slot IS NOT NULL")
-    latest = [workspace.history.last(slug, where) for slug in slugs for where in kinds]
-    owed = {debt["run"] for debt in workspace.database.facts(close_out.PUBLICATIONS).values()}
+    kinds = (Kind.NOT_TEST, Kind.COMPLETED, Kind.DID_WORK, Kind.TAKEN_IN, Kind.HAS_SLOT)
+    latest = [workspace.history.last(slug, kind) for slug in runs.slugs(workspace.database) for kind in kinds]
+    owed = {each.job["run"] for each in follow_ups.PUBLICATIONS.all(workspace.database).values()}
     return {run.run for run in (*latest, *queries.awaiting_decision(workspace)) if run} | owed
 
 
@@ -85,15 +88,13 @@ def _deletions(workspace: Workspace, versions: Versions, folders: set[str]) -> t
 
 
 def _old_transcripts(workspace: Workspace, cutoff: datetime, needed: set[str]) -> list[str]:
-    old = {run for (run,) in workspace.database.rows("SELECT run FROM runs WHERE started < ?", cutoff.timestamp())}
+    old = runs.ids(workspace.database, [], Filter(started_until=cutoff))
     present = {folder.name for folder in workspace.journal.transcripts.glob("*")}
     return sorted((old & present) - needed - set(workspace.journal.ids()))
 
 
 def _prune_local(workspace: Workspace, cutoff: datetime) -> None:
-    newest = "SELECT max(slot) FROM runs AS other WHERE other.slug = runs.slug AND slot IS NOT NULL"
-    skips = f"status = 'skipped' AND started < ? AND (slot IS NULL OR slot < ({newest}))"
-    workspace.database.rows(f"DELETE FROM runs WHERE local AND {skips}", cutoff.timestamp())
+    run_index.delete_old_skips(workspace.database, cutoff)
     if not workspace.journal.ids():
         files.remove(workspace.local / "keys")
     pool.wipe_idle(workspace.repo, keep=1)

@@ -7,14 +7,14 @@ from mdauto import clock, files, limits
 from mdauto.run.land import recover
 from mdauto.run.maintenance import proposal
 from mdauto.run.request import Observer
+from mdauto.vocabulary import Decision
 from mdauto.workspace import scan
 from mdauto.workspace.git import commits
 from mdauto.workspace.landing import lander, ledgers
 from mdauto.workspace.landing.edits import Busy, Edit, KeepBothSides, LogEntry, Proposal, StateKeys, apply_all, by_path
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record import log, outputs, state
-from mdauto.workspace.record.receipt import Receipt, digest
-from mdauto.workspace.scan import DecisionRecord
+from mdauto.workspace.record.receipt import DecisionRecord, Receipt, digest
 from mdauto.workspace.workspace import Workspace
 
 
@@ -82,7 +82,7 @@ def _edits(workspace: Workspace, records: list[Receipt | DecisionRecord], commit
     derived |= {slug: state.blank() for slug in _damaged_entries(workspace, files.read(workspace.root / state.PATH))}
     for record in records:
         receipt = receipts.get(record.run)
-        if receipt and not receipt.test and (record is receipt or record.decision == "accepted"):
+        if receipt and not receipt.test and (record is receipt or record.decision == Decision.ACCEPTED):
             advance = state.after_run if record is receipt else state.after_accept
             derived[receipt.slug] = advance(derived.get(receipt.slug) or state.blank(), receipt)
 

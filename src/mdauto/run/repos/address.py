@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from mdauto import markup
 from mdauto.run.repos.failures import RepoError
+from mdauto.vocabulary import Reason
 
 _HOST = r"(?P<host>\w[\w.-]*|\[[0-9a-fA-F:]+\])"
 _URL = re.compile(
@@ -70,7 +71,9 @@ def locate(repo: Repo, workspace: Path) -> Address:
             return _local(folder)
         if found := _SCP_LIKE.fullmatch(text):
             return Address(text, "ssh", found["path"], found["host"].lower())
-    raise RepoError("config", f"`{markup.one_line(without_credentials(text))}` is not a repository's address.", _FORMS)
+    raise RepoError(
+        Reason.CONFIG, f"`{markup.one_line(without_credentials(text))}` is not a repository's address.", _FORMS
+    )
 
 
 def _from_url(found: re.Match[str]) -> Address:

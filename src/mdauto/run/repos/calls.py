@@ -7,6 +7,7 @@ from mdauto import markup
 from mdauto.run.repos import github
 from mdauto.run.repos.address import Address
 from mdauto.run.repos.failures import RepoError
+from mdauto.vocabulary import Reason
 from mdauto.workspace.git import network, objects
 from mdauto.workspace.git.command import Git
 from mdauto.workspace.git.network import reason_for
@@ -27,7 +28,7 @@ class Calls:
         return max(0.0, self._deadline - time.monotonic())
 
     def too_late(self) -> RepoError:
-        return RepoError("network", f"Work on {self.address} did not finish within {self._timeout:g} s.")
+        return RepoError(Reason.NETWORK, f"Work on {self.address} did not finish within {self._timeout:g} s.")
 
     def run(self, git: Git, *args: str, stdin: bytes = b"") -> str:
         try:

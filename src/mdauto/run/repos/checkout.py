@@ -11,6 +11,7 @@ from mdauto.run.repos.address import Repo, locate
 from mdauto.run.repos.calls import Calls, isolated
 from mdauto.run.repos.failures import RepoError
 from mdauto.run.repos.mirror import Mirror
+from mdauto.vocabulary import Reason
 from mdauto.workspace.git.command import Git, nul_separated
 from mdauto.workspace.git.objects import SUBMODULE
 
@@ -55,7 +56,7 @@ def changes(repo: Repo, *, workspace: Path, cache: Path, folder: Path, base: str
         return b""
     if not stat.S_ISDIR(found.st_mode):
         message = f"The run replaced the checkout of {repo.folder_name} with a link or a file."
-        raise RepoError("config", message, "Have it edit the files in place.")
+        raise RepoError(Reason.CONFIG, message, "Have it edit the files in place.")
     calls, folder = Calls(locate(repo, workspace), _SECONDS_TO_COMPARE), folder.absolute()
     mirror = Mirror(cache, calls)
     mirror.require(base)
@@ -98,4 +99,6 @@ def _stage(calls: Calls, git: Git, repo: Repo) -> None:
 
 def _too_large(repo: Repo) -> RepoError:
     message = f"The edits in {repo.folder_name} are over {limits.PAGE_BYTES // limits.MB} MB."
-    return RepoError("config", message, "Have the run delete what it builds or downloads, or list that in .gitignore.")
+    return RepoError(
+        Reason.CONFIG, message, "Have the run delete what it builds or downloads, or list that in .gitignore."
+    )

@@ -1,17 +1,16 @@
 """Why a repository could not be used, in the classes that decide whether a run is tried again."""
 
-from mdauto.errors import AutoError
-from mdauto.workspace.git.network import Reason
+from mdauto.errors import RunFailure
+from mdauto.vocabulary import Reason
 
 FIXES: dict[Reason, str] = {
-    "auth": "Check the address. For GitHub over https, list GITHUB_TOKEN in the contract's `secrets`; "
+    Reason.AUTH: "Check the address. For GitHub over https, list GITHUB_TOKEN in the contract's `secrets`; "
     "otherwise make `git ls-remote` work on it without asking anything.",
-    "config": "Check this entry of `repos`, and that git can use the repository from a terminal.",
-    "network": "Check the connection, then try again. A large repository may need a longer `timeout`.",
+    Reason.CONFIG: "Check this entry of `repos`, and that git can use the repository from a terminal.",
+    Reason.NETWORK: "Check the connection, then try again. A large repository may need a longer `timeout`.",
 }
 
 
-class RepoError(AutoError):
+class RepoError(RunFailure):
     def __init__(self, reason: Reason, message: str, fix: str = "") -> None:
-        super().__init__(message, fix or FIXES[reason])
-        self.reason = reason
+        super().__init__(reason, message, fix or FIXES[reason])

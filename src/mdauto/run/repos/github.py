@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from mdauto import markup
 from mdauto.run.repos.address import Address
 from mdauto.run.repos.failures import RepoError
+from mdauto.vocabulary import Reason
 
 if TYPE_CHECKING:
     import httpx
@@ -54,22 +55,22 @@ class PullRequests:
                 return earlier
             if "draft pull requests are not supported" in response.text.lower():
                 message = f"The branch {branch} is pushed, but {self._address} does not offer draft pull requests."
-                raise RepoError("config", message, "Open the pull request yourself, from that branch.")
+                raise RepoError(Reason.CONFIG, message, "Open the pull request yourself, from that branch.")
         return self._link(self._answer(response))
 
     def _send(self, method: str, **content: Any) -> "httpx.Response":
         import httpx
 
         if not (self._token.isascii() and self._token.isprintable()):
-            raise RepoError("auth", "The GitHub token has characters that no token has.", "Set the secret again.")
+            raise RepoError(Reason.AUTH, "The GitHub token has characters that no token has.", "Set the secret again.")
         headers = _HEADERS | {"Authorization": f"Bearer {self._token}"}
         timeout = max(self._seconds_left(), 0.01)
         try:  # A renamed repository redirects. httpx drops the token on the way to another host.
             return httpx.request(method, self._url, headers=headers, timeout=timeout, follow_redirects=True, **content)
         except (httpx.InvalidURL, httpx.UnsupportedProtocol):
-            raise RepoError("config", "GitHub's API has no valid address.", "Check GITHUB_API_URL.") from None
+            raise RepoError(Reason.CONFIG, "GitHub's API has no valid address.", "Check GITHUB_API_URL.") from None
         except httpx.HTTPError as error:
-            raise RepoError("network", f"GitHub's API could not be reached for {self._address}: {error}") from None
+            raise RepoError(Reason.NETWORK, f"GitHub's API could not be reached for {self._address}: {error}") from None
 
     def _answer(self, response: "httpx.Response") -> Any:
         if response.is_success:
@@ -80,10 +81,10 @@ class PullRequests:
         status, words = response.status_code, markup.one_line(response.text.replace(self._token, "***"), 400)
         message = f"GitHub answered {status} for {self._address}: {words}"
         if status >= 500 or status == 429 or (status == 403 and "rate limit" in words.lower()):
-            raise RepoError("network", message, "Try again later.")
+            raise RepoError(Reason.NETWORK, message, "Try again later.")
         if status in (401, 403, 404):  # 404 is also what a private repository says to a stranger
-            raise RepoError("auth", message, _ACCESS)
-        raise RepoError("config", message)
+            raise RepoError(Reason.AUTH, message, _ACCESS)
+        raise RepoError(Reason.CONFIG, message)
 
     def _link(self, pull_request: Any) -> str:
         if not isinstance(pull_request, dict) or "html_url" not in pull_request:
@@ -92,4 +93,4 @@ class PullRequests:
 
     def _not_github(self) -> RepoError:
         message = f"The API for {self._address} does not answer as GitHub does."
-        return RepoError("config", message, "Set GITHUB_API_URL to the API's address.")
+        return RepoError(Reason.CONFIG, message, "Set GITHUB_API_URL to the API's address.")

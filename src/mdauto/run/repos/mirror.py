@@ -7,6 +7,7 @@ from pathlib import Path
 from mdauto import files, locks, markup
 from mdauto.run.repos.calls import Calls, isolated
 from mdauto.run.repos.failures import RepoError
+from mdauto.vocabulary import Reason
 
 _REFS = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
 _FETCH = ("--quiet", "--prune", "--update-shallow", "--no-write-fetch-head", "--no-recurse-submodules")
@@ -31,7 +32,7 @@ class Mirror:
         remote, url = self.calls.connected(self.folder).using(*_UPKEEP), self.calls.address.url
         listing = self.calls.run(remote, "ls-remote", "--symref", "--", url, "HEAD", "refs/heads/*").splitlines()
         if not listing:
-            raise RepoError("config", f"{self.calls.address} has no default branch.", "Push a first commit to it.")
+            raise RepoError(Reason.CONFIG, f"{self.calls.address} has no default branch.", "Push a first commit to it.")
         self._prepare(like=listing[-1].partition("\t")[0])
         self.calls.run(remote, "fetch", *_FETCH, "--", url, *_REFS)
         for line in listing:
@@ -49,12 +50,12 @@ class Mirror:
             return branch
         missing = f"branch `{markup.one_line(branch)}`" if branch else "default branch"
         fix = f"Set `branch` to one of: {markup.some(list(branches))}."
-        raise RepoError("config", f"{self.calls.address} has no {missing}.", fix)
+        raise RepoError(Reason.CONFIG, f"{self.calls.address} has no {missing}.", fix)
 
     def require(self, commit: str) -> None:
         if not (self.folder.is_dir() and self.git.succeeds("cat-file", "-e", "--", f"{commit}^{{commit}}")):
             message = f"The commit that the run started from, {commit[:12]} of {self.calls.address}, is gone."
-            raise RepoError("config", message, "Run the automation again.")
+            raise RepoError(Reason.CONFIG, message, "Run the automation again.")
 
     def _prepare(self, like: str) -> None:
         if (self.folder / "HEAD").exists():

@@ -9,6 +9,7 @@ from mdauto.run.repos.address import Repo, locate
 from mdauto.run.repos.calls import Calls
 from mdauto.run.repos.failures import RepoError
 from mdauto.run.repos.mirror import Mirror
+from mdauto.vocabulary import Reason
 from mdauto.workspace.git import network
 from mdauto.workspace.git.command import Git
 
@@ -42,7 +43,7 @@ def publish(
         target = repo.branch or default
         if branch in (default, target) or not mirror.git.succeeds("check-ref-format", f"refs/heads/{branch}"):
             message = f"`{markup.one_line(branch)}` cannot be a run's own branch in {address}."
-            raise RepoError("config", message, "Use a new branch, such as auto/SLUG/RUN.")
+            raise RepoError(Reason.CONFIG, message, "Use a new branch, such as auto/SLUG/RUN.")
         # Asked before pushing, because a merged pull request's branch is often deleted.
         if pull_requests and (earlier := pull_requests.find(branch)):
             return earlier
@@ -80,7 +81,7 @@ def _push_once(mirror: Mirror, branch: str, base: str, tree: str, title: str, au
             calls.connected(mirror.folder), "push", *_PUSH, "--", calls.address.url, f"{commit}:refs/heads/{branch}"
         )
     except RepoError as error:
-        if error.reason != "config":
+        if error.reason != Reason.CONFIG:
             raise
         mirror.update()  # the push of a runner that was killed may have arrived meanwhile
         if not _is_pushed(mirror, branch, base, tree):
@@ -96,4 +97,4 @@ def _is_pushed(mirror: Mirror, branch: str, base: str, tree: str) -> bool:
     if f"{tree} {base}" in commits.splitlines():
         return True
     message = f"{mirror.calls.address} already has a branch {branch}, with other changes."
-    raise RepoError("config", message, "Rename or delete that branch, or apply the run's patch yourself.")
+    raise RepoError(Reason.CONFIG, message, "Rename or delete that branch, or apply the run's patch yourself.")

@@ -12,11 +12,13 @@ from mdauto.contract.model import Contract
 from mdauto.contract.targets import INSTRUCTION_FILES, Targets, fold
 from mdauto.errors import AutoError
 from mdauto.run import held
-from mdauto.run.follow_up import close_out, hooks
+from mdauto.run.follow_up import hooks, publications
 from mdauto.run.land import commit, recover
 from mdauto.run.land.generate import NotGenerated
 from mdauto.run.request import Observer
 from mdauto.run.review import queries
+from mdauto.run.session import Session
+from mdauto.vocabulary import Decision, Status
 from mdauto.wiki import index
 from mdauto.workspace import programs
 from mdauto.workspace.git.merge import Conflict
@@ -25,17 +27,14 @@ from mdauto.workspace.landing.edits import Edit, LogEntry, Merge, Proposal
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record import log, outputs, state, trailers
 from mdauto.workspace.record.outcome import Outcome, PageChange
-from mdauto.workspace.record.receipt import VERSION, Receipt
-from mdauto.workspace.scan import DecisionRecord
+from mdauto.workspace.record.receipt import VERSION, DecisionRecord, Receipt
 from mdauto.workspace.workspace import Workspace
-
-REPAIR = "repair:"  # how the key of a repair's run starts
 
 
 class Decided(NamedTuple):
     run: str
     slug: str
-    decision: str
+    decision: Decision
     changed: list[str]
     commit: str
 
@@ -51,10 +50,9 @@ def accept(workspace: Workspace, prefix: str, observer: Observer) -> Decided:
         _require_undecided(receipt)
         contract = workspace.catalog.contract(receipt.slug)
         pages = [_with_index_block(workspace, page) for page in held.changes(workspace, receipt)]
-        (_require_own_files if is_repair(receipt) else _require_targets)(workspace, contract, pages)
-        decided = _land(workspace, receipt, "accepted", pages, contract, observer)
-        close_out.release_publications(workspace, receipt.run, wanted=True)
-    close_out.run_follow_ups(workspace, observer)
+        (_require_own_files if receipt.repair else _require_targets)(workspace, contract, pages)
+        decided = _land(workspace, receipt, Decision.ACCEPTED, pages, contract, observer)
+        publications.release(workspace, receipt.run)
     return _as_it_stands(workspace, decided)
 
 
@@ -75,10 +73,6 @@ def _require_targets(workspace: Workspace, contract: Contract, pages: Sequence[P
     if outside := [page.path for page in pages if not targets.allows(page.path) or fold(page.path) in ours]:
         fix = f"Add them to `wiki_targets` in {contract.path}, or reject the run."
         raise AutoError(f"{contract.slug} may no longer change {markup.some(outside)}, as its patch does.", fix)
-
-
-def is_repair(receipt: Receipt) -> bool:
-    return receipt.test and str(receipt.key).startswith(REPAIR)
 
 
 def is_new_script(path: str) -> bool:
@@ -107,24 +101,24 @@ def _require_own_files(workspace: Workspace, contract: Contract, pages: Sequence
 def reject(workspace: Workspace, prefix: str, observer: Observer) -> Decided:
     with _deciding(workspace, prefix, observer) as receipt:
         _require_undecided(receipt)
-        decided = _land(workspace, receipt, "rejected", [], _contract_if_valid(workspace, receipt), observer)
-        close_out.release_publications(workspace, receipt.run, wanted=False)
-    close_out.sync(workspace, observer)
+        decided = _land(workspace, receipt, Decision.REJECTED, [], _contract_if_valid(workspace, receipt), observer)
+        publications.cancel(workspace, receipt.run)
     return _as_it_stands(workspace, decided)
 
 
 def undo(workspace: Workspace, prefix: str, observer: Observer) -> Decided:
     with _deciding(workspace, prefix, observer) as receipt:
-        if receipt.decision == "undone":
+        if receipt.decision == Decision.UNDONE:
             raise AutoError(f"The run {receipt.run} has been undone already.")
-        if receipt.status != "promoted" and receipt.decision != "accepted":
-            fix = f"Use `auto reject {receipt.run}`." if receipt.status == "held" and not receipt.decision else ""
+        if receipt.status != Status.PROMOTED and receipt.decision != Decision.ACCEPTED:
+            fix = f"Use `auto reject {receipt.run}`." if receipt.status == Status.HELD and not receipt.decision else ""
             raise AutoError(f"The run {receipt.run} changed no page: it is {receipt.decision or receipt.status}.", fix)
         contract = _contract_if_valid(workspace, receipt)
         generated = Targets([path for step in (contract.generates if contract else ()) for path in step.paths])
         done = [page for page in queries.landed_changes(workspace, receipt) if not generated.allows(page.path)]
-        decided = _land(workspace, receipt, "undone", [_reversed(workspace, page) for page in done], contract, observer)
-    close_out.run_follow_ups(workspace, observer)
+        decided = _land(
+            workspace, receipt, Decision.UNDONE, [_reversed(workspace, page) for page in done], contract, observer
+        )
     return _as_it_stands(workspace, decided)
 
 
@@ -150,9 +144,7 @@ def _reversed(workspace: Workspace, page: PageChange) -> PageChange:
 @contextmanager
 def _deciding(workspace: Workspace, prefix: str, observer: Observer) -> Iterator[Receipt]:
     workspace.state()
-    recover.recover(workspace, observer)
-    close_out.sync(workspace, observer)
-    with locks.wait_for(workspace.local / "deciding"):
+    with Session(workspace, observer), locks.wait_for(workspace.local / "deciding"):
         workspace.history.refresh()
         receipt = queries.find(workspace, prefix)
         if receipt.commit is None:
@@ -166,7 +158,7 @@ def _deciding(workspace: Workspace, prefix: str, observer: Observer) -> Iterator
 def _require_undecided(receipt: Receipt) -> None:
     is_in_the_wiki = (receipt.decision or receipt.status) in ("promoted", "accepted")
     fix = f"`auto undo {receipt.run}` takes its changes back." if is_in_the_wiki else ""
-    if receipt.status != "held":
+    if receipt.status != Status.HELD:
         raise AutoError(f"The run {receipt.run} is not held: it is {queries.standing(receipt)}.", fix)
     if receipt.decision:
         raise AutoError(f"The run {receipt.run} has been {receipt.decision} already.", fix)
@@ -181,7 +173,7 @@ def _contract_if_valid(workspace: Workspace, receipt: Receipt) -> Contract | Non
 def _land(
     workspace: Workspace,
     receipt: Receipt,
-    decision: str,
+    decision: Decision,
     pages: Sequence[PageChange],
     contract: Contract | None,
     observer: Observer,
@@ -202,7 +194,7 @@ def _land(
         record = json.dumps({"version": VERSION, **facts, "changed": changed}, indent=2, ensure_ascii=False) + "\n"
         entry = log.decision_entry(receipt, title, decision, now.date().isoformat(), changed, workspace.log_path)
         edits: list[Edit] = [Merge(path, None, record.encode()), *page_edits, LogEntry(workspace.log_path, entry)]
-        if decision == "accepted" and receipt.memory is not None and not receipt.test:
+        if decision == Decision.ACCEPTED and receipt.memory is not None and not receipt.test:
             edits.append(ledgers.state_edit(versions, receipt.slug, lambda keys: state.after_accept(keys, receipt)))
         edits.append(builder.edit(versions[workspace.index_path].committed.content, page_edits))
         return Proposal(
@@ -217,8 +209,8 @@ def _land(
     return Decided(receipt.run, receipt.slug, decision, result.value, result.commit)
 
 
-def _way_out_of_conflict(receipt: Receipt, decision: str) -> str:
-    if decision == "undone":
+def _way_out_of_conflict(receipt: Receipt, decision: Decision) -> str:
+    if decision == Decision.UNDONE:
         return f"Nothing was changed. Undo later runs first, or edit the page by hand: see `auto show {receipt.run}`."
     return (
         "Nothing was changed. If those edits are not committed, commit them and try again. "

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from mdauto import files, markup
 from mdauto.errors import AutoError
 from mdauto.run import held, report
-from mdauto.workspace import history
+from mdauto.vocabulary import Decision, Status
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record import outputs
 from mdauto.workspace.record.outcome import Outcome, PageChange
 from mdauto.workspace.record.receipt import Receipt
@@ -26,10 +27,9 @@ class Details(NamedTuple):
 def runs(workspace: Workspace, slug: str | None, limit: int | None, *, quiet_ones: bool = True) -> list[Receipt]:
     """Newest first, with the pending on top."""
     slug = slug and markup.spelt(slug)  # SQLite takes no stray bytes
-    if slug and not workspace.history.anywhere("slug = ?", slug, limit=1):
+    if slug and not workspace.history.anywhere(slug=slug, limit=1):
         slug = workspace.catalog.known(slug)
-    where = ["slug = ?" if slug else "1", "1" if quiet_ones else f"NOT {history.QUIET}"]
-    recorded = workspace.history.runs(" AND ".join(where), *filter(None, [slug]), limit=limit)
+    recorded = workspace.history.runs(*([] if quiet_ones else [Kind.NOT_QUIET]), slug=slug or None, limit=limit)
     known = {run.run for run in recorded}
     waiting = [run for run in pending(workspace) if slug in (None, run.slug) and run.run not in known]
     return [*reversed(waiting), *recorded][:limit]
@@ -37,17 +37,17 @@ def runs(workspace: Workspace, slug: str | None, limit: int | None, *, quiet_one
 
 def pending(workspace: Workspace) -> list[Receipt]:
     unlanded = (_unlanded(workspace, outcome) for outcome in workspace.journal.outcomes())
-    return [receipt for receipt in unlanded if receipt.status == "pending" and not receipt.dry_run]
+    return [receipt for receipt in unlanded if receipt.status == Status.PENDING and not receipt.dry_run]
 
 
 def running(workspace: Workspace) -> list[Receipt]:
     unlanded = (_unlanded(workspace, outcome) for outcome in workspace.journal.outcomes())
-    return [receipt for receipt in unlanded if receipt.status == "running"]
+    return [receipt for receipt in unlanded if receipt.status == Status.RUNNING]
 
 
 def _unlanded(workspace: Workspace, outcome: Outcome) -> Receipt:
     if outcome.lease or workspace.journal.is_claimed(outcome.receipt.run):
-        return replace(outcome.receipt, status="running", reason=None, summary=None, finished=None)
+        return replace(outcome.receipt, status=Status.RUNNING, reason=None, summary=None, finished=None)
     return outcome.as_pending()
 
 
@@ -73,12 +73,10 @@ def standing(receipt: Receipt) -> str:
 
 def awaiting_decision(workspace: Workspace) -> list[Receipt]:
     """Held runs, newest first, less those that a newer run has overtaken or whose comparison is decided."""
-    undecided = "status = 'held' AND NOT EXISTS (SELECT 1 FROM decisions WHERE decisions.run = runs.run)"
-    compared = "json_extract(receipt, '$.comparison') IS NOT NULL"
-    found = workspace.history.landed(f"{undecided} AND ({compared} OR NOT {history.OVERTAKEN})")
+    found = workspace.history.landed(Kind.AWAITS_DECISION)
     if not any(run.comparison for run in found):
         return found
-    accepted = workspace.history.landed("run IN (SELECT run FROM decisions WHERE decision = 'accepted')")
+    accepted = workspace.history.landed(Kind.ACCEPTED)
     picked = {run.comparison for run in accepted if run.comparison}
     return [run for run in found if run.comparison not in picked]
 
@@ -88,8 +86,8 @@ def landed_changes(workspace: Workspace, receipt: Receipt) -> list[PageChange]:
     from mdauto.workspace.git import commits
 
     repo, commit, paths, trailer = workspace.repo, receipt.commit or "", receipt.changed, "Auto-Run"
-    if accepted := workspace.history.decisions(receipt.run).get("accepted"):
-        file = outputs.decision_path(receipt.output or "", "accepted")
+    if accepted := workspace.history.decisions(receipt.run).get(Decision.ACCEPTED):
+        file = outputs.decision_path(receipt.output or "", Decision.ACCEPTED)
         commit, trailer = accepted, "Auto-Decision"
         paths = json.loads(commits.files_at(repo, commit, [file])[file]).get("changed", [])
     if commits.is_shallow_edge(repo, commit):
@@ -107,7 +105,7 @@ def details(workspace: Workspace, receipt: Receipt) -> Details:
         notes, text = "\n\n".join(filter(None, [outcome.waiting, *outcome.notes])), outcome.report
     else:
         notes, text = report.split(report.body_of(workspace, receipt))
-    if receipt.status == "held" and (receipt.decision or receipt.dry_run):
+    if receipt.status == Status.HELD and (receipt.decision or receipt.dry_run):
         notes = notes.partition("\n\n")[2]  # its headline asks for a decision
     try:
         diff = _diff(workspace, receipt, outcome)
@@ -124,7 +122,7 @@ def _diff(workspace: Workspace, receipt: Receipt, outcome: Outcome | None) -> by
         return patch.make(workspace.repo, outcome.pages)
     if receipt.dry_run:
         return files.read(held.local_file(workspace, receipt.run)) or b""
-    if receipt.status == "promoted":
+    if receipt.status == Status.PROMOTED:
         return patch.make(workspace.repo, landed_changes(workspace, receipt))
     return held.patch_of(workspace, receipt)
 

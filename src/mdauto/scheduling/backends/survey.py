@@ -17,7 +17,7 @@ class Installed(NamedTuple):
     ticks: bool  # False for those that start each automation by itself
 
 
-class Status(NamedTuple):
+class Survey(NamedTuple):
     name: str
     where: str
     ticks: bool
@@ -44,10 +44,10 @@ def troubles(workspace: Workspace) -> list[Trouble]:
     return [trouble for scheduler in on_record(workspace) for trouble in _troubles_of(scheduler)]
 
 
-def status_of(scheduler: Scheduler) -> Status:
+def status_of(scheduler: Scheduler) -> Survey:
     name = scheduler.entry.name
     tick = pulse.last_tick(scheduler.workspace, name)
-    return Status(
+    return Survey(
         name, scheduler.where, scheduler.ticks, clock.stamp(tick.at) if tick else None, _troubles_of(scheduler)
     )
 

@@ -77,7 +77,7 @@ def create_automation(workspace: Workspace, caller: Caller, slug: str, text: str
     with editing_lock(workspace, slug):
         if os.path.lexists(_file(workspace, slug)):
             raise Conflict(f"The slug {slug} is taken.", "Choose another, or update that automation.")
-        if not caller.sees_everything and workspace.history.anywhere("slug = ?", slug, limit=1):
+        if not caller.sees_everything and workspace.history.anywhere(slug=slug, limit=1):
             raise Conflict(f"The slug {slug} has the runs of an earlier automation.", "Choose another.")
         _forget_approval(workspace, slug)
         files.replace(_file(workspace, slug), text.encode())

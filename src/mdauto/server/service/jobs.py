@@ -11,7 +11,7 @@ from typing import Any
 
 from mdauto import files, locks
 from mdauto.errors import AutoError
-from mdauto.scheduling import children
+from mdauto.run import subcommand
 from mdauto.server.service import errors
 from mdauto.server.service.caller import Caller
 from mdauto.workspace.workspace import Workspace
@@ -44,8 +44,8 @@ def launch(workspace: Workspace, caller: Caller, job: str, task: str, **argument
         # The child inherits the lock, so the job is alive from before it can be seen until its process ends.
         fcntl.flock(alive, fcntl.LOCK_EX)
         files.save_json(home / ORDER, {"task": task, "caller": caller, "arguments": arguments})
-        process = children.start(
-            workspace,
+        process = subcommand.start(
+            workspace.root,
             ["work", job],
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

@@ -1,6 +1,5 @@
 """Reading and stopping runs. `run` is an id, or a unique start of one."""
 
-import json
 import posixpath
 import re
 import time
@@ -11,7 +10,8 @@ from mdauto.run.review import queries
 from mdauto.server.service import jobs, tickets
 from mdauto.server.service.caller import Caller, require_automation, require_change, sees, visible_slugs
 from mdauto.server.service.errors import Conflict, NotFound
-from mdauto.workspace import history
+from mdauto.vocabulary import Status
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.git import commits
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
@@ -38,7 +38,9 @@ def get_details(workspace: Workspace, caller: Caller, run: str) -> queries.Detai
     """The receipt with the report and the diff, which are untrusted text."""
     receipt = get_run(workspace, caller, run)
     return (
-        queries.Details(receipt, "", "", "", "") if receipt.status == "running" else queries.details(workspace, receipt)
+        queries.Details(receipt, "", "", "", "")
+        if receipt.status == Status.RUNNING
+        else queries.details(workspace, receipt)
     )
 
 
@@ -57,7 +59,7 @@ def get_steps(workspace: Workspace, caller: Caller, run: str) -> list[dict[str, 
 def wait_for_run(workspace: Workspace, caller: Caller, run: str, seconds: float) -> Receipt:
     """Its receipt as soon as it is no longer running, or as it stands after `seconds`."""
     deadline = time.monotonic() + seconds
-    while (receipt := get_run(workspace, caller, run)).status == "running" and time.monotonic() < deadline:
+    while (receipt := get_run(workspace, caller, run)).status == Status.RUNNING and time.monotonic() < deadline:
         time.sleep(0.1)
     return receipt
 
@@ -65,7 +67,9 @@ def wait_for_run(workspace: Workspace, caller: Caller, run: str, seconds: float)
 def under_way(workspace: Workspace, caller: Caller, slug: str | None = None) -> list[Receipt]:
     """The runs that are starting, running or waiting to land."""
     found = tickets.outstanding(workspace) + queries.running(workspace) + queries.pending(workspace)
-    going = {run.run: run for run in found if run.status in ("running", "pending") and slug in (None, run.slug)}
+    going = {
+        run.run: run for run in found if run.status in (Status.RUNNING, Status.PENDING) and slug in (None, run.slug)
+    }
     return [run for run in going.values() if sees(workspace, caller, run.slug)]
 
 
@@ -80,21 +84,15 @@ def list_runs(
 ) -> Page:
     """Skips are included and dry runs are not. `before` is the last page's `next`; `quiet_ones` are the no-ops."""
     going, visible = under_way(workspace, caller, slug), visible_slugs(workspace, caller)
-    where = ["(position OR (local AND NOT json_extract(receipt, '$.dry_run')))"]
-    values: list[object] = []
-    if slug is not None:
-        where.append("slug = ?")
-        values.append(markup.spelt(slug))
-    if visible is not None:
-        where.append("slug IN (SELECT value FROM json_each(?))")
-        values.append(json.dumps(sorted(visible)))
-    if before is not None:
-        where.append("(started, rowid) < (SELECT started, rowid FROM runs WHERE run = ?)")
-        values.append(markup.spelt(before))
-    if not quiet_ones:
-        where.append(f"NOT {history.QUIET}")
     limit = max(1, min(limit, MOST_IN_A_PAGE))
-    found = workspace.history.anywhere(" AND ".join(where), *values, limit=limit + 1)
+    found = workspace.history.anywhere(
+        Kind.LISTED,
+        *([] if quiet_ones else [Kind.NOT_QUIET]),
+        slug=slug and markup.spelt(slug),
+        slugs=visible,
+        started_before=before and markup.spelt(before),
+        limit=limit + 1,
+    )
     return Page(found[:limit], found[limit - 1].run if len(found) > limit else None, going)
 
 
@@ -102,7 +100,7 @@ def stop_run(workspace: Workspace, caller: Caller, run: str) -> Receipt:
     """Waits for it to end, and returns how it did. No page changes."""
     require_change(caller)
     receipt = get_run(workspace, caller, run)
-    if receipt.status != "running":
+    if receipt.status != Status.RUNNING:
         raise Conflict(f"The run {receipt.run} is not running: it is {queries.standing(receipt)}.")
     return _stop(workspace, caller, receipt.run)
 
@@ -111,7 +109,9 @@ def stop_automation(workspace: Workspace, caller: Caller, slug: str) -> list[Rec
     """Stop whatever runs of it are under way."""
     require_change(caller)
     require_automation(workspace, caller, slug)
-    return [_stop(workspace, caller, run.run) for run in under_way(workspace, caller, slug) if run.status == "running"]
+    return [
+        _stop(workspace, caller, run.run) for run in under_way(workspace, caller, slug) if run.status == Status.RUNNING
+    ]
 
 
 def _stop(workspace: Workspace, caller: Caller, run: str) -> Receipt:

@@ -13,6 +13,7 @@ from mdauto.server.service import jobs, runs, tickets
 from mdauto.server.service.approved import require_approved
 from mdauto.server.service.caller import Caller, require_automation, require_change
 from mdauto.server.service.errors import TooLarge
+from mdauto.vocabulary import Status
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
@@ -37,7 +38,7 @@ def start_run(
         if key and (earlier := _with_key(workspace, request)):
             return earlier
         require_approved(workspace, caller, contract, agent)
-        ticket = replace(new_receipt(workspace, contract, request, "running", None), finished=None)
+        ticket = replace(new_receipt(workspace, contract, request, Status.RUNNING, None), finished=None)
         jobs.launch(workspace, caller, ticket.run, "run", ticket=ticket.to_json(), agent=agent)
     return ticket
 
@@ -46,9 +47,9 @@ def _with_key(workspace: Workspace, request: RunRequest) -> Receipt | None:
     # Read in the order in which a run moves, so that it cannot slip between two of them.
     found = tickets.outstanding(workspace) + queries.running(workspace) + queries.pending(workspace)
     workspace.history.refresh()
-    found += workspace.history.anywhere("slug = ? AND key = ?", request.slug, request.key)
+    found += workspace.history.anywhere(slug=request.slug, key=request.key)
     same = [run for run in found if (run.slug, run.key, run.dry_run) == (request.slug, request.key, request.dry_run)]
-    return min(same, key=lambda run: run.status == "skipped", default=None)
+    return min(same, key=lambda run: run.status == Status.SKIPPED, default=None)
 
 
 def begin_run(

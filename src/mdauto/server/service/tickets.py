@@ -7,6 +7,7 @@ from mdauto import files
 from mdauto.errors import AutoError
 from mdauto.run.review import queries
 from mdauto.server.service import jobs
+from mdauto.vocabulary import Reason, Status
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
@@ -30,7 +31,7 @@ def find(workspace: Workspace, run: str) -> Receipt | None:
     # In this order, since a ticket goes only once its run is recorded.
     ticket, is_alive = _ticket(workspace, run), jobs.is_alive(workspace, run)
     if ticket and not is_alive:
-        close(workspace, ticket, "interrupted", "Its process ended before the run began.")
+        close(workspace, ticket, Reason.INTERRUPTED, "Its process ended before the run began.")
     return recorded(workspace, run) or ticket
 
 
@@ -40,10 +41,10 @@ def outstanding(workspace: Workspace) -> list[Receipt]:
     return list(filter(None, (find(workspace, run) for run in runs if _ticket(workspace, run))))
 
 
-def close(workspace: Workspace, ticket: Receipt, reason: str, summary: str) -> None:
+def close(workspace: Workspace, ticket: Receipt, reason: Reason, summary: str) -> None:
     """Whoever holds the id can still fetch it: a run that left no record becomes a skip, with this reason."""
     if recorded(workspace, ticket.run) is None:
-        skip = replace(ticket, status="skipped", reason=reason, summary=summary, finished=ticket.started)
+        skip = replace(ticket, status=Status.SKIPPED, reason=reason, summary=summary, finished=ticket.started)
         workspace.history.add_local(skip)
     with suppress(FileNotFoundError):  # another reader was quicker
         files.remove(jobs.folder(workspace, ticket.run))

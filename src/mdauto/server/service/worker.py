@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from mdauto import files, health, markup
+from mdauto import files, markup
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.events import dead_letters, drain
@@ -22,6 +22,7 @@ from mdauto.server.service.approved import editing_lock, require_approved
 from mdauto.server.service.caller import Caller
 from mdauto.server.service.decisions import digest_of
 from mdauto.server.service.errors import Conflict, Forbidden, NotFound
+from mdauto.vocabulary import Reason
 from mdauto.workspace.landing import lander
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
@@ -59,18 +60,16 @@ def _run(workspace: Workspace, caller: Caller, ticket: dict[str, Any], agent: st
         try:
             require_approved(workspace, caller, contract, agent)
         except Forbidden as refusal:
-            raise Skip("unapproved", refusal.message) from None
+            raise Skip(Reason.UNAPPROVED, refusal.message) from None
         return order
 
     try:
-        receipt = pipeline.carry_out(workspace, order, _NOBODY, gate)
+        receipt = pipeline.run(workspace, order, _NOBODY, gate)
     except Exception as error:
-        tickets.close(workspace, asked, "refused", markup.one_line(str(error), 500))
+        tickets.close(workspace, asked, Reason.REFUSED, markup.one_line(str(error), 500))
         raise
     # Unless a run from another entrance had the key first, this run is recorded and the reason goes unused.
-    tickets.close(workspace, asked, "duplicate", f"Its key belongs to the run {receipt.run}.")
-    if not (order.dry_run or order.test):
-        health.send_notifications(workspace, _NOBODY)
+    tickets.close(workspace, asked, Reason.DUPLICATE, f"Its key belongs to the run {receipt.run}.")
 
 
 def _begin(workspace: Workspace, caller: Caller, slug: str, agent: str, key: str | None) -> dict[str, Any]:
@@ -81,8 +80,7 @@ def _begin(workspace: Workspace, caller: Caller, slug: str, agent: str, key: str
 
 
 def _finish(workspace: Workspace, _: Caller, run: str, report: str, failed: str | None) -> dict[str, Any]:
-    receipt = lease.finish(workspace, run, Answer(report, Failure("logic", failed) if failed else None), _NOBODY)
-    health.send_notifications(workspace, _NOBODY)
+    receipt = lease.finish(workspace, run, Answer(report, Failure(Reason.LOGIC, failed) if failed else None), _NOBODY)
     return receipt.to_json()
 
 

@@ -5,30 +5,29 @@ import re
 import signal
 import subprocess
 from contextlib import suppress
-from typing import Literal
 
 from mdauto import markup
+from mdauto.vocabulary import Reason
 from mdauto.workspace.git.command import Git
 
 _NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 _NO_COLOUR = tuple(f"color.{part}=never" for part in ("remote", "push", "transport", "advice"))
 PUSH = ("--no-follow-tags", "--no-signed")  # a signature may need a passphrase
 
-Reason = Literal["network", "auth", "config"]
 # The first match wins: git follows its cause with vaguer words, such as "the remote end hung up".
 _SIGNS: dict[Reason, str] = {
-    "auth": r"authentication failed|could not read (username|password)|permission denied \(|permission to \S+ denied"
-    r"|host key verification failed|returned error: 40[13]|access denied|repository not found",
-    "config": r"certificate (problem|verif|subject)|does not appear to be a git repo|\[(remote )?rejected\]",
-    "network": r"could not resolve|(failed to|couldn't|could not) connect|connection (refused|reset|closed)|timed out"
-    r"|unreachable|no route to host|returned error: (408|429|5\d\d)|early eof|hung up|rpc failed|empty reply"
-    r"|too slow|(recv|send) failure|gnutls|ssl_(read|connect)|unexpected disconnect",
+    Reason.AUTH: r"authentication failed|could not read (username|password)|permission denied \("
+    r"|permission to \S+ denied|host key verification failed|returned error: 40[13]|access denied|repository not found",
+    Reason.CONFIG: r"certificate (problem|verif|subject)|does not appear to be a git repo|\[(remote )?rejected\]",
+    Reason.NETWORK: r"could not resolve|(failed to|couldn't|could not) connect|connection (refused|reset|closed)"
+    r"|timed out|unreachable|no route to host|returned error: (408|429|5\d\d)|early eof|hung up|rpc failed"
+    r"|empty reply|too slow|(recv|send) failure|gnutls|ssl_(read|connect)|unexpected disconnect",
 }
 
 
 def reason_for(complaint: str) -> Reason:
     """Git exits with 128 whatever went wrong, so its words are all there is."""
-    return next((reason for reason, sign in _SIGNS.items() if re.search(sign, complaint, re.IGNORECASE)), "config")
+    return next((reason for reason, sign in _SIGNS.items() if re.search(sign, complaint, re.IGNORECASE)), Reason.CONFIG)
 
 
 def unprompted(git: Git) -> Git:

@@ -6,6 +6,7 @@ from functools import cache
 
 from mdauto import files, limits, markup, text
 from mdauto.wiki import index, pages
+from mdauto.workspace.db.cache import cached
 from mdauto.workspace.git import objects
 from mdauto.workspace.git.command import Call
 from mdauto.workspace.git.conversion import Conversions
@@ -69,7 +70,7 @@ class IndexBuilder:
         # Counts depend on names alone, so a run that only edits pages of a large wiki need not go through them.
         existence = sorted((name, content is None) for name, content in changed.items())
         stamp = digest(listing + curated + ascii((existence, workspace.settings, path, workspace.log_path)).encode())
-        counts = workspace.database.cached("index", {"folders": stamp}, folders)["folders"]
+        counts = cached(workspace.database, "index", {"folders": stamp}, folders)["folders"]
         lines = (
             counts.encode() if counts else index.page_list(self._described(unlinked(), changed), workspace.wiki, path)
         )
@@ -78,8 +79,11 @@ class IndexBuilder:
     def _links(self, curated: bytes) -> pages.References:
         if b"[" not in curated:
             return pages.References([], [], [])
-        found = self._workspace.database.cached(
-            "links", {"index": digest(curated)}, lambda _: {"index": pages.references(markup.decode(curated))}
+        found = cached(
+            self._workspace.database,
+            "links",
+            {"index": digest(curated)},
+            lambda _: {"index": pages.references(markup.decode(curated))},
         )
         return pages.References(*found["index"])
 
@@ -100,7 +104,7 @@ class IndexBuilder:
             return described | dict.fromkeys(hidden, (None, None))
 
         printable = {path: oid for path, oid in oids.items() if markup.is_plain_name(path)}
-        described = self._workspace.database.cached("page", printable, describe)
+        described = cached(self._workspace.database, "page", printable, describe)
         return {path: described.get(path, [None, None]) for path in oids}
 
 

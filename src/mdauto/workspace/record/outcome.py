@@ -1,9 +1,19 @@
 """What a run proposes, complete enough for any later process to land it."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
+from mdauto.vocabulary import Reason, Status
 from mdauto.workspace.record.receipt import Receipt
+
+
+class HookJob(TypedDict):
+    """The commands of `after_wiki_change`, and the digest of the scripts that they ran when the run began."""
+
+    commands: list[str]
+    timeout: float
+    programs: str
+    id: NotRequired[str]  # set when it is enqueued
 
 
 class PageChange(NamedTuple):
@@ -29,7 +39,7 @@ class Outcome:
     attachments: dict[str, bytes] = field(default_factory=dict)
     publications: list[dict[str, Any]] = field(default_factory=list)  # pull requests to open
     programs: str | None = None  # the digest of the scripts that `generates` would run
-    hooks: dict[str, Any] | None = None
+    hooks: HookJob | None = None
     lease: dict[str, Any] | None = None  # while an agent that called `auto begin` has the run
     waiting: str | None = None  # why it has not landed
 
@@ -42,13 +52,13 @@ class Outcome:
         return cls(**{**data, "receipt": Receipt.from_json(data["receipt"]), "pages": pages})
 
     def as_pending(self) -> Receipt:
-        return replace(self.receipt, status="pending", reason=None, changed=[])
+        return replace(self.receipt, status=Status.PENDING, reason=None, changed=[])
 
-    def fail(self, reason: str, summary: str) -> None:
-        self.receipt.status, self.receipt.reason, self.receipt.summary = "failed", reason, summary
+    def fail(self, reason: Reason, summary: str) -> None:
+        self.receipt.status, self.receipt.reason, self.receipt.summary = Status.FAILED, reason, summary
         self.receipt.memory, self.pages, self.publications = None, [], []
 
-    def hold(self, reason: str, note: str) -> None:
-        self.receipt.status, self.receipt.reason = "held", reason
+    def hold(self, reason: Reason, note: str) -> None:
+        self.receipt.status, self.receipt.reason = Status.HELD, reason
         self.receipt.changed = []
         self.notes.insert(0, note)

@@ -5,11 +5,11 @@ import re
 from collections.abc import Collection
 from itertools import count
 
+from mdauto.vocabulary import Decision
 from mdauto.workspace.record.receipt import Receipt
 
 FOLDER = "outputs"
-DECISIONS = ("accepted", "rejected", "undone")
-_DECISION_FILE = rf"\.({'|'.join(DECISIONS)})\.json$"
+_DECISION_FILE = rf"\.({'|'.join(Decision)})\.json$"
 
 
 def folder_of(receipt: Receipt) -> str:
@@ -34,10 +34,10 @@ def beside(output: str, suffix: str) -> str:
     return output.removesuffix(".md") + suffix
 
 
-def decision_path(output: str, decision: str) -> str:
+def decision_path(output: str, decision: Decision) -> str:
     return beside(output, f".{decision}.json")
 
 
-def decision_in(path: str) -> str | None:
+def decision_in(path: str) -> Decision | None:
     found = re.search(_DECISION_FILE, path)
-    return found[1] if found else None
+    return Decision(found[1]) if found else None

@@ -1,18 +1,21 @@
 """A run's receipt: the frontmatter of its output, and what `--json` prints."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from datetime import datetime
-from typing import Any
+from enum import StrEnum
+from typing import Any, NamedTuple
 
 from mdauto import markup
+from mdauto.vocabulary import COMPLETED, LANDED, Decision, Reason, RunTrigger, Status
 from mdauto.wiki import pages
 
 VERSION = 1
 NO_OP = "No durable wiki update needed"
-COMPLETED = ("promoted", "no-op", "held")
-LANDED = (*COMPLETED, "failed")
-TRANSIENT_REASONS = ("network", "rate-limit")
+_WORDS: dict[str, type[StrEnum]] = {"status": Status, "reason": Reason, "trigger": RunTrigger, "decision": Decision}
+# A receipt without the key `repair` is a repair's if its `because` is one of these.
+_BECAUSE_OF_REPAIR = ("Because a repair was asked for.", "Because it failed 3 times in a row, and `repair` is `auto`.")
 _NOT_STORED = ("output", "commit", "decision", "dry_run", "labels")
 
 
@@ -24,12 +27,13 @@ class Receipt:
     run: str
     slug: str
     agent: str | None = None
-    status: str
-    reason: str | None = None
+    status: Status
+    reason: Reason | None = None
     summary: str | None = None
     because: str | None = None
-    trigger: str = "manual"
+    trigger: RunTrigger = RunTrigger.MANUAL
     test: bool = False
+    repair: bool = False
     slot: str | None = None
     key: str | None = None
     started: str
@@ -50,7 +54,7 @@ class Receipt:
     patch: str | None = None
     output: str | None = None
     commit: str | None = None
-    decision: str | None = None
+    decision: Decision | None = None
     dry_run: bool = False
     labels: dict[str, Any] | None = None  # from `organize`, on this machine
 
@@ -58,11 +62,15 @@ class Receipt:
         return f"<Receipt {self.run} {self.slug} {self.status}>"
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Receipt":
-        return cls(**{key.name: data[key.name] for key in fields(cls) if data.get(key.name) is not None})
+    def from_json(cls, data: Mapping[str, Any]) -> "Receipt":
+        """Read what `to_json` gave, in this or an earlier release. Raises TypeError or ValueError for anything else."""
+        given = {key.name: data[key.name] for key in fields(cls) if data.get(key.name) is not None}
+        given.setdefault("repair", given.get("because") in _BECAUSE_OF_REPAIR)
+        given.update((key, words(given[key])) for key, words in _WORDS.items() if key in given)
+        return cls(**given)
 
     def to_json(self) -> dict[str, Any]:
-        return dict(vars(self))
+        return {key: str(value) if isinstance(value, StrEnum) else value for key, value in vars(self).items()}
 
     @property
     def date(self) -> str:
@@ -88,6 +96,14 @@ class Receipt:
     def label(self) -> str:
         """The verdict, as the log and the commit's subject give it."""
         return self.verdict + (", duplicate" if self.duplicate_of else ", test run" if self.test else "")
+
+
+class DecisionRecord(NamedTuple):
+    """A decision on a run, and the commit that holds it."""
+
+    run: str
+    decision: Decision
+    commit: str
 
 
 def digest(content: bytes) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 from mdauto import text
 from mdauto.errors import AutoError
+from mdauto.vocabulary import Status
 from mdauto.workspace.record.receipt import Receipt
 
 PATH = "state.json"
@@ -70,7 +71,11 @@ def after_run(keys: Keys, receipt: Receipt) -> Keys:
     }
     if receipt.completed:
         keys["last_success"] = receipt.finished
-    return after_accept(keys, receipt) if receipt.status in ("promoted", "no-op") and not receipt.comparison else keys
+    return (
+        after_accept(keys, receipt)
+        if receipt.status in (Status.PROMOTED, Status.NO_OP) and not receipt.comparison
+        else keys
+    )
 
 
 def after_accept(keys: Keys, receipt: Receipt) -> Keys:

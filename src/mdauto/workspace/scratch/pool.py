@@ -59,3 +59,8 @@ def wipe_idle(repo: Repository, *, keep: int) -> None:
         if not (held.stem.isdigit() and int(held.stem) < keep) and (lock := locks.attempt(held)):
             with lock:
                 named(repo, held.stem).wipe()
+
+
+def repos_cache() -> Path:
+    """Return the folder that holds the bare copies of other repositories."""
+    return cache_folder() / "repos"

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from mdauto import clock, locks, markup
+from mdauto.workspace.db import sync
 from mdauto.workspace.git import objects
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.sync import outbox
@@ -90,6 +91,6 @@ def _is_running(workspace: Workspace, claim: Claim) -> bool:
 def _clone(workspace: Workspace) -> str:
     """Tells this clone from every other, also from a copy of its folder on this or another machine."""
     database = workspace.database
-    if database.fact("sync/clone") is None:
-        database.rows("INSERT OR IGNORE INTO facts VALUES ('sync/clone', ?)", json.dumps(os.urandom(8).hex()))
-    return digest(ascii((database.fact("sync/clone"), os.uname().nodename, str(workspace.local))).encode())[:16]
+    if sync.CLONE_ID.get(database) is None:
+        sync.CLONE_ID.add(database, os.urandom(8).hex())
+    return digest(ascii((sync.CLONE_ID.get(database), os.uname().nodename, str(workspace.local))).encode())[:16]

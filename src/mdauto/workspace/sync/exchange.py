@@ -5,7 +5,10 @@ import time
 from dataclasses import dataclass, field
 
 from mdauto import locks
+from mdauto.backoff import Backoff
 from mdauto.errors import AutoError
+from mdauto.workspace.db import sync
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.landing import lander
 from mdauto.workspace.landing.transaction import ready_head
 from mdauto.workspace.record.receipt import Receipt
@@ -63,7 +66,7 @@ class Exchange:
                     self._round(turn)
                 return None
             except _NotPushed as failure:
-                time.sleep(random.uniform(0, min(0.02 * 2**lost, 2)))
+                time.sleep(random.uniform(0, Backoff(first=0.02, longest=2).wait(lost + 1)))
                 self._fetch()
                 if self._tip == failure.onto:
                     return self._remote.refusal("push", failure.complaint)
@@ -74,7 +77,7 @@ class Exchange:
     def _fetch(self) -> None:
         repo, remote = self._repo, self._remote
         # A person's own fetch or push moves the tracking branch, so either may be the later one.
-        seen = (self._workspace.database.fact(f"sync/tip/{remote}"), remote.tip())
+        seen = (sync.TIPS.get(self._workspace.database, str(remote)), remote.tip())
         tip = remote.fetch()
         # What was purged from the remote must not come back with a merge, as if it were ours.
         for before in dict.fromkeys(each for each in seen if each not in (None, tip)):
@@ -86,7 +89,7 @@ class Exchange:
 
     def _remember(self, tip: str) -> None:
         self._tip = tip
-        self._workspace.database.set_fact(f"sync/tip/{self._remote}", tip)
+        sync.TIPS.set(self._workspace.database, tip, str(self._remote))
 
     def _round(self, turn: locks.Lock) -> None:
         workspace, repo, synced, tip = self._workspace, self._repo, self._synced, self._tip
@@ -146,6 +149,6 @@ class Exchange:
         """Also of the runs that a person has pushed."""
         workspace, tip = self._workspace, self._tip
         for run in outbox.runs(workspace):
-            found = workspace.history.anywhere("run = ? AND commit_id IS NOT NULL", run)
-            if found and self._repo.is_ancestor(str(found[0].commit), tip):
+            found = workspace.history.anywhere(Kind.COMMITTED, run=run)
+            if found and found[0].commit and self._repo.is_ancestor(found[0].commit, tip):
                 outbox.drop(workspace, run)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from mdauto import text
 from mdauto.errors import AutoError
+from mdauto.vocabulary import Decision, Status
 from mdauto.workspace.git import objects
 from mdauto.workspace.git.merge import Conflict
 from mdauto.workspace.landing.edits import Proposal
@@ -66,7 +67,9 @@ class Replay:
         if outcome is None:  # it landed before `sync` was set, or in another workspace
             return False
         # A person may have dropped the commit that it began on, which its patch would quote.
-        is_discreet = outcome.receipt.status != "held" or self._repo.is_ancestor(str(outcome.base_commit), self._tip)
+        is_discreet = outcome.receipt.status != Status.HELD or self._repo.is_ancestor(
+            str(outcome.base_commit), self._tip
+        )
         if is_discreet and self._goes_as_it_is(commit):
             return True
         versions = Versions(self._repo, self._tip, on_disk=False)
@@ -114,9 +117,9 @@ class Replay:
         """Put a decision's file beside the output as the remote has it. False if the remote lacks the run."""
         here = self._workspace.history.find(run)
         there = self._there.get(run, here)
-        file = next(path for path in changes if outputs.decision_in(path))
-        decision, output = str(outputs.decision_in(file)), self._repo.full(there.output or "")
-        rivals = ("undone",) if decision == "undone" else ("accepted", "rejected")
+        file, decision = next((path, made) for path in changes if (made := outputs.decision_in(path)))
+        output = self._repo.full(there.output or "")
+        rivals = (Decision.UNDONE,) if decision == Decision.UNDONE else (Decision.ACCEPTED, Decision.REJECTED)
         found = self._trees.entries(self._tip, [output, *(outputs.decision_path(output, each) for each in rivals)])
         if output not in found:
             return False

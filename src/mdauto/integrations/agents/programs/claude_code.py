@@ -10,6 +10,7 @@ from mdauto.integrations.agents.programs.failures import classify
 from mdauto.integrations.agents.programs.grants import Grants, ToolNames, checkout_of, group_of
 from mdauto.integrations.agents.programs.reading import EventReader, label, tool_step
 from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, Step
+from mdauto.vocabulary import Reason
 
 _TOOLS: ToolNames = {
     "read": ("Read", "Glob", "Grep"),
@@ -22,14 +23,14 @@ _ENV = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # notes kept outside the checkout would reach later runs unjudged
 }
 _REASONS = {
-    "error_max_budget_usd": "budget",
-    "error_max_turns": "budget",
-    "no_credential": "auth",
-    "authentication_failed": "auth",
-    "rate_limit": "rate-limit",
-    "overloaded": "rate-limit",
-    "billing_error": "rate-limit",
-    "server_error": "network",
+    "error_max_budget_usd": Reason.BUDGET,
+    "error_max_turns": Reason.BUDGET,
+    "no_credential": Reason.AUTH,
+    "authentication_failed": Reason.AUTH,
+    "rate_limit": Reason.RATE_LIMIT,
+    "overloaded": Reason.RATE_LIMIT,
+    "billing_error": Reason.RATE_LIMIT,
+    "server_error": Reason.NETWORK,
 }
 
 
@@ -122,9 +123,9 @@ class _Reader(EventReader):
     def _retried(self, event: Node) -> Step:
         code, status = event["error"].text, event["error_status"].count
         message = f"{label(code)} (HTTP {status})" if status else f"No answer from the API ({label(code)})"
-        failure = classify(message, status, _REASONS.get(code, "network"))
+        failure = classify(message, status, _REASONS.get(code, Reason.NETWORK))
         # A subscription's first 401 may be a token that it is about to renew.
-        if failure.reason == "auth" and (not self._renews_login or event["attempt"].count > 1):
+        if failure.reason == Reason.AUTH and (not self._renews_login or event["attempt"].count > 1):
             return self.fail(failure)
         return self.retry(failure)
 

@@ -8,6 +8,7 @@ from mdauto.integrations.agents.programs.failures import classify, tidy
 from mdauto.integrations.agents.programs.grants import Grants, ToolNames, group_of
 from mdauto.integrations.agents.programs.reading import EventReader, tool_step
 from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, Step
+from mdauto.vocabulary import Reason
 
 _TOOLS: ToolNames = {
     "read": ("read", "ls", "glob", "grep", "semSearch"),
@@ -83,7 +84,7 @@ class _Reader(EventReader):
 
     def failure(self, exit_code: int | None, stderr: str) -> Failure | None:
         failure = super().failure(exit_code, stderr)
-        if failure and failure.reason == "logic" and tidy(stderr):  # where it says what went wrong
+        if failure and failure.reason == Reason.LOGIC and tidy(stderr):  # where it says what went wrong
             return classify(stderr)
         return failure
 

@@ -3,6 +3,7 @@
 import re
 
 from mdauto.integrations.agents.protocol import Failure
+from mdauto.vocabulary import Reason
 
 _MESSAGE_CHARS = 2000
 
@@ -11,20 +12,21 @@ _STATUS = r"\b(?:status(?: code)?|http|api error|code)\W{1,3}([45]\d\d)\b"
 
 # The first match decides, so "quota exceeded, log in with another account" is a rate limit.
 _WORDINGS = {
-    "rate-limit": r"rate.?limit|too many requests|usage limit|hit your .{0,20}limit|quota|resource.exhausted"
+    Reason.RATE_LIMIT: r"rate.?limit|too many requests|usage limit|hit your .{0,20}limit|quota|resource.exhausted"
     r"|overloaded|at capacity|credit balance|out of credits",
-    "auth": r"unauthori[sz]ed|unauthenticated|not (?:logged|signed) in|(?:log|sign) ?in again|failed to authenticate"
-    r"|authentication (?:required|failed|error)|(?:invalid|incorrect|missing).api.key"
-    r"|api key (?:is )?(?:not valid|invalid|missing|expired)|token (?:has expired|could not be refreshed)",
-    "network": r"econn(?:refused|reset)|enotfound|eai_again|etimedout|enetunreach|fetch failed|socket hang up"
+    Reason.AUTH: r"unauthori[sz]ed|unauthenticated|not (?:logged|signed) in|(?:log|sign) ?in again"
+    r"|failed to authenticate|authentication (?:required|failed|error)"
+    r"|(?:invalid|incorrect|missing).api.key|api key (?:is )?(?:not valid|invalid|missing|expired)"
+    r"|token (?:has expired|could not be refreshed)",
+    Reason.NETWORK: r"econn(?:refused|reset)|enotfound|eai_again|etimedout|enetunreach|fetch failed|socket hang up"
     r"|connection (?:error|failed|refused|reset|lost|closed|stalled)|(?:unable to|cannot) connect|\[unavailable\]"
     r"|error sending request|stream disconnected|timed out|high demand|internal server error|bad gateway",
-    "config": r"(?:unknown|unexpected|unrecognized) (?:option|argument)|model.{0,80}(?:not found|does not exist)"
+    Reason.CONFIG: r"(?:unknown|unexpected|unrecognized) (?:option|argument)|model.{0,80}(?:not found|does not exist)"
     r"|cannot use this model|no conversation found|missing environment variable",
 }
 
 
-def classify(message: str, status: int = 0, otherwise: str = "logic") -> Failure:
+def classify(message: str, status: int = 0, otherwise: Reason = Reason.LOGIC) -> Failure:
     """Class an error by its HTTP status where that settles it, else by the program's wording."""
     message = tidy(message)
     status = status or status_in(message)
@@ -43,20 +45,20 @@ def tidy(output: str) -> str:
     return "\n".join(line for line in plain.splitlines() if not line.startswith("    at ")).strip()[-_MESSAGE_CHARS:]
 
 
-def _settled_by(status: int) -> str | None:
+def _settled_by(status: int) -> Reason | None:
     if status == 401:
-        return "auth"
+        return Reason.AUTH
     if status in (402, 429, 503, 529):  # no credit, too many requests, and the two that vendors use for overload
-        return "rate-limit"
-    return "network" if status == 408 or status >= 500 else None
+        return Reason.RATE_LIMIT
+    return Reason.NETWORK if status == 408 or status >= 500 else None
 
 
-def _worded_as(message: str) -> str | None:
+def _worded_as(message: str) -> Reason | None:
     return next((reason for reason, words in _WORDINGS.items() if re.search(words, message, re.IGNORECASE)), None)
 
 
-def _suggested_by(status: int) -> str | None:
+def _suggested_by(status: int) -> Reason | None:
     """Weaker than the wording: Google answers a bad key with 400, and a spent quota with 403."""
     if status == 403:
-        return "auth"
-    return "config" if status >= 400 else None
+        return Reason.AUTH
+    return Reason.CONFIG if status >= 400 else None

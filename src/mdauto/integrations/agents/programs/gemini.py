@@ -10,6 +10,7 @@ from mdauto.integrations.agents.programs.grants import Grants, ToolNames, checko
 from mdauto.integrations.agents.programs.reading import EventReader, tool_step
 from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, Step
 from mdauto.limits import REPORT_BYTES
+from mdauto.vocabulary import Reason
 
 _TOOLS: ToolNames = {
     "read": ("read_file", "read_many_files", "list_directory", "glob", "grep_search"),
@@ -18,7 +19,14 @@ _TOOLS: ToolNames = {
     "shell": ("run_shell_command",),
 }
 _NO_SERVER = "mdauto-allows-none"  # an empty list would allow them all
-_EXIT_REASONS = {41: "auth", 42: "config", 44: "config", 52: "config", 53: "budget", 55: "config"}
+_EXIT_REASONS = {
+    41: Reason.AUTH,
+    42: Reason.CONFIG,
+    44: Reason.CONFIG,
+    52: Reason.CONFIG,
+    53: Reason.BUDGET,
+    55: Reason.CONFIG,
+}
 # After an API error it exits with the HTTP status, of which the system keeps one byte.
 _EXIT_STATUSES = {status % 256: status for status in (400, 401, 403, 404, 429, 500, 502, 503, 504)}
 

@@ -10,6 +10,7 @@ from mdauto.integrations.agents.programs.failures import classify
 from mdauto.integrations.agents.programs.grants import Grants, ToolNames, group_of
 from mdauto.integrations.agents.programs.reading import EventReader, tool_step
 from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, Step
+from mdauto.vocabulary import Reason
 
 _TOOLS: ToolNames = {
     "read": ("read", "glob", "grep", "list"),
@@ -89,12 +90,12 @@ class _Reader(EventReader):
             self._finished_step(part)
         elif kind == "error":
             # An unknown model is only an "Unexpected server error", before the first step.
-            yield self.fail(_why(event["error"], otherwise="logic" if self._model_answered else "config"))
+            yield self.fail(_why(event["error"], otherwise=Reason.LOGIC if self._model_answered else Reason.CONFIG))
 
     def failure(self, exit_code: int | None, stderr: str) -> Failure | None:
         failure = super().failure(exit_code, stderr)
-        if failure and failure.reason == "logic" and exit_code == 0 and self.so_far.denials and not self.ended:
-            return Failure("config", f"It stopped when `{self.so_far.denials[-1].tool}` was refused.")
+        if failure and failure.reason == Reason.LOGIC and exit_code == 0 and self.so_far.denials and not self.ended:
+            return Failure(Reason.CONFIG, f"It stopped when `{self.so_far.denials[-1].tool}` was refused.")
         return failure
 
     def _called(self, tool: str, state: Node) -> Iterable[Step]:
@@ -116,8 +117,8 @@ class _Reader(EventReader):
             self.succeed()
 
 
-def _why(error: Node, otherwise: str) -> Failure:
+def _why(error: Node, otherwise: Reason) -> Failure:
     name, data = error["name"].text, error["data"]
-    otherwise = "network" if data["isRetryable"].flag else otherwise
+    otherwise = Reason.NETWORK if data["isRetryable"].flag else otherwise
     failure = classify(data["message"].text or name, data["statusCode"].count, otherwise)
-    return failure._replace(reason="auth") if name == "ProviderAuthError" else failure
+    return failure._replace(reason=Reason.AUTH) if name == "ProviderAuthError" else failure

@@ -8,6 +8,7 @@ from mdauto.integrations.agents.programs.events import Node, encodable
 from mdauto.integrations.agents.programs.failures import classify, tidy
 from mdauto.integrations.agents.programs.grants import Grants
 from mdauto.integrations.agents.protocol import Answer, Denial, Failure, Invocation, Step
+from mdauto.vocabulary import Reason
 
 _MOST_DENIALS = 50
 _MOST_OPEN_CALLS = 200
@@ -63,10 +64,10 @@ class EventReader(ABC):
             return known
         if exit_code and not self._started:
             # No model has spoken yet, so this is the program's own complaint, mostly about how it was called.
-            return classify(tidy(stderr) or self._stray_line or f"It exited with {exit_code}.", otherwise="config")
+            return classify(tidy(stderr) or self._stray_line or f"It exited with {exit_code}.", otherwise=Reason.CONFIG)
         ending = "was ended" if exit_code is None else f"exited with {exit_code}"
         when = "after" if self._succeeded else "without"
-        return Failure("logic", f"The program {ending} {when} reporting success.\n{tidy(stderr)}".strip())
+        return Failure(Reason.LOGIC, f"The program {ending} {when} reporting success.\n{tidy(stderr)}".strip())
 
     def succeed(self) -> None:
         self._succeeded, self._failure, self._retrying = True, None, None
@@ -91,7 +92,7 @@ class EventReader(ABC):
         if self._wanted_session and session.text != self._wanted_session:
             # The new id is not reported, so that nobody takes it for the conversation to continue next time.
             message = f"Asked to continue conversation {self._wanted_session}, it started {label(session.text)}."
-            self._wrong_session = Failure("config", message)
+            self._wrong_session = Failure(Reason.CONFIG, message)
             yield Step("error", message)
         else:
             self.so_far.session = session.text

@@ -18,6 +18,7 @@ from mdauto.scheduling.backends.github.crons import Cron
 from mdauto.scheduling.backends.github.existing import Existing
 from mdauto.scheduling.backends.github.needs import RUNTIMES, TOKEN, Needs, NoKey, needs_of
 from mdauto.scheduling.backends.scheduler import Scheduler, Trouble
+from mdauto.workspace.db.cache import cached
 
 _OFTEN_LATE_BY = 3600  # seconds
 
@@ -144,7 +145,7 @@ class Github(Scheduler):
 
         needed: list[Cron] = []
         ended: list[Cron] = []
-        for key, lines in self.workspace.database.cached("crons", dict.fromkeys(schedules, today), compute).items():
+        for key, lines in cached(self.workspace.database, "crons", dict.fromkeys(schedules, today), compute).items():
             has_ended = schedules[key].finite and next(schedules[key].after(now - 86400), None) is None
             (ended if has_ended else needed).extend(Cron(*line) for line in lines)
         return needed, ended

@@ -15,6 +15,7 @@ from mdauto.server.web.pages import untrusted
 from mdauto.server.web.pages.charts import charts_of
 from mdauto.server.web.pages.rendering import go_to, page
 from mdauto.server.web.pages.terms import terms_of
+from mdauto.vocabulary import Reason, Status
 from mdauto.workspace.record.receipt import Receipt
 
 router = APIRouter(prefix="/automations/{slug}")
@@ -46,7 +47,7 @@ def show(
 
 
 def _is_quiet(run: Receipt) -> bool:
-    return run.status == "no-op" or run.reason == "unchanged" or bool((run.labels or {}).get("archived"))
+    return run.status == Status.NO_OP or run.reason == Reason.UNCHANGED or bool((run.labels or {}).get("archived"))
 
 
 @router.post("/run")

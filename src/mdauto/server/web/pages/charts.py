@@ -7,6 +7,7 @@ from typing import NamedTuple
 from mdauto import clock
 from mdauto.run.budget import dollars
 from mdauto.server.web.pages.words import seconds_of
+from mdauto.vocabulary import Status
 from mdauto.workspace.record.receipt import Receipt
 
 _MOST_BARS, _FEWEST_PLACES, _SHORTEST_BAR = 40, 14, 2.0
@@ -28,7 +29,7 @@ class Chart(NamedTuple):
 
 
 def charts_of(newest_first: Sequence[Receipt]) -> list[Chart]:
-    ran = [run for run in newest_first if run.finished and run.status != "skipped"][:_MOST_BARS][::-1]
+    ran = [run for run in newest_first if run.finished and run.status != Status.SKIPPED][:_MOST_BARS][::-1]
     both = (_chart("Duration", ran, seconds_of, clock.span), _chart("Cost", ran, lambda run: run.cost_usd, dollars))
     return [chart for chart in both if chart]
 

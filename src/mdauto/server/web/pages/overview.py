@@ -15,11 +15,12 @@ from mdauto.contract.schedule import Timetable
 from mdauto.errors import InvalidFile
 from mdauto.health import overview, quick_audit
 from mdauto.health.findings import Audit, Audited
-from mdauto.health.overview import Glimpse
 from mdauto.server.service import runs
 from mdauto.server.service.caller import visible_slugs
 from mdauto.server.web.access import CurrentCaller, CurrentWorkspace
 from mdauto.server.web.pages.rendering import page
+from mdauto.vocabulary import Status
+from mdauto.workspace.db.runs import RunSummary
 from mdauto.workspace.workspace import Workspace
 
 router = APIRouter()
@@ -30,7 +31,7 @@ class Row(NamedTuple):
     audited: Audited
     title: str
     schedule: str
-    recent: list[Glimpse]
+    recent: list[RunSummary]
     spend: float | None
     marks: dict[str, list[str]]  # what each filter finds it by
 
@@ -45,7 +46,7 @@ def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller) -
         zone = clock.zone(workspace.settings.timezone)
     except InvalidFile:  # the findings say what is wrong with the settings
         zone, contracts = clock.zone(None), {}
-    running = {run.slug for run in runs.under_way(workspace, caller) if run.status == "running"}
+    running = {run.slug for run in runs.under_way(workspace, caller) if run.status == Status.RUNNING}
     recent, spend = overview.recent_runs(workspace, [a.slug for a in audit.automations]), overview.spend(workspace)
     rows = [
         _row(workspace, each, contracts.get(each.slug), recent[each.slug], spend.get(each.slug), each.slug in running)
@@ -72,7 +73,12 @@ def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller) -
 
 
 def _row(
-    workspace: Workspace, audited: Audited, contract: object, recent: list[Glimpse], spend: float | None, running: bool
+    workspace: Workspace,
+    audited: Audited,
+    contract: object,
+    recent: list[RunSummary],
+    spend: float | None,
+    running: bool,
 ) -> Row:
     status = [audited.freshness or "invalid", *(["running"] if running else [])]
     status += [finding.code for finding in audited.findings if finding.code in _FINDINGS_AS_STATUS]
@@ -90,7 +96,7 @@ def _in_english(schedule: tuple[str, ...], zone: tzinfo) -> str:
     return Timetable.parse(schedule, zone).english
 
 
-def _strip(recent: list[Glimpse], zone: tzinfo) -> Markup:
+def _strip(recent: list[RunSummary], zone: tzinfo) -> Markup:
     """Put together here, since a page has thousands of these marks and a template's loop would double its time."""
     marks = "".join(
         # Safe unescaped: the id is quoted, and a status is one of the four that can land.

@@ -51,8 +51,7 @@ def shown(workspace: Workspace, caller: Caller, run: str) -> Shown:
 def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller, run: str) -> Response:
     this = shown(workspace, caller, run)
     receipt, steps = this.receipt, runs.get_steps(workspace, caller, run)
-    together = "slug = ? AND json_extract(receipt, '$.comparison') = ?"
-    rivals = workspace.history.landed(together, receipt.slug, receipt.comparison) if receipt.comparison else []
+    rivals = workspace.history.landed(slug=receipt.slug, comparison=receipt.comparison) if receipt.comparison else []
     compared = [this if each.run == receipt.run else shown(workspace, caller, each.run) for each in reversed(rivals)]
     return page(
         request,

@@ -6,6 +6,7 @@ from markupsafe import Markup, escape
 
 from mdauto import clock, markup
 from mdauto.run.budget import dollars
+from mdauto.vocabulary import Status
 from mdauto.workspace.record.receipt import Receipt
 
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
@@ -27,7 +28,7 @@ def moment(stamp: str) -> str:
 
 
 def seconds_of(run: Receipt) -> float | None:
-    if not run.finished or run.status == "skipped":
+    if not run.finished or run.status == Status.SKIPPED:
         return None
     return max((run.finished_at - run.started_at).total_seconds(), 0)
 

@@ -15,6 +15,8 @@ from mdauto.scheduling.backends.temporal import schedule
 from mdauto.scheduling.backends.temporal.names import Names
 from mdauto.scheduling.backends.temporal.worker import child
 from mdauto.scheduling.backends.temporal.worker.workflows import CALL_THE_ROLL, CARRY_OUT, LIST_DUE, Due, Result
+from mdauto.vocabulary import Reason, Status
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
@@ -71,9 +73,9 @@ class Activities:
         raise _passed_on(f"`auto run` exited with {ended.exit_code}")
 
     async def _is_for_another_worker(self, due: Due, receipt: Receipt) -> bool:
-        if receipt.status != "skipped":
-            return receipt.reason == "interrupted"
-        if receipt.reason == "not-due":  # as when this worker approved it only after the slot
+        if receipt.status != Status.SKIPPED:
+            return receipt.reason == Reason.INTERRUPTED
+        if receipt.reason == Reason.NOT_DUE:  # as when this worker approved it only after the slot
             return not await asyncio.to_thread(self._has_been_tried, due)
         return receipt.reason in _ONLY_HERE
 
@@ -97,9 +99,8 @@ class Activities:
             raise _passed_on("the contracts cannot be read") from None
 
     def _has_been_tried(self, due: Due) -> bool:
-        where = "slug = ? AND slot >= ? AND (status != 'skipped' OR reason = 'unchanged')"
-        slot = datetime.fromisoformat(due.slot).timestamp()
-        return bool(Workspace(self._workspace.root).history.anywhere(where, due.slug, slot, limit=1))
+        history, slot = Workspace(self._workspace.root).history, datetime.fromisoformat(due.slot)
+        return bool(history.anywhere(Kind.ATTEMPTED, slug=due.slug, slot_from=slot, limit=1))
 
     def _say(self, line: str) -> None:
         self._observer.tell(f"{clock.now().astimezone():%Y-%m-%d %H:%M:%S}  {line}".rstrip())

@@ -9,7 +9,7 @@ from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
 from mdauto import markup
-from mdauto.scheduling import children
+from mdauto.run import subcommand
 from mdauto.workspace.workspace import Workspace
 
 # It leads the child's process group, and signals that group once the pipe from us closes. A kill closes it too.
@@ -31,7 +31,7 @@ async def auto(workspace: Workspace, args: Sequence[str]) -> Ended:
         subprocess.Popen(_WATCHMAN, stdin=subprocess.PIPE, process_group=0) as watchman,
     ):
         assert watchman.stdin
-        child = children.start(workspace, args, process_group=watchman.pid, stdout=out, stderr=err)
+        child = subcommand.start(workspace.root, args, process_group=watchman.pid, stdout=out, stderr=err)
         try:
             await _end_of(child)
         finally:

@@ -1,13 +1,12 @@
-"""The terminal, and the Python API."""
+"""What a terminal shows."""
 
 import os
 import pty
 import re
 import subprocess
-import sys
 from contextlib import suppress
 
-from support import ADD_FACT, AUTO, PAGE, until
+from support import AUTO, PAGE, until
 
 COLOUR = r"\x1b\[[0-9;]*3[0-8][0-9;]*m"
 
@@ -51,23 +50,3 @@ def test_a_terminal_gets_progress_colour_and_the_whole_report(desk):
     assert max(map(len, table.splitlines())) <= 80
     for args in (["run", slug], ["show", run], ["history"]):
         assert not re.search(COLOUR, on_a_terminal(desk, *args, NO_COLOR="1"))
-
-
-def test_the_python_api_lists_runs_and_refuses(desk):
-    desk.automation(run=ADD_FACT)
-    program = """
-import mdauto
-workspace = mdauto.open_workspace("wiki")
-assert [each["slug"] for each in workspace.list()] == ["task"]
-assert workspace.run("task", dry_run=True).commit is None
-run = workspace.run("task", key="once")
-assert workspace.run("task", key="once").run == run.run
-assert [each.run for each in workspace.history("task")] == [run.run]
-try:
-    workspace.run("tsak")
-except mdauto.AutoError as error:
-    print(run.status, *run.changed, error.fix)
-"""
-    done = subprocess.run([sys.executable, "-c", program], cwd=desk.root, env=desk.env, capture_output=True, text=True)
-    assert (done.stderr, done.stdout) == ("", f"promoted {PAGE} Did you mean task?\n")
-    assert desk.uncommitted() == []

@@ -2,8 +2,6 @@
 
 import shutil
 
-import pytest
-
 
 class Fleet:
     """Write the workspace at `first`, then take `clone()`s of it. All scripts share the first desk's $OUTSIDE."""
@@ -50,13 +48,3 @@ class Fleet:
 
     def reconnect(self, desk):
         desk.git("remote", "set-url", "origin", self.remote.as_uri())
-
-
-@pytest.fixture
-def make_fleet(make_desk, tmp_path):
-    return lambda **options: Fleet(make_desk, tmp_path / "remote.git", **options)
-
-
-@pytest.fixture
-def fleet(make_fleet):
-    return make_fleet()

@@ -1,0 +1,26 @@
+"""Values that are slow to compute, each stored with the key that says when it is out of date."""
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from mdauto.workspace.db.database import Database
+
+
+def cached(
+    database: Database, kind: str, cache_keys: Mapping[str, str], compute: Callable[[list[str]], Mapping[str, Any]]
+) -> dict[str, Any]:
+    """Return a value for each name in `cache_keys`, computing only those whose cache key has changed."""
+    stored = database.query(
+        "SELECT cache.key, cache.value FROM json_each(?) AS asked CROSS JOIN cache"
+        " WHERE kind = ? AND cache.key = asked.key AND stamp = asked.value",
+        json.dumps(cache_keys),
+        kind,
+    )
+    values = dict(zip([name for name, _ in stored], json.loads(f"[{','.join(v for _, v in stored)}]"), strict=True))
+    if missing := [name for name in cache_keys if name not in values]:
+        fresh = compute(missing)
+        rows = [(kind, name, cache_keys[name], json.dumps(value)) for name, value in fresh.items()]
+        database.execute_many("REPLACE INTO cache VALUES (?, ?, ?, ?)", rows)
+        values.update(fresh)
+    return values

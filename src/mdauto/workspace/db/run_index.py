@@ -1,0 +1,75 @@
+"""Writing the index of runs and decisions."""
+
+import json
+from collections.abc import Container, Iterable
+from datetime import datetime
+
+from mdauto.vocabulary import Decision, Reason, Status
+from mdauto.workspace.db.database import Database
+from mdauto.workspace.db.facts import Facts
+from mdauto.workspace.db.runs import DRY_RUN, SKIP
+from mdauto.workspace.record.receipt import DecisionRecord, Receipt
+
+HEAD = Facts[str | None]("history/head")  # the commit that the index describes
+
+
+def append(database: Database, records: Iterable[Receipt | DecisionRecord], replacing: Container[str] = ()) -> None:
+    """Add records to the end of the branch. The first commit to add one is its own, unless `replacing` has a later."""
+    highest = (
+        "SELECT max(ifnull((SELECT max(position) FROM runs), 0), ifnull((SELECT max(position) FROM decisions), 0))"
+    )
+    for position, record in enumerate(records, database.query(highest)[0][0] + 1):
+        replace = record.commit in replacing
+        if isinstance(record, DecisionRecord):
+            row = (record.run, record.decision, position, record.commit)
+            database.execute(f"INSERT OR {'REPLACE' if replace else 'IGNORE'} INTO decisions VALUES (?, ?, ?, ?)", *row)
+        else:
+            database.execute("DELETE FROM runs WHERE run = ? AND position IS NULL", record.run)
+            _insert(database, record, position, local=0, replace=replace)
+
+
+def take_off_branch(database: Database, commits: list[str] | None) -> None:
+    """Note that the branch no longer has these commits, or with None any."""
+    where = "commit_id IS NOT NULL" if commits is None else "commit_id IN (SELECT value FROM json_each(?))"
+    values = () if commits is None else (json.dumps(commits),)
+    # The row stays, so that a slot, key or cost is not forgotten by switching branch.
+    database.execute(f"UPDATE runs SET position = NULL WHERE {where}", *values)
+    database.execute(f"DELETE FROM decisions WHERE {where}", *values)
+
+
+def add_off_branch(database: Database, receipt: Receipt) -> None:
+    _insert(database, receipt, None, local=0, replace=False)
+
+
+def add_local(database: Database, receipt: Receipt, *, replace: bool) -> bool:
+    """Store a skip or a dry run, and return whether it was stored."""
+    return _insert(database, receipt, None, local=DRY_RUN if receipt.dry_run else SKIP, replace=replace)
+
+
+def delete_old_skips(database: Database, cutoff: datetime) -> None:
+    """Delete the skips from before a time, but for each automation's newest slot."""
+    newest = "SELECT max(slot) FROM runs AS other WHERE other.slug = runs.slug AND slot IS NOT NULL"
+    skips = f"status = 'skipped' AND started < ? AND (slot IS NULL OR slot < ({newest}))"
+    database.execute(f"DELETE FROM runs WHERE local AND {skips}", cutoff.timestamp())
+
+
+def in_order(database: Database) -> list[Receipt | DecisionRecord]:
+    """Return the branch's runs and decisions, oldest first."""
+    runs = database.query("SELECT position, receipt FROM runs WHERE position IS NOT NULL")
+    decisions = database.query("SELECT position, run, decision, commit_id FROM decisions")
+    records: dict[int, Receipt | DecisionRecord] = {at: Receipt.from_json(json.loads(stored)) for at, stored in runs}
+    records |= {at: DecisionRecord(run, Decision(decision), commit) for at, run, decision, commit in decisions}
+    return [records[position] for position in sorted(records)]
+
+
+def _insert(database: Database, receipt: Receipt, position: int | None, *, local: int, replace: bool) -> bool:
+    slot = datetime.fromisoformat(receipt.slot).timestamp() if receipt.slot else None
+    ended_by_when = (receipt.status, receipt.attempts) == (Status.NO_OP, 0)
+    row = (
+        *(receipt.run, receipt.slug, position, local, receipt.commit, receipt.started_at.timestamp(), receipt.status),
+        *(Reason.UNCHANGED if ended_by_when else receipt.reason, bool(receipt.test)),
+        *(None if receipt.key is None else str(receipt.key), slot),
+        json.dumps(receipt.to_json(), default=str, skipkeys=True),
+    )
+    verb = "REPLACE" if replace else "INSERT OR IGNORE"
+    return bool(database.execute(f"{verb} INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *row))
