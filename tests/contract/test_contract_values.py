@@ -5,7 +5,8 @@ import sys
 import pytest
 from contract.typed_files import PATH, contract, contract_from, framed
 
-from mdauto.contract.model import Contract, Generator, Promote, agent_name, parse_duration
+from mdauto.contract.agents import agent_name
+from mdauto.contract.model import Contract, Generator, Promote, parse_duration
 
 
 def test_a_contract_with_no_keys_has_the_defaults():

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from mdauto import clock
-from mdauto.contract.model import SCRIPT_AGENT, Contract
+from mdauto.contract.agents import SCRIPT_AGENT
+from mdauto.contract.model import Contract
 from mdauto.contract.schedule import Timetable
 from mdauto.errors import AutoError, InvalidFile
 from mdauto.integrations import secrets

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mdauto import files, limits, markup
-from mdauto.contract.model import Contract, agent_name
+from mdauto.contract.agents import agent_name
+from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, RunFailure
 from mdauto.run import ask_agent, choose
 from mdauto.run.execute import invoke

@@ -10,9 +10,9 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from mdauto.contract import cloud
+from mdauto.contract.agents import BUILT_IN_AGENTS
 from mdauto.contract.faults import Faults, shown
 from mdauto.contract.formats import KEBAB_CASE
-from mdauto.contract.model import BUILT_IN_AGENTS
 from mdauto.contract.reading import INVALID, Reader
 from mdauto.contract.schema import reading_schema
 from mdauto.contract.yaml_source import compose, decode, split_frontmatter

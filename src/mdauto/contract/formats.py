@@ -11,8 +11,9 @@ from typing import Any
 from zoneinfo import available_timezones
 
 from mdauto.contract import channel_formats, paths, rule_formats
+from mdauto.contract.agents import SCRIPT_AGENT, agent_name
 from mdauto.contract.faults import RETYPE_SPACE, STRAIGHTEN_QUOTES, BadValue, has_no_break_space, shown
-from mdauto.contract.model import SCRIPT_AGENT, agent_name, parse_duration
+from mdauto.contract.model import parse_duration
 from mdauto.contract.output_schema import checked_schema
 from mdauto.contract.schedule import ACCEPTED_FORMS, ScheduleError, Timetable
 

@@ -5,23 +5,10 @@ from typing import Any, NamedTuple
 
 from mdauto.contract.building import build, unbuild
 
-SCRIPT_AGENT = "script"
-BUILT_IN_AGENTS = ("claude-code", "codex", "cursor", "gemini", "opencode")
 CLOUD = "cloud"  # the runtime whose machines get a contract's cloud variant
 OUTSIDE_THE_CLOUD = "outside the cloud"  # a runtime that no machine can join, since it has spaces
 
 _NOT_KEYS = {"path", "digest", "body", "slug", "in_cloud", "lines"}
-_AGENT_ALIASES = {
-    "claude": "claude-code",
-    "claudecode": "claude-code",
-    "claude-cli": "claude-code",
-    "codex-cli": "codex",
-    "openai-codex": "codex",
-    "cursor-agent": "cursor",
-    "cursor-cli": "cursor",
-    "gemini-cli": "gemini",
-    "open-code": "opencode",
-}
 _UNIT_SECONDS = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1),
     **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60),
@@ -183,9 +170,3 @@ def parse_duration(text: str) -> float:
     if not parts or any(unit not in _UNIT_SECONDS for _, unit in parts):
         raise ValueError(f"'{text}' is not a duration such as 90s, 20m, 1h 30m, 1d or 2w")
     return sum(float(amount) * _UNIT_SECONDS[unit] for amount, unit in parts)
-
-
-def agent_name(text: str) -> str:
-    """The one spelling of an agent's name: `Claude Code` and `claude` are both `claude-code`."""
-    name = re.sub(r"[\s_]+", "-", text.strip().lower())
-    return _AGENT_ALIASES.get(name, name)

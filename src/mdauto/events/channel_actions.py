@@ -5,8 +5,8 @@ from typing import Any
 
 from mdauto import clock, markup
 from mdauto.contract import template
+from mdauto.contract.agents import SCRIPT_AGENT
 from mdauto.contract.channel_use import ACTIONS_BY_KIND, ON_THE_ITEM
-from mdauto.contract.model import SCRIPT_AGENT
 from mdauto.errors import AutoError
 from mdauto.events import actions, ask_agent, from_channels, trust
 from mdauto.events.actions import ActionContext, kind_of

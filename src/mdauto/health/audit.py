@@ -9,9 +9,10 @@ from mdauto import files, markup, text
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, InvalidFile
 from mdauto.events import attention
+from mdauto.findings import Finding, error, warning
 from mdauto.health.audiences import audiences
 from mdauto.health.checks import Checks
-from mdauto.health.findings import Audit, Audited, Finding, error, warning
+from mdauto.health.findings import Audit, Audited
 from mdauto.run.review import queries
 from mdauto.scheduling import backends, heartbeat
 from mdauto.wiki import index

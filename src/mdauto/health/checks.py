@@ -8,7 +8,8 @@ from statistics import median
 from mdauto import clock, markup
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
-from mdauto.health.findings import Audited, Finding, error, warning
+from mdauto.findings import Finding, error, warning
+from mdauto.health.findings import Audited
 from mdauto.health.freshness import freshness, last_run
 from mdauto.integrations import secrets
 from mdauto.run import choose, report, validate

@@ -2,21 +2,7 @@
 
 from typing import Any, NamedTuple
 
-
-class Finding(NamedTuple):
-    code: str
-    level: str  # error or warning
-    message: str
-    fix: str
-    run: str | None = None
-
-
-def error(code: str, message: str, fix: str, run: str | None = None) -> Finding:
-    return Finding(code, "error", message, fix, run)
-
-
-def warning(code: str, message: str, fix: str, run: str | None = None) -> Finding:
-    return Finding(code, "warning", message, fix, run)
+from mdauto.findings import Finding
 
 
 class Audited(NamedTuple):

@@ -9,8 +9,9 @@ from typing import Any
 from mdauto import clock
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, InvalidFile
+from mdauto.findings import Finding
 from mdauto.health import audit as full
-from mdauto.health.findings import Audit, Audited, Finding
+from mdauto.health.findings import Audit, Audited
 from mdauto.integrations import secrets
 from mdauto.run import choose, validate
 from mdauto.run.review import queries

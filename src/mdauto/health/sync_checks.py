@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from mdauto import clock, markup
 from mdauto.contract.triggers import triggers_of
-from mdauto.health.findings import Finding, error, warning
+from mdauto.findings import Finding, error, warning
 from mdauto.run import syncing
 from mdauto.workspace.sync import outbox
 from mdauto.workspace.sync.remote import CLAIMS

@@ -3,7 +3,8 @@
 from contextlib import ExitStack
 
 from mdauto import files, locks, text
-from mdauto.contract.model import SCRIPT_AGENT, Contract
+from mdauto.contract.agents import SCRIPT_AGENT
+from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.run import budget, choose
 from mdauto.run.follow_up import hooks

@@ -4,7 +4,8 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from mdauto import clock, markup
-from mdauto.contract.model import SCRIPT_AGENT, Budget, Contract
+from mdauto.contract.agents import SCRIPT_AGENT
+from mdauto.contract.model import Budget, Contract
 from mdauto.run.receipts import zone_name
 from mdauto.vocabulary import Status
 from mdauto.workspace.db.runs import Kind

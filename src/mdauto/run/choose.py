@@ -5,7 +5,8 @@ import shutil
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mdauto.contract.model import BUILT_IN_AGENTS, SCRIPT_AGENT, Contract, agent_name
+from mdauto.contract.agents import BUILT_IN_AGENTS, SCRIPT_AGENT, agent_name
+from mdauto.contract.model import Contract
 from mdauto.contract.settings import AgentSettings
 from mdauto.errors import AutoError, InvalidFile, Problem
 from mdauto.integrations.agents.protocol import Adapter

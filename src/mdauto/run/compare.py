@@ -2,7 +2,8 @@
 
 import os
 
-from mdauto.contract.model import Contract, agent_name
+from mdauto.contract.agents import agent_name
+from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.run import admit, choose, pipeline
 from mdauto.run.prepare import RunInputs

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mdauto import clock, files, limits, markup
-from mdauto.contract.model import SCRIPT_AGENT, agent_name
+from mdauto.contract.agents import SCRIPT_AGENT, agent_name
 from mdauto.errors import AutoError
 from mdauto.integrations.agents.protocol import Answer
 from mdauto.run import admit

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from mdauto import files, markup
-from mdauto.contract.model import agent_name
+from mdauto.contract.agents import agent_name
 from mdauto.errors import AutoError
 from mdauto.integrations.agents.protocol import Answer
 from mdauto.run import held

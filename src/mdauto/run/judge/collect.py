@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from mdauto import files, limits, markup, text
-from mdauto.contract.model import BUILT_IN_AGENTS, SCRIPT_AGENT
+from mdauto.contract.agents import BUILT_IN_AGENTS, SCRIPT_AGENT
 from mdauto.contract.targets import INSTRUCTION_FILES, Targets, fold
 from mdauto.errors import RunFailure
 from mdauto.run.run import Run

@@ -1,8 +1,9 @@
 """Keeping remote callers from running what no person has approved."""
 
 from mdauto import locks
+from mdauto.contract.agents import agent_name
 from mdauto.contract.checking import check_contract
-from mdauto.contract.model import Contract, agent_name
+from mdauto.contract.model import Contract
 from mdauto.errors import InvalidFile
 from mdauto.scheduling import approval
 from mdauto.server.service.caller import Caller

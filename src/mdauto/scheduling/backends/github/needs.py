@@ -4,7 +4,8 @@ import json
 import math
 from typing import NamedTuple
 
-from mdauto.contract.model import BUILT_IN_AGENTS, CLOUD, Contract, Notify, OtherRepo
+from mdauto.contract.agents import BUILT_IN_AGENTS
+from mdauto.contract.model import CLOUD, Contract, Notify, OtherRepo
 from mdauto.contract.settings import AgentSettings, Settings
 from mdauto.errors import AutoError
 from mdauto.workspace.record.receipt import digest
