@@ -118,5 +118,9 @@ class Workspace:
         for cached in ("settings", "index_path", "log_path"):
             vars(self).pop(cached, None)
 
+    def check_state(self) -> None:
+        """Raise AutoError if state.json is damaged, since then nothing can land."""
+        self.state()
+
     def state(self) -> dict[str, Any]:
         return state.parse(files.read(self.root / state.PATH))

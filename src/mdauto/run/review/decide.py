@@ -143,7 +143,7 @@ def _reversed(workspace: Workspace, page: PageChange) -> PageChange:
 
 @contextmanager
 def _deciding(workspace: Workspace, prefix: str, observer: Observer) -> Iterator[Receipt]:
-    workspace.state()
+    workspace.check_state()
     with Session(workspace, observer), locks.wait_for(workspace.local / "deciding"):
         workspace.history.refresh()
         receipt = queries.find(workspace, prefix)
