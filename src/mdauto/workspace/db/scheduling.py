@@ -1,0 +1,40 @@
+"""What this machine remembers about unattended runs: approvals, pauses and the slot cache."""
+
+from typing import Any, TypedDict
+
+from mdauto.workspace.db.facts import Facts
+
+Subject = dict[str, list[str]]  # for each file that an approval covers, its digest and its text
+
+# Declared by a call, because `is` is a keyword.
+ApprovedSchedule = TypedDict("ApprovedSchedule", {"is": list[str], "since": str})
+
+
+class Approval(TypedDict):
+    """What a person last approved of one automation."""
+
+    subject: Subject
+    first: str  # when it was first approved
+    schedule: ApprovedSchedule
+    notify: list[str] | dict[str, Any]  # the contract's `notify`, as JSON
+
+
+class PauseRequest(TypedDict):
+    """The arguments of an `auto pause`."""
+
+    until: str | None
+    reason: str | None
+
+
+class SettledSlot(TypedDict):
+    """An automation's newest slot that needs no run, with the contract for which that holds."""
+
+    slot: str
+    schedule: list[str]
+    contract: str | None  # its digest, or None if the slot must be checked again
+
+
+APPROVALS = Facts[Approval]("approval/")  # by slug
+PAUSES = Facts[PauseRequest]("pause/")  # by slug, `project:<name>` or `*`
+RESUMED = Facts[str]("resumed/")  # by slug: the newest run at `auto resume`, up to which failures do not count
+SETTLED_SLOTS = Facts[SettledSlot]("settled/")  # by slug
