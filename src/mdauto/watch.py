@@ -87,7 +87,7 @@ def _check(workspace: Workspace, saved: set[str], observer: Observer) -> None:
         for problem in problems:
             observer.warn(str(problem))
         for slug in [] if problems else slugs:
-            armed = approval.standing(workspace, workspace.catalog.contract(slug)).allows
+            armed = approval.status_of(workspace, workspace.catalog.contract(slug)).allows
             observer.tell(f"{FOLDER}/{slug}.md is valid." + ("" if armed else f" `auto approve {slug}` arms it."))
         if SETTINGS in saved and not problems:
             observer.tell(f"{SETTINGS} is valid.")

@@ -53,7 +53,7 @@ def _is_due(workspace: Workspace, contract: Contract) -> bool:
     pause, terms = pauses.pause_of(workspace, contract), asking.stand_in(contract, None, None)
     if (pause and not pause.by_failures) or not workspace.may_run(contract):
         return False
-    if not approval.standing(workspace, contract).allows:
+    if not approval.status_of(workspace, contract).allows:
         return False
     try:
         _require_repairable(workspace, contract, terms)

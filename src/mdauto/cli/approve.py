@@ -40,7 +40,7 @@ def next_command(slug: str, count: int, as_json: bool) -> None:
         output.say("Its schedule has no time left in the future.")
     elif slots and (pause := pauses.pause_of(workspace, contract)):
         output.say(f"{pause.why} {pause.fix}", "yellow")
-    elif slots and not (standing := approval.standing(workspace, contract)).allows:
+    elif slots and not (standing := approval.status_of(workspace, contract)).allows:
         output.say(f"{approval.why_not(standing)} Run `auto approve {contract.slug}`.", "yellow")
 
 

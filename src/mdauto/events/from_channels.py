@@ -28,7 +28,7 @@ _IDENTITY = ("address", "imap", "user", "folder", "channel", "chat", "account", 
 def poll(workspace: Workspace, rules: Sequence[Contract]) -> None:
     """Only for approved rules: approval covers a channel's settings, which say where its secret is sent."""
     listening = [rule for rule in rules if rule.enabled and listened_to(rule)]
-    armed = [rule for rule in listening if workspace.may_run(rule) and approval.standing(workspace, rule).allows]
+    armed = [rule for rule in listening if workspace.may_run(rule) and approval.status_of(workspace, rule).allows]
     names = {name for rule in armed for name in listened_to(rule)} & set(workspace.settings.channels)
     with ThreadPoolExecutor() as side_by_side:
         list(side_by_side.map(partial(_poll_if_due, workspace), sorted(names)))

@@ -143,7 +143,7 @@ def obstacle(workspace: Workspace, rule: Contract) -> Verdict | None:
     """Why a rule may not act now."""
     if not workspace.may_run(rule):
         return Verdict(rule, "elsewhere", f"It is left to the machines of the runtime {rule.runtime}.")
-    standing = approval.standing(workspace, rule)
+    standing = approval.status_of(workspace, rule)
     if not standing.allows:
         return Verdict(rule, "unapproved", f"{approval.why_not(standing)} Run `auto approve {rule.slug}`.")
     pause = pauses.pause_of(workspace, rule)
@@ -152,7 +152,7 @@ def obstacle(workspace: Workspace, rule: Contract) -> Verdict | None:
 
 def _keeps_its_events(workspace: Workspace, rule: Contract) -> bool:
     """An edit or a pause should not cost a dropped file its run. But nothing is spent on asking meanwhile."""
-    was_armed = rule.enabled and workspace.may_run(rule) and approval.standing(workspace, rule).state != "never"
+    was_armed = rule.enabled and workspace.may_run(rule) and approval.status_of(workspace, rule).state != "never"
     return was_armed and is_bursty(rule) and not (rule.match and matching.questions(rule.match))
 
 

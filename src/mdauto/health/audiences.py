@@ -43,6 +43,6 @@ def _vouched_for(workspace: Workspace, contract: Contract) -> tuple[str, ...] | 
     if any(workspace.journal.folder(run.run).exists() for run in runs):  # as it is now, and on this machine
         return contract.notify
     with suppress(OSError):  # a script that cannot be read approves nothing
-        if approval.standing(workspace, contract).allows:
+        if approval.status_of(workspace, contract).allows:
             return contract.notify
     return approval.approved_notify(workspace, contract.slug)

@@ -30,7 +30,7 @@ class Checks:
         self._timetable = timetable_of(workspace, contract)
         self._runs_here = contract.enabled and workspace.may_run(contract)
         self._pause = pauses.pause_of(workspace, contract)
-        self._standing = approval.standing(workspace, contract)
+        self._standing = approval.status_of(workspace, contract)
         self._freshness = freshness(workspace, contract, self._timetable, paused=self._pause is not None)
         self._next = next(self._timetable.slots_after(clock.now()), None)
         self.is_recurring = self._timetable.by_clock and not self._timetable.one_off and contract.enabled

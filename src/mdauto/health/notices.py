@@ -56,7 +56,7 @@ def _is_catching_up(workspace: Workspace, slug: str) -> bool:
         return True
     return (
         children.are_at_work(workspace)
-        and due.consider(workspace, workspace.catalog.contract(slug)).request is not None
+        and due.decide_and_record(workspace, workspace.catalog.contract(slug)).request is not None
     )
 
 

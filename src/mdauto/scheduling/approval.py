@@ -65,7 +65,7 @@ def approved_notify(workspace: Workspace, slug: str) -> tuple[str, ...] | Notify
     return build(Notify, notify) if isinstance(notify, dict) else tuple(notify)
 
 
-def standing(workspace: Workspace, contract: Contract) -> ApprovalStatus:
+def status_of(workspace: Workspace, contract: Contract) -> ApprovalStatus:
     granted, now = workspace.database.fact(f"approval/{contract.slug}"), subject(workspace, contract)
     trusts = trusts_commits(workspace)
     if trusts and _is_committed(workspace, list(now)):

@@ -34,7 +34,7 @@ class Verdict(NamedTuple):
     recorded: list[Receipt]
 
 
-def consider(workspace: Workspace, contract: Contract, claimant: str | None = None) -> Verdict:
+def decide_and_record(workspace: Workspace, contract: Contract, claimant: str | None = None) -> Verdict:
     """Also records why each slot that will not run did not."""
     if not workspace.may_run(contract):
         return Verdict(None, _not_due(f"It is left to the machines of the runtime {contract.runtime}."), [])
@@ -42,7 +42,7 @@ def consider(workspace: Workspace, contract: Contract, claimant: str | None = No
     slot = timetable.latest_slot(now)
     if slot is None:
         return Verdict(None, _not_due("No slot of its schedule has come."), [])
-    standing = approval.standing(workspace, contract)
+    standing = approval.status_of(workspace, contract)
     if standing.since and slot < standing.since:
         slot_cache.note(workspace, contract, slot)
         return Verdict(None, _not_due("No slot has come since it was approved."), [])
@@ -73,7 +73,7 @@ def _unless_claimed(workspace: Workspace, contract: Contract, request: RunReques
 
 def record_refusal(workspace: Workspace, contract: Contract, cause: str) -> None:
     """A slot that is due, and whose run was not even admitted, has its reason in the history too."""
-    if request := consider(workspace, contract).request:
+    if request := decide_and_record(workspace, contract).request:
         workspace.history.add_skips([skipped(workspace, contract, request, Reason.CONFIG, markup.one_line(cause, 500))])
 
 

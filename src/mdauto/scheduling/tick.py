@@ -51,7 +51,7 @@ class Tick:
         requests, skips = [], []
         for contract in self._unsettled:
             try:
-                request, _, recorded = due.consider(self._workspace, contract)
+                request, _, recorded = due.decide_and_record(self._workspace, contract)
             except (AutoError, OSError) as error:  # such as a script that cannot be read
                 self._observer.warn(f"{contract.slug} was left out of this tick: {error}")
                 continue

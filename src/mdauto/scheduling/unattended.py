@@ -22,7 +22,7 @@ def run_if_due(
     noted: list[Receipt] = []
 
     def gate(contract: Contract) -> RunRequest:
-        request, skip, recorded = due.consider(workspace, contract, claimant)
+        request, skip, recorded = due.decide_and_record(workspace, contract, claimant)
         noted.extend(recorded[-1:] if skip and skip.recorded else ())
         if request is None:
             assert skip
@@ -38,7 +38,7 @@ def run_if_due(
         raise
     if receipt.status not in (Status.SKIPPED, Status.PENDING):
         with suppress(AutoError):  # its contract may have been broken meanwhile
-            due.consider(workspace, workspace.catalog.contract(slug))  # so that the next tick finds it settled
+            due.decide_and_record(workspace, workspace.catalog.contract(slug))  # so that the next tick finds it settled
     return noted[0] if noted and noted[0].summary == receipt.summary else receipt  # the one that the history has
 
 
@@ -50,7 +50,7 @@ def accept_what_merges_now(workspace: Workspace, observer: Observer) -> None:
         with suppress(AutoError, Conflict):  # it stays in the inbox
             contract = workspace.catalog.contract(receipt.slug)
             runs_commands = contract.generates or workspace.settings.after_wiki_change
-            if runs_commands and not approval.standing(workspace, contract).allows:
+            if runs_commands and not approval.status_of(workspace, contract).allows:
                 continue
             if workspace.asks_for_review(contract) or pauses.pause_of(workspace, contract):
                 continue

@@ -19,7 +19,7 @@ def require_approved(workspace: Workspace, caller: Caller, contract: Contract, a
     """An admin in the dashboard passes, as a person at a terminal does."""
     if caller.may_decide:
         return
-    standing = approval.standing(workspace, contract)
+    standing = approval.status_of(workspace, contract)
     fix = f"An admin approves it in the dashboard, or with `auto approve {contract.slug}`."
     if not standing.allows:
         raise Forbidden(f"{contract.slug} is not approved. {approval.why_not(standing)}", fix)

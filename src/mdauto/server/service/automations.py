@@ -40,7 +40,7 @@ def get_automation(workspace: Workspace, caller: Caller, slug: str) -> dict[str,
     if entry is None:
         raise Conflict(f"{slug} has just been deleted.")
     contract = workspace.catalog.contract(slug) if entry["valid"] else None
-    standing = approval.standing(workspace, contract) if contract else None
+    standing = approval.status_of(workspace, contract) if contract else None
     pause = pauses.pause_of(workspace, contract) if contract else None
     return entry | {
         "text": content.decode(errors="replace"),
