@@ -4,11 +4,11 @@ import click
 
 from mdauto.cli import options, output, schedule_github
 from mdauto.cli.options import json_option
-from mdauto.scheduling.backends import installing, survey
+from mdauto.scheduling.backends import installing, status
 from mdauto.scheduling.backends.entry import SHARED
-from mdauto.scheduling.backends.scheduler import NAMES
+from mdauto.scheduling.backends.registry import BACKENDS
 
-name_argument = click.argument("name", type=click.Choice(NAMES, case_sensitive=False), required=False)
+name_argument = click.argument("name", type=click.Choice(list(BACKENDS), case_sensitive=False), required=False)
 
 
 @click.group("schedule")
@@ -68,7 +68,7 @@ def uninstall_scheduler(name: str | None, as_json: bool) -> None:
     Example: auto schedule uninstall cron
     """
     workspace = options.workspace()
-    names = [name] if name else [each.entry.name for each in survey.on_record(workspace)]
+    names = [name] if name else [each.entry.name for each in status.on_record(workspace)]
     stays = [each for each in names if each == SHARED and not name]
     removed = [
         scheduler for each in names if each not in stays and (scheduler := installing.uninstall(workspace, each))
@@ -93,20 +93,20 @@ def scheduler_status(name: str | None, as_json: bool) -> None:
     Example: auto schedule status
     """
     workspace = options.workspace()
-    found = [survey.status_of(each) for each in survey.on_record(workspace) if name in (None, each.entry.name)]
+    found = [status.status_of(each) for each in status.on_record(workspace) if name in (None, each.entry.name)]
     if as_json:
         output.print_json([each.to_json() for each in found])
     elif not found:
         output.say(f"Nothing is installed for this workspace. Next: auto schedule install {name or ''}".rstrip())
     else:
-        for status in found:
-            _show(status)
-    if any(trouble.level == "error" for status in found for trouble in status.troubles):
+        for each in found:
+            _show(each)
+    if any(trouble.level == "error" for each in found for trouble in each.troubles):
         raise SystemExit(1)
 
 
-def _show(status: survey.Survey) -> None:
-    ticked = f", last tick {output.when(status.last_tick)}" if status.last_tick else ", no tick yet"
-    output.say(f"{status.name}: {status.where}{ticked if status.ticks else ''}")
-    for trouble in status.troubles:
+def _show(shown: status.Survey) -> None:
+    ticked = f", last tick {output.when(shown.last_tick)}" if shown.last_tick else ", no tick yet"
+    output.say(f"{shown.name}: {shown.where}{ticked if shown.ticks else ''}")
+    for trouble in shown.troubles:
         output.say(f"  {trouble.message}\n    Fix: {trouble.fix}", output.COLOURS[trouble.level])

@@ -39,6 +39,6 @@ def worker_command(runtimes: tuple[str, ...], dead_after: timedelta) -> None:
     if runtimes:
         os.environ["AUTO_RUNTIME"] = ",".join(runtimes)  # the runs are processes of their own
     require_extra()
-    from mdauto.scheduling.backends.temporal.worker.polling import work
+    from mdauto.scheduling.backends.temporal.worker import work
 
     work(options.workspace(), dead_after, Logged())

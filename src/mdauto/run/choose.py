@@ -64,7 +64,7 @@ def first_name(workspace: Workspace, contract: Contract, request: RunRequest) ->
 
 
 def installed(workspace: Workspace, names: Sequence[str]) -> list[Agent]:
-    from mdauto.integrations.agents.programs import ADAPTERS
+    from mdauto.integrations.agents.adapters import ADAPTERS
 
     agents = []
     for name in dict.fromkeys(names):
@@ -82,7 +82,7 @@ def installed(workspace: Workspace, names: Sequence[str]) -> list[Agent]:
 
 
 def none_installed(workspace: Workspace, names: Sequence[str]) -> AutoError:
-    from mdauto.integrations.agents.programs import ADAPTERS
+    from mdauto.integrations.agents.adapters import ADAPTERS
 
     def program(name: str) -> str:
         return (workspace.settings.agents.get(name, AgentSettings()).command or ADAPTERS[name].programs)[0]

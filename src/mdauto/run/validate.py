@@ -106,7 +106,7 @@ def notes_on(workspace: Workspace, contract: Contract) -> Iterator[str]:
         yield "`sandbox` confines its shell commands, not its agent: `tools` limits that."
     if contract.run or not contract.has_task:
         return
-    from mdauto.integrations.agents.programs import ADAPTERS
+    from mdauto.integrations.agents.adapters import ADAPTERS
 
     if PLACEHOLDER in contract.body:
         yield "Its task is still the placeholder that `auto new` wrote."

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import pytest
 from integrations.agents import mcp_server, model_server
 
-from mdauto.integrations.agents.programs import ADAPTERS
+from mdauto.integrations.agents.adapters import ADAPTERS
 from mdauto.integrations.agents.protocol import Invocation
 
 URL = f"http://127.0.0.1:{model_server.PORT}"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from mdauto.integrations.agents.programs import ADAPTERS
+from mdauto.integrations.agents.adapters import ADAPTERS
 from mdauto.integrations.agents.protocol import Invocation
 
 DEFAULT = ["read", "edit", "web"]

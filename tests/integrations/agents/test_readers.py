@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from integrations.agents.streams import STREAMS, TOKENS
 
-from mdauto.integrations.agents.programs import ADAPTERS
+from mdauto.integrations.agents.adapters import ADAPTERS
 from mdauto.integrations.agents.protocol import Denial, Invocation
 from mdauto.limits import REPORT_BYTES
 

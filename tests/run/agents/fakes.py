@@ -7,7 +7,7 @@ from typing import NamedTuple
 from integrations.agents.streams import STREAMS
 from support import ADD_FACT
 
-from mdauto.integrations.agents.programs import ADAPTERS
+from mdauto.integrations.agents.adapters import ADAPTERS
 
 SESSION = "11111111-1111-4111-8111-111111111111"
 _RECORD_AND_PLAY = """

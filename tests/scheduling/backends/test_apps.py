@@ -11,7 +11,7 @@ from support import TALLY
 
 from mdauto import clock
 from mdauto.contract.schedule import Timetable
-from mdauto.scheduling.backends.wakes import Wakes
+from mdauto.scheduling.backends.apps.wakes import Wakes
 
 APPS = pytest.mark.parametrize("app", ["codex", "claude"])
 

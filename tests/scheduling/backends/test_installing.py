@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from mdauto.integrations.agents.programs import ADAPTERS
+from mdauto.integrations.agents.adapters import ADAPTERS
 from mdauto.scheduling import backends
 from mdauto.scheduling.backends import environment, installing
 from mdauto.scheduling.backends.entry import Entry
-from mdauto.scheduling.backends.scheduler import scheduler_for
+from mdauto.scheduling.backends.registry import scheduler_for
 from mdauto.workspace.workspace import Workspace
 
 SCRIPTS = Path(__file__).parents[3] / "scripts"

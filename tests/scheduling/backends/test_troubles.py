@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from mdauto import clock
-from mdauto.scheduling.backends.pulse import Pulse
+from mdauto.scheduling.backends.liveness import Pulse
 
 HOUR = 3600
 

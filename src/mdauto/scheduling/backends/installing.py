@@ -4,9 +4,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from mdauto.errors import AutoError
-from mdauto.scheduling.backends import macos
 from mdauto.scheduling.backends.entry import Entry, forget, recall, remember
-from mdauto.scheduling.backends.scheduler import TICKERS, Scheduler, scheduler_for
+from mdauto.scheduling.backends.registry import TICKERS, scheduler_for
+from mdauto.scheduling.backends.scheduler import Scheduler
+from mdauto.scheduling.backends.tickers import macos
 from mdauto.workspace.catalog import FOLDER
 from mdauto.workspace.workspace import Workspace
 
@@ -15,7 +16,7 @@ def platform_default() -> str:
     """On a Mac, cron often cannot reach the keychain, where agents keep their logins."""
     if macos.is_here():
         return "launchd"
-    from mdauto.scheduling.backends.systemd import manager_answers
+    from mdauto.scheduling.backends.tickers.systemd import manager_answers
 
     return "systemd" if manager_answers() else "cron"
 
@@ -36,12 +37,12 @@ def install(scheduler: Scheduler) -> list[str]:
     try:
         scheduler.install()
     except (AutoError, OSError):
-        if scheduler.ticks and not earlier:
+        if entry.name in TICKERS and not earlier:
             with suppress(AutoError, OSError):
                 scheduler.uninstall()
         raise
     remember(workspace, entry)
-    rivals = [name for name in TICKERS if scheduler.ticks and name != entry.name and recall(workspace, name)]
+    rivals = [name for name in TICKERS if entry.name in TICKERS and name != entry.name and recall(workspace, name)]
     return [_replace(workspace, name) for name in rivals] + scheduler.advice()
 
 

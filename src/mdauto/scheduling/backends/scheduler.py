@@ -1,14 +1,10 @@
 """What every scheduler's module provides, and how one is found by name."""
 
 from abc import ABC, abstractmethod
-from importlib import import_module
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from mdauto.scheduling.backends.entry import Entry
 from mdauto.workspace.workspace import Workspace
-
-TICKERS = ("cron", "launchd", "systemd")
-NAMES = (*TICKERS, "codex", "claude", "github", "temporal")
 
 
 class Trouble(NamedTuple):
@@ -21,8 +17,6 @@ class Trouble(NamedTuple):
 
 class Scheduler(ABC):
     """One scheduler, as it concerns one workspace."""
-
-    ticks: ClassVar[bool]  # it starts this machine's tick, so installing it replaces any of TICKERS
 
     def __init__(self, workspace: Workspace, entry: Entry) -> None:
         self.workspace = workspace
@@ -74,9 +68,3 @@ class Scheduler(ABC):
     def broken(self, fault: str) -> Trouble:
         fix = f"{self.reinstall} If it is no longer wanted: `auto schedule uninstall {self.entry.name}`."
         return Trouble("scheduler-broken", "error", f"The {self.entry.name} entry is broken: {fault}", fix)
-
-
-def scheduler_for(workspace: Workspace, entry: Entry) -> Scheduler:
-    module = f"{entry.name}.scheduler" if entry.name == "temporal" else entry.name
-    kind: type[Scheduler] = getattr(import_module(f"mdauto.scheduling.backends.{module}"), entry.name.capitalize())
-    return kind(workspace, entry)

@@ -1,5 +1,1 @@
 """GitHub Actions: a committed workflow that lists what is due, and runs each in a job of its own."""
-
-from mdauto.scheduling.backends.github.scheduler import Github
-
-__all__ = ["Github"]

@@ -24,8 +24,6 @@ _OFTEN_LATE_BY = 3600  # seconds
 
 
 class Github(Scheduler):
-    ticks = False
-
     @property
     def where(self) -> str:
         return workflow_file.path_of(self.workspace)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Temporal(Scheduler):
-    ticks = False  # it works beside this machine's own tick, and does not replace it
+    """It works beside this machine's own tick, and does not replace it."""
 
     @cached_property
     def _names(self) -> Names:

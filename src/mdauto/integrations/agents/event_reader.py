@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from mdauto.integrations.agents.programs.events import Node, encodable
-from mdauto.integrations.agents.programs.failures import classify, tidy
-from mdauto.integrations.agents.programs.grants import Grants
+from mdauto.integrations.agents.failures import classify, tidy
+from mdauto.integrations.agents.grants import Grants
+from mdauto.integrations.agents.json_node import Node, encodable
 from mdauto.integrations.agents.protocol import Answer, Denial, Failure, Invocation, Step
 from mdauto.vocabulary import Reason
 

@@ -14,7 +14,7 @@ from typing import Any
 import yaml
 
 from mdauto import markup
-from mdauto.scheduling.backends.app import App, Task
+from mdauto.scheduling.backends.apps.app import App, Task
 
 _REGISTRIES = "Library/Application Support/Claude/claude-code-sessions/*/*/scheduled-tasks.json"
 

@@ -7,7 +7,7 @@ from typing import Any
 import tomli_w
 
 from mdauto import clock, markup
-from mdauto.scheduling.backends.app import App, Task
+from mdauto.scheduling.backends.apps.app import App, Task
 
 
 class Codex(App):

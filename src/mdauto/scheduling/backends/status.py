@@ -4,9 +4,10 @@ import os
 from typing import NamedTuple
 
 from mdauto import clock
-from mdauto.scheduling.backends import environment, pulse
+from mdauto.scheduling.backends import environment, liveness
 from mdauto.scheduling.backends.entry import recall
-from mdauto.scheduling.backends.scheduler import NAMES, TICKERS, Scheduler, Trouble, scheduler_for
+from mdauto.scheduling.backends.registry import BACKENDS, TICKERS, scheduler_for
+from mdauto.scheduling.backends.scheduler import Scheduler, Trouble
 from mdauto.workspace.workspace import Workspace
 
 
@@ -31,13 +32,13 @@ class Survey(NamedTuple):
 
 
 def on_record(workspace: Workspace) -> list[Scheduler]:
-    return [scheduler_for(workspace, entry) for name in NAMES if (entry := recall(workspace, name))]
+    return [scheduler_for(workspace, entry) for name in BACKENDS if (entry := recall(workspace, name))]
 
 
 def installed(workspace: Workspace) -> list[Installed]:
     """Those that are enough for this machine."""
     enough = (each for each in on_record(workspace) if each.leaves_nothing_to_do())
-    return [Installed(each.entry.name, each.where, each.entry.env, each.ticks) for each in enough]
+    return [Installed(each.entry.name, each.where, each.entry.env, each.entry.name in TICKERS) for each in enough]
 
 
 def troubles(workspace: Workspace) -> list[Trouble]:
@@ -46,9 +47,9 @@ def troubles(workspace: Workspace) -> list[Trouble]:
 
 def status_of(scheduler: Scheduler) -> Survey:
     name = scheduler.entry.name
-    tick = pulse.last_tick(scheduler.workspace, name)
+    tick = liveness.last_tick(scheduler.workspace, name)
     return Survey(
-        name, scheduler.where, scheduler.ticks, clock.stamp(tick.at) if tick else None, _troubles_of(scheduler)
+        name, scheduler.where, name in TICKERS, clock.stamp(tick.at) if tick else None, _troubles_of(scheduler)
     )
 
 

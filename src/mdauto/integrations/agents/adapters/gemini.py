@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from io import StringIO
 
-from mdauto.integrations.agents.programs.arguments import option, toml
-from mdauto.integrations.agents.programs.events import Node
-from mdauto.integrations.agents.programs.failures import classify
-from mdauto.integrations.agents.programs.grants import Grants, ToolNames, checkout_of, group_of
-from mdauto.integrations.agents.programs.reading import EventReader, tool_step
+from mdauto.integrations.agents.arguments import option, toml
+from mdauto.integrations.agents.event_reader import EventReader, tool_step
+from mdauto.integrations.agents.failures import classify
+from mdauto.integrations.agents.grants import Grants, ToolNames, checkout_of, group_of
+from mdauto.integrations.agents.json_node import Node
 from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, Step
 from mdauto.limits import REPORT_BYTES
 from mdauto.vocabulary import Reason

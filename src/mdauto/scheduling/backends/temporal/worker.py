@@ -13,9 +13,9 @@ from mdauto import markup
 from mdauto.errors import AutoError
 from mdauto.run.request import Observer
 from mdauto.scheduling.backends.temporal import schedule, server
+from mdauto.scheduling.backends.temporal.activities import Activities
 from mdauto.scheduling.backends.temporal.names import Names, names_of
-from mdauto.scheduling.backends.temporal.worker.activities import Activities
-from mdauto.scheduling.backends.temporal.worker.workflows import Run, Tick
+from mdauto.scheduling.backends.temporal.workflows import Run, Tick
 from mdauto.workspace.workspace import Workspace
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

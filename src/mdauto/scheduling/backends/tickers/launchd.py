@@ -8,8 +8,8 @@ from typing import Any
 from xml.parsers.expat import ExpatError
 
 from mdauto import files
-from mdauto.scheduling.backends import macos, programs
-from mdauto.scheduling.backends.ticker import SHELL, Ticker
+from mdauto.scheduling.backends.tickers import macos, programs
+from mdauto.scheduling.backends.tickers.ticker import SHELL, Ticker
 
 _NO_SUCH_SERVICE = 113
 _LOG_IN = "Log in at the Mac's own screen, and allow the item in System Settings, General, Login Items."

@@ -11,10 +11,9 @@ from mdauto.errors import AutoError
 from mdauto.locks import Lock
 from mdauto.run.request import Observer
 from mdauto.scheduling import children, heartbeat
-from mdauto.scheduling.backends.temporal import schedule
+from mdauto.scheduling.backends.temporal import child, schedule
 from mdauto.scheduling.backends.temporal.names import Names
-from mdauto.scheduling.backends.temporal.worker import child
-from mdauto.scheduling.backends.temporal.worker.workflows import CALL_THE_ROLL, CARRY_OUT, LIST_DUE, Due, Result
+from mdauto.scheduling.backends.temporal.workflows import CALL_THE_ROLL, CARRY_OUT, LIST_DUE, Due, Result
 from mdauto.vocabulary import Reason, Status
 from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.receipt import Receipt

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from mdauto.integrations.agents.programs.arguments import option, toml
-from mdauto.integrations.agents.programs.events import Node
-from mdauto.integrations.agents.programs.failures import classify, status_in
-from mdauto.integrations.agents.programs.grants import Grants, checkout_of
-from mdauto.integrations.agents.programs.reading import EventReader, label, tool_step
+from mdauto.integrations.agents.arguments import option, toml
+from mdauto.integrations.agents.event_reader import EventReader, label, tool_step
+from mdauto.integrations.agents.failures import classify, status_in
+from mdauto.integrations.agents.grants import Grants, checkout_of
+from mdauto.integrations.agents.json_node import Node
 from mdauto.integrations.agents.protocol import Answer, Invocation, Launch, Reader, Step
 
 _APPS_SERVER = "codex_apps"  # the mail, calendar and other apps connected to a ChatGPT account

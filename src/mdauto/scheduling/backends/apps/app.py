@@ -11,8 +11,8 @@ from mdauto import clock, files
 from mdauto.contract.model import Contract
 from mdauto.contract.schedule import Timetable
 from mdauto.errors import InvalidFile
+from mdauto.scheduling.backends.apps.wakes import Wakes
 from mdauto.scheduling.backends.scheduler import Scheduler, Trouble
-from mdauto.scheduling.backends.wakes import Wakes
 
 
 class Task(NamedTuple):
@@ -23,7 +23,6 @@ class Task(NamedTuple):
 
 
 class App(Scheduler):
-    ticks = False
     file_name: ClassVar[str]
 
     @property

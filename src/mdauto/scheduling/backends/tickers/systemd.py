@@ -6,8 +6,8 @@ from pathlib import Path
 
 from mdauto import files, markup
 from mdauto.errors import AutoError
-from mdauto.scheduling.backends import programs
-from mdauto.scheduling.backends.ticker import SHELL, Ticker
+from mdauto.scheduling.backends.tickers import programs
+from mdauto.scheduling.backends.tickers.ticker import SHELL, Ticker
 
 _SYSTEMCTL = ("systemctl", "--user")
 _OR_CRON = "Run this in a login session of your own, or use `auto schedule install cron`."

@@ -7,8 +7,8 @@ from platformdirs import user_cache_path
 
 from mdauto import locks
 from mdauto.errors import AutoError
-from mdauto.scheduling.backends import macos, programs
-from mdauto.scheduling.backends.ticker import SHELL, Ticker
+from mdauto.scheduling.backends.tickers import macos, programs
+from mdauto.scheduling.backends.tickers.ticker import SHELL, Ticker
 
 _EVERY_MINUTE = "* * * * *"
 _LONGEST_COMMAND = 998  # bytes; Debian's crontab refuses more

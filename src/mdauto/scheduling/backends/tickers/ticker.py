@@ -10,7 +10,7 @@ from typing import ClassVar
 
 from mdauto import clock, files, markup
 from mdauto.errors import AutoError
-from mdauto.scheduling.backends import environment, pulse
+from mdauto.scheduling.backends import environment, liveness
 from mdauto.scheduling.backends.scheduler import Scheduler, Trouble
 
 SHELL = "/bin/sh"
@@ -19,7 +19,6 @@ _JUST_NOW = 2 * 60
 
 
 class Ticker(Scheduler):
-    ticks = True
     when_silent: ClassVar[str]  # what to check when the entry is in place and yet nothing ticks
 
     @abstractmethod
@@ -82,7 +81,7 @@ class Ticker(Scheduler):
         script = files.read(self.script)
         if script is None or script != self.script_text().encode():
             return [self.broken(f"its script, {self.script}, {'is gone' if script is None else 'was changed'}.")]
-        ticked = pulse.last_tick(self.workspace, self.entry.name)
+        ticked = liveness.last_tick(self.workspace, self.entry.name)
         try:
             fault = self.fault()
         except AutoError as error:
@@ -90,10 +89,10 @@ class Ticker(Scheduler):
             fault = None if ticked and ticked.silence() < _JUST_NOW else f"it cannot be checked. {error.message}"
         if fault:
             return [self.broken(fault)]
-        newest = max(filter(None, (ticked, pulse.of_install(self.workspace, self.entry))))
+        newest = max(filter(None, (ticked, liveness.of_install(self.workspace, self.entry))))
         return [self._stopped(newest, ever_ticked=ticked is newest)] if newest.silence() > _STOPPED_AFTER else []
 
-    def _stopped(self, newest: pulse.Pulse, *, ever_ticked: bool) -> Trouble:
+    def _stopped(self, newest: liveness.Pulse, *, ever_ticked: bool) -> Trouble:
         ago = clock.span((clock.now() - newest.at).total_seconds())
         since = f"for {ago}" if ever_ticked else f"since it was installed, {ago} ago"
         message = f"{self.entry.name} has not ticked {since}."

@@ -1,1 +1,0 @@
-"""What serves the Temporal schedule in a clone: the workflows, their activities, and the polling for both."""
