@@ -12,7 +12,7 @@ from mdauto.events import attention
 from mdauto.findings import Finding, error, warning
 from mdauto.health.audiences import audiences
 from mdauto.health.checks import Checks
-from mdauto.health.findings import Audit, Audited
+from mdauto.health.results import Audit, Audited
 from mdauto.run.review import queries
 from mdauto.scheduling import backends, heartbeat
 from mdauto.wiki import index

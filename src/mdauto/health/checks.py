@@ -9,8 +9,8 @@ from mdauto import clock, markup
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.findings import Finding, error, warning
-from mdauto.health.findings import Audited
 from mdauto.health.freshness import freshness, last_run
+from mdauto.health.results import Audited
 from mdauto.integrations import secrets
 from mdauto.run import choose, report, validate
 from mdauto.scheduling import approval, pauses

@@ -3,7 +3,7 @@
 from typing import Any
 
 from mdauto.health.audit import audit
-from mdauto.health.findings import Audit
+from mdauto.health.results import Audit
 from mdauto.workspace.workspace import Workspace
 
 _NEED_A_PERSON = (

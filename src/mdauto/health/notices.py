@@ -9,7 +9,7 @@ from mdauto.errors import AutoError
 from mdauto.health import weekly
 from mdauto.health.audiences import Audience, audiences
 from mdauto.health.audit import audit
-from mdauto.health.findings import Audit
+from mdauto.health.results import Audit
 from mdauto.run.follow_up import notify
 from mdauto.run.request import Observer
 from mdauto.run.review import queries

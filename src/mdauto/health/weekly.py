@@ -6,7 +6,7 @@ from typing import Any
 
 from mdauto import clock, markup
 from mdauto.health.audit import audit
-from mdauto.health.findings import Audited
+from mdauto.health.results import Audited
 from mdauto.run.budget import dollars, spending_since
 from mdauto.run.review import spend
 from mdauto.vocabulary import LANDED, Status

@@ -7,7 +7,7 @@ from unittest import mock
 import pytest
 from support import ADD_FACT, GATE, PAGE, TALLY, TOPIC
 
-from mdauto.server.service import Caller, Conflict, Forbidden, NotFound, approved, decisions, jobs, runs, starting
+from mdauto.server.service import Caller, Conflict, Forbidden, NotFound, approval_gate, decisions, jobs, runs, starting
 from mdauto.workspace.workspace import Workspace
 
 PERSON, PROGRAM = Caller("owner", "admin", is_person=True), Caller("ci", "admin")
@@ -100,7 +100,7 @@ def test_trust_does_not_cover_an_edit_that_was_read_and_then_put_back(desk, work
     edited = workspace.catalog.contract("task")
     desk.automation(agents=["codex"], commit=False)
     with pytest.raises(Forbidden, match="changed while"):
-        approved.require_approved(workspace, PROGRAM, edited)
+        approval_gate.require_approved(workspace, PROGRAM, edited)
     with pytest.raises(Forbidden, match="approved only for codex"):
         starting.start_run(workspace, PROGRAM, "task", agent="cursor")
 

@@ -12,7 +12,7 @@ from mdauto.contract.formats import KEBAB_CASE
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.scheduling import approval, pauses, slot_cache
-from mdauto.server.service.approved import editing_lock
+from mdauto.server.service.approval_gate import editing_lock
 from mdauto.server.service.caller import Caller, require_automation, require_change, visible_slugs
 from mdauto.server.service.errors import Conflict, Forbidden, TooLarge
 from mdauto.workspace.catalog import FOLDER

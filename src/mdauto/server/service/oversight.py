@@ -6,9 +6,9 @@ from mdauto import markup
 from mdauto.events import attention, dead_letters, firings, history
 from mdauto.events.emit import Emitted, emit
 from mdauto.health import audit as auditing
-from mdauto.health import quick_audit
-from mdauto.health.findings import Audit
+from mdauto.health import cached_audit
 from mdauto.health.inbox import inbox as whole_inbox
+from mdauto.health.results import Audit
 from mdauto.server.service import jobs
 from mdauto.server.service.caller import Caller, require_admin, require_automation, require_change, sees, visible_slugs
 from mdauto.server.service.errors import Forbidden, NotFound
@@ -24,7 +24,7 @@ def audit(workspace: Workspace, caller: Caller, *, thorough: bool = True) -> Aud
 def inbox(workspace: Workspace, caller: Caller) -> list[dict[str, Any]]:
     """As `auto inbox --json` gives it."""
     visible = visible_slugs(workspace, caller)
-    items = whole_inbox(workspace, quick_audit.audit(workspace, workspace.catalog.all()))
+    items = whole_inbox(workspace, cached_audit.audit(workspace, workspace.catalog.all()))
     return [item for item in items if visible is None or item["slug"] in visible]
 
 

@@ -10,7 +10,7 @@ from mdauto.run.receipts import new_receipt
 from mdauto.run.request import RunRequest
 from mdauto.run.review import queries
 from mdauto.server.service import jobs, runs, tickets
-from mdauto.server.service.approved import require_approved
+from mdauto.server.service.approval_gate import require_approved
 from mdauto.server.service.caller import Caller, require_automation, require_change
 from mdauto.server.service.errors import TooLarge
 from mdauto.vocabulary import Status

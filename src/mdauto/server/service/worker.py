@@ -18,7 +18,7 @@ from mdauto.run.review import decide, queries
 from mdauto.run.skips import Skip
 from mdauto.scheduling import approve
 from mdauto.server.service import jobs, tickets
-from mdauto.server.service.approved import editing_lock, require_approved
+from mdauto.server.service.approval_gate import editing_lock, require_approved
 from mdauto.server.service.caller import Caller
 from mdauto.server.service.decisions import digest_of
 from mdauto.server.service.errors import Conflict, Forbidden, NotFound

@@ -7,8 +7,8 @@ from pathlib import Path
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from mdauto.server.web import access, pages, refusals, rest
-from mdauto.server.web.guard import Guard
+from mdauto.server.web import access, error_responses, pages, rest
+from mdauto.server.web.middleware import Guard
 
 
 def make_app(root: Path, allowed_hosts: Collection[str] = ()) -> FastAPI:
@@ -24,7 +24,7 @@ def make_app(root: Path, allowed_hosts: Collection[str] = ()) -> FastAPI:
     )
     app.state.root = root
     app.add_middleware(Guard, allowed_hosts=allowed_hosts)
-    refusals.install(app)
+    error_responses.install(app)
     for router in (access.router, rest.router, pages.router):
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=pages.static_folder), name="static")

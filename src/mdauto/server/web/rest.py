@@ -7,15 +7,15 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from mdauto.server.service import automations, decisions, oversight, runs, starting, webhooks
-from mdauto.server.web import shapes
+from mdauto.server.web import models
 from mdauto.server.web.access import API, CurrentCaller, CurrentWorkspace
-from mdauto.server.web.shapes import AsciiJSON
+from mdauto.server.web.models import AsciiJSON
 from mdauto.workspace.record.receipt import Receipt
 
 router = APIRouter(
     prefix=API,
     default_response_class=AsciiJSON,
-    responses={"4XX": {"model": shapes.Refusal, "description": "Refused"}},
+    responses={"4XX": {"model": models.Refusal, "description": "Refused"}},
 )
 _Limit = Annotated[int, Query(ge=1, le=runs.MOST_IN_A_PAGE)]
 _RECEIPT: dict[int | str, dict[str, Any]] = {200: {"model": Receipt}}
@@ -28,7 +28,7 @@ def list_automations(workspace: CurrentWorkspace, caller: CurrentCaller) -> Resp
 
 
 @router.post("/automations", tags=["automations"], status_code=201)
-def create_automation(workspace: CurrentWorkspace, caller: CurrentCaller, new: shapes.NewAutomation) -> Response:
+def create_automation(workspace: CurrentWorkspace, caller: CurrentCaller, new: models.NewAutomation) -> Response:
     """Write a contract. It cannot run until a person approves it."""
     created = automations.create_automation(workspace, caller, new.slug, new.text)
     return AsciiJSON(created, 201, {"Location": f"{API}/automations/{new.slug}"})
@@ -42,7 +42,7 @@ def get_automation(workspace: CurrentWorkspace, caller: CurrentCaller, slug: str
 
 @router.put("/automations/{slug}", tags=["automations"])
 def update_automation(
-    workspace: CurrentWorkspace, caller: CurrentCaller, slug: str, edited: shapes.EditedAutomation
+    workspace: CurrentWorkspace, caller: CurrentCaller, slug: str, edited: models.EditedAutomation
 ) -> Response:
     """Replace a contract. It cannot run until a person approves it again."""
     return AsciiJSON(automations.update_automation(workspace, caller, slug, edited.text, edited.digest))
@@ -56,7 +56,7 @@ def delete_automation(workspace: CurrentWorkspace, caller: CurrentCaller, slug: 
 
 @router.post("/automations/{slug}/pause", tags=["automations"], status_code=204)
 def pause_automation(
-    workspace: CurrentWorkspace, caller: CurrentCaller, slug: str, pausing: shapes.Pausing | None = None
+    workspace: CurrentWorkspace, caller: CurrentCaller, slug: str, pausing: models.Pausing | None = None
 ) -> None:
     """Keep it from running unattended."""
     length = timedelta(seconds=pausing.seconds) if pausing and pausing.seconds else None
@@ -73,7 +73,7 @@ def resume_automation(workspace: CurrentWorkspace, caller: CurrentCaller, slug: 
 def start_run(
     workspace: CurrentWorkspace,
     caller: CurrentCaller,
-    new: shapes.NewRun,
+    new: models.NewRun,
     idempotency_key: Annotated[str | None, Header(description="The same key gives the same run.")] = None,
 ) -> Response:
     """Start an approved automation, and answer at once with the run's id."""
@@ -137,7 +137,7 @@ def list_events(
 
 
 @router.post("/events", tags=["events"], status_code=202)
-def emit_event(workspace: CurrentWorkspace, caller: CurrentCaller, event: shapes.NewEvent) -> Response:
+def emit_event(workspace: CurrentWorkspace, caller: CurrentCaller, event: models.NewEvent) -> Response:
     """As `auto emit`."""
     return AsciiJSON(oversight.emit_event(workspace, caller, event.name, event.fields, event.id)._asdict(), 202)
 

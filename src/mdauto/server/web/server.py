@@ -11,12 +11,12 @@ import uvicorn
 
 from mdauto import watch
 from mdauto.errors import AutoError
-from mdauto.health import quick_audit
+from mdauto.health import cached_audit
 from mdauto.integrations.process.signals import Interruption
 from mdauto.run.request import Observer
 from mdauto.server.service import jobs, tokens, webhooks
 from mdauto.server.web.app import make_app
-from mdauto.server.web.guard import LOOPBACK
+from mdauto.server.web.middleware import LOOPBACK
 from mdauto.workspace.workspace import Workspace
 
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -70,7 +70,7 @@ def _keep_the_audit_warm(root: Path, server: uvicorn.Server) -> None:
     while not server.should_exit:
         with suppress(AutoError, OSError):  # the page that is asked for says what is wrong
             workspace = Workspace(root)
-            quick_audit.audit(workspace, workspace.catalog.all())
+            cached_audit.audit(workspace, workspace.catalog.all())
         time.sleep(60)
 
 

@@ -7,14 +7,14 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 
 from mdauto.errors import AutoError
-from mdauto.health import quick_audit
+from mdauto.health import cached_audit
 from mdauto.server.service import Conflict, NotFound, automations, decisions, runs, starting
 from mdauto.server.service.caller import require_change
 from mdauto.server.web.access import CurrentCaller, CurrentWorkspace
 from mdauto.server.web.pages import untrusted
 from mdauto.server.web.pages.charts import charts_of
+from mdauto.server.web.pages.contract_summary import terms_of
 from mdauto.server.web.pages.rendering import go_to, page
-from mdauto.server.web.pages.terms import terms_of
 from mdauto.vocabulary import Reason, Status
 from mdauto.workspace.record.receipt import Receipt
 
@@ -30,7 +30,7 @@ def show(
     automation = automations.get_automation(workspace, caller, slug)
     contract = automations.get_contract(workspace, caller, slug) if automation["valid"] else None
     history = runs.list_runs(workspace, caller, slug, limit=_RUNS_IN_A_PAGE, before=before)
-    audit = quick_audit.audit(workspace, {slug: contract} if contract else workspace.catalog.all())
+    audit = cached_audit.audit(workspace, {slug: contract} if contract else workspace.catalog.all())
     return page(
         request,
         "automation.html",

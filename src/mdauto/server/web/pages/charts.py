@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mdauto import clock
 from mdauto.run.budget import dollars
-from mdauto.server.web.pages.words import seconds_of
+from mdauto.server.web.pages.formatting import seconds_of
 from mdauto.vocabulary import Status
 from mdauto.workspace.record.receipt import Receipt
 

@@ -13,8 +13,8 @@ from mdauto import clock
 from mdauto.contract.model import Contract
 from mdauto.contract.schedule import Timetable
 from mdauto.errors import InvalidFile
-from mdauto.health import overview, quick_audit
-from mdauto.health.findings import Audit, Audited
+from mdauto.health import cached_audit, overview
+from mdauto.health.results import Audit, Audited
 from mdauto.server.service import runs
 from mdauto.server.service.caller import visible_slugs
 from mdauto.server.web.access import CurrentCaller, CurrentWorkspace
@@ -39,7 +39,7 @@ class Row(NamedTuple):
 @router.get("/")
 def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller) -> Response:
     contracts, visible = workspace.catalog.all(), visible_slugs(workspace, caller)
-    audit = quick_audit.audit(workspace, contracts)
+    audit = cached_audit.audit(workspace, contracts)
     if visible is not None:
         audit = Audit([], [each for each in audit.automations if each.slug in visible])
     try:

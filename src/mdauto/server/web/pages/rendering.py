@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from mdauto import markup
 from mdauto.server.web.access import csrf_token
-from mdauto.server.web.pages import diffs, words
+from mdauto.server.web.pages import diffs, formatting
 
 # A redirect names what was done by a key, so that no link can put words on a page.
 _DONE = {
@@ -37,13 +37,13 @@ _templates = Environment(
 _templates.filters |= {
     "counted": markup.counted,
     "diff_files": diffs.files_of,
-    "duration": words.duration,
-    "moment": words.moment,
-    "money": words.money,
+    "duration": formatting.duration,
+    "moment": formatting.moment,
+    "money": formatting.money,
     "printable": markup.printable,
-    "relative": words.relative,
+    "relative": formatting.relative,
     "segment": lambda name: quote(name, safe="", errors="replace"),
-    "sentence": words.sentence,
+    "sentence": formatting.sentence,
 }
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mdauto.server.web.pages import charts, diffs, untrusted, words
+from mdauto.server.web.pages import charts, diffs, formatting, untrusted
 from mdauto.workspace.record.receipt import Receipt
 
 
@@ -30,8 +30,8 @@ def test_a_report_keeps_web_links_and_its_own_attachments():
 
 
 def test_a_sentence_is_escaped_inside_and_outside_its_backticks():
-    assert words.sentence("<b> `<i>`") == "&lt;b&gt; <code>&lt;i&gt;</code>"
-    assert words.sentence("one ` <b>") == "one ` &lt;b&gt;"
+    assert formatting.sentence("<b> `<i>`") == "&lt;b&gt; <code>&lt;i&gt;</code>"
+    assert formatting.sentence("one ` <b>") == "one ` &lt;b&gt;"
 
 
 def test_a_pages_own_lines_cannot_pass_for_a_diffs_headers():

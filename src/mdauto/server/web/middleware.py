@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from mdauto import limits
 from mdauto.errors import AutoError
 from mdauto.server.service import Forbidden, TooLarge
-from mdauto.server.web.refusals import response_to
+from mdauto.server.web.error_responses import response_to
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 BODY_BYTES = 4 * limits.MB  # the largest contract, encoded as a form

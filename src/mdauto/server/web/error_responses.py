@@ -8,7 +8,7 @@ from mdauto.errors import AutoError, InvalidFile
 from mdauto.server.service import Conflict, Forbidden, NotFound, TooLarge, Unauthenticated
 from mdauto.server.web import pages
 from mdauto.server.web.access import is_api
-from mdauto.server.web.shapes import AsciiJSON
+from mdauto.server.web.models import AsciiJSON
 
 _STATUSES = {Unauthenticated: 401, Forbidden: 403, NotFound: 404, Conflict: 409, TooLarge: 413, InvalidFile: 422}
 

@@ -6,7 +6,7 @@ from starlette.requests import Request
 
 from mdauto.server.web import access
 from mdauto.server.web.app import make_app
-from mdauto.server.web.guard import BODY_BYTES
+from mdauto.server.web.middleware import BODY_BYTES
 
 
 def csrf_token(desk, browser):

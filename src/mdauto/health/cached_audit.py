@@ -11,7 +11,7 @@ from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, InvalidFile
 from mdauto.findings import Finding
 from mdauto.health import audit as full
-from mdauto.health.findings import Audit, Audited
+from mdauto.health.results import Audit, Audited
 from mdauto.integrations import secrets
 from mdauto.run import choose, validate
 from mdauto.run.review import queries

@@ -7,7 +7,7 @@ import pytest
 from support import ADD_FACT
 
 from mdauto import clock
-from mdauto.health import quick_audit
+from mdauto.health import cached_audit
 from mdauto.health.audit import audit
 from mdauto.scheduling import approval, pauses
 from mdauto.workspace.workspace import Workspace
@@ -29,7 +29,7 @@ def travel(desk, monkeypatch):
 
 def said(desk):
     workspace = Workspace(desk.root)
-    quick = quick_audit.audit(workspace, workspace.catalog.all())
+    quick = cached_audit.audit(workspace, workspace.catalog.all())
     assert quick == audit(Workspace(desk.root))
     task = next(each for each in quick.automations if each.slug == "task")
     return {task.freshness, *(finding.code for finding in task.findings)} - {"unlisted"}
@@ -75,4 +75,4 @@ def test_it_notices_an_agent_being_installed_and_otherwise_checks_nothing_again(
     workspace = Workspace(desk.root)
     whole = audit(workspace)
     monkeypatch.setattr("mdauto.health.audit.Checks", None)
-    assert quick_audit.audit(workspace, workspace.catalog.all()) == whole
+    assert cached_audit.audit(workspace, workspace.catalog.all()) == whole
