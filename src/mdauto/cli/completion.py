@@ -73,8 +73,8 @@ def runs(workspace: Workspace, typed: str) -> Offers:
 
 @_completer
 def held_runs(workspace: Workspace, _: str) -> Offers:
-    from mdauto.events import firings
     from mdauto.run.review import queries
+    from mdauto.workspace.db import firings
 
     actions = [(each.id, f"{each.slug}, held actions") for each in firings.select(workspace.database, "state = 'held'")]
     return [*_described(queries.awaiting_decision(workspace)), *actions]

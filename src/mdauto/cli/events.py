@@ -60,7 +60,7 @@ def backtest_command(slug: str, period: timedelta, as_json: bool) -> None:
 
     Example: auto backtest ci-failure --period 7d
     """
-    from mdauto.events.history import backtest
+    from mdauto.events.backtest import backtest
 
     replayed = backtest(options.workspace(), slug, period)
     if as_json:
@@ -149,6 +149,6 @@ def drain_command(in_background: bool) -> None:
 def fire_command(slug: str, as_json: bool) -> None:
     """Carry out one rule's firings, in a process of their own."""
     from mdauto.cli.progress import Logged
-    from mdauto.events.firing import fire
+    from mdauto.events.runner import fire
 
     fire(options.workspace(), slug, Logged())

@@ -16,8 +16,9 @@ def show(workspace: Workspace, prefix: str, as_json: bool) -> bool:
         return False
     from mdauto.cli.dead_letters import show_firing
     from mdauto.events import dead_letters
+    from mdauto.events.held import find_held_actions
 
-    if firing := dead_letters.held(workspace, prefix):
+    if firing := find_held_actions(workspace, prefix):
         show_firing(dead_letters.describe(workspace, firing, with_events=True), as_json)
     return firing is not None
 
@@ -27,11 +28,12 @@ def decide(prefix: str, decision: str, as_json: bool) -> bool:
     if not _any_are_held(workspace):
         return False
     from mdauto.events import dead_letters, drain
+    from mdauto.events.held import decide_held_actions, find_held_actions
 
-    firing = dead_letters.held(workspace, prefix)
+    firing = find_held_actions(workspace, prefix)
     if firing is None:
         return False
-    dead_letters.decide(workspace, firing, accepted=decision == Decision.ACCEPTED)
+    decide_held_actions(workspace, firing, accepted=decision == Decision.ACCEPTED)
     with options.working() as observer:
         left = [dead_letters.describe(workspace, each) for each in drain.see_through(workspace, [firing], observer)]
     if as_json:

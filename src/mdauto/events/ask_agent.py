@@ -8,8 +8,8 @@ from typing import Any
 from mdauto import limits, markup
 from mdauto.contract.matching import Undecided
 from mdauto.contract.model import Contract
-from mdauto.events.queue import Event
 from mdauto.run.request import Observer
+from mdauto.workspace.db.events import Event
 from mdauto.workspace.workspace import Workspace
 
 

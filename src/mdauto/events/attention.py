@@ -6,7 +6,8 @@ from typing import NamedTuple
 from mdauto import clock, markup
 from mdauto.contract.channel_use import listened_to
 from mdauto.errors import AutoError
-from mdauto.events import firings, queue
+from mdauto.workspace.db import events as queue
+from mdauto.workspace.db import firings
 from mdauto.workspace.workspace import Workspace
 
 _TOO_LONG = 3600  # seconds

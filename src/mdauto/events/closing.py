@@ -4,9 +4,10 @@ import sqlite3
 
 from mdauto import clock, limits, markup
 from mdauto.contract.model import Contract
-from mdauto.events import actions, firings, routing
-from mdauto.events.firings import Firing
+from mdauto.events import actions, routing
 from mdauto.run.receipts import zone_name
+from mdauto.workspace.db import firings
+from mdauto.workspace.db.firings import Firing
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 

@@ -5,9 +5,11 @@ from typing import Any
 
 from mdauto import clock
 from mdauto.errors import AutoError
-from mdauto.events import channel_actions, firings, queue
-from mdauto.events.firings import Firing
+from mdauto.events.actions import channel_actions
 from mdauto.run.review.decide import refuse_inside_a_run
+from mdauto.workspace.db import events as queue
+from mdauto.workspace.db import firings
+from mdauto.workspace.db.firings import Firing
 from mdauto.workspace.workspace import Workspace
 
 
@@ -55,19 +57,3 @@ def drop(workspace: Workspace, letters: list[Firing]) -> None:
     for letter in letters:
         letter.state = "done"
     firings.save(workspace.database, *letters)
-
-
-def held(workspace: Workspace, prefix: str) -> Firing | None:
-    """The held firing of this id. A prefix that also fits a run means the run."""
-    prefix = prefix.strip().lower()
-    if not (prefix.isascii() and prefix.isalnum()) or workspace.history.anywhere(run_prefix=prefix, limit=1):
-        return None
-    return firings.find(workspace.database, prefix, "held")
-
-
-def decide(workspace: Workspace, firing: Firing, *, accepted: bool) -> None:
-    """Let a firing's held actions go, or drop them."""
-    if accepted:
-        refuse_inside_a_run("accept")
-    firing.state, firing.released = "ready" if accepted else "done", accepted
-    firings.save(workspace.database, firing)

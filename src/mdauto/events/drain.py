@@ -1,12 +1,15 @@
 """Working off the queue: collect, route and fire, again and again, until a chain of rules has run its course."""
 
 from mdauto import clock, locks
-from mdauto.events import firings, from_channels, pending, queue, routing
-from mdauto.events.firing import fire, lock_file
-from mdauto.events.firings import Firing
+from mdauto.events import pending, routing
+from mdauto.events.runner import fire, lock_file
+from mdauto.events.triggers import from_channels
 from mdauto.integrations.process.signals import Interruption
 from mdauto.run.request import Observer
 from mdauto.scheduling import children
+from mdauto.workspace.db import events as queue
+from mdauto.workspace.db import firings
+from mdauto.workspace.db.firings import Firing
 from mdauto.workspace.workspace import Workspace
 
 _MOST_ROUNDS = 50

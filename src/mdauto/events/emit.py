@@ -2,11 +2,14 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from mdauto import clock, limits
 from mdauto.errors import AutoError
-from mdauto.events import firings, queue
+from mdauto.workspace.db import events as queue
+from mdauto.workspace.db import firings
+from mdauto.workspace.db.events import Event
 from mdauto.workspace.workspace import Workspace
 
 
@@ -41,12 +44,27 @@ def _object(text: str, what: str) -> dict[str, Any]:
     return value
 
 
+def new_event(name: str, fields: Mapping[str, Any], event_id: str | None, chain: list[str]) -> Event:
+    """An event from `auto emit`."""
+    for what, text in (("name", name), ("id", event_id)):
+        if text is not None and not (0 < len(text) <= 200 and text.isprintable()):
+            raise AutoError(f"An event's {what} is 1 to 200 printable characters.")
+    try:
+        written = json.dumps(fields, ensure_ascii=False, allow_nan=False).encode(errors="replace")
+    except (ValueError, RecursionError) as error:
+        raise AutoError(f"The event's fields are not JSON: {error}.") from None
+    if len(written) > limits.EVENT_BYTES:
+        raise AutoError(f"The event's fields are over {limits.EVENT_BYTES // limits.KB} KB.", "Send a path instead.")
+    given = f"emit:{event_id or os.urandom(8).hex()}"
+    return Event(given, "event", name, clock.now().timestamp(), chain, None, json.loads(written))
+
+
 def emit(workspace: Workspace, name: str, each: Iterable[tuple[str | None, dict[str, Any]]]) -> Emitted:
     """All of them are stored, or none. One that a run sends is part of that run's chain."""
     run = os.environ.get("AUTO_RUN", "")
     outcome = workspace.journal.read(run) if run.isalnum() else None
     chain = firings.chain_behind(workspace.database, outcome.receipt) if outcome else []
-    events = [queue.named(name, fields, event_id, chain) for event_id, fields in each]
+    events = [new_event(name, fields, event_id, chain) for event_id, fields in each]
     if outcome and (outcome.receipt.dry_run or outcome.receipt.test):
         return Emitted([], 0, 0, trial=True)
     with workspace.database.transaction() as connection:

@@ -31,11 +31,11 @@ def collect(workspace: Workspace, rules: Sequence[Contract]) -> None:
                 waiting.append((trigger, born[trigger.id]))
         globs = {glob: start for trigger, start in sorted(waiting, key=lambda w: -w[1]) for glob in trigger.globs}
         if globs:
-            from mdauto.events import from_files
+            from mdauto.events.triggers import from_files
 
             from_files.collect(workspace, globs)
         if about_runs := [each for each in waiting if each[0].kind in ("run", "output", "goal")]:
-            from mdauto.events import from_runs
+            from mdauto.events.triggers import from_runs
 
             pinned = [rule for rule in rules if rule.runtime and workspace.may_run(rule)]
             from_runs.collect(workspace, about_runs, {each.id for rule in pinned for each in triggers_of(rule)})

@@ -11,13 +11,15 @@ from mdauto.contract import matching
 from mdauto.contract.model import Contract
 from mdauto.contract.triggers import Trigger, triggers_of
 from mdauto.errors import InvalidFile
-from mdauto.events import ask_agent, firings, queue, trust
-from mdauto.events.firings import Firing
-from mdauto.events.queue import ELSEWHERE, Event
+from mdauto.events import ask_agent, trust
 from mdauto.events.triggers import is_for
 from mdauto.run import report
 from mdauto.run.request import Observer
 from mdauto.scheduling import approval, pauses
+from mdauto.workspace.db import events as queue
+from mdauto.workspace.db import firings
+from mdauto.workspace.db.events import ELSEWHERE, Event
+from mdauto.workspace.db.firings import Firing
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 

@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 from mdauto import clock
 from mdauto.errors import AutoError
-from mdauto.events import actions, channel_actions, firings, from_runs, starting
-from mdauto.events.actions import OUTWARD, ActionContext, kind_of
-from mdauto.events.firings import Action, Firing
+from mdauto.events import actions
+from mdauto.events.actions import OUTWARD, ActionContext, channel_actions, kind_of, starting
+from mdauto.events.triggers import from_runs
 from mdauto.integrations.channels.protocol import ChannelError
 from mdauto.vocabulary import TRANSIENT_REASONS, Decision, Reason, Status
+from mdauto.workspace.db import firings
+from mdauto.workspace.db.firings import Action, Firing
 from mdauto.workspace.record.receipt import Receipt
 
 _RETRY_AFTER = (60, 600, 3600)

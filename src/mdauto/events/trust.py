@@ -4,8 +4,8 @@ from mdauto import markup
 from mdauto.contract.channel_use import LISTENING
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
-from mdauto.events.firings import Action
-from mdauto.events.queue import Event
+from mdauto.workspace.db.events import Event
+from mdauto.workspace.db.firings import Action
 from mdauto.workspace.workspace import Workspace
 
 _FREE = ("note", "notify", "label", "archive", "forward", "set-status", "allow-sender")

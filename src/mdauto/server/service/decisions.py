@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from mdauto.builder import proof as proofs
 from mdauto.events import dead_letters
+from mdauto.events.held import find_held_actions
 from mdauto.run.review.decide import Decided
 from mdauto.scheduling import approve as approving
 from mdauto.server.service import jobs, runs
@@ -67,7 +68,7 @@ def approve(workspace: Workspace, caller: Caller, slug: str, digest: str) -> App
 
 def get_held_actions(workspace: Workspace, caller: Caller, held: str) -> dict[str, Any]:
     """A rule's held actions as they would be sent, with their events."""
-    firing = dead_letters.held(workspace, held)
+    firing = find_held_actions(workspace, held)
     if firing is None or not sees(workspace, caller, firing.slug):
         raise NotFound(f"There are no held actions {held[:64]!r}.")
     return dead_letters.describe(workspace, firing, with_events=True)

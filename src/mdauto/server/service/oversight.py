@@ -3,7 +3,7 @@
 from typing import Any
 
 from mdauto import markup
-from mdauto.events import attention, dead_letters, firings, history
+from mdauto.events import attention, dead_letters, history
 from mdauto.events.emit import Emitted, emit
 from mdauto.health import audit as auditing
 from mdauto.health import cached_audit
@@ -12,6 +12,7 @@ from mdauto.health.results import Audit
 from mdauto.server.service import jobs
 from mdauto.server.service.caller import Caller, require_admin, require_automation, require_change, sees, visible_slugs
 from mdauto.server.service.errors import Forbidden, NotFound
+from mdauto.workspace.db import firings
 from mdauto.workspace.workspace import Workspace
 
 

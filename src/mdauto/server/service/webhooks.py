@@ -9,9 +9,10 @@ from urllib.parse import parse_qs
 
 from mdauto import clock, limits
 from mdauto.errors import AutoError
-from mdauto.events import queue
+from mdauto.events.emit import new_event
 from mdauto.integrations import secrets
 from mdauto.server.service.errors import NotFound, TooLarge, Unauthenticated
+from mdauto.workspace.db import events
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
@@ -36,12 +37,12 @@ def receive(workspace: Workspace, channel: str, headers: Mapping[str, str], body
     fields = _fields(body)
     if is_github:
         fields["github_event"] = headers.get("x-github-event")
-    event = queue.named(channel, fields, None, [])._replace(id=f"hook:{digest(channel.encode() + b' ' + signed)[:32]}")
+    event = new_event(channel, fields, None, [])._replace(id=f"hook:{digest(channel.encode() + b' ' + signed)[:32]}")
     with workspace.database.transaction() as connection:
         # GitHub signs no time, so its deliveries are remembered for longer than events are kept.
         remember = "INSERT OR IGNORE INTO facts VALUES (?, 'true')"
         is_unseen = not is_github or connection.execute(remember, (f"delivered/{event.id}",)).rowcount
-        return Received(event.id, duplicate=not (is_unseen and queue.insert(connection, [event])))
+        return Received(event.id, duplicate=not (is_unseen and events.insert(connection, [event])))
 
 
 def missing_secrets(workspace: Workspace) -> list[str]:

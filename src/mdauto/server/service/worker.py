@@ -9,7 +9,7 @@ from mdauto import files, markup
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.events import dead_letters, drain
-from mdauto.events.firings import Firing
+from mdauto.events.held import decide_held_actions, find_held_actions
 from mdauto.integrations.agents.protocol import Answer, Failure
 from mdauto.run import lease, pipeline
 from mdauto.run.land import recover
@@ -23,6 +23,7 @@ from mdauto.server.service.caller import Caller
 from mdauto.server.service.decisions import digest_of
 from mdauto.server.service.errors import Conflict, Forbidden, NotFound
 from mdauto.vocabulary import Reason
+from mdauto.workspace.db.firings import Firing
 from mdauto.workspace.landing import lander
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
@@ -109,10 +110,10 @@ def _approve(workspace: Workspace, _: Caller, slug: str, shown: str) -> tuple[bo
 
 
 def _decide_actions(workspace: Workspace, _: Caller, held: str, accepted: bool) -> list[dict[str, Any]]:
-    firing = dead_letters.held(workspace, held)
+    firing = find_held_actions(workspace, held)
     if firing is None:
         raise NotFound(f"The actions {held} are no longer held.")
-    dead_letters.decide(workspace, firing, accepted=accepted)
+    decide_held_actions(workspace, firing, accepted=accepted)
     return _see_through(workspace, [firing])
 
 

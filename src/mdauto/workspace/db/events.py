@@ -1,14 +1,12 @@
 """The events, stored once each and kept for a month."""
 
 import json
-import os
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from mdauto import clock, limits, markup
-from mdauto.errors import AutoError
+from mdauto import clock, markup
 from mdauto.workspace.db.database import Database
 
 KEPT_SECONDS = 30 * 86400
@@ -55,21 +53,6 @@ class Event(NamedTuple):
             verb = "is" if fields["change"] == "overdue" else "was"
             return f"item {fields['number']} on {name} {verb} {fields['change']}"
         return f"the event {name} arrived"
-
-
-def named(name: str, fields: Mapping[str, Any], event_id: str | None, chain: list[str]) -> Event:
-    """An event from `auto emit`."""
-    for what, text in (("name", name), ("id", event_id)):
-        if text is not None and not (0 < len(text) <= 200 and text.isprintable()):
-            raise AutoError(f"An event's {what} is 1 to 200 printable characters.")
-    try:
-        written = json.dumps(fields, ensure_ascii=False, allow_nan=False).encode(errors="replace")
-    except (ValueError, RecursionError) as error:
-        raise AutoError(f"The event's fields are not JSON: {error}.") from None
-    if len(written) > limits.EVENT_BYTES:
-        raise AutoError(f"The event's fields are over {limits.EVENT_BYTES // limits.KB} KB.", "Send a path instead.")
-    given = f"emit:{event_id or os.urandom(8).hex()}"
-    return Event(given, "event", name, clock.now().timestamp(), chain, None, json.loads(written))
 
 
 def insert(connection: sqlite3.Connection, events: Iterable[Event], *, routed: bool = False) -> int:

@@ -7,9 +7,10 @@ from typing import Any
 
 from mdauto import clock, files, limits
 from mdauto.contract.triggers import Trigger
-from mdauto.events import firings, queue
-from mdauto.events.queue import ELSEWHERE, Event
 from mdauto.events.triggers import has_status
+from mdauto.workspace.db import events as queue
+from mdauto.workspace.db import firings
+from mdauto.workspace.db.events import ELSEWHERE, Event
 from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace

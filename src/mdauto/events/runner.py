@@ -5,11 +5,14 @@ from pathlib import Path
 from mdauto import clock, locks
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
-from mdauto.events import actions, channel_actions, closing, firings, queue, routing, steps
-from mdauto.events.firings import Firing
+from mdauto.events import actions, closing, routing, steps
+from mdauto.events.actions import channel_actions
 from mdauto.events.pending import READY
 from mdauto.integrations.process.signals import Interruption
 from mdauto.run.request import Observer
+from mdauto.workspace.db import events as queue
+from mdauto.workspace.db import firings
+from mdauto.workspace.db.firings import Firing
 from mdauto.workspace.workspace import Workspace
 
 

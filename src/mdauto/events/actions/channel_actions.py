@@ -8,12 +8,13 @@ from mdauto.contract import template
 from mdauto.contract.agents import SCRIPT_AGENT
 from mdauto.contract.channel_use import ACTIONS_BY_KIND, ON_THE_ITEM
 from mdauto.errors import AutoError
-from mdauto.events import actions, ask_agent, from_channels, trust
+from mdauto.events import actions, ask_agent, trust
 from mdauto.events.actions import ActionContext, kind_of
-from mdauto.events.firings import Action, Firing
-from mdauto.events.queue import Event
+from mdauto.events.triggers import from_channels
 from mdauto.integrations.channels.protocol import ChannelError
 from mdauto.integrations.masking import Mask
+from mdauto.workspace.db.events import Event
+from mdauto.workspace.db.firings import Action, Firing
 from mdauto.workspace.workspace import Workspace
 
 KINDS = {*ON_THE_ITEM, "create-item"}

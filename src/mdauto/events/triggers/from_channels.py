@@ -10,13 +10,13 @@ from mdauto import clock, locks, markup
 from mdauto.contract.channel_use import kind_of, listened_to
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
-from mdauto.events import queue
-from mdauto.events.queue import Event
 from mdauto.integrations import secrets
 from mdauto.integrations.channels import open_channel
 from mdauto.integrations.channels.protocol import Channel, Item
 from mdauto.integrations.masking import Mask
 from mdauto.scheduling import approval
+from mdauto.workspace.db import events as queue
+from mdauto.workspace.db.events import Event
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 

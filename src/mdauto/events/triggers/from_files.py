@@ -9,9 +9,9 @@ from typing import Any
 
 from mdauto import clock, files, markup
 from mdauto.contract.targets import Targets, is_glob
-from mdauto.events import queue
-from mdauto.events.queue import Event
 from mdauto.integrations import sources
+from mdauto.workspace.db import events as queue
+from mdauto.workspace.db.events import Event
 from mdauto.workspace.record import outputs
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
@@ -39,7 +39,7 @@ def collect(workspace: Workspace, globs: Mapping[str, float]) -> None:
         return
     look, now, chains = os.urandom(4).hex(), clock.now().timestamp(), {}
     if changes:
-        from mdauto.events import file_causes
+        from mdauto.events.triggers import file_causes
 
         chains = file_causes.chains(workspace, changes, seen.get("commit"))
     events = [_event(look, path, changes[path], now, chains.get(path, [])) for path in sorted(changes)]
@@ -69,7 +69,7 @@ def _differences(known: Mapping[str, str], found: Mapping[str, str]) -> dict[str
 
 
 def _newer_than(workspace: Workspace, found: Mapping[str, str], start: float) -> dict[str, str]:
-    from mdauto.events import file_causes
+    from mdauto.events.triggers import file_causes
 
     newer = {path for path in found if (status := files.status(workspace.root / path)) and status.st_ctime >= start}
     return {path: found[path] for path in newer - file_causes.already_committed(workspace, newer, start)}

@@ -8,12 +8,13 @@ from mdauto import markup
 from mdauto.contract import template
 from mdauto.contract.model import Contract, Notify
 from mdauto.errors import AutoError
-from mdauto.events import ask_agent, firings, trust
-from mdauto.events.firings import Action, Firing
-from mdauto.events.queue import Event
+from mdauto.events import ask_agent, trust
 from mdauto.integrations import secrets
 from mdauto.integrations.masking import Mask
 from mdauto.run.request import Observer
+from mdauto.workspace.db import firings
+from mdauto.workspace.db.events import Event
+from mdauto.workspace.db.firings import Action, Firing
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 

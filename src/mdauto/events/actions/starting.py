@@ -6,12 +6,12 @@ from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.events import actions, routing, trust
 from mdauto.events.actions import ActionContext
-from mdauto.events.queue import Event
 from mdauto.run import pipeline
 from mdauto.run.execute import conversation
 from mdauto.run.request import RunRequest
 from mdauto.run.skips import Skip
 from mdauto.vocabulary import Reason, RunTrigger, Status
+from mdauto.workspace.db.events import Event
 from mdauto.workspace.record.receipt import Receipt
 
 _CONTINUES_WITHOUT_PROGRESS = 3

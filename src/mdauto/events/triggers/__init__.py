@@ -6,8 +6,8 @@ from typing import Any
 
 from mdauto.contract.targets import Targets
 from mdauto.contract.triggers import Trigger
-from mdauto.events.queue import Event
 from mdauto.vocabulary import COMPLETED
+from mdauto.workspace.db.events import Event
 
 
 def has_status(trigger: Trigger, run: dict[str, Any]) -> bool:

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 
 from mdauto import files
-from mdauto.events import firings
 from mdauto.vocabulary import Decision
+from mdauto.workspace.db import firings
 from mdauto.workspace.git import objects
 from mdauto.workspace.landing.lander import take_turn
 from mdauto.workspace.record.receipt import Receipt
