@@ -19,18 +19,15 @@ from mdauto.run.request import Observer
 from mdauto.run.validate import validate
 from mdauto.scheduling import approval
 from mdauto.workspace.catalog import FOLDER, SETTINGS
+from mdauto.workspace.db import events
 from mdauto.workspace.workspace import Workspace
-
-# Changes whenever a script has emitted an event, a run has landed or a person has decided on one.
-_NEWS = """SELECT (SELECT position FROM events WHERE kind = 'event' ORDER BY position DESC LIMIT 1),
-    (SELECT max(position) FROM runs), (SELECT count(*) FROM decisions)"""
 
 
 def watch(root: Path, observer: Observer) -> None:
     """Until a signal comes. The runs that are under way then end as interrupted."""
     started: list[subprocess.Popen[bytes]] = []
     workspace, interruption, ticked = Workspace(root), Interruption(), None
-    news: list[object] = []
+    news: object = None
     observer.tell(f"Watching {root}. It ticks every minute, and acts on events at once; Ctrl-C ends it.")
     with interruption.catching_signals():
         try:
@@ -40,7 +37,7 @@ def watch(root: Path, observer: Observer) -> None:
                 if saved:
                     _check(Workspace(root), saved, observer)
                 started = [child for child in started if child.poll() is None]
-                earlier, news = news, workspace.database.rows(_NEWS)
+                earlier, news = news, events.change_marker(workspace.database)
                 if (minute := clock.now().timestamp() // 60) != ticked:
                     ticked = minute
                     started.append(subcommand.start(workspace.root, ["tick", "--via", "watch", "--in-background"]))

@@ -76,7 +76,7 @@ def held_runs(workspace: Workspace, _: str) -> Offers:
     from mdauto.run.review import queries
     from mdauto.workspace.db import firings
 
-    actions = [(each.id, f"{each.slug}, held actions") for each in firings.select(workspace.database, "state = 'held'")]
+    actions = [(each.id, f"{each.slug}, held actions") for each in firings.held(workspace.database)]
     return [*_described(queries.awaiting_decision(workspace)), *actions]
 
 

@@ -4,11 +4,12 @@ import sys
 
 from mdauto.cli import options, output
 from mdauto.vocabulary import Decision
+from mdauto.workspace.db import events
 from mdauto.workspace.workspace import Workspace
 
 
 def _any_are_held(workspace: Workspace) -> bool:
-    return bool(workspace.database.rows("SELECT 1 FROM firings WHERE state = 'held' LIMIT 1"))
+    return events.any_actions_held(workspace.database)
 
 
 def show(workspace: Workspace, prefix: str, as_json: bool) -> bool:

@@ -67,6 +67,5 @@ def emit(workspace: Workspace, name: str, each: Iterable[tuple[str | None, dict[
     events = [new_event(name, fields, event_id, chain) for event_id, fields in each]
     if outcome and (outcome.receipt.dry_run or outcome.receipt.test):
         return Emitted([], 0, 0, trial=True)
-    with workspace.database.transaction() as connection:
-        new = max(queue.insert(connection, events), 0)
+    new = queue.insert(workspace.database, events)
     return Emitted([event.id for event in events], new, len(events) - new, trial=False)

@@ -76,7 +76,7 @@ def _read_pages(workspace: Workspace, name: str, channel: Channel, state: dict[s
     for _ in range(_MOST_PAGES):
         polled = channel.poll(state["cursor"])
         with workspace.database.transaction() as connection:
-            queue.insert(connection, [_event(name, state["identity"][0], item) for item in polled.items])
+            queue.insert(workspace.database, [_event(name, state["identity"][0], item) for item in polled.items])
             moved = json.dumps(state | {"cursor": polled.cursor})
             connection.execute("REPLACE INTO facts VALUES (?, ?)", (f"channel/{name}", moved))
         state["cursor"] = polled.cursor

@@ -44,7 +44,7 @@ def collect(workspace: Workspace, globs: Mapping[str, float]) -> None:
         chains = file_causes.chains(workspace, changes, seen.get("commit"))
     events = [_event(look, path, changes[path], now, chains.get(path, [])) for path in sorted(changes)]
     with workspace.database.transaction() as connection:
-        queue.insert(connection, events)
+        queue.insert(workspace.database, events)
         connection.execute(
             "REPLACE INTO facts VALUES (?, ?)", (_SEEN, json.dumps({"commit": commit, "cursor": cursor}))
         )

@@ -49,8 +49,8 @@ def collect(workspace: Workspace, waiting: Sequence[tuple[Trigger, float]], pinn
         (new if counting else past).append(event)
         new += [made for trigger in counting for made in derived(workspace, trigger, event, joined)]
     with workspace.database.transaction() as connection:
-        queue.insert(connection, past, routed=True)
-        queue.insert(connection, new)
+        queue.insert(workspace.database, past, routed=True)
+        queue.insert(workspace.database, new)
         rows = [(f"joined/{name}", json.dumps(runs)) for name, runs in joined.items()]
         connection.executemany("REPLACE INTO facts VALUES (?, ?)", rows)
 

@@ -12,7 +12,7 @@ from mdauto.health.results import Audit
 from mdauto.server.service import jobs
 from mdauto.server.service.caller import Caller, require_admin, require_automation, require_change, sees, visible_slugs
 from mdauto.server.service.errors import Forbidden, NotFound
-from mdauto.workspace.db import firings
+from mdauto.workspace.db import firings, notes
 from mdauto.workspace.workspace import Workspace
 
 
@@ -32,8 +32,8 @@ def inbox(workspace: Workspace, caller: Caller) -> list[dict[str, Any]]:
 def dismiss_note(workspace: Workspace, caller: Caller, note: str) -> None:
     """Clear a rule's note from the inbox, by its whole id."""
     require_change(caller)
-    found = workspace.database.rows("SELECT slug FROM notes WHERE id = ? AND text != ''", markup.spelt(note))
-    if not (found and sees(workspace, caller, found[0][0])):
+    slug = notes.slug_of(workspace.database, markup.spelt(note))
+    if not (slug and sees(workspace, caller, slug)):
         raise NotFound(f"There is no note {note[:64]!r}.")
     attention.dismiss(workspace, note)
 

@@ -38,11 +38,10 @@ def receive(workspace: Workspace, channel: str, headers: Mapping[str, str], body
     if is_github:
         fields["github_event"] = headers.get("x-github-event")
     event = new_event(channel, fields, None, [])._replace(id=f"hook:{digest(channel.encode() + b' ' + signed)[:32]}")
-    with workspace.database.transaction() as connection:
+    with workspace.database.transaction():
         # GitHub signs no time, so its deliveries are remembered for longer than events are kept.
-        remember = "INSERT OR IGNORE INTO facts VALUES (?, 'true')"
-        is_unseen = not is_github or connection.execute(remember, (f"delivered/{event.id}",)).rowcount
-        return Received(event.id, duplicate=not (is_unseen and events.insert(connection, [event])))
+        is_unseen = not is_github or events.DELIVERED.add(workspace.database, True, event.id)
+        return Received(event.id, duplicate=not (is_unseen and events.insert(workspace.database, [event])))
 
 
 def missing_secrets(workspace: Workspace) -> list[str]:

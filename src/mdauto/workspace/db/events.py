@@ -1,16 +1,18 @@
 """The events, stored once each and kept for a month."""
 
 import json
-import sqlite3
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from mdauto import clock, markup
 from mdauto.workspace.db.database import Database
+from mdauto.workspace.db.facts import Facts
 
 KEPT_SECONDS = 30 * 86400
 _COLUMNS = "id, kind, name, at, chain, rule, fields, position, attempts"
+
+DELIVERED = Facts[bool]("delivered/")  # by event id: the webhook deliveries that outlive their events
 
 ELSEWHERE = "elsewhere"  # a field of the event of another machine's run
 
@@ -55,11 +57,26 @@ class Event(NamedTuple):
         return f"the event {name} arrived"
 
 
-def insert(connection: sqlite3.Connection, events: Iterable[Event], *, routed: bool = False) -> int:
-    """How many were new."""
+def insert(database: Database, events: Sequence[Event], *, routed: bool = False) -> int:
+    """Store the events whose ids are new, and return how many those were."""
+    statement = (
+        "INSERT OR IGNORE INTO events (id, kind, name, at, chain, rule, fields, routed) VALUES (?,?,?,?,?,?,?,?)"
+    )
     rows = ((*event[:4], json.dumps(event.chain), event.rule, json.dumps(event.fields), routed) for event in events)
-    columns = "id, kind, name, at, chain, rule, fields, routed"
-    return connection.executemany(f"INSERT OR IGNORE INTO events ({columns}) VALUES (?,?,?,?,?,?,?,?)", rows).rowcount
+    with database.transaction():
+        return sum(database.execute(statement, *row) for row in rows)
+
+
+def change_marker(database: Database) -> object:
+    """Return a value that changes whenever an event is emitted, a run lands or a person decides on one."""
+    return database.query(
+        """SELECT (SELECT position FROM events WHERE kind = 'event' ORDER BY position DESC LIMIT 1),
+        (SELECT max(position) FROM runs), (SELECT count(*) FROM decisions)"""
+    )
+
+
+def any_actions_held(database: Database) -> bool:
+    return bool(database.query("SELECT 1 FROM firings WHERE state = 'held' LIMIT 1"))
 
 
 def select(database: Database, where: str, *values: object, order: str = "position", limit: int = -1) -> list[Event]:

@@ -80,6 +80,10 @@ def select(database: Database, where: str, *values: object, limit: int = -1) -> 
     return [Firing(**dict(zip(names, row, strict=False)), **json.loads(row[-1])) for row in rows]
 
 
+def held(database: Database) -> list[Firing]:
+    return select(database, "state = 'held'")
+
+
 def find(database: Database, prefix: str, state: str) -> Firing | None:
     found = select(database, "state = ? AND substr(id, 1, ?) = ?", state, len(prefix), prefix.lower()) if prefix else []
     if len(found) > 1:
