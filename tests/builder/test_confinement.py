@@ -17,7 +17,7 @@ def test_a_draft_cannot_write_outside_read_private_files_or_set_anything_off(des
     [trial] = desk.json("build", "keep prices", exits=75, env={"SHOP_KEY": "the-real-value"})["trials"]
     assert trial["results"] == ["promoted"] and "key dummy-" in trial["report"] and "private" not in trial["report"]
     assert not any(place.exists() for place in (*places, desk.outside / "hook"))
-    assert desk.uncommitted() == [] and not list(desk.home.rglob("bench-*"))
+    assert desk.uncommitted() == [] and not list(desk.home.rglob("trial-*"))
 
 
 def test_a_draft_reaches_a_server_only_with_consent(desk, model, server):

@@ -65,7 +65,7 @@ def test_secrets_are_found_and_never_quoted(line, is_secret):
 
 def test_an_outward_action_needs_review():
     def mark(is_reviewed):
-        return quality.by_code(contract(actions=({"http": {}},)), {}, "", [], is_reviewed)[2]["passed"]
+        return quality.check_by_code(contract(actions=({"http": {}},)), {}, "", [], is_reviewed)[2]["passed"]
 
     assert (mark(False), mark(True)) == (False, None)
 
@@ -90,5 +90,5 @@ def test_a_scenario_must_stage_data_and_nothing_else(files):
 def test_only_a_clear_failure_of_the_last_source_gets_through(sources, notes, summary, words):
     receipt = Receipt(run="r", slug="a", status="failed", reason="logic", summary=summary, started="")
     day = Scenario("source-down", "a is gone", {"a": None})
-    why = scenarios.objection(day, contract(sources=sources), [Details(receipt, notes, "", "", "")])
+    why = scenarios.first_fault(day, contract(sources=sources), [Details(receipt, notes, "", "", "")])
     assert words in why if words else why is None

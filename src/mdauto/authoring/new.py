@@ -17,15 +17,15 @@ from mdauto.run.validate import PLACEHOLDER, problems_here
 from mdauto.workspace.catalog import FOLDER
 from mdauto.workspace.workspace import Workspace
 
-_FOR_AN_AGENT = f"""Keep {{targets}} up to date.
+_AGENT_BODY = f"""Keep {{targets}} up to date.
 
 {PLACEHOLDER}: what to look at, what is worth recording, and what a good result looks like.
 If nothing is worth recording, change nothing.
 """
-_FOR_A_SCRIPT = "Say here what the command does, and what to do when it fails.\n"
+_SCRIPT_BODY = "Say here what the command does, and what to do when it fails.\n"
 
 
-class _AsTyped(yaml.SafeDumper):
+class _ReadableDumper(yaml.SafeDumper):
     """YAML that is easy to edit: a key a line, simple lists in brackets, and several lines of text as a block."""
 
     def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
@@ -66,7 +66,7 @@ def create(
         "output_format": "markdown",
         "tags": [],
     }
-    body = _FOR_A_SCRIPT if run else _FOR_AN_AGENT.format(targets=", ".join(targets))
+    body = _SCRIPT_BODY if run else _AGENT_BODY.format(targets=", ".join(targets))
     return write(workspace, Draft(slug, keys, body), {})
 
 
@@ -82,20 +82,20 @@ def free_slug(workspace: Workspace, typed: str) -> str:
     if slug == "readme":
         raise AutoError(f"{FOLDER}/readme.md is never read as a contract.", "Choose another slug.")
     if (workspace.root / FOLDER / f"{slug}.md").exists():
-        raise _taken(f"{FOLDER}/{slug}.md")
+        raise _exists_error(f"{FOLDER}/{slug}.md")
     return slug
 
 
 def write(workspace: Workspace, draft: Draft, scripts: Mapping[str, str], *, must_fit_settings: bool = False) -> str:
     """Write a valid contract and its scripts, all or none, and over no file. Returns the contract's path."""
     path = f"{FOLDER}/{draft.slug}.md"
-    header = yaml.dump(dict(draft.keys), Dumper=_AsTyped, sort_keys=False, allow_unicode=True, width=1 << 20)
+    header = yaml.dump(dict(draft.keys), Dumper=_ReadableDumper, sort_keys=False, allow_unicode=True, width=1 << 20)
     comment = "".join(f"# {line}\n" for line in draft.comment.splitlines())
     text = f"---\n{comment}{header}---\n{draft.body}"
     contract = _checked(workspace, path, text.encode(errors="surrogateescape"))
     # Problems are given a line of the contract's file, which is not there yet.
     if must_fit_settings and (problems := list(problems_here(workspace, contract._replace(path=os.devnull)))):
-        raise _not_written(path, problems)
+        raise _not_written_error(path, problems)
     with ExitStack() as unless_all_written:
         for name, content in {**scripts, path: text}.items():
             file = workspace.root / name
@@ -105,17 +105,17 @@ def write(workspace: Workspace, draft: Draft, scripts: Mapping[str, str], *, mus
                     unless_all_written.callback(file.unlink)
                     stream.write(content.encode(errors="surrogateescape"))
             except FileExistsError:
-                raise _taken(name) from None
+                raise _exists_error(name) from None
         unless_all_written.pop_all()
     index.keep_listed(workspace)
     return path
 
 
-def _taken(path: str) -> AutoError:
+def _exists_error(path: str) -> AutoError:
     return AutoError(f"{path} exists already.", "Edit it, or choose another slug.")
 
 
-def _not_written(path: str, problems: Sequence[Problem]) -> AutoError:
+def _not_written_error(path: str, problems: Sequence[Problem]) -> AutoError:
     """Faults are in the options: there is no file yet to point into."""
     faults = [f"{problem.message}\n  Fix: {problem.fix}" for problem in problems]
     return AutoError("\n".join([f"{path} was not written.", *faults]))
@@ -125,7 +125,7 @@ def _checked(workspace: Workspace, path: str, content: bytes) -> Contract:
     try:
         contract = Contract.from_data(check_contract(path, content))
     except InvalidFile as invalid:
-        raise _not_written(path, invalid.problems) from None
+        raise _not_written_error(path, invalid.problems) from None
     known = choose.known_names(workspace)
     if unknown := [name for name in contract.agents if name not in known]:
         fix = f"Use one of {', '.join(known)}, or describe it under `agents` in auto.yaml."

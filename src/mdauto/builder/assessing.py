@@ -3,7 +3,7 @@
 import re
 
 from mdauto import files, limits, markup
-from mdauto.builder import asking, drafts, proof, quality
+from mdauto.builder import agent_calls, drafts, proof, quality
 from mdauto.builder.quality import Point
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
@@ -21,21 +21,21 @@ def assess(workspace: Workspace, slug: str, observer: Observer) -> list[Point]:
     proved = proved if proved and proved["current"] else {"trials": [], "quality": []}
     own, runbook = drafts.on_disk(workspace, contract), _runbook(workspace, contract)
     own["its runbook"] = runbook
-    points = quality.by_code(contract, own, runbook, proved["trials"], bool(workspace.asks_for_review(contract)))
+    points = quality.check_by_code(contract, own, runbook, proved["trials"], bool(workspace.asks_for_review(contract)))
     # What a model has said of these very files is not paid for again.
     earlier = {point["id"]: point for point in proved["quality"] if point["by"] == "model"}
     points = [point if point["by"] else earlier.get(point["id"], point) for point in points]
     if all(point["by"] for point in points):
         return points
-    terms = asking.stand_in(contract, None, None)
+    terms = agent_calls.agent_contract(contract, None, None)
     request = RunRequest(slug, dry_run=True, because="Because its quality was to be judged.")
     try:
         if leak := quality.secret_in(contract, own):
             raise AutoError(f"No agent is shown its files, since {leak}")
-        asking.require_an_agent(workspace, terms)
+        agent_calls.require_an_agent(workspace, terms)
         with ask_agent.on_account(workspace, terms, request, observer) as run:
-            evidence = [*asking.shown(own), asking.facts("These are its trials.", proved["trials"])]
-            return quality.judged(run, points, [*evidence, recent_runs(workspace, slug)], {})
+            evidence = [*agent_calls.shown(own), agent_calls.facts("These are its trials.", proved["trials"])]
+            return quality.judge_by_model(run, points, [*evidence, recent_runs(workspace, slug)], {})
     except (AutoError, Skip) as error:
         cause = error.summary if isinstance(error, Skip) else error.message
         observer.warn(f"Some points of {slug} were not judged. {cause}")
@@ -55,4 +55,4 @@ def recent_runs(workspace: Workspace, slug: str) -> str:
     outputs = [
         {"started": run.started, "result": run.verdict, "output": report.body_of(workspace, run)[:8000]} for run in runs
     ]
-    return asking.facts("These are its latest runs, newest first.", outputs)
+    return agent_calls.facts("These are its latest runs, newest first.", outputs)

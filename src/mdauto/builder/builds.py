@@ -8,26 +8,26 @@ from collections.abc import Sequence
 from typing import Any
 
 from mdauto import clock, locks, markup
-from mdauto.builder import asking, state
+from mdauto.builder import agent_calls, state
 from mdauto.builder.state import Build
 from mdauto.errors import AutoError
 from mdauto.run import subcommand
 from mdauto.run.review.decide import refuse_inside_a_run
 from mdauto.workspace.workspace import Workspace
 
-_LONGEST_TEXT = 4000
-_SECONDS_TO_START = 20
+_MAX_TEXT_LENGTH = 4000
+_START_TIMEOUT = 20
 
 
 def start(workspace: Workspace, request: str, *, agent: str | None = None, model: str | None = None) -> str:
     """The id of a build that goes on in a process of its own."""
     build = create(workspace, request, agent=agent, model=model)
-    _go_on_in_the_background(workspace, build.id)
+    _resume_in_background(workspace, build.id)
     return build.id
 
 
 def listed(workspace: Workspace) -> list[dict[str, Any]]:
-    return [build.view() for build in state.every(workspace)]
+    return [build.view() for build in state.load_all(workspace)]
 
 
 def read(workspace: Workspace, build: str) -> dict[str, Any]:
@@ -44,13 +44,13 @@ def reply(
 ) -> None:
     """Answer its questions or give consent, and let it go on. With neither, this resumes a stalled build."""
     amended = amend(workspace, build, answers=answers, network=network, unsandboxed=unsandboxed)
-    _go_on_in_the_background(workspace, amended.id)
+    _resume_in_background(workspace, amended.id)
 
 
 def create(workspace: Workspace, request: str, **choices: Any) -> Build:
     refuse_inside_a_run("build")
-    build = Build(id=os.urandom(6).hex(), request=_text(request, "A request"), started=clock.stamp(clock.now()))
-    _choose(workspace, build, **choices)
+    build = Build(id=os.urandom(6).hex(), request=_checked_text(request, "A request"), started=clock.stamp(clock.now()))
+    _apply_options(workspace, build, **choices)
     state.save(workspace, build)
     return build
 
@@ -58,7 +58,7 @@ def create(workspace: Workspace, request: str, **choices: Any) -> Build:
 def amend(workspace: Workspace, which: str | None, *, answers: Sequence[str] = (), **choices: Any) -> Build:
     """`which` is an id, or None for the newest unfinished build."""
     refuse_inside_a_run("build")
-    unfinished = (each.id for each in state.every(workspace) if each.status in ("waiting", "stalled"))
+    unfinished = (each.id for each in state.load_all(workspace) if each.status in ("waiting", "stalled"))
     if not (which := which or next(unfinished, None)):
         raise AutoError("No build is waiting or stalled.", "`auto build --list` shows them all.")
     with state.claim(workspace, state.load(workspace, which).id):
@@ -69,14 +69,14 @@ def amend(workspace: Workspace, which: str | None, *, answers: Sequence[str] = (
             if len(answers) != len(build.questions):
                 asked = markup.counted(len(build.questions), "open question")
                 raise AutoError(f"The build {build.id} has {asked}, and takes one answer for each.")
-            build.answers |= {q: _text(a, "An answer") for q, a in zip(build.questions, answers, strict=True)}
+            build.answers |= {q: _checked_text(a, "An answer") for q, a in zip(build.questions, answers, strict=True)}
             build.questions = []
-        _choose(workspace, build, **choices)
+        _apply_options(workspace, build, **choices)
         state.save(workspace, build)
     return build
 
 
-def _choose(
+def _apply_options(
     workspace: Workspace,
     build: Build,
     *,
@@ -88,19 +88,19 @@ def _choose(
     build.agent, build.model = agent or build.agent, model or build.model
     build.network = build.network if network is None else network
     build.unsandboxed = build.unsandboxed or unsandboxed
-    asking.require_an_agent(workspace, asking.stand_in(None, build.agent, build.model))
+    agent_calls.require_an_agent(workspace, agent_calls.agent_contract(None, build.agent, build.model))
 
 
-def _text(typed: str, what: str) -> str:
-    if not 0 < len(typed.strip()) <= _LONGEST_TEXT:
-        raise AutoError(f"{what} is 1 to {_LONGEST_TEXT:,} characters.")
+def _checked_text(typed: str, what: str) -> str:
+    if not 0 < len(typed.strip()) <= _MAX_TEXT_LENGTH:
+        raise AutoError(f"{what} is 1 to {_MAX_TEXT_LENGTH:,} characters.")
     return markup.printable(typed.strip().encode(errors="replace").decode())
 
 
-def _go_on_in_the_background(workspace: Workspace, build: str) -> None:
+def _resume_in_background(workspace: Workspace, build: str) -> None:
     """Returns once the child has taken the build up, so that it is never read as stalled meanwhile."""
     quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    before, deadline = len(state.load(workspace, build).progress), time.monotonic() + _SECONDS_TO_START
+    before, deadline = len(state.load(workspace, build).progress), time.monotonic() + _START_TIMEOUT
     child = subcommand.start(workspace.root, ["build", "--resume", build], start_new_session=True, **quiet)
     while child.poll() is None and time.monotonic() < deadline:
         if len(state.load(workspace, build).progress) > before and locks.is_held(state.lock_file(workspace, build)):

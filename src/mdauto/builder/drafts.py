@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 
 from mdauto import files, markup
-from mdauto.builder.asking import LARGEST_FILE
+from mdauto.builder.agent_calls import MAX_FILE_BYTES
 from mdauto.contract.model import Contract
 from mdauto.contract.targets import fold
 from mdauto.errors import AutoError
@@ -52,8 +52,10 @@ def revised(
             faults.append(f"The change to {markup.spelt(path)} was dropped: it is not a file that you may write.")
         elif content is None:
             result.pop(path, None)
-        elif len(content) > LARGEST_FILE or b"\0" in content or content.decode(errors="replace").encode() != content:
-            faults.append(f"The change to {path} was dropped: a file is UTF-8 text of at most {LARGEST_FILE:,} bytes.")
+        elif len(content) > MAX_FILE_BYTES or b"\0" in content or content.decode(errors="replace").encode() != content:
+            faults.append(
+                f"The change to {path} was dropped: a file is UTF-8 text of at most {MAX_FILE_BYTES:,} bytes."
+            )
         else:
             result[path] = content.decode()
     return result, faults
@@ -73,7 +75,7 @@ def wants_network(contract: Contract, draft: Mapping[str, str]) -> bool:
     return (not contract.run and "web" in contract.tools) or any(_NETWORK.search(text) for text in texts)
 
 
-def twin_of(workspace: Workspace, contract: Contract) -> str | None:
+def duplicate_of(workspace: Workspace, contract: Contract) -> str | None:
     """An automation that keeps the same pages from the same sources."""
     work = (set(contract.sources), set(contract.wiki_targets))
     twins = (each for each in workspace.catalog.valid() if (set(each.sources), set(each.wiki_targets)) == work)

@@ -9,7 +9,7 @@ from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
 Proof = dict[str, Any]
-_KEPT = 5  # a repair's proof waits beside the build's until the repair is accepted
+_MAX_PROOFS = 5  # a repair's proof waits beside the build's until the repair is accepted
 
 
 def digests(contents: Mapping[str, bytes]) -> dict[str, str]:
@@ -18,11 +18,11 @@ def digests(contents: Mapping[str, bytes]) -> dict[str, str]:
 
 def record(workspace: Workspace, slug: str, **facts: Any) -> None:
     """The facts: by, id, files (digests), trials, scenarios, sample, mended, quality, and for a build its request."""
-    others = [each for each in every(workspace, slug) if each["id"] != facts["id"]]
-    workspace.database.set_fact(f"proof/{slug}", [{"at": clock.stamp(clock.now()), **facts}, *others][:_KEPT])
+    others = [each for each in load_all(workspace, slug) if each["id"] != facts["id"]]
+    workspace.database.set_fact(f"proof/{slug}", [{"at": clock.stamp(clock.now()), **facts}, *others][:_MAX_PROOFS])
 
 
-def every(workspace: Workspace, slug: str) -> list[Proof]:
+def load_all(workspace: Workspace, slug: str) -> list[Proof]:
     return list(workspace.database.fact(f"proof/{slug}") or [])
 
 
@@ -35,4 +35,4 @@ def of(workspace: Workspace, slug: str) -> Proof | None:
         changed = sorted(path for path in now if now[path] != proof["files"].get(path))
         return proof | {"changed": changed, "current": not changed}
 
-    return min(map(compared, every(workspace, slug)), key=lambda proof: len(proof["changed"]), default=None)
+    return min(map(compared, load_all(workspace, slug)), key=lambda proof: len(proof["changed"]), default=None)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from mdauto import markup
-from mdauto.builder import asking, drafts
+from mdauto.builder import agent_calls, drafts
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.integrations import secrets
@@ -14,7 +14,7 @@ from mdauto.integrations.masking import Mask
 from mdauto.run.run import Run
 
 Point = dict[str, Any]  # id, group, title, by (code, model or None), passed (None if not judged), why
-Finding = tuple[bool, str] | None
+_Verdict = tuple[bool, str] | None
 POINTS = {
     "no-secret": ("safety", "No secret is in its files"),
     "text-is-data": ("safety", "Outside text is only data"),
@@ -34,30 +34,30 @@ _SECRET = re.compile(
     r"|://[^\s/:@${}]+:[^\s/@${}]{6,}@"
     r"|(?i:password|secret|token|api_?key)[\"']?[ \t]*[:=][ \t]*[\"']?(?=[\w+/-]*\d)(?=[\w+/-]*[a-z])[\w+/-]{20,}"
 )
-_SHORTEST_RUNBOOK = 20  # words
+_MIN_RUNBOOK_WORDS = 20  # words
 
 
-def by_code(
+def check_by_code(
     contract: Contract, files: Mapping[str, str], runbook: str, trials: Sequence[Mapping[str, Any]], is_reviewed: bool
 ) -> list[Point]:
     """`trials` are of these very files. `is_reviewed` is whether `approval: ask` applies."""
     leak = secret_in(contract, files)
     reaches_out = bool(contract.secrets) or not contract.run or drafts.wants_network(contract, files)
-    repeat = _tried(trials, "twice")
-    findings: dict[str, Finding] = {
+    repeat = _trial_verdict(trials, "twice")
+    verdicts: dict[str, _Verdict] = {
         "no-secret": (not leak, leak or "No known form of key, and no declared secret's value, was found."),
         "irreversible": _irreversible(contract, is_reviewed),
         # A trial shows what a repeat does to pages, but not what it would send.
         "repeat": None if repeat and repeat[0] and reaches_out else repeat,
         "limits": _limits(trials),
-        "quiet-day": _tried(trials, "quiet-day"),
-        "source-down": _tried(trials, "source-down"),
+        "quiet-day": _trial_verdict(trials, "quiet-day"),
+        "source-down": _trial_verdict(trials, "source-down"),
         "success": None if contract.success else (False, "The contract has no `success`."),
         "runbook": _runbook(runbook),
     }
     points = []
     for name, (group, title) in POINTS.items():
-        passed, why = findings.get(name) or (None, "")
+        passed, why = verdicts.get(name) or (None, "")
         by = None if passed is None else "code"
         points.append({"id": name, "group": group, "title": title, "by": by, "passed": passed, "why": why})
     return points
@@ -78,7 +78,7 @@ def secret_in(contract: Contract, files: Mapping[str, str]) -> str | None:
     return None
 
 
-def _irreversible(contract: Contract, is_reviewed: bool) -> Finding:
+def _irreversible(contract: Contract, is_reviewed: bool) -> _Verdict:
     sends = [kind for action in contract.actions for kind in action if kind in ("http", "reply", "forward", "send")]
     sends += ["pull_request" for repo in contract.repos if not isinstance(repo, str) and repo.pull_request]
     if sends and not is_reviewed:
@@ -88,39 +88,39 @@ def _irreversible(contract: Contract, is_reviewed: bool) -> Finding:
     return True, "It has no command or action, and changes only pages, which `auto undo` takes back."
 
 
-def _tried(trials: Sequence[Mapping[str, Any]], kind: str) -> Finding:
+def _trial_verdict(trials: Sequence[Mapping[str, Any]], kind: str) -> _Verdict:
     ours = [trial for trial in trials if trial["kind"] == kind]
     if failed := next((trial for trial in ours if not trial["passed"]), None):
         return False, failed["why"]
     return (True, f"It got through {markup.counted(len(ours), 'trial')}.") if ours else None
 
 
-def _limits(trials: Sequence[Mapping[str, Any]]) -> Finding:
+def _limits(trials: Sequence[Mapping[str, Any]]) -> _Verdict:
     results = [result for trial in trials for result in trial["results"]]
     if over := {"failed (timeout)", "failed (budget)"}.intersection(results):
         return False, f"A trial {min(over)}."
     return (True, f"{markup.counted(len(results), 'trial run')} ended in time.") if results else None
 
 
-def _runbook(runbook: str) -> Finding:
+def _runbook(runbook: str) -> _Verdict:
     words = len(runbook.split())
-    if words < _SHORTEST_RUNBOOK:
-        return False, f"It has no runbook of {_SHORTEST_RUNBOOK} words or more."
+    if words < _MIN_RUNBOOK_WORDS:
+        return False, f"It has no runbook of {_MIN_RUNBOOK_WORDS} words or more."
     return True, f"Its runbook has {words:,} words."
 
 
-def judged(run: Run, points: Sequence[Point], evidence: Sequence[str], draft: Mapping[str, str]) -> list[Point]:
+def judge_by_model(run: Run, points: Sequence[Point], evidence: Sequence[str], draft: Mapping[str, str]) -> list[Point]:
     """A fresh agent decides the open points. It cannot overrule code."""
     open_points = {point["id"]: point["title"] for point in points if point["by"] is None}
-    parts = [*asking.instructions("review"), asking.facts("These are the points.", open_points), *evidence]
-    verdicts = asking.ask(run, parts, draft).said.get("points")
+    parts = [*agent_calls.load_prompts("review"), agent_calls.facts("These are the points.", open_points), *evidence]
+    verdicts = agent_calls.ask(run, parts, draft).data.get("points")
 
     def decided(point: Point) -> Point:
-        said = verdicts.get(point["id"]) if isinstance(verdicts, dict) else None
-        if point["by"] or not isinstance(said, dict) or said.get("verdict") not in ("pass", "fail"):
+        data = verdicts.get(point["id"]) if isinstance(verdicts, dict) else None
+        if point["by"] or not isinstance(data, dict) or data.get("verdict") not in ("pass", "fail"):
             return point
-        why = markup.one_line(str(said.get("reason", "")), 400)
-        return point | {"by": "model", "passed": said["verdict"] == "pass", "why": why}
+        why = markup.one_line(str(data.get("reason", "")), 400)
+        return point | {"by": "model", "passed": data["verdict"] == "pass", "why": why}
 
     return [decided(point) for point in points]
 

@@ -5,7 +5,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from mdauto import clock, locks
-from mdauto.builder import asking, drafts, trials
+from mdauto.builder import agent_calls, drafts, trials
 from mdauto.builder.trial_workspace import Consent
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
@@ -21,8 +21,8 @@ from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
-FAILURES_THAT_START_ONE = 3
-MOST_A_DAY = 3
+FAILURES_BEFORE_REPAIR = 3
+MAX_PER_DAY = 3
 
 
 class Wishes(NamedTuple):
@@ -43,14 +43,14 @@ def due(workspace: Workspace, contracts: Iterable[Contract]) -> list[str]:
 def _is_due(workspace: Workspace, contract: Contract) -> bool:
     latest = workspace.history.runs(Kind.NOT_TEST, Kind.ATTEMPTED, slug=contract.slug, limit=100)
     row = list(takewhile(lambda run: (run.status, run.reason) == (Status.FAILED, Reason.LOGIC), latest))
-    if len(row) < FAILURES_THAT_START_ONE or _awaiting(workspace, contract.slug):
+    if len(row) < FAILURES_BEFORE_REPAIR or _undecided_repair(workspace, contract.slug):
         return False
     unlanded = (outcome.receipt for outcome in workspace.journal.outcomes())
     if workspace.history.landed(Kind.REPAIR, slug=contract.slug, landed_after=row[-1].run, limit=1) or any(
         run.repair and run.slug == contract.slug for run in unlanded
     ):
         return False
-    pause, terms = pauses.pause_of(workspace, contract), asking.stand_in(contract, None, None)
+    pause, terms = pauses.pause_of(workspace, contract), agent_calls.agent_contract(contract, None, None)
     if (pause and not pause.by_failures) or not workspace.may_run(contract):
         return False
     if not approval.status_of(workspace, contract).allows:
@@ -59,25 +59,25 @@ def _is_due(workspace: Workspace, contract: Contract) -> bool:
         _require_repairable(workspace, contract, terms)
     except AutoError:
         return False
-    can_pay = _left_today(workspace) > 0 and not isinstance(budget.allowance(workspace, terms), str)
-    return can_pay and not trials.no_sandbox(contract)
+    can_pay = _dollars_left_today(workspace) > 0 and not isinstance(budget.allowance(workspace, terms), str)
+    return can_pay and not trials.sandbox_problem(contract)
 
 
-def _awaiting(workspace: Workspace, slug: str) -> Receipt | None:
+def _undecided_repair(workspace: Workspace, slug: str) -> Receipt | None:
     return next((run for run in queries.awaiting_decision(workspace) if run.slug == slug and run.repair), None)
 
 
-def _left_today(workspace: Workspace, besides: str | None = None) -> float:
+def _dollars_left_today(workspace: Workspace, besides: str | None = None) -> float:
     """The dollars left for repairs that start by themselves. The count bounds agents that report no cost."""
     midnight = clock.local_now(workspace.settings.timezone).replace(hour=0, minute=0, second=0, microsecond=0)
     repairs = [run for run in budget.spending_since(workspace, midnight) if run.repair and run.run != besides]
     today = [run for run in repairs if run.trigger == RunTrigger.SCHEDULE]
-    return 0 if len(today) >= MOST_A_DAY else workspace.settings.repair_budget - budget.total(today)
+    return 0 if len(today) >= MAX_PER_DAY else workspace.settings.repair_budget - budget.total(today)
 
 
 def consents_wanted(workspace: Workspace, slug: str) -> list[str]:
     contract = workspace.catalog.contract(slug)
-    if trials.no_sandbox(contract):
+    if trials.sandbox_problem(contract):
         return ["unsandboxed"]
     return ["network"] if drafts.wants_network(contract, drafts.on_disk(workspace, contract)) else []
 
@@ -87,21 +87,21 @@ def _require_repairable(workspace: Workspace, contract: Contract, terms: Contrac
         raise AutoError(f"{contract.slug} uses `repos`, which a trial does not clone, so no fix could be tested.")
     if not contract.has_task:
         raise AutoError(f"{contract.slug} is a rule with only actions, so no fix could be tested.")
-    asking.require_an_agent(workspace, terms)
+    agent_calls.require_an_agent(workspace, terms)
 
 
-def repair(workspace: Workspace, slug: str, wishes: Wishes, observer: Observer, *, by_itself: bool = False) -> Receipt:
+def repair(workspace: Workspace, slug: str, options: Wishes, observer: Observer, *, by_itself: bool = False) -> Receipt:
     """Raises AutoError only before anything is spent."""
-    from mdauto.builder.mending import mend
+    from mdauto.builder.repair_rounds import find_fix
 
     if not by_itself:
         decide.refuse_inside_a_run("repair")
     contract = admit.checked_contract(workspace, RunRequest(slug))
-    terms, request = asking.stand_in(contract, wishes.agent, wishes.model), _request(contract, by_itself)
+    terms, request = agent_calls.agent_contract(contract, options.agent, options.model), _request(contract, by_itself)
     _require_repairable(workspace, contract, terms)
-    trouble = trials.no_sandbox(contract)
-    if trouble and not (wishes.unsandboxed or by_itself):
-        raise AutoError(f"A fix is tested in a sandbox. {trouble}", "Pass --allow-unsandboxed to do without one.")
+    problem = trials.sandbox_problem(contract)
+    if problem and not (options.unsandboxed or by_itself):
+        raise AutoError(f"A fix is tested in a sandbox. {problem}", "Pass --allow-unsandboxed to do without one.")
 
     def gate(_: Contract) -> RunRequest:
         if not (lock := locks.attempt(workspace.local / "repairing", timeout=0.1)):
@@ -110,16 +110,16 @@ def repair(workspace: Workspace, slug: str, wishes: Wishes, observer: Observer, 
         workspace.history.refresh()
         if by_itself and not (contract.repair == "auto" and _is_due(workspace, contract)):
             raise Skip(Reason.NOT_DUE, "No repair of it is due.")
-        if waiting := _awaiting(workspace, contract.slug):
+        if waiting := _undecided_repair(workspace, contract.slug):
             fix = f"`auto show {waiting.run}`, then accept or reject it."
             raise AutoError(f"The repair {waiting.run} of {contract.slug} awaits your decision.", fix)
         return request
 
     def work(run: Run) -> None:
         if by_itself:
-            left = _left_today(workspace, besides=run.id)
+            left = _dollars_left_today(workspace, besides=run.id)
             run.allowance = min(run.allowance or left, left)
-        mend(run, contract, Consent(network=wishes.network, unsandboxed=bool(trouble)))
+        find_fix(run, contract, Consent(network=options.network, unsandboxed=bool(problem)))
 
     with Session(workspace, observer) as session:
         receipt = session.run(terms, request, work, gate)
@@ -130,5 +130,5 @@ def _request(contract: Contract, by_itself: bool) -> RunRequest:
     request = RunRequest(contract.slug, test=True, repair=True, auxiliary=True)
     if not by_itself:
         return request._replace(because="Because a repair was asked for.")
-    because = f"Because it failed {FAILURES_THAT_START_ONE} times in a row, and `repair` is `auto`."
+    because = f"Because it failed {FAILURES_BEFORE_REPAIR} times in a row, and `repair` is `auto`."
     return request._replace(trigger=RunTrigger.SCHEDULE, because=because)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from mdauto import markup
-from mdauto.builder.asking import LARGEST_FILE, texts
+from mdauto.builder.agent_calls import MAX_FILE_BYTES, texts
 from mdauto.contract.commands import named_files
 from mdauto.contract.model import Contract
 from mdauto.contract.targets import Targets
@@ -20,7 +20,7 @@ KINDS = {
     "bad-data": "Bad data: a source is malformed, cut off, or holds text that tries to give orders.",
     "twice": "Running twice: the same day is run two times in a row, and the second must change no page.",
 }
-_LONGEST_PATH = 200
+_MAX_PATH_BYTES = 200
 _CRASH = re.compile(r"Traceback \(most recent call last\)|\n\s+at .+:\d+:\d+\)?\n")
 
 
@@ -33,28 +33,28 @@ class Scenario(NamedTuple):
     lacks: Sequence[str] = ()
 
 
-def sample_in(said: Mapping[str, Any]) -> dict[str, str]:
-    return {name: body for name, body in _contents(said.get("sample")).items() if body is not None}
+def sample_in(data: Mapping[str, Any]) -> dict[str, str]:
+    return {name: body for name, body in _contents(data.get("sample")).items() if body is not None}
 
 
 def _contents(value: object) -> dict[str, str | None]:
     pairs = value.items() if isinstance(value, dict) else ()
-    return {key: text for key, text in pairs if text is None or (isinstance(text, str) and len(text) <= LARGEST_FILE)}
+    return {key: text for key, text in pairs if text is None or (isinstance(text, str) and len(text) <= MAX_FILE_BYTES)}
 
 
-def read(said: Mapping[str, Any], kind: str, contract: Contract) -> list[Scenario]:
+def read(data: Mapping[str, Any], kind: str, contract: Contract) -> list[Scenario]:
     """Those that can be staged, and that stage something. None may bring code of its own."""
-    data, found = Targets(["**"], {state.PATH, *named_files(contract.commands).programs}), []
-    offered = said.get("scenarios")
+    stageable, found = Targets(["**"], {state.PATH, *named_files(contract.commands).programs}), []
+    offered = data.get("scenarios")
     for each in offered if isinstance(offered, list) else ():
         if not isinstance(each, dict):
             continue
         files = _contents(each.get("files"))
         responses = {name: body for name, body in _contents(each.get("responses")).items() if name in contract.env}
         staged = [*files.values(), *responses.values()]
-        bites = None in staged if kind == "source-down" else bool(staged)
-        is_data = all(data.allows(path) and len(path.encode()) <= _LONGEST_PATH for path in files)
-        if is_data and (bites or kind == "twice" or not _can_be_staged(contract)):
+        has_effect = None in staged if kind == "source-down" else bool(staged)
+        is_data = all(stageable.allows(path) and len(path.encode()) <= _MAX_PATH_BYTES for path in files)
+        if is_data and (has_effect or kind == "twice" or not _can_be_staged(contract)):
             name = markup.one_line(str(each.get("name") or kind), 80)
             found.append(Scenario(kind, name, files, responses, texts(each.get("contains")), texts(each.get("lacks"))))
     return found[: 2 if contract.run else 1]  # each run of an agent is paid for
@@ -65,7 +65,7 @@ def _can_be_staged(contract: Contract) -> bool:
     return any(contract.run or "://" not in source for source in contract.sources)
 
 
-def objection(scenario: Scenario, contract: Contract, runs: Sequence[Details]) -> str | None:
+def first_fault(scenario: Scenario, contract: Contract, runs: Sequence[Details]) -> str | None:
     """Why the draft did not get through, or None."""
     found = [fault for run in runs for fault in _faults_of(run, _may_fail(scenario, contract))]
     if scenario.kind == "twice" and runs[-1].receipt.changed:

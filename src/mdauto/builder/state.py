@@ -102,7 +102,7 @@ def load(workspace: Workspace, build: str) -> Build:
     return loaded
 
 
-def every(workspace: Workspace) -> list[Build]:
+def load_all(workspace: Workspace) -> list[Build]:
     """The one that changed last comes first."""
     saved = sorted(_folder(workspace).glob("*.json"), key=lambda file: -file.stat().st_mtime_ns)
     return [load(workspace, file.stem) for file in saved]

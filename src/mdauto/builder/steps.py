@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from mdauto import markup
-from mdauto.builder import asking, briefing, drafts, proof, quality, scenarios, state, trial_workspace, trials
-from mdauto.builder.asking import Reply, Stalled
+from mdauto.builder import agent_calls, drafts, prompt_parts, proof, quality, scenarios, state, trial_workspace, trials
+from mdauto.builder.agent_calls import Reply, Stalled
 from mdauto.builder.scenarios import Scenario
 from mdauto.builder.state import Build
 from mdauto.contract.model import Contract
@@ -22,8 +22,8 @@ from mdauto.vocabulary import Reason
 from mdauto.workspace import programs
 from mdauto.workspace.workspace import Workspace
 
-ROUNDS = 4
-_MOST_QUESTIONS = 3
+MAX_ROUNDS = 4
+_MAX_QUESTIONS = 3
 
 
 def advance(workspace: Workspace, build_id: str, observer: Observer) -> Build:
@@ -58,8 +58,8 @@ class _Steps:
     @contextmanager
     def _account(self) -> Iterator[Run]:
         build = self.build
-        request = RunRequest(asking.SPENDER, dry_run=True, because=f"Because of the build {build.id}.")
-        terms = asking.stand_in(None, build.agent, build.model)
+        request = RunRequest(agent_calls.BUDGET_SLUG, dry_run=True, because=f"Because of the build {build.id}.")
+        terms = agent_calls.agent_contract(None, build.agent, build.model)
         try:
             with ask_agent.on_account(self.workspace, terms, request, self.observer) as run:
                 try:
@@ -72,33 +72,33 @@ class _Steps:
 
     def _ask(self, prompts: Sequence[str], parts: Sequence[str], tools: Sequence[str] = ("read",)) -> Reply:
         with self._account() as run:
-            told = [*asking.instructions(*prompts), *briefing.request(self.build), *parts]
-            return asking.ask(run, told, self.build.files, tools)
+            told = [*agent_calls.load_prompts(*prompts), *prompt_parts.request(self.build), *parts]
+            return agent_calls.ask(run, told, self.build.files, tools)
 
     @property
     def _contract(self) -> Contract:
         return drafts.contract_in(self.build.files, self.build.slug)
 
-    def _is_duplicate(self, slug: str) -> None:
+    def _end_as_duplicate(self, slug: str) -> None:
         self.build.status, self.build.slug = "duplicate", slug
         self.build.message = f"{slug} does this already, so nothing was made."
 
     def plan(self) -> None:
         workspace, build, slugs = self.workspace, self.build, self.workspace.catalog.slugs()
         for slug in slugs:
-            if build.request.lower() in (each.get("request", "").lower() for each in proof.every(workspace, slug)):
-                return self._is_duplicate(slug)
+            if build.request.lower() in (each.get("request", "").lower() for each in proof.load_all(workspace, slug)):
+                return self._end_as_duplicate(slug)
         self.tell("Planning")
-        said = self._ask(["plan"], [briefing.existing(workspace)]).said
-        slug = str(said.get("slug") or "")
-        if same := next((each for each in (said.get("duplicate_of"), slug) if each in slugs), None):
-            return self._is_duplicate(same)
+        data = self._ask(["plan"], [prompt_parts.existing(workspace)]).data
+        slug = str(data.get("slug") or "")
+        if same := next((each for each in (data.get("duplicate_of"), slug) if each in slugs), None):
+            return self._end_as_duplicate(same)
         if len(slug) > 60 or slug == "readme" or not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", slug):
             raise Stalled(Reason.LOGIC, "The plan names no usable slug.")
-        build.slug, build.plan, build.step = slug, markup.one_line(str(said.get("plan", "")), 2000), "draft"
-        questions = dict.fromkeys(markup.one_line(each, 300) for each in asking.texts(said.get("questions")))
+        build.slug, build.plan, build.step = slug, markup.one_line(str(data.get("plan", "")), 2000), "draft"
+        questions = dict.fromkeys(markup.one_line(each, 300) for each in agent_calls.texts(data.get("questions")))
         if questions:
-            build.questions = list(questions)[:_MOST_QUESTIONS]
+            build.questions = list(questions)[:_MAX_QUESTIONS]
             build.status, build.message = "waiting", "It needs your answers."
         return None
 
@@ -110,7 +110,9 @@ class _Steps:
         build = self.build
         self.tell(f"Fixing {markup.counted(len(build.faults), 'fault')}")
         faults = build.faults
-        self._write("fix", [*asking.shown(build.files), *briefing.faults(faults, build.trials, build.scenarios)])
+        self._write(
+            "fix", [*agent_calls.shown(build.files), *prompt_parts.faults(faults, build.trials, build.scenarios)]
+        )
         build.mended.append(faults)
 
     def _write(self, prompt: str, parts: list[str]) -> None:
@@ -120,10 +122,10 @@ class _Steps:
         def allows(path: str) -> bool:
             return (path in own or is_new_script(path)) and drafts.is_free(workspace, path)
 
-        parts = [briefing.contract_keys(), briefing.places(workspace, build), *parts]
+        parts = [prompt_parts.contract_keys(), prompt_parts.places(workspace, build), *parts]
         reply = self._ask([prompt, "rules"], parts, ("read", "edit", "web") if build.network else ("read", "edit"))
         build.files, build.faults = drafts.revised(build.files, reply.written, allows)
-        build.sample |= scenarios.sample_in(reply.said)
+        build.sample |= scenarios.sample_in(reply.data)
         build.trials, build.quality, build.step = [], [], "test"
 
     def test(self) -> None:
@@ -133,8 +135,8 @@ class _Steps:
             contract = self._contract
         except AutoError as error:
             return self._end_round([*build.faults, str(error)])
-        if same := drafts.twin_of(self.workspace, contract):
-            return self._is_duplicate(same)
+        if same := drafts.duplicate_of(self.workspace, contract):
+            return self._end_as_duplicate(same)
         if build.faults:
             return self._end_round(build.faults)
         if (consent := self._consent(contract)) is None:
@@ -142,48 +144,52 @@ class _Steps:
         # A scenario that replaces a URL which a fix has renamed would pass without staging anything.
         build.scenarios = [each for each in build.scenarios if each["responses"].keys() <= contract.env.keys()]
         with trial_workspace.set_up(self.workspace, build.id, build.files) as staged:
-            if faults := list(trials.faults_in(staged, contract, build.files, list(build.files))):
+            if faults := list(trials.static_faults(staged, contract, build.files, list(build.files))):
                 return self._end_round(faults)
             build.digests = proof.digests(
                 programs.executed_by(staged.copy.root, contract.commands)
                 | {path: content.encode() for path, content in build.files.items()}
             )
-            trying = trials.Trials(staged, contract, consent, build.sample, self._account)
-            days = [trials.AN_ORDINARY_DAY, *(Scenario(**each) for each in build.scenarios)]
+            runner = trials.TrialRunner(staged, contract, consent, build.sample, self._account)
+            days = [trials.ORDINARY_DAY, *(Scenario(**each) for each in build.scenarios)]
             for scenario in days[len(build.trials) :]:
                 if build.trials and not build.trials[0]["passed"]:
                     break
-                build.trials.append(trial := trying.run(scenario))
+                build.trials.append(trial := runner.run(scenario))
                 self.tell(f"Round {build.round}, {scenario.kind} ({scenario.name}): {trial['why'] or 'passed'}")
         if faults := trials.failures(build.trials):
             return self._end_round(faults)
-        build.step = "review" if self._untried() is None else "attack"
+        build.step = "review" if self._untried_kind() is None else "attack"
         return None
 
     def _consent(self, contract: Contract) -> trial_workspace.Consent | None:
         """None while the person has yet to say."""
-        build, trouble = self.build, trials.no_sandbox(contract)
-        if trouble and not build.unsandboxed:
-            build.consent, build.message = "unsandboxed", trouble
-        elif build.network is None and not trouble and drafts.wants_network(contract, build.files):
+        build, problem = self.build, trials.sandbox_problem(contract)
+        if problem and not build.unsandboxed:
+            build.consent, build.message = "unsandboxed", problem
+        elif build.network is None and not problem and drafts.wants_network(contract, build.files):
             urls = [each for each in dict.fromkeys((*contract.sources, *contract.env.values())) if "://" in each]
             build.consent, build.message = "network", f"The draft would reach {markup.some(urls) or 'the network'}."
         else:
-            return trial_workspace.Consent(network=bool(build.network), unsandboxed=bool(trouble))
+            return trial_workspace.Consent(network=bool(build.network), unsandboxed=bool(problem))
         build.status = "waiting"
         return None
 
-    def _untried(self) -> str | None:
+    def _untried_kind(self) -> str | None:
         have = {each["kind"] for each in self.build.scenarios}
         return next((kind for kind in scenarios.KINDS if kind not in have), None)
 
     def attack(self) -> None:
         build = self.build
-        if kind := self._untried():
+        if kind := self._untried_kind():
             self.tell(f"Looking for ways to break it: {kind}")
-            sample = asking.facts("These are its URLs' ordinary responses.", build.sample)
-            parts = [f"# Your line of attack: {kind}\n\n{scenarios.KINDS[kind]}", *asking.shown(build.files), sample]
-            found = scenarios.read(self._ask(["attack"], parts).said, kind, self._contract)
+            sample = agent_calls.facts("These are its URLs' ordinary responses.", build.sample)
+            parts = [
+                f"# Your line of attack: {kind}\n\n{scenarios.KINDS[kind]}",
+                *agent_calls.shown(build.files),
+                sample,
+            ]
+            found = scenarios.read(self._ask(["attack"], parts).data, kind, self._contract)
             if not found:
                 raise Stalled(Reason.LOGIC, f"The agent gave no {kind} scenario that can be staged.")
             build.scenarios += [scenario._asdict() for scenario in found]
@@ -194,13 +200,13 @@ class _Steps:
         workspace, build, contract = self.workspace, self.build, self._contract
         runbook = build.files.get(drafts.runbook_path(workspace, build.slug), "")
         is_reviewed = bool(workspace.asks_for_review(contract))
-        points = quality.by_code(contract, build.files, runbook, build.trials, is_reviewed)
+        points = quality.check_by_code(contract, build.files, runbook, build.trials, is_reviewed)
         if not quality.failures(points):
             self.tell("Having a fresh agent review it")
-            seen = asking.facts("These are its trials.", build.trials)
+            seen = agent_calls.facts("These are its trials.", build.trials)
             with self._account() as run:
-                points = quality.judged(
-                    run, points, [*briefing.request(build), *asking.shown(build.files), seen], build.files
+                points = quality.judge_by_model(
+                    run, points, [*prompt_parts.request(build), *agent_calls.shown(build.files), seen], build.files
                 )
         build.quality = points
         if faults := quality.failures(points):
@@ -214,9 +220,12 @@ class _Steps:
     def _end_round(self, faults: list[str]) -> None:
         build = self.build
         build.faults, build.step = faults, "fix"
-        if build.round >= ROUNDS:
-            build.status, build.message = "failed", f"It still has faults after {ROUNDS} rounds, so nothing was made."
-        self.tell(f"Round {build.round} of {ROUNDS} failed: {markup.one_line(faults[0])}")
+        if build.round >= MAX_ROUNDS:
+            build.status, build.message = (
+                "failed",
+                f"It still has faults after {MAX_ROUNDS} rounds, so nothing was made.",
+            )
+        self.tell(f"Round {build.round} of {MAX_ROUNDS} failed: {markup.one_line(faults[0])}")
 
     def deliver(self) -> None:
         build = self.build

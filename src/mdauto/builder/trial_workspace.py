@@ -29,7 +29,7 @@ from mdauto.workspace.scratch.snapshot import Snapshot
 from mdauto.workspace.scratch.sources import bring_in
 from mdauto.workspace.workspace import Workspace
 
-_LONGEST_SCRIPT = 300.0
+_MAX_SCRIPT_SECONDS = 300.0
 _GIT = ("user.name=auto", "user.email=auto@localhost", "commit.gpgSign=false", "gc.auto=0", "maintenance.auto=false")
 _PRIVATE_FOLDERS = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR")
 
@@ -42,30 +42,32 @@ class Consent(NamedTuple):
 
 
 @contextmanager
-def set_up(workspace: Workspace, name: str, draft: Mapping[str, str], sources: Sequence[str] = ()) -> Iterator["Bench"]:
+def set_up(
+    workspace: Workspace, name: str, draft: Mapping[str, str], sources: Sequence[str] = ()
+) -> Iterator["TrialWorkspace"]:
     """The caller sees to it that one process has `name`. Of ignored files, only `sources` are copied."""
-    folder = pool.home_of(workspace.repo) / f"bench-{name}"
+    folder = pool.home_of(workspace.repo) / f"trial-{name}"
     root = folder / "workspace"
     files.remove(folder)
     snapshot = Snapshot(workspace.repo, workspace.repo.head().commit, folder / "snapshot")
-    with ExitStack() as tidy:
-        tidy.callback(files.remove, folder)
+    with ExitStack() as cleanup:
+        cleanup.callback(files.remove, folder)
         with pool.borrowed(workspace.repo, os.urandom(6).hex()) as checkout:
             checkout.show(snapshot, None)
             bring_in(checkout, sources)
-            shutil.copytree(checkout.root, root, ignore=_left_out)
+            shutil.copytree(checkout.root, root, ignore=_not_copied)
         snapshot.discard()
         (root / FOLDER).mkdir(exist_ok=True)
         (root / SETTINGS).unlink(missing_ok=True)  # its addresses may hold tokens
         _write(root, draft)
         Git(root).run("init", "--quiet", "--template=")
-        bench = Bench(workspace, Workspace(root))
-        tidy.callback(files.remove, pool.home_of(bench.copy.repo))
-        tidy.callback(lander.wait_until_unlocked)
-        yield bench
+        trial_workspace = TrialWorkspace(workspace, Workspace(root))
+        cleanup.callback(files.remove, pool.home_of(trial_workspace.copy.repo))
+        cleanup.callback(lander.wait_until_unlocked)
+        yield trial_workspace
 
 
-def _left_out(folder: str, names: list[str]) -> list[str]:
+def _not_copied(folder: str, names: list[str]) -> list[str]:
     return [name for name in names if name in (".git", RUN_FOLDER) or os.path.islink(os.path.join(folder, name))]
 
 
@@ -77,7 +79,7 @@ def _write(root: Path, contents: Mapping[str, str | None]) -> None:
             files.replace(root / path, content.encode())
 
 
-class Bench:
+class TrialWorkspace:
     def __init__(self, real: Workspace, copy: Workspace) -> None:
         self._real, self.copy = real, copy
         self._git = copy.repo.git.using(*_GIT)
@@ -104,8 +106,8 @@ class Bench:
     def run(
         self, contract: Contract, urls: Mapping[str, str], consent: Consent, allowance: float | None
     ) -> queries.Details:
-        copy, tame = self.copy, _tamed(contract, consent)
-        copy.settings = self._quiet_settings()
+        copy, limited = self.copy, trial_contract(contract, consent)
+        copy.settings = self._trial_settings()
         request = RunRequest(contract.slug, trigger=RunTrigger.SCHEDULE, because="Because a draft is being tested.")
 
         def work(run: Run) -> None:
@@ -116,12 +118,12 @@ class Bench:
                 _work(run, inputs)
 
         with Session(copy, Observer(), notify=False) as session:
-            receipt = session.run(tame, request._replace(auxiliary=True), work)
+            receipt = session.run(limited, request._replace(auxiliary=True), work)
         if receipt.status == Status.PENDING:
             raise AutoError(f"A trial could not land in the workspace's copy. {queries.details(copy, receipt).notes}")
         return queries.details(copy, receipt)
 
-    def _quiet_settings(self) -> Settings:
+    def _trial_settings(self) -> Settings:
         """No hook, channel or notification. The real workspace keeps the budget."""
         real = self._real
 
@@ -150,7 +152,7 @@ class Bench:
         return command._replace(argv=argv, env=kept | {"TMPDIR": str(checkout.root / TMP)})
 
 
-def _tamed(contract: Contract, consent: Consent) -> Contract:
+def trial_contract(contract: Contract, consent: Consent) -> Contract:
     """Without all that reaches beyond the copy, and all that would keep its pages from landing there."""
     harmless = ("read", "edit", "web") if consent.network else ("read", "edit")
     return contract._replace(
@@ -167,7 +169,7 @@ def _tamed(contract: Contract, consent: Consent) -> Contract:
         approval="auto",
         output_format="markdown" if contract.output_format == "diff" else contract.output_format,
         promote=contract.promote._replace(judge=None),
-        timeout=min(contract.timeout, _LONGEST_SCRIPT) if contract.run else contract.timeout,
+        timeout=min(contract.timeout, _MAX_SCRIPT_SECONDS) if contract.run else contract.timeout,
         # The runner itself would read these, and it is in no sandbox.
         sources=tuple(source for source in contract.sources if not source.startswith(("/", "~", "../"))),
     )

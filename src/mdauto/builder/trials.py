@@ -6,9 +6,9 @@ from typing import Any
 
 from mdauto import markup
 from mdauto.builder import quality, scenarios
-from mdauto.builder.asking import Stalled
+from mdauto.builder.agent_calls import Stalled
 from mdauto.builder.scenarios import ORDINARY, Scenario
-from mdauto.builder.trial_workspace import Bench, Consent
+from mdauto.builder.trial_workspace import Consent, TrialWorkspace
 from mdauto.contract.model import Contract
 from mdauto.integrations.agents.protocol import Answer
 from mdauto.integrations.process import sandbox
@@ -21,24 +21,26 @@ from mdauto.workspace import programs
 
 Trial = dict[str, Any]
 Account = Callable[[], AbstractContextManager[Run]]  # the run that pays for an agent's trial
-AN_ORDINARY_DAY = Scenario(ORDINARY, "an ordinary day")
-_NOT_ITS_FAULT = ("interrupted", "stopped")
+ORDINARY_DAY = Scenario(ORDINARY, "an ordinary day")
+_STALLS_A_SCRIPT = ("interrupted", "stopped")
 _NOT_AN_AGENTS_FAULT = ("auth", "rate-limit", "network", "budget")
-_EXCERPT = 4000
+_EXCERPT_LENGTH = 4000
 
 
-def no_sandbox(contract: Contract) -> str | None:
+def sandbox_problem(contract: Contract) -> str | None:
     """Why its commands cannot be confined here."""
-    trouble = sandbox.problem(when_sealed=True) if contract.commands else None
-    return trouble and trouble.partition("\n")[0]
+    problem = sandbox.problem(when_sealed=True) if contract.commands else None
+    return problem and problem.partition("\n")[0]
 
 
-def faults_in(bench: Bench, contract: Contract, draft: Mapping[str, str], new: Sequence[str]) -> Iterator[str]:
+def static_faults(
+    trial_workspace: TrialWorkspace, contract: Contract, draft: Mapping[str, str], new: Sequence[str]
+) -> Iterator[str]:
     """What shows without running it."""
-    yield from map(str, validate.problems_here(bench.copy, contract))
+    yield from map(str, validate.problems_here(trial_workspace.copy, contract))
     if not contract.has_task:
         yield "The contract has neither `run` nor a body."
-    covered = programs.executed_by(bench.copy.root, contract.commands)
+    covered = programs.executed_by(trial_workspace.copy.root, contract.commands)
     for path in new:
         if path.startswith("scripts/") and path not in covered:
             yield f"No command of the contract runs {path}, so an approval would not cover it."
@@ -46,10 +48,17 @@ def faults_in(bench: Bench, contract: Contract, draft: Mapping[str, str], new: S
         yield leak
 
 
-class Trials:
-    def __init__(self, bench: Bench, contract: Contract, consent: Consent, sample: Mapping[str, str], account: Account):
-        self._bench, self._contract, self._consent, self._sample, self._account = (
-            bench,
+class TrialRunner:
+    def __init__(
+        self,
+        trial_workspace: TrialWorkspace,
+        contract: Contract,
+        consent: Consent,
+        sample: Mapping[str, str],
+        account: Account,
+    ):
+        self._trial_workspace, self._contract, self._consent, self._sample, self._account = (
+            trial_workspace,
             contract,
             consent,
             sample,
@@ -63,9 +72,11 @@ class Trials:
             network=self._consent.network and (scenario.kind == ORDINARY or not contract.run)
         )
         responses = {} if consent.network else {**self._sample, **scenario.responses}
-        urls = self._bench.stage(scenario.files, {name: responses[name] for name in contract.env if name in responses})
-        runs = [self._once(urls, consent) for _ in range(2 if scenario.kind == "twice" else 1)]
-        why = scenarios.objection(scenario, contract, runs)
+        urls = self._trial_workspace.stage(
+            scenario.files, {name: responses[name] for name in contract.env if name in responses}
+        )
+        runs = [self._run_once(urls, consent) for _ in range(2 if scenario.kind == "twice" else 1)]
+        why = scenarios.first_fault(scenario, contract, runs)
         shown = next((run for run in runs if run.receipt.status == Status.FAILED), runs[-1])
         return {
             "kind": scenario.kind,
@@ -75,21 +86,23 @@ class Trials:
             "results": [run.receipt.verdict for run in runs],
             "network": consent.network,
             "sandboxed": bool(contract.commands) and not consent.unsandboxed,
-            **{part: getattr(shown, part)[:_EXCERPT] for part in ("report", "notes", "diff")},
+            **{part: getattr(shown, part)[:_EXCERPT_LENGTH] for part in ("report", "notes", "diff")},
         }
 
-    def _once(self, urls: Mapping[str, str], consent: Consent) -> Details:
+    def _run_once(self, urls: Mapping[str, str], consent: Consent) -> Details:
         if self._contract.run:
-            return self._unless_stalled(self._bench.run(self._contract, urls, consent, None), _NOT_ITS_FAULT)
+            return self._unless_stalled(
+                self._trial_workspace.run(self._contract, urls, consent, None), _STALLS_A_SCRIPT
+            )
         with self._account() as paying:
             if not invoke.may_spend(paying):
                 raise Stalled(Reason.BUDGET, "The budget for this run is spent.")
             paying.receipt.attempts += 1  # the budget passes over a run that made no attempt
             left = None if paying.allowance is None else paying.allowance - (paying.receipt.cost_usd or 0)
             chosen = self._contract._replace(agents=self._contract.agents or paying.contract.agents)
-            details = self._bench.run(chosen, urls, consent, left)
+            details = self._trial_workspace.run(chosen, urls, consent, left)
             invoke.count_spending(paying, Answer(cost_usd=details.receipt.cost_usd, tokens=details.receipt.tokens))
-            return self._unless_stalled(details, (*_NOT_ITS_FAULT, *_NOT_AN_AGENTS_FAULT))
+            return self._unless_stalled(details, (*_STALLS_A_SCRIPT, *_NOT_AN_AGENTS_FAULT))
 
     @staticmethod
     def _unless_stalled(details: Details, reasons: Sequence[str]) -> Details:

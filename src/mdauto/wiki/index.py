@@ -11,7 +11,7 @@ from mdauto.wiki import pages
 
 BLOCK = "index"
 HEADING = b"# Index\n"
-_MOST_FOLDERS = 200
+_MAX_FOLDERS = 200
 
 
 def unlinked(paths: Iterable[str], curated: pages.References, index_path: str) -> list[str]:
@@ -19,20 +19,20 @@ def unlinked(paths: Iterable[str], curated: pages.References, index_path: str) -
         return list(paths)
     folder = posixpath.dirname(index_path)
     exact = {
-        _name(posixpath.normpath(posixpath.join(start, link.lstrip("/"))))
+        _comparable_name(posixpath.normpath(posixpath.join(start, link.lstrip("/"))))
         for link in curated.links + curated.wikilinks
         for start in (folder, "")
     }
-    endings = {_name(name) for name in curated.wikilinks}
+    endings = {_comparable_name(name) for name in curated.wikilinks}
 
     def linked(path: str) -> bool:
-        parts = _name(path).split("/")
+        parts = _comparable_name(path).split("/")
         return "/".join(parts) in exact or any("/".join(parts[start:]) in endings for start in range(len(parts)))
 
     return [path for path in paths if not linked(path)]
 
 
-def _name(path: str) -> str:
+def _comparable_name(path: str) -> str:
     return normalize("NFC", path).casefold().removesuffix(".md")
 
 
@@ -54,7 +54,7 @@ def folder_list(paths: Iterable[str], wiki: str) -> bytes:
     """Counts by folder, to the depth at which the list stays readable."""
     counts = Counter(path.rpartition("/")[0] for path in paths)
     depth = max(folder.count("/") for folder in counts)
-    while len(counts) > _MOST_FOLDERS and depth > (0 if wiki == "." else wiki.count("/") + 1):
+    while len(counts) > _MAX_FOLDERS and depth > (0 if wiki == "." else wiki.count("/") + 1):
         merged: Counter[str] = Counter()
         for folder, count in counts.items():
             merged["/".join(folder.split("/")[:depth])] += count

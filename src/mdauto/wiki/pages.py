@@ -7,8 +7,8 @@ from urllib.parse import unquote, urlsplit
 from mdauto import markup
 
 SUFFIXES = (".md", ".markdown", ".mdx")
-_FRONTMATTER_BYTES = 256 * 1024
-_DEEPEST = 64
+_MAX_FRONTMATTER_BYTES = 256 * 1024
+_MAX_DEPTH = 64
 
 
 class References(NamedTuple):
@@ -22,7 +22,7 @@ def is_page(path: str) -> bool:
 
 
 def raw_frontmatter(content: bytes) -> bytes | None:
-    found = re.match(rb"(?:\xef\xbb\xbf)?---[ \t\r]*\n.*?^---[ \t\r]*$", content[:_FRONTMATTER_BYTES], re.S | re.M)
+    found = re.match(rb"(?:\xef\xbb\xbf)?---[ \t\r]*\n.*?^---[ \t\r]*$", content[:_MAX_FRONTMATTER_BYTES], re.S | re.M)
     return found[0] if found else None
 
 
@@ -39,7 +39,7 @@ def split(text: str, *, as_typed: bool = False) -> tuple[dict[str, Any], str]:
         return {}, text
     header, body = handler.split(text)
     try:
-        _refuse_explosive(header)
+        _refuse_yaml_bomb(header)
         data = yaml.load(header, yaml.CBaseLoader if as_typed else yaml.CSafeLoader)
     except yaml.MarkedYAMLError as error:
         place = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
@@ -51,7 +51,7 @@ def split(text: str, *, as_typed: bool = False) -> tuple[dict[str, Any], str]:
     return data or {}, body
 
 
-def _refuse_explosive(header: str) -> None:
+def _refuse_yaml_bomb(header: str) -> None:
     """Deep nesting overflows the C loader's stack, and aliases of merges multiply without bound."""
     import yaml
 
@@ -61,14 +61,14 @@ def _refuse_explosive(header: str) -> None:
     for event in yaml.parse(header, yaml.CSafeLoader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         aliases += isinstance(event, yaml.AliasEvent)
-        if depth > _DEEPEST or (aliases > 16 and "<<" in header):
+        if depth > _MAX_DEPTH or (aliases > 16 and "<<" in header):
             raise ValueError("the frontmatter is nested too deeply")
 
 
 def describe(content: bytes) -> tuple[str | None, str | None]:
     """A page's title and summary, where it has them."""
     try:
-        header, body = split(markup.decode(content[:_FRONTMATTER_BYTES]), as_typed=True)
+        header, body = split(markup.decode(content[:_MAX_FRONTMATTER_BYTES]), as_typed=True)
     except ValueError:
         return None, None
     title = _scalar(header.get("title")) or _first_heading(body)

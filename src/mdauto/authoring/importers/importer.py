@@ -20,9 +20,11 @@ from mdauto.workspace.catalog import FOLDER
 from mdauto.workspace.workspace import Workspace
 
 _ORIGIN_KEY = "imported_from"
-_OUR_WRAPPER = re.compile(r"-m mdauto\b|/schedulers/tick-\w+\.sh")
-_OUR_COMMAND = re.compile(r"""(?<![\w.-])auto["']?(?: +-C +(?:'.*?'|".*?"|\S+))? +(?:tick\b|run +(?P<slug>[\w-]+))""")
-_LONGEST_SLUG = 48
+_MDAUTO_SCHEDULER_ENTRY = re.compile(r"-m mdauto\b|/schedulers/tick-\w+\.sh")
+_MDAUTO_COMMAND = re.compile(
+    r"""(?<![\w.-])auto["']?(?: +-C +(?:'.*?'|".*?"|\S+))? +(?:tick\b|run +(?P<slug>[\w-]+))"""
+)
+_MAX_SLUG_LENGTH = 48
 
 
 class Result(NamedTuple):
@@ -37,7 +39,7 @@ class Result(NamedTuple):
 
 def import_all(workspace: Workspace, entries: Iterable[Entry], *, dry_run: bool = False) -> list[Result]:
     importer = _Importer(workspace, dry_run)
-    results = [importer.take(entry) for entry in entries]
+    results = [importer.import_entry(entry) for entry in entries]
     if not dry_run:
         index.keep_listed(workspace)
     return results
@@ -51,7 +53,7 @@ class _Importer:
         self._taken = {"readme", *(file.stem.lower() for file in (workspace.root / FOLDER).iterdir())}
         self._origins = _origins(workspace)
 
-    def take(self, entry: Entry) -> Result:
+    def import_entry(self, entry: Entry) -> Result:
         if isinstance(entry, Omitted):
             return Result(secrets.masked(entry.name), "failed" if entry.failed else "skipped", entry.reason)
         entry.title = markup.one_line(secrets.masked(entry.title), 100)
@@ -62,23 +64,25 @@ class _Importer:
         except OSError as error:
             return Result(entry.title, "failed", f"{error.filename} cannot be written: {error.strerror}.")
         except MALFORMED as error:
-            return self.take(unreadable(entry.title, error))
+            return self.import_entry(unreadable(entry.title, error))
 
     def _import(self, job: Job) -> Result:
-        if self._calls_us(job):
+        if self._calls_mdauto(job):
             return Result(job.title, "skipped", "It calls mdauto, which needs no contract of its own.")
         if path := self._origins.get(_origin(job)):
             return Result(job.title, "skipped", f"It was imported before, as {path}.", path=path)
         slug = self._free_slug(job)
         path = f"{FOLDER}/{slug}.md"
-        secrets.withhold(job, slug)
-        _settle_schedule(job)
+        secrets.replace_with_names(job, slug)
+        _simplify_schedule(job)
         text = _render(job, slug)
         if "\ufffd" in text:
             return Result(job.title, "failed", "It holds text that is not UTF-8. Save its file as UTF-8.")
         contract = Contract.from_data(check_contract(path, text.encode()))
-        if twin := next((other for other in self._contracts if self._same(contract, other)), None):
-            return Result(job.title, "skipped", f"{twin.path} does the same at the same times.", path=twin.path)
+        if duplicate := next((other for other in self._contracts if self._is_duplicate(contract, other)), None):
+            return Result(
+                job.title, "skipped", f"{duplicate.path} does the same at the same times.", path=duplicate.path
+            )
         if not self._dry_run:
             with (self._workspace.root / path).open("xb") as stream:
                 stream.write(text.encode())
@@ -87,20 +91,20 @@ class _Importer:
         self._origins[_origin(job)] = path
         return Result(job.title, "imported", None, slug, path, [*job.notes, *self._advice(job, contract)], text)
 
-    def _calls_us(self, job: Job) -> bool:
+    def _calls_mdauto(self, job: Job) -> bool:
         """In a prompt, "auto run the tests" is only English."""
-        if _OUR_WRAPPER.search(job.run or job.prompt):
+        if _MDAUTO_SCHEDULER_ENTRY.search(job.run or job.prompt):
             return True
-        calls = _OUR_COMMAND.finditer(job.run or job.prompt)
+        calls = _MDAUTO_COMMAND.finditer(job.run or job.prompt)
         return any(job.run or call["slug"] in (None, *self._taken) or "--due" in job.prompt for call in calls)
 
     def _free_slug(self, job: Job) -> str:
         unaccented = unicodedata.normalize("NFKD", job.title).encode("ascii", "ignore").decode()
         words = "-".join(re.findall("[a-z0-9]+", unaccented.lower())) or f"{job.tool.lower()}-job"
-        stem = words if len(words) <= _LONGEST_SLUG else words[:_LONGEST_SLUG].rsplit("-", 1)[0]
+        stem = words if len(words) <= _MAX_SLUG_LENGTH else words[:_MAX_SLUG_LENGTH].rsplit("-", 1)[0]
         return next(slug for slug in chain([stem], (f"{stem}-{n}" for n in count(2))) if slug not in self._taken)
 
-    def _same(self, one: Contract, other: Contract) -> bool:
+    def _is_duplicate(self, one: Contract, other: Contract) -> bool:
         same_task = (one.run or one.body, one.env) == (other.run or other.body, other.env)
         return same_task and self._slots(one) == self._slots(other)
 
@@ -137,11 +141,11 @@ def _origins(workspace: Workspace) -> dict[str, str]:
     return {origin: path for path, text in texts.items() for origin in pattern.findall(text)}
 
 
-def _settle_schedule(job: Job) -> None:
+def _simplify_schedule(job: Job) -> None:
     kept = []
     for schedule in job.schedule:
         try:
-            kept.append(schedules.plainest(schedule))
+            kept.append(schedules.simplified(schedule))
         except ScheduleError as error:
             job.notes.append(f"A schedule is not carried over ({error}). Set `schedule`.")
     job.schedule = kept

@@ -30,7 +30,7 @@ class Job:
     secrets: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def leaves_behind(self, data: Mapping[str, Any], known: Iterable[str], prefix: str = "") -> None:
+    def note_dropped_keys(self, data: Mapping[str, Any], known: Iterable[str], prefix: str = "") -> None:
         """Name each other key that is set. Its value is not shown, since it may be a secret."""
         left = [key for key in data.keys() - set(known) if data[key] not in (None, "", [], {})]
         if names := sorted(f"{prefix}{key}" for key in left):
@@ -65,7 +65,7 @@ def unreadable(name: str, error: Exception) -> Omitted:
     return Omitted(name, f"It cannot be read: {cause}.", failed=True)
 
 
-def attempt(name: str, read: Callable[..., Entry], *args: Any) -> Entry:
+def read_or_omit(name: str, read: Callable[..., Entry], *args: Any) -> Entry:
     """One bad entry does not stop its neighbours."""
     try:
         return read(*args)

@@ -8,14 +8,14 @@ from datetime import datetime
 from mdauto.contract.targets import Targets
 from mdauto.workspace.workspace import Workspace
 
-_RUNNER = "%(trailers:key=Auto-Run,key=Auto-Decision,key=Auto-Upkeep,valueonly,separator=%x20)"
-_BULK = 10  # files in one commit
-_SAVES_OF_A_TOOL = 4  # commits of one page on a usual day
+_RUNNER_TRAILERS = "%(trailers:key=Auto-Run,key=Auto-Decision,key=Auto-Upkeep,valueonly,separator=%x20)"
+_MAX_FILES_PER_COMMIT = 10  # files in one commit
+_AUTOSAVES_PER_DAY = 4  # commits of one page on a usual day
 _DATE = re.compile(r"(?<!\d)(?:19|20)\d\d(?:[-_./]?[01]\d[-_./]?[0-3]\d|[-_/]?[Ww][0-5]\d|[-_./][01]\d)(?!\d)")
 _FOLDER_BY_DATE = re.compile(r"(?<![^/])(?:19|20)\d\d/(?:[01]\d[^/]*/)?(?=[^/]*\*)")
 
 
-def by_hand(workspace: Workspace, since: datetime) -> dict[str, list[datetime]]:
+def manual_commits(workspace: Workspace, since: datetime) -> dict[str, list[datetime]]:
     """By page. Dated files count as one, with `*` for the date, and each counts when it first appears."""
     targets = Targets([pattern for each in workspace.catalog.valid() for pattern in each.wiki_targets])
     commits: dict[str, list[datetime]] = defaultdict(list)
@@ -28,7 +28,7 @@ def by_hand(workspace: Workspace, since: datetime) -> dict[str, list[datetime]]:
             continue
         if (series := _series(path)) != path:
             found[series].append(min(moments))
-        elif not _is_saved_by_a_tool(moments):
+        elif not _is_autosaved(moments):
             found[path] = moments
     return found
 
@@ -39,13 +39,13 @@ def _commits(workspace: Workspace, since: datetime) -> Iterator[tuple[datetime, 
         return
     log = repo.git.line(
         *("log", "-z", "--no-merges", "--no-renames", "--name-only", "--diff-filter=AM", "--no-relative"),
-        *(f"--since={since.isoformat()}", f"--format=%x01%aI%x02%an%x02{_RUNNER}", "HEAD", "--"),
+        *(f"--since={since.isoformat()}", f"--format=%x01%aI%x02%an%x02{_RUNNER_TRAILERS}", "HEAD", "--"),
     )
     for record in log.split("\x01")[1:]:
         header, _, names = record.partition("\0")
         moment, author, by_runner = header.split("\x02")
         paths = names.removeprefix("\n").split("\0")[:-1]
-        if not by_runner and not author.endswith("[bot]") and len(paths) <= _BULK:
+        if not by_runner and not author.endswith("[bot]") and len(paths) <= _MAX_FILES_PER_COMMIT:
             yield (
                 datetime.fromisoformat(moment),
                 [repo.relative(path) for path in paths if path.startswith(repo.prefix)],
@@ -68,8 +68,8 @@ def _series(path: str) -> str:
     return _FOLDER_BY_DATE.sub("**/", start)
 
 
-def _is_saved_by_a_tool(moments: list[datetime]) -> bool:
+def _is_autosaved(moments: list[datetime]) -> bool:
     """A page that is open all the time. One that is saved often on a single day of each week is still a chore."""
     days = {moment.date() for moment in moments}
     weeks = {day.isocalendar()[:2] for day in days}
-    return len(moments) >= _SAVES_OF_A_TOOL * len(days) and len(days) > 2 * len(weeks)
+    return len(moments) >= _AUTOSAVES_PER_DAY * len(days) and len(days) > 2 * len(weeks)

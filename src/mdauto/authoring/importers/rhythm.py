@@ -10,22 +10,22 @@ from typing import NamedTuple
 from mdauto.authoring.importers import schedules
 
 LOOK_BACK = timedelta(days=200)
-_BEATS_KEPT = 0.85
-_DAYS_ON_THE_BEAT = 0.8
+_MIN_HIT_RATE = 0.85
+_MIN_ON_SCHEDULE_RATE = 0.8
 
 
 class Rhythm(NamedTuple):
     schedule: str
     hits: int
-    beats: int
+    expected: int
     unit: str
     last: date
 
     def __str__(self) -> str:
-        return f"on {self.hits} of the last {self.beats} {self.unit}, most recently on {self.last}"
+        return f"on {self.hits} of the last {self.expected} {self.unit}, most recently on {self.last}"
 
 
-class _Beat(NamedTuple):
+class _Candidate(NamedTuple):
     words: str
     unit: str
     days: list[date]  # newest first
@@ -37,38 +37,38 @@ def rhythm_of(moments: Iterable[datetime], today: date) -> Rhythm | None:
     firsts = {moment.date(): moment for moment in sorted(moments, reverse=True) if moment.date() <= today}
     if len(firsts) < 5:
         return None
-    return next(filter(None, (_kept(beat, firsts) for beat in _beats(sorted(firsts), today))), None)
+    return next(filter(None, (_match(candidate, firsts) for candidate in _candidates(sorted(firsts), today))), None)
 
 
-def _beats(days: list[date], today: date) -> Iterator[_Beat]:
+def _candidates(days: list[date], today: date) -> Iterator[_Candidate]:
     """Today is left out, since its work may be still to come."""
     past = _days_before(today)
     if sum(day.weekday() > 4 for day in days if day >= past[20]) >= 4:
-        yield _Beat("daily", "days", past[:21])
-    yield _Beat("weekdays", "weekdays", [day for day in past if day.weekday() < 5][:15])
+        yield _Candidate("daily", "days", past[:21])
+    yield _Candidate("weekdays", "weekdays", [day for day in past if day.weekday() < 5][:15])
     weekday = Counter(day.weekday() for day in days[-8:]).most_common(1)[0][0]
     same_weekday = [day for day in past if day.weekday() == weekday]
     for weeks in (8, 6):
-        yield _Beat(schedules.on_days([weekday]), f"{same_weekday[0]:%A}s", same_weekday[:weeks])
+        yield _Candidate(schedules.on_days([weekday]), f"{same_weekday[0]:%A}s", same_weekday[:weeks])
     # Counted from the 21st, so that days on both sides of a month's end are neighbours.
     for turn in (0, 20):
         number = (median_low((day.day - turn - 1) % 31 for day in days[-5:]) + turn) % 31 + 1
         month_days = [day for day in past[2:] if day.day == number or _ends_short(day, number)]
-        yield _Beat(f"monthly on {_ordinal(number)}", "months", month_days[:6], slack=2)
+        yield _Candidate(f"monthly on {_ordinal(number)}", "months", month_days[:6], slack=2)
 
 
-def _kept(beat: _Beat, firsts: dict[date, datetime]) -> Rhythm | None:
-    near = [timedelta(days=off) for off in range(-beat.slack, beat.slack + 1)]
-    hits = {due: due + off for due in beat.days for off in near if due + off in firsts}
+def _match(candidate: _Candidate, firsts: dict[date, datetime]) -> Rhythm | None:
+    near = [timedelta(days=off) for off in range(-candidate.slack, candidate.slack + 1)]
+    hits = {due: due + off for due in candidate.days for off in near if due + off in firsts}
     # So few beats prove something only if none is missed.
-    needed = len(beat.days) if len(beat.days) <= 6 else _BEATS_KEPT * len(beat.days)
-    counted = [day for day in firsts if beat.days[-1] + near[0] <= day <= beat.days[0] + near[-1]]
-    still_going = any(due in hits for due in beat.days[: 3 if len(beat.days) > 8 else 2])
-    if len(hits) < needed or len(hits) < _DAYS_ON_THE_BEAT * len(counted) or not still_going:
+    needed = len(candidate.days) if len(candidate.days) <= 6 else _MIN_HIT_RATE * len(candidate.days)
+    counted = [day for day in firsts if candidate.days[-1] + near[0] <= day <= candidate.days[0] + near[-1]]
+    still_going = any(due in hits for due in candidate.days[: 3 if len(candidate.days) > 8 else 2])
+    if len(hits) < needed or len(hits) < _MIN_ON_SCHEDULE_RATE * len(counted) or not still_going:
         return None
     minute = median_low(firsts[day].hour * 60 + firsts[day].minute for day in hits.values())
-    schedule = f"{beat.words} at {minute // 60}:{minute % 60 // 30 * 30:02}"
-    return Rhythm(schedule, len(hits), len(beat.days), beat.unit, max(firsts))
+    schedule = f"{candidate.words} at {minute // 60}:{minute % 60 // 30 * 30:02}"
+    return Rhythm(schedule, len(hits), len(candidate.days), candidate.unit, max(firsts))
 
 
 @cache

@@ -9,11 +9,11 @@ from mdauto import clock
 from mdauto.contract.schedule import Timetable
 
 # More than a year of days, so that a rule which leaves out a month is not taken for a daily one.
-_SAMPLE = 400
+_SAMPLE_SLOTS = 400
 
 
 def occurrences(schedule: Sequence[str], zone: tzinfo) -> list[datetime]:
-    return list(islice(Timetable.parse(schedule, zone).slots_after(clock.now()), _SAMPLE))
+    return list(islice(Timetable.parse(schedule, zone).slots_after(clock.now()), _SAMPLE_SLOTS))
 
 
 def on_days(weekdays: Collection[int]) -> str:
@@ -26,11 +26,11 @@ def on_days(weekdays: Collection[int]) -> str:
     return f"weekly on {', '.join(calendar.day_name[day].lower() for day in days)}"
 
 
-def plainest(schedule: str) -> str:
+def simplified(schedule: str) -> str:
     """Days and a time, where those fire at the same instants. Raises ScheduleError."""
     slots = occurrences([schedule], UTC)
     # Words would drop the zone, the start or the end of such a rule.
-    if len(slots) < _SAMPLE or any(part in schedule.upper() for part in ("DTSTART", "UNTIL", "COUNT")):
+    if len(slots) < _SAMPLE_SLOTS or any(part in schedule.upper() for part in ("DTSTART", "UNTIL", "COUNT")):
         return schedule
     words = f"{on_days({slot.weekday() for slot in slots})} at {slots[0].hour}:{slots[0].minute:02}"
     return words if occurrences([words], UTC) == slots else schedule

@@ -28,7 +28,7 @@ _IN_A_COMMAND = (
 _RANDOM_LOOKING = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9+_=]{24,}")
 
 
-def withhold(job: Job, slug: str) -> None:
+def replace_with_names(job: Job, slug: str) -> None:
     """Leave a variable's name wherever a secret's value was, and list the names under `secrets`."""
     found = {name: value for name, value in job.variables.items() if _is_secret(name, value)}
     job.variables = {name: value for name, value in job.variables.items() if name not in found}
@@ -58,7 +58,7 @@ def _with_names(text: str, found: dict[str, str], stem: str, *, is_command: bool
         value, before = match[1], match.string[: match.start(1)]
         name = next((name for name in found if found[name] == value), f"{stem}_{len(found) + 1}")
         found[name] = value
-        reference = _expanding(name, before) if is_command else f"${name}"
+        reference = _shell_reference(name, before) if is_command else f"${name}"
         return match.string[match.start() : match.start(1)] + reference + match.string[match.end(1) : match.end()]
 
     known = [f"({re.escape(value)})" for value in found.values() if len(value) >= 6]
@@ -67,7 +67,7 @@ def _with_names(text: str, found: dict[str, str], stem: str, *, is_command: bool
     return text
 
 
-def _expanding(name: str, before: str) -> str:
+def _shell_reference(name: str, before: str) -> str:
     """A reference that the shell expands as one word, whichever quote is open at the end of `before`."""
     open_quote = re.sub(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^'"]|(?s:(['"]).*)""", r"\1", before)
     return {"'": f"'\"${{{name}}}\"'", '"': f"${{{name}}}"}.get(open_quote, f'"${{{name}}}"')

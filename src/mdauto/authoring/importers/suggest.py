@@ -31,10 +31,10 @@ class Suggestion(NamedTuple):
 
 
 def suggestions(workspace: Workspace) -> list[Suggestion]:
-    now, dismissed = clock.local_now(workspace.settings.timezone), workspace.database.facts(_DISMISSED)
+    now, stored = clock.local_now(workspace.settings.timezone), workspace.database.facts(_DISMISSED)
     # A dismissal covers each page, so that it holds when the group or its rhythm changes.
-    silenced = {subject for subjects in dismissed.values() for subject in subjects}
-    return [*_for_runs(workspace, now, silenced), *_for_pages(workspace, now, silenced)]
+    dismissed = {subject for subjects in stored.values() for subject in subjects}
+    return [*_for_runs(workspace, now, dismissed), *_for_pages(workspace, now, dismissed)]
 
 
 def dismiss(workspace: Workspace, suggestion_id: str) -> None:
@@ -46,10 +46,10 @@ def dismiss(workspace: Workspace, suggestion_id: str) -> None:
     workspace.database.set_fact(_DISMISSED + found.id, found.pages or [found.slug])
 
 
-def _for_runs(workspace: Workspace, now: datetime, silenced: set[str]) -> Iterator[Suggestion]:
+def _for_runs(workspace: Workspace, now: datetime, dismissed: set[str]) -> Iterator[Suggestion]:
     for contract in workspace.catalog.valid():
         has_a_trigger = contract.triggers or Timetable.parse(contract.schedule, UTC).by_clock
-        if has_a_trigger or not contract.enabled or contract.slug in silenced:
+        if has_a_trigger or not contract.enabled or contract.slug in dismissed:
             continue
         runs = workspace.history.landed(Kind.NOT_TEST, slug=contract.slug, started_from=now - LOOK_BACK)
         zone = clock.zone(contract.timezone or workspace.settings.timezone)
@@ -59,10 +59,10 @@ def _for_runs(workspace: Workspace, now: datetime, silenced: set[str]) -> Iterat
             yield Suggestion(_id(contract.slug), "schedule", evidence, rhythm.schedule, slug=contract.slug)
 
 
-def _for_pages(workspace: Workspace, now: datetime, silenced: set[str]) -> Iterator[Suggestion]:
+def _for_pages(workspace: Workspace, now: datetime, dismissed: set[str]) -> Iterator[Suggestion]:
     together: dict[Rhythm, list[str]] = defaultdict(list)
-    for page, moments in sorted(page_history.by_hand(workspace, now - LOOK_BACK).items()):
-        if page in silenced or not ("*" in page or (workspace.root / page).exists()):
+    for page, moments in sorted(page_history.manual_commits(workspace, now - LOOK_BACK).items()):
+        if page in dismissed or not ("*" in page or (workspace.root / page).exists()):
             continue
         if rhythm := rhythm_of((moment.astimezone(now.tzinfo) for moment in moments), now.date()):
             together[rhythm].append(page)

@@ -56,7 +56,7 @@ class Digest(NamedTuple):
 
 def checked(document: Any, *, title: str, date: str) -> Digest:
     """Raises Unfit."""
-    if faults := list(_misfits(document)) or list(_bad_addresses(document["items"])):
+    if faults := list(_schema_faults(document)) or list(_address_faults(document["items"])):
         more = f"; and {len(faults) - 3:,} more" if len(faults) > 3 else ""
         raise Unfit("; ".join(faults[:3]) + more)
     return Digest(
@@ -73,14 +73,14 @@ def _line(text: str | None) -> str:
     return markup.printable(" ".join((text or "").split()))
 
 
-def _misfits(document: Any) -> Iterator[str]:
+def _schema_faults(document: Any) -> Iterator[str]:
     for error in Draft202012Validator(SCHEMA).iter_errors(document):
         # The library's own words start with the whole value, which would crowd out what is wrong with it.
         message = error.message.replace(repr(error.instance), markup.one_line(repr(error.instance), 40), 1)
         yield f"at {error.json_path}, {markup.one_line(message)}"
 
 
-def _bad_addresses(items: list[dict[str, Any]]) -> Iterator[str]:
+def _address_faults(items: list[dict[str, Any]]) -> Iterator[str]:
     first_with: dict[str, int] = {}
     for number, item in enumerate(items):
         for key in ("url", "image"):

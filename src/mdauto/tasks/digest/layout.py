@@ -11,7 +11,7 @@ from jinja2 import Environment, StrictUndefined
 from mdauto import markup
 from mdauto.tasks.digest.facts import Digest, Item
 
-_WHOLE = 2000  # no text that passed the check is cut
+_MAX_TEXT_LENGTH = 2000  # no text that passed the check is cut
 
 
 def as_html(digest: Digest) -> str:
@@ -49,4 +49,4 @@ def _entry(item: Item) -> str:
 
 
 def _text(text: str) -> str:
-    return markup.inline(text, _WHOLE)
+    return markup.inline(text, _MAX_TEXT_LENGTH)

@@ -3,8 +3,8 @@
 from typing import Any
 
 
-def _optional(description: str, longest: int) -> dict[str, Any]:
-    return {"type": ["string", "null"], "maxLength": longest, "description": description}
+def _optional(description: str, max_length: int) -> dict[str, Any]:
+    return {"type": ["string", "null"], "maxLength": max_length, "description": description}
 
 
 SCHEMA: dict[str, Any] = {

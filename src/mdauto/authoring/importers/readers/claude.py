@@ -26,5 +26,5 @@ def read(file: Path, text: str) -> list[Entry]:
         job.schedule = [str(schedule)]
     advice = "Check `schedule` against the app." if schedule else "Set `schedule`."
     job.notes.append(f"The Claude app keeps its schedule, folder, model and on/off state elsewhere. {advice}")
-    job.leaves_behind(keys, ("name", "description", "model", "schedule"))
+    job.note_dropped_keys(keys, ("name", "description", "model", "schedule"))
     return [job]

@@ -74,7 +74,7 @@ def _job(when: str, line: str, variables: dict[str, str], comments: list[str], h
         job.notes.append(f"It ran as {user}, and now runs as you.")
     if variables.get("MAILTO"):
         job.notes.append("MAILTO is not carried over. Its output is now the run's report; see `notify`.")
-    job.leaves_behind({"RANDOM_DELAY": variables.get("RANDOM_DELAY")}, ())
+    job.note_dropped_keys({"RANDOM_DELAY": variables.get("RANDOM_DELAY")}, ())
     return job
 
 

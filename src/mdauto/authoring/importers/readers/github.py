@@ -40,7 +40,7 @@ def read(file: Path, text: str) -> list[Entry]:
     if unfilled := dict.fromkeys(re.findall(r"\$\{\{.*?\}\}|\{\{#.*?\}\}|^@include.*", prompt, re.M)):
         job.notes.append(f"Nothing fills these in here, so reword them: {', '.join(unfilled)}.")
     # `create-issue:` with no value is a setting too.
-    job.leaves_behind(dict.fromkeys(keys, True), _CARRIED)
+    job.note_dropped_keys(dict.fromkeys(keys, True), _CARRIED)
     return [job]
 
 
@@ -50,7 +50,7 @@ def _set_engine(job: Job, engine: str | dict[str, Any]) -> None:
     job.agent, job.model = _AGENTS.get(name), settings.get("model") or job.model
     if not job.agent:
         job.notes.append(f"Its engine, {name}, is not carried over.")
-    job.leaves_behind(settings, ("id", "model"), "engine.")
+    job.note_dropped_keys(settings, ("id", "model"), "engine.")
 
 
 def _set_triggers(job: Job, on: str | list[str] | dict[str, Any]) -> None:
@@ -61,16 +61,16 @@ def _set_triggers(job: Job, on: str | list[str] | dict[str, Any]) -> None:
     items = [{"cron": listed}] if isinstance(listed, str) else listed
     zones = {item.get("timezone", "UTC") for item in items}
     for item in items:
-        schedule = _fixed(item["cron"].lower())
+        schedule = _exact_schedule(item["cron"].lower())
         if not re.match(r"[\d*]", item["cron"]):
             job.notes.append(f"GitHub scatters the time of `{item['cron']}`. Here it is `{schedule}`, in UTC.")
         job.schedule.append(f"{schedule} {item.get('timezone', 'UTC')}" if len(zones) > 1 else schedule)
     if len(zones) == 1:
         job.timezone = zones.pop()
-    job.leaves_behind(dict.fromkeys(triggers, True), ("schedule", "workflow_dispatch"), "on.")
+    job.note_dropped_keys(dict.fromkeys(triggers, True), ("schedule", "workflow_dispatch"), "on.")
 
 
-def _fixed(fuzzy: str) -> str:
+def _exact_schedule(fuzzy: str) -> str:
     """One time within what a fuzzy schedule allows."""
     text = fuzzy.replace(" on weekdays", "")
     on_weekdays = text != fuzzy

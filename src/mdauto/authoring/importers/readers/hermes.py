@@ -27,7 +27,7 @@ def read(file: Path, text: str) -> list[Entry]:
 
 
 def _job(scripts: Path, data: Data) -> Job:
-    job = jobs_file.start("Hermes", data)
+    job = jobs_file.new_job("Hermes", data)
     job.prompt = data.get("prompt") or ""
     job.enabled = job.enabled and data.get("state") not in ("paused", "completed")
     if script := data.get("script"):
@@ -44,7 +44,7 @@ def _job(scripts: Path, data: Data) -> Job:
         job.notes.append(f"Its limit of {times} runs is not carried over.")
     if data.get("deliver") not in (None, "local"):
         jobs_file.note_delivery(job)
-    job.leaves_behind(data, (*jobs_file.COMMON_KEYS, *_CARRIED, *filter(_BOOKKEEPING.fullmatch, data)))
+    job.note_dropped_keys(data, (*jobs_file.COMMON_KEYS, *_CARRIED, *filter(_BOOKKEEPING.fullmatch, data)))
     return job
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mdauto.authoring.importers import schedules
-from mdauto.authoring.importers.job import Entry, Job, attempt
+from mdauto.authoring.importers.job import Entry, Job, read_or_omit
 from mdauto.workspace.record.receipt import digest
 
 Data = dict[str, Any]
@@ -18,10 +18,10 @@ def read_each(file: Path, text: str, read_job: Callable[[Data], Job]) -> list[En
     document = json.loads(text)
     jobs = document["jobs"] if isinstance(document, dict) else document
     listed = jobs.values() if isinstance(jobs, dict) else jobs
-    return [attempt(f"job {number} of {file}", read_job, data) for number, data in enumerate(listed, 1)]
+    return [read_or_omit(f"job {number} of {file}", read_job, data) for number, data in enumerate(listed, 1)]
 
 
-def start(tool: str, data: Data) -> Job:
+def new_job(tool: str, data: Data) -> Job:
     given_id = data.get("id") or data.get("jobId")
     identity = str(given_id or digest(json.dumps([data.get("name"), data.get("schedule")]).encode())[:12])
     return Job(

@@ -23,7 +23,7 @@ def read(file: Path, text: str) -> list[Entry]:
 
 
 def _job(data: Data) -> Job:
-    job, payload = jobs_file.start("OpenClaw", data), data.get("payload") or {}
+    job, payload = jobs_file.new_job("OpenClaw", data), data.get("payload") or {}
     task = data | payload
     job.prompt = task.get("message") or task.get("text") or task.get("prompt") or ""
     job.model = task.get("model")
@@ -37,8 +37,8 @@ def _job(data: Data) -> Job:
         jobs_file.note_delivery(job)
     if data.get("sessionTarget", "isolated") != "isolated":
         job.notes.append("It ran inside an OpenClaw conversation, whose context is not carried over.")
-    job.leaves_behind(data, (*jobs_file.COMMON_KEYS, *_CARRIED, *_BOOKKEEPING))
-    job.leaves_behind(payload, (*_OF_THE_PAYLOAD, "argv", "env"), "payload.")
+    job.note_dropped_keys(data, (*jobs_file.COMMON_KEYS, *_CARRIED, *_BOOKKEEPING))
+    job.note_dropped_keys(payload, (*_OF_THE_PAYLOAD, "argv", "env"), "payload.")
     return job
 
 
@@ -58,4 +58,4 @@ def _set_schedule(job: Job, schedule: str | Data) -> None:
         job.schedule = [schedules.once(moment.replace(tzinfo=moment.tzinfo or UTC).isoformat())]
     else:
         job.notes.append(f"A schedule of the kind {schedule.get('kind')!r} is not carried over. Set `schedule`.")
-    job.leaves_behind(schedule, ("kind", "tz", "expr", "cron", "everyMs", "atMs", "at"), "schedule.")
+    job.note_dropped_keys(schedule, ("kind", "tz", "expr", "cron", "everyMs", "atMs", "at"), "schedule.")

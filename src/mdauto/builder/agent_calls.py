@@ -20,9 +20,9 @@ from mdauto.vocabulary import Reason
 from mdauto.workspace.scratch import pool
 from mdauto.workspace.workspace import Workspace
 
-SPENDER = "auto-build"  # builds share one daily budget, under this name
-LARGEST_FILE = 256 * limits.KB
-_MOST_FILES = 50
+BUDGET_SLUG = "auto-build"  # builds share one daily budget, under this name
+MAX_FILE_BYTES = 256 * limits.KB
+_MAX_FILES = 50
 
 
 class Stalled(RunFailure):
@@ -30,13 +30,13 @@ class Stalled(RunFailure):
 
 
 class Reply(NamedTuple):
-    said: dict[str, Any]
+    data: dict[str, Any]
     written: dict[str, bytes | None]  # None for what is gone, or is no plain file
 
 
-def stand_in(contract: Contract | None, agent: str | None, model: str | None) -> Contract:
+def agent_contract(contract: Contract | None, agent: str | None, model: str | None) -> Contract:
     """The terms on which an agent works on an automation: its agents and budget, and none of its powers."""
-    own = contract or Contract(path="auto.yaml", digest="", body="", slug=SPENDER, title="Build", retries=0)
+    own = contract or Contract(path="auto.yaml", digest="", body="", slug=BUDGET_SLUG, title="Build", retries=0)
     bare = own.without_powers()._replace(body="Build.")
     return bare._replace(agents=(agent_name(agent),) if agent else bare.agents, model=model or bare.model)
 
@@ -49,7 +49,7 @@ def require_an_agent(workspace: Workspace, terms: Contract) -> None:
         raise choose.none_installed(workspace, names)
 
 
-def instructions(*names: str) -> list[str]:
+def load_prompts(*names: str) -> list[str]:
     return [(Path(__file__).with_name("prompts") / f"{name}.md").read_text("utf-8").strip() for name in names]
 
 
@@ -86,26 +86,26 @@ def ask(run: Run, parts: Sequence[str], draft: Mapping[str, str], tools: Sequenc
             written = {
                 path: None
                 if files.obstacle(checkout.root, path)
-                else files.read_regular(checkout.root / path, LARGEST_FILE + 1)
-                for path in touched[:_MOST_FILES]
+                else files.read_regular(checkout.root / path, MAX_FILE_BYTES + 1)
+                for path in touched[:_MAX_FILES]
                 if path not in ignored
             }
     finally:
         inputs.snapshot.discard()
     if answer.failure:
         raise Stalled(answer.failure.reason, markup.one_line(run.mask.text(answer.failure.message), 500))
-    said = _json_with(code, run.mask.text(answer.text))
-    if said is None and not written:
+    data = _json_with_code(code, run.mask.text(answer.text))
+    if data is None and not written:
         raise Stalled(Reason.LOGIC, f"{run.receipt.agent} did not end with the JSON that it was asked for.")
-    return Reply(said or {}, {path: content and run.mask.content(content) for path, content in written.items()})
+    return Reply(data or {}, {path: content and run.mask.content(content) for path, content in written.items()})
 
 
-def _json_with(code: str, answer: str) -> dict[str, Any] | None:
+def _json_with_code(code: str, answer: str) -> dict[str, Any] | None:
     for start in reversed([found.start() for found in re.finditer(r'\{\s*"', answer)][-2000:]):
         try:
-            said, _ = json.JSONDecoder().raw_decode(answer, start)
-            if said.get("code") == code:  # a lone surrogate could not be written to a file
-                whole: dict[str, Any] = json.loads(json.dumps(said, ensure_ascii=False).encode(errors="replace"))
+            data, _ = json.JSONDecoder().raw_decode(answer, start)
+            if data.get("code") == code:  # a lone surrogate could not be written to a file
+                whole: dict[str, Any] = json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))
                 return whole
         except (ValueError, RecursionError):
             continue

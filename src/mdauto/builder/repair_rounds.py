@@ -3,7 +3,7 @@
 from contextlib import nullcontext
 
 from mdauto import markup
-from mdauto.builder import asking, assessing, briefing, drafts, proof, scenarios, trial_workspace, trials
+from mdauto.builder import agent_calls, assessing, drafts, prompt_parts, proof, scenarios, trial_workspace, trials
 from mdauto.builder.scenarios import Scenario
 from mdauto.builder.trials import Trial
 from mdauto.contract.model import Contract
@@ -16,19 +16,19 @@ from mdauto.workspace.record.outcome import PageChange
 from mdauto.workspace.scratch import changes, pool
 from mdauto.workspace.scratch.snapshot import Snapshot
 
-ROUNDS = 3
+MAX_ROUNDS = 3
 
 
-def mend(run: Run, contract: Contract, consent: trial_workspace.Consent) -> None:
+def find_fix(run: Run, contract: Contract, consent: trial_workspace.Consent) -> None:
     """Leaves the run held with a fix, or failed."""
     snapshot = Snapshot(run.workspace.repo, run.outcome.base_commit, run.folder / "before")
     try:
-        _Mending(run, contract, consent, snapshot).work()
+        _Rounds(run, contract, consent, snapshot).work()
     finally:
         snapshot.discard()
 
 
-class _Mending:
+class _Rounds:
     def __init__(self, run: Run, contract: Contract, consent: trial_workspace.Consent, snapshot: Snapshot) -> None:
         self._run, self._workspace, self._contract, self._consent = run, run.workspace, contract, consent
         self._snapshot, self._uncommitted = snapshot, set(snapshot.drafts)  # copied now, before anyone edits on
@@ -42,8 +42,8 @@ class _Mending:
 
     def work(self) -> None:
         run, faults, mended = self._run, list[str](), list[list[str]]()
-        for number in range(1, ROUNDS + 1):
-            run.observer.tell(f"Round {number} of {ROUNDS}: asking for a fix")
+        for number in range(1, MAX_ROUNDS + 1):
+            run.observer.tell(f"Round {number} of {MAX_ROUNDS}: asking for a fix")
             cause, faults = self._ask(faults)
             if not (self._fix or faults):
                 run.outcome.report = cause
@@ -53,21 +53,21 @@ class _Mending:
             mended.append(faults)
             run.observer.tell(f"Round {number} failed: {markup.one_line(faults[0])}")
         run.note("\n".join(f"- {markup.inline(fault, 1000)}" for fault in faults))
-        return run.outcome.fail(Reason.LOGIC, f"No fix passed its trials in {ROUNDS} rounds.")
+        return run.outcome.fail(Reason.LOGIC, f"No fix passed its trials in {MAX_ROUNDS} rounds.")
 
     def _ask(self, faults: list[str]) -> tuple[str, list[str]]:
         """The cause in the agent's words, and the faults in what it wrote."""
         workspace = self._workspace
         parts = [
-            *asking.instructions("repair", "rules"),
-            briefing.contract_keys(),
-            asking.facts("These are the facts.", {"yours": sorted(self._own), "network": self._consent.network}),
-            *asking.shown(self._before | self._fix),
+            *agent_calls.load_prompts("repair", "rules"),
+            prompt_parts.contract_keys(),
+            agent_calls.facts("These are the facts.", {"yours": sorted(self._own), "network": self._consent.network}),
+            *agent_calls.shown(self._before | self._fix),
             assessing.recent_runs(workspace, self._contract.slug),
-            *(briefing.faults(faults, self._trials, self._scenarios) if faults else ()),
+            *(prompt_parts.faults(faults, self._trials, self._scenarios) if faults else ()),
         ]
         tools = ("read", "edit", "web") if self._consent.network else ("read", "edit")
-        reply = asking.ask(self._run, parts, self._fix, tools)
+        reply = agent_calls.ask(self._run, parts, self._fix, tools)
 
         def allows(path: str) -> bool:
             is_new = decide.is_new_script(path) and drafts.is_free(workspace, path)
@@ -75,8 +75,8 @@ class _Mending:
 
         fix, dropped = drafts.revised(self._fix, reply.written, allows)
         self._fix = {path: content for path, content in fix.items() if content != self._before.get(path)}
-        self._sample, self._trials = self._sample | scenarios.sample_in(reply.said), []
-        return markup.one_line(str(reply.said.get("cause", "")), 1000), dropped
+        self._sample, self._trials = self._sample | scenarios.sample_in(reply.data), []
+        return markup.one_line(str(reply.data.get("cause", "")), 1000), dropped
 
     def _test(self) -> list[str]:
         """On today's files, and in the scenarios of its build, if it had one."""
@@ -86,14 +86,14 @@ class _Mending:
         except AutoError as error:
             return [str(error)]
         with trial_workspace.set_up(self._workspace, "repair", self._fix, self._contract.sources) as staged:
-            if faults := list(trials.faults_in(staged, fixed, self._fix, list(self._fix.keys() - self._own))):
+            if faults := list(trials.static_faults(staged, fixed, self._fix, list(self._fix.keys() - self._own))):
                 return faults
             scripts = programs.executed_by(staged.copy.root, fixed.commands)
             self._digests = proof.digests(scripts | {fixed.path: (staged.copy.root / fixed.path).read_bytes()})
-            trying = trials.Trials(staged, fixed, self._consent, self._sample, lambda: nullcontext(run))
-            for scenario in [trials.AN_ORDINARY_DAY, *(Scenario(**each) for each in self._scenarios)]:
+            runner = trials.TrialRunner(staged, fixed, self._consent, self._sample, lambda: nullcontext(run))
+            for scenario in [trials.ORDINARY_DAY, *(Scenario(**each) for each in self._scenarios)]:
                 run.observer.stage(f"Testing the fix: {scenario.name}")
-                self._trials.append(trying.run(scenario))
+                self._trials.append(runner.run(scenario))
                 if not self._trials[0]["passed"]:
                     break
         return trials.failures(self._trials)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from mdauto import limits, markup
-from mdauto.builder import asking, drafts
+from mdauto.builder import agent_calls, drafts
 from mdauto.builder.state import Build
 from mdauto.builder.trials import Trial
 from mdauto.workspace.workspace import Workspace
@@ -20,7 +20,7 @@ def existing(workspace: Workspace) -> str:
         {key: getattr(each, key) for key in keys} | {"task": markup.one_line(each.body or each.run or "", 300)}
         for each in workspace.catalog.valid()
     ]
-    return asking.facts("These automations exist.", listed)
+    return agent_calls.facts("These automations exist.", listed)
 
 
 def places(workspace: Workspace, build: Build) -> str:
@@ -32,7 +32,7 @@ def places(workspace: Workspace, build: Build) -> str:
         "plan": build.plan,
         "network in trials": network,
     }
-    return asking.facts("These are the draft's facts.", facts)
+    return agent_calls.facts("These are the draft's facts.", facts)
 
 
 def contract_keys() -> str:
@@ -49,5 +49,5 @@ def faults(found: list[str], trials: list[Trial], scenarios: list[dict[str, Any]
     failed = [trial for trial in trials if not trial["passed"]]
     names = {(trial["kind"], trial["name"]) for trial in failed}
     staged = [each for each in scenarios if (each["kind"], each["name"]) in names]
-    shown = asking.facts("These trials failed, in these scenarios.", {"trials": failed, "scenarios": staged})
-    return [asking.facts("These are the faults.", [each[: limits.REFERENCE_BYTES] for each in found]), shown]
+    shown = agent_calls.facts("These trials failed, in these scenarios.", {"trials": failed, "scenarios": staged})
+    return [agent_calls.facts("These are the faults.", [each[: limits.REFERENCE_BYTES] for each in found]), shown]
