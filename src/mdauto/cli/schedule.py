@@ -4,6 +4,7 @@ import click
 
 from mdauto.cli import options, output, schedule_github
 from mdauto.cli.options import json_option
+from mdauto.findings import Level
 from mdauto.scheduling.backends import installing, status
 from mdauto.scheduling.backends.entry import SHARED
 from mdauto.scheduling.backends.registry import BACKENDS
@@ -50,11 +51,11 @@ def install_scheduler(name: str | None, only_print: bool, source: str | None, as
         for place, text in written.items():
             output.say(f"# {place}\n{text}")
     else:
-        output.say(scheduler.say_installed())
+        output.say(scheduler.installed_message())
     for note in notes:
         output.say(note, "yellow", to_stderr=only_print)
     if not only_print:
-        output.say(scheduler.say_approval())
+        output.say(scheduler.approval_message())
 
 
 @schedule_command.command("uninstall")
@@ -68,7 +69,7 @@ def uninstall_scheduler(name: str | None, as_json: bool) -> None:
     Example: auto schedule uninstall cron
     """
     workspace = options.workspace()
-    names = [name] if name else [each.entry.name for each in status.on_record(workspace)]
+    names = [name] if name else [each.entry.name for each in status.recorded(workspace)]
     stays = [each for each in names if each == SHARED and not name]
     removed = [
         scheduler for each in names if each not in stays and (scheduler := installing.uninstall(workspace, each))
@@ -77,7 +78,7 @@ def uninstall_scheduler(name: str | None, as_json: bool) -> None:
         output.print_json({"removed": [scheduler.entry.name for scheduler in removed]})
         return
     for scheduler in removed:
-        output.say(scheduler.say_removed())
+        output.say(scheduler.removed_message())
     if stays:
         output.say(f"The workflow is every clone's, so it stays. To remove it: auto schedule uninstall {SHARED}")
     elif not removed:
@@ -93,7 +94,7 @@ def scheduler_status(name: str | None, as_json: bool) -> None:
     Example: auto schedule status
     """
     workspace = options.workspace()
-    found = [status.status_of(each) for each in status.on_record(workspace) if name in (None, each.entry.name)]
+    found = [status.status_of(each) for each in status.recorded(workspace) if name in (None, each.entry.name)]
     if as_json:
         output.print_json([each.to_json() for each in found])
     elif not found:
@@ -101,12 +102,12 @@ def scheduler_status(name: str | None, as_json: bool) -> None:
     else:
         for each in found:
             _show(each)
-    if any(trouble.level == "error" for each in found for trouble in each.troubles):
+    if any(finding.level == Level.ERROR for each in found for _, finding in each.findings):
         raise SystemExit(1)
 
 
-def _show(shown: status.Survey) -> None:
+def _show(shown: status.SchedulerStatus) -> None:
     ticked = f", last tick {output.when(shown.last_tick)}" if shown.last_tick else ", no tick yet"
     output.say(f"{shown.name}: {shown.where}{ticked if shown.ticks else ''}")
-    for trouble in shown.troubles:
-        output.say(f"  {trouble.message}\n    Fix: {trouble.fix}", output.COLOURS[trouble.level])
+    for _, finding in shown.findings:
+        output.say(f"  {finding.message}\n    Fix: {finding.fix}", output.COLOURS[finding.level])

@@ -135,8 +135,7 @@ def _rules(workspace: Workspace) -> Iterator[tuple[str | None, Finding]]:
 
 
 def _schedulers(workspace: Workspace, needed: bool) -> Iterator[tuple[str | None, Finding]]:
-    for trouble in backends.troubles(workspace):
-        yield trouble.slug, Finding(trouble.code, trouble.level, trouble.message, trouble.fix)
+    yield from backends.findings(workspace)
     if needed and not heartbeat.is_watched(workspace) and not backends.installed(workspace):
         fix = "Run `auto schedule install`, or keep `auto watch` running."
         yield None, warning("no-scheduler", "No scheduler is installed for this workspace on this machine.", fix)

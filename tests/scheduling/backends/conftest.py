@@ -54,7 +54,7 @@ def awkward(tmp_path):
 
 
 @pytest.fixture
-def troubles(desk):
+def findings(desk):
     def ask(**options):
         statuses = desk.json("schedule", "status", exits=None, **options)
         return [(each["code"], each["message"]) for status in statuses for each in status["findings"]]

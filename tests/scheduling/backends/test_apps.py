@@ -61,7 +61,7 @@ def test_the_prompt_only_points_at_the_contract(awkward, app):
 
 
 @APPS
-def test_tasks_follow_their_contracts_and_others_are_left_alone(desk, troubles, app):
+def test_tasks_follow_their_contracts_and_others_are_left_alone(desk, findings, app):
     for slug in ("changed", "gone", "mistyped"):
         desk.automation(slug, schedule="daily", commit=False)
     changed, gone, mistyped = install(desk, app)
@@ -69,7 +69,7 @@ def test_tasks_follow_their_contracts_and_others_are_left_alone(desk, troubles, 
     for file in theirs:
         file.parent.mkdir()
         file.write_text("theirs")
-    assert troubles() == []
+    assert findings() == []
     desk.automation("changed", schedule="weekly", commit=False)
     desk.automation("mistyped", shedule="daily", commit=False)
     desk.automation("new", schedule="daily", commit=False)
@@ -77,28 +77,28 @@ def test_tasks_follow_their_contracts_and_others_are_left_alone(desk, troubles, 
     found = [(each["code"], each["slug"]) for each in desk.json("schedule", "status")[0]["findings"]]
     assert found == [("task-drifted", "changed"), ("task-drifted", "new"), ("task-orphaned", "gone")]
     install(desk, app)
-    assert troubles() == [] and mistyped.exists() and not gone.parent.exists()
+    assert findings() == [] and mistyped.exists() and not gone.parent.exists()
     desk.auto("schedule", "uninstall", app)
     assert sorted(changed.parents[1].glob("*/*")) == theirs
 
 
-def test_codex_keeps_what_the_app_wrote(desk, troubles):
+def test_codex_keeps_what_the_app_wrote(desk, findings):
     desk.automation(schedule="daily")
     [file] = install(desk, "codex")
     task = tomllib.loads(file.read_text())
     assert (task["id"], task["cwds"], task["status"]) == (file.parent.name, [str(desk.root)], "ACTIVE")
     task |= {"rrule": "FREQ=DAILY;BYHOUR=9;BYMINUTE=0", "target": {"type": "project"}, "status": "PAUSED"}
     file.write_text(saved := f"# by the app\n{tomli_w.dumps(task)}")
-    assert "paused in the app" in troubles()[0][1]
+    assert "paused in the app" in findings()[0][1]
     assert install(desk, "codex")[0].read_text() == saved
     file.write_text(tomli_w.dumps(task | {"prompt": "auto run task"}))
-    assert "changed prompt" in troubles()[0][1]
+    assert "changed prompt" in findings()[0][1]
     assert tomllib.loads(install(desk, "codex")[0].read_text()) | {"updated_at": 0} == task | {"updated_at": 0}
     file.write_text("not [ toml")
-    assert "not TOML" in troubles()[0][1]
+    assert "not TOML" in findings()[0][1]
 
 
-def test_claude_is_checked_against_the_apps_registry(desk, troubles):
+def test_claude_is_checked_against_the_apps_registry(desk, findings):
     desk.automation(schedule="weekly")
     [file] = install(desk, "claude")
     file.write_text(file.read_text().replace("---\n", "---\nmodel: small\n", 1))
@@ -110,6 +110,6 @@ def test_claude_is_checked_against_the_apps_registry(desk, troubles):
     wrong = {"not registered": {"id": "other"}, "is off": {"enabled": False}, "not wake": {"cronExpression": "@daily"}}
     for words, change in wrong.items():
         registry.write_text(json.dumps([right | change]))
-        assert words in troubles()[0][1]
+        assert words in findings()[0][1]
     registry.write_text(json.dumps({"scheduledTasks": [right]}))
-    assert troubles() == []
+    assert findings() == []

@@ -65,25 +65,25 @@ def test_a_line_too_long_for_cron_is_refused(desk):
     assert not (desk.outside / "crontab").exists()
 
 
-def test_a_commented_or_removed_line_is_broken_until_installed_again(desk, troubles):
+def test_a_commented_or_removed_line_is_broken_until_installed_again(desk, findings):
     crontab = desk.outside / "crontab"
     desk.auto("schedule", "install", "cron")
     line = crontab.read_text()
     for content, words in ((f"# {line}", "commented out"), ("", "removed")):
         crontab.write_text(content)
-        [(code, message)] = troubles()
+        [(code, message)] = findings()
         assert code == "scheduler-broken" and words in message
         desk.auto("schedule", "install", "cron")
         assert crontab.read_text() == line
 
 
-def test_a_moved_workspace_takes_its_line_along(desk, troubles):
+def test_a_moved_workspace_takes_its_line_along(desk, findings):
     desk.auto("schedule", "install", "cron")
     desk.top = desk.root = desk.top.rename(desk.top.with_name("elsewhere"))
-    assert "moved" in troubles()[0][1]
+    assert "moved" in findings()[0][1]
     desk.auto("schedule", "install")
     [line] = (desk.outside / "crontab").read_text().splitlines()
-    assert "elsewhere" in line and troubles() == []
+    assert "elsewhere" in line and findings() == []
 
 
 def test_a_copy_leaves_the_original_its_line(desk):

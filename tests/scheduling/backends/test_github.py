@@ -198,19 +198,19 @@ def test_any_clone_audits_it_whatever_its_line_ends_and_versions(installed):
     assert [code for code, _ in findings()] == ["no-scheduler"]
 
 
-def test_only_what_changes_the_workflow_is_drift(installed, troubles):
+def test_only_what_changes_the_workflow_is_drift(installed, findings):
     desk = installed
     desk.automation("weekly", run="date", schedule="weekly", commit=False)
     desk.automation("elsewhere", schedule="hourly", runtime="server", commit=False)
     desk.automation("past", run="date", schedule="2020-01-01T07:00", commit=False)
-    assert troubles() == []
+    assert findings() == []
     desk.automation(run="date", schedule="daily", enabled=False, commit=False)
-    assert troubles() == [("workflow-drifted", f"{FILE} no longer fits the contracts. It wakes at other times.")]
+    assert findings() == [("workflow-drifted", f"{FILE} no longer fits the contracts. It wakes at other times.")]
     desk.automation(run="date", schedule="2026-06-01T07:00", commit=False)
     desk.auto(*INSTALL, at="2026-05-01T00:00")
     desk.commit()
-    assert troubles(at="2026-07-01T00:00") == []
+    assert findings(at="2026-07-01T00:00") == []
     desk.put(FILE, desk.text(FILE).replace("contents: read", "contents: write"))
-    assert "Its steps or settings" in troubles()[0][1]
+    assert "Its steps or settings" in findings()[0][1]
     desk.put(FILE, desk.text(FILE) + "<<<<<<< HEAD\n")
-    assert troubles()[0][0] == "scheduler-broken"
+    assert findings()[0][0] == "scheduler-broken"

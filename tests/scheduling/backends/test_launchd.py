@@ -14,16 +14,16 @@ def test_the_agent_is_loaded_once_and_spares_detached_runs(awkward):
     assert not Path(done["where"]).exists() and not (awkward.outside / "loaded").exists()
 
 
-def test_a_damaged_or_unloaded_agent_is_broken_but_an_added_key_is_not(desk, troubles):
+def test_a_damaged_or_unloaded_agent_is_broken_but_an_added_key_is_not(desk, findings):
     plist = Path(desk.json("schedule", "install", "launchd")["where"])
     plist.write_bytes(plistlib.dumps(plistlib.loads(plist.read_bytes()) | {"Nice": 5}))
-    assert troubles() == []
+    assert findings() == []
     plist.write_bytes(plist.read_bytes()[:-30])
-    assert "was changed" in troubles()[0][1]
+    assert "was changed" in findings()[0][1]
     desk.auto("schedule", "install")
-    assert troubles() == []
+    assert findings() == []
     (desk.outside / "loaded").unlink()
-    assert "not loaded" in troubles()[0][1]
+    assert "not loaded" in findings()[0][1]
 
 
 def test_a_refused_agent_leaves_nothing_and_the_earlier_scheduler_stays(desk):

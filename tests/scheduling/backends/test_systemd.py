@@ -23,14 +23,14 @@ def test_systemd_accepts_the_units_and_reads_the_path_back(awkward):
     assert shlex.split(shown) == ["/bin/sh", f"{awkward.top}/.git/auto/schedulers/tick-systemd.sh"]
 
 
-def test_the_timer_is_started_checked_and_removed(desk, troubles):
+def test_the_timer_is_started_checked_and_removed(desk, findings):
     timer = Path(desk.json("schedule", "install", "systemd", env={"XDG_CONFIG_HOME": f"{desk.home}/etc"})["where"])
-    assert timer.parent == desk.home / "etc/systemd/user" and troubles() == []
+    assert timer.parent == desk.home / "etc/systemd/user" and findings() == []
     (desk.outside / "enabled").unlink()
-    assert "is not enabled" in troubles()[0][1]
+    assert "is not enabled" in findings()[0][1]
     service = timer.with_suffix(".service")
     service.write_text(service.read_text().replace("KillMode=process", ""))
-    assert "was changed" in troubles()[0][1]
+    assert "was changed" in findings()[0][1]
     desk.auto("schedule", "uninstall")
     assert list(timer.parent.iterdir()) == [] and not (desk.outside / "active").exists()
 

@@ -1,6 +1,5 @@
-"""Thin wrappers that make a scheduler call `auto`. A scheduler's module is imported only when it is used."""
+"""Scheduler backends, which make a scheduler call `auto`. `registry.py` lists them."""
 
-from mdauto.scheduling.backends.scheduler import Trouble
-from mdauto.scheduling.backends.status import Installed, installed, scheduler_environment, troubles
+from mdauto.scheduling.backends.status import findings, installed, scheduler_environment
 
-__all__ = ["Installed", "Trouble", "installed", "scheduler_environment", "troubles"]
+__all__ = ["findings", "installed", "scheduler_environment"]

@@ -59,7 +59,7 @@ def record_file(workspace: Workspace, name: str) -> Path:
     return workspace.local / "schedulers" / f"{name}.json"
 
 
-def recall(workspace: Workspace, name: str) -> Entry | None:
+def load_entry(workspace: Workspace, name: str) -> Entry | None:
     """A damaged record counts as none: the audit then asks for an install, which replaces it."""
     if name == SHARED:
         return Entry.new(workspace, name) if workflow_file.read(workspace) else None
@@ -69,11 +69,11 @@ def recall(workspace: Workspace, name: str) -> Entry | None:
         return None
 
 
-def remember(workspace: Workspace, entry: Entry) -> None:
+def save_entry(workspace: Workspace, entry: Entry) -> None:
     if entry.name != SHARED:
         files.save_json(record_file(workspace, entry.name), entry._asdict())
 
 
-def forget(workspace: Workspace, name: str) -> None:
+def delete_entry(workspace: Workspace, name: str) -> None:
     files.remove(record_file(workspace, name))
     files.remove(workspace.local / "ticked" / name)

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mdauto.errors import AutoError
-from mdauto.scheduling.backends.entry import Entry, forget, recall, remember
+from mdauto.scheduling.backends.entry import Entry, delete_entry, load_entry, save_entry
 from mdauto.scheduling.backends.registry import TICKERS, scheduler_for
 from mdauto.scheduling.backends.scheduler import Scheduler
 from mdauto.scheduling.backends.tickers import macos
@@ -23,7 +23,7 @@ def platform_default() -> str:
 
 def plan(workspace: Workspace, name: str | None, source: str | None = None) -> Scheduler:
     """With no name, the one that ticks here already, else the platform's own."""
-    name = name or next((each for each in TICKERS if recall(workspace, each)), None) or platform_default()
+    name = name or next((each for each in TICKERS if load_entry(workspace, each)), None) or platform_default()
     return scheduler_for(workspace, Entry.new(workspace, name)._replace(source=source))
 
 
@@ -41,23 +41,23 @@ def install(scheduler: Scheduler) -> list[str]:
             with suppress(AutoError, OSError):
                 scheduler.uninstall()
         raise
-    remember(workspace, entry)
-    rivals = [name for name in TICKERS if entry.name in TICKERS and name != entry.name and recall(workspace, name)]
+    save_entry(workspace, entry)
+    rivals = [name for name in TICKERS if entry.name in TICKERS and name != entry.name and load_entry(workspace, name)]
     return [_replace(workspace, name) for name in rivals] + scheduler.advice()
 
 
 def uninstall(workspace: Workspace, name: str) -> Scheduler | None:
     """What was removed. It also finds an entry whose record was lost, as in a fresh clone in the same folder."""
-    recorded = recall(workspace, name) is not None
+    recorded = load_entry(workspace, name) is not None
     scheduler = _earlier(workspace, name) or scheduler_for(workspace, Entry.new(workspace, name))
     removed = scheduler.uninstall()
-    forget(workspace, name)
+    delete_entry(workspace, name)
     return scheduler if removed or recorded else None
 
 
 def _earlier(workspace: Workspace, name: str) -> Scheduler | None:
     """What is on record, unless the record came along in a copy: that entry is still the original's."""
-    entry = recall(workspace, name)
+    entry = load_entry(workspace, name)
     if entry is None or (Path(entry.root, FOLDER).is_dir() and not workspace.root.samefile(entry.root)):
         return None
     return scheduler_for(workspace, entry)

@@ -1,22 +1,14 @@
-"""What every scheduler's module provides, and how one is found by name."""
+"""The base class of the scheduler backends."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
 
+from mdauto.findings import SlugFinding, error
 from mdauto.scheduling.backends.entry import Entry
 from mdauto.workspace.workspace import Workspace
 
 
-class Trouble(NamedTuple):
-    code: str
-    level: str  # "error" or "warning"
-    message: str
-    fix: str
-    slug: str | None = None
-
-
 class Scheduler(ABC):
-    """One scheduler, as it concerns one workspace."""
+    """One backend's installation for one workspace."""
 
     def __init__(self, workspace: Workspace, entry: Entry) -> None:
         self.workspace = workspace
@@ -25,46 +17,48 @@ class Scheduler(ABC):
     @property
     @abstractmethod
     def where(self) -> str:
-        """Where a person finds what is installed."""
+        """The place where a person finds what is installed."""
 
     @abstractmethod
     def preview(self) -> dict[str, str]:
-        """What `install` would write, by place."""
+        """Return the text that `install` would write, by place."""
 
     @abstractmethod
     def install(self) -> None:
-        """Doing it again changes nothing."""
+        """Write or update the scheduler's entry. Doing it again changes nothing."""
 
     @abstractmethod
     def uninstall(self) -> bool:
-        """Whether there was anything to remove."""
+        """Remove the scheduler's entry, and return whether there was one."""
 
     @abstractmethod
     def advice(self) -> list[str]:
-        """What a person must still do, or know, after an install."""
+        """Return what a person must still do, or know, after an install."""
 
     @abstractmethod
-    def troubles(self) -> list[Trouble]:
-        """What has gone wrong since the install."""
+    def findings(self) -> list[SlugFinding]:
+        """Return what has gone wrong since the install."""
 
-    def leaves_nothing_to_do(self) -> bool:
-        """Whether this machine can do without another scheduler."""
+    def is_sufficient(self) -> bool:
+        """Return whether this machine can do without another scheduler."""
         return True
 
-    def say_installed(self) -> str:
+    def installed_message(self) -> str:
         return f"Installed in {self.where}."
 
-    def say_removed(self) -> str:
+    def removed_message(self) -> str:
         return f"Removed this workspace from {self.entry.name}."
 
-    def say_approval(self) -> str:
-        """Who or what lets an automation run under this scheduler."""
+    def approval_message(self) -> str:
+        """Return a sentence on who or what lets an automation run under this scheduler."""
         return "It starts only what you have approved. `auto audit` names the rest."
 
     @property
-    def reinstall(self) -> str:
+    def reinstall_fix(self) -> str:
         return f"Run `auto schedule install {self.entry.name}`."
 
-    def broken(self, fault: str) -> Trouble:
-        fix = f"{self.reinstall} If it is no longer wanted: `auto schedule uninstall {self.entry.name}`."
-        return Trouble("scheduler-broken", "error", f"The {self.entry.name} entry is broken: {fault}", fix)
+    def broken(self, fault: str, fix: str = "") -> SlugFinding:
+        """Return the finding that the entry is broken. The default fix is to install it again or to remove it."""
+        name = self.entry.name
+        fix = fix or f"{self.reinstall_fix} If it is no longer wanted: `auto schedule uninstall {name}`."
+        return None, error("scheduler-broken", f"The {name} entry is broken: {fault}", fix)

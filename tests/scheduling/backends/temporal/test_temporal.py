@@ -21,9 +21,9 @@ def install(desk):
     return desk.json("schedule", "install", "temporal")["where"].split()[-1]
 
 
-def troubles(desk, **options):
+def findings(desk, **options):
     (status,) = desk.json("schedule", "status", exits=None, **options)
-    return [(trouble["code"], trouble["slug"]) for trouble in status["findings"]]
+    return [(finding["code"], finding["slug"]) for finding in status["findings"]]
 
 
 def start_worker(desk, *args, trusts=True):
@@ -68,7 +68,7 @@ def test_one_schedule_serves_all_clones_and_is_audited(first, clone, server):
     first.automation("pinned", run=TALLY, runtime="gpu", **HOURLY)
     second = clone()
     name = install(first)
-    assert troubles(first) == [("scheduler-stopped", None)]
+    assert findings(first) == [("scheduler-stopped", None)]
 
     def on_schedule(step):
         return server.ask(lambda client: step(client.get_schedule_handle(name)))
@@ -76,7 +76,7 @@ def test_one_schedule_serves_all_clones_and_is_audited(first, clone, server):
     worker = start_worker(second)
     on_schedule(lambda handle: handle.trigger())
     until(lambda: on_the_remote(first))
-    assert troubles(first) == [("no-worker", "pinned")]
+    assert findings(first) == [("no-worker", "pinned")]
     assert "anywhere: no-op" in until(lambda: "anywhere" in (line := worker.stderr.readline()) and line)
     stop(second, worker)
     assert first.tally() == 1
@@ -91,7 +91,7 @@ def test_one_schedule_serves_all_clones_and_is_audited(first, clone, server):
     assert f"the schedule {name} was changed" in first.auto("audit", exits=None).stdout
     assert install(second) == name
     assert "is paused" in first.auto("schedule", "status", exits=1).stdout
-    assert troubles(first, env={"TEMPORAL_ADDRESS": ""}) == [("scheduler-unchecked", None)]
+    assert findings(first, env={"TEMPORAL_ADDRESS": ""}) == [("scheduler-unchecked", None)]
     assert second.json("schedule", "uninstall", "temporal") == {"removed": ["temporal"]}
     assert "has no schedule" in first.auto("schedule", "status", exits=1).stdout
 

@@ -11,8 +11,9 @@ from mdauto import clock, files
 from mdauto.contract.model import Contract
 from mdauto.contract.schedule import Timetable
 from mdauto.errors import InvalidFile
+from mdauto.findings import SlugFinding, warning
 from mdauto.scheduling.backends.apps.wakes import Wakes
-from mdauto.scheduling.backends.scheduler import Scheduler, Trouble
+from mdauto.scheduling.backends.scheduler import Scheduler
 
 
 class Task(NamedTuple):
@@ -66,11 +67,11 @@ class App(Scheduler):
         self._remove(slugs)
         return bool(slugs)
 
-    def say_installed(self) -> str:
+    def installed_message(self) -> str:
         return f"{self.where} has a task for {len(self.tasks)} of this workspace's automations."
 
-    def say_removed(self) -> str:
-        return f"{super().say_removed()} Delete any task that the app still shows."
+    def removed_message(self) -> str:
+        return f"{super().removed_message()} Delete any task that the app still shows."
 
     def advice(self) -> list[str]:
         hurried = [slug for slug, task in self.tasks.items() if task.wakes.misses_slots]
@@ -82,22 +83,21 @@ class App(Scheduler):
             "Only enabled automations that recur get a task. Install again after adding one or changing a schedule.",
         ]
 
-    def troubles(self) -> list[Trouble]:
+    def findings(self) -> list[SlugFinding]:
         try:
             tasks = self.tasks
         except InvalidFile:
             return []  # the settings: that is a finding of its own, and until it is mended no zone is known
-        found, name = [], self.entry.name
+        found: list[SlugFinding] = []
+        name = self.entry.name
         for slug, task in tasks.items():
             content = files.read(self._file(slug))
-            if drift := ("is missing", self.reinstall) if content is None else self.drift(task, content):
-                found.append(
-                    Trouble("task-drifted", "warning", f"The {name} task for {slug} {drift[0]}.", drift[1], slug)
-                )
+            if drift := ("is missing", self.reinstall_fix) if content is None else self.drift(task, content):
+                found.append((slug, warning("task-drifted", f"The {name} task for {slug} {drift[0]}.", drift[1])))
         for slug in self._orphans():
             message = f"The {name} task {self._id(slug)} is left over: {slug} is gone, off, or no longer recurs."
-            fix = f"{self.reinstall} Then delete the task in the app, if it still shows."
-            found.append(Trouble("task-orphaned", "warning", message, fix, slug))
+            fix = f"{self.reinstall_fix} Then delete the task in the app, if it still shows."
+            found.append((slug, warning("task-orphaned", message, fix)))
         return found
 
     def _prompt(self, contract: Contract) -> str:

@@ -34,12 +34,12 @@ class Claude(App):
         keys, prompt = _parse(content)
         in_app = f"In the app, {self._settings(task)}"
         if prompt != task.prompt:
-            return "has a changed prompt", self.reinstall
+            return "has a changed prompt", self.reinstall_fix
         if self._registry is None:
             # The description is then the only trace of the schedule that the person was asked to set.
             if task.wakes.english in str(keys.get("description")):
                 return None
-            return "was written for another schedule", f"{self.reinstall} {in_app}"
+            return "was written for another schedule", f"{self.reinstall_fix} {in_app}"
         registered = self._registry.get(task.id)
         if not registered or not registered.get("enabled", True):
             return "is off in the app" if registered else "is not registered in the app", in_app

@@ -31,14 +31,14 @@ class Codex(App):
     def drift(self, task: Task, content: bytes) -> tuple[str, str] | None:
         found = _parse(content)
         if not found or content.startswith(b"\xef\xbb\xbf"):
-            return "is not TOML that the app can read", self.reinstall
+            return "is not TOML that the app can read", self.reinstall_fix
         if changed := [key for key, value in self._essentials(task).items() if found.get(key) != value]:
-            return f"has a changed {' and '.join(changed)}", self.reinstall
+            return f"has a changed {' and '.join(changed)}", self.reinstall_fix
         if not task.wakes.same_as(str(found.get("rrule", ""))):
-            return f"does not wake {task.wakes.english}, as its contract needs", self.reinstall
+            return f"does not wake {task.wakes.english}, as its contract needs", self.reinstall_fix
         if found.get("status") == "PAUSED":
             return "is paused in the app", "Resume it there."
-        return None if found.get("status") == "ACTIVE" else ("was deleted in the app", self.reinstall)
+        return None if found.get("status") == "ACTIVE" else ("was deleted in the app", self.reinstall_fix)
 
     def advice(self) -> list[str]:
         return [

@@ -12,12 +12,13 @@ from mdauto.contract.model import Contract
 from mdauto.contract.schedule.grammar import parse_schedule
 from mdauto.contract.schedule.slots import Schedule
 from mdauto.errors import AutoError, InvalidFile
+from mdauto.findings import SlugFinding, warning
 from mdauto.scheduling.backends import workflow_file
 from mdauto.scheduling.backends.github import crons, source, workflow
 from mdauto.scheduling.backends.github.crons import Cron
 from mdauto.scheduling.backends.github.existing import Existing
 from mdauto.scheduling.backends.github.needs import RUNTIMES, TOKEN, Needs, NoKey, needs_of
-from mdauto.scheduling.backends.scheduler import Scheduler, Trouble
+from mdauto.scheduling.backends.scheduler import Scheduler
 from mdauto.workspace.db.cache import cached
 
 _OFTEN_LATE_BY = 3600  # seconds
@@ -51,17 +52,17 @@ class Github(Scheduler):
                 file.parent.parent.rmdir()
         return self._existing is not None
 
-    def say_installed(self) -> str:
+    def installed_message(self) -> str:
         count = markup.counted(len(self._needs), "automation")
         return f"Wrote {self.where} for {count}. Commit it, and push it to the default branch."
 
-    def say_removed(self) -> str:
+    def removed_message(self) -> str:
         return f"Removed {self.where}. GitHub goes on until you commit and push that."
 
-    def say_approval(self) -> str:
+    def approval_message(self) -> str:
         return "On GitHub, whatever is pushed to the branch counts as approved."
 
-    def leaves_nothing_to_do(self) -> bool:
+    def is_sufficient(self) -> bool:
         here = (each for each in self.workspace.catalog.valid() if each.enabled and self.workspace.may_run(each))
         try:
             return not any(each.triggers or (self._schedules(each) and each.slug not in self._needs) for each in here)
@@ -71,7 +72,7 @@ class Github(Scheduler):
     def advice(self) -> list[str]:
         return list(self._advice())
 
-    def troubles(self) -> list[Trouble]:
+    def findings(self) -> list[SlugFinding]:
         try:
             self.workspace.settings  # noqa: B018
         except InvalidFile:
@@ -81,14 +82,14 @@ class Github(Scheduler):
         try:
             differences = self._differences(self._existing)
         except AutoError as error:
-            return [self.broken(error.message)._replace(fix=f"{error.fix} Then run `auto schedule install github`.")]
+            return [self.broken(error.message, f"{error.fix} Then run `auto schedule install github`.")]
         found = [self._unzoned()]
         if differences:
             message = f"{self.where} no longer fits the contracts. {' '.join(differences)}"
-            found.append((markup.one_line(message, 600), f"{self.reinstall} Then commit and push it."))
+            found.append((markup.one_line(message, 600), f"{self.reinstall_fix} Then commit and push it."))
         elif self.workspace.repo.git.run("status", "--porcelain", "--ignored", "--", self.where):
             found.append((f"{self.where} is not committed as it is now.", "Commit it, and push."))
-        return [Trouble("workflow-drifted", "warning", *each) for each in found if each]
+        return [(None, warning("workflow-drifted", *each)) for each in found if each]
 
     def _differences(self, existing: Existing) -> list[str]:
         wanted, found = Existing(self._text()), []

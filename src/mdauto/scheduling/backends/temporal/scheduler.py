@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 from mdauto import clock, markup
 from mdauto.contract.schedule import Timetable
 from mdauto.errors import AutoError
+from mdauto.findings import Finding, SlugFinding, error, warning
 from mdauto.scheduling.backends.entry import record_file
-from mdauto.scheduling.backends.scheduler import Scheduler, Trouble
+from mdauto.scheduling.backends.scheduler import Scheduler
 from mdauto.scheduling.backends.temporal import plan, require_extra
 from mdauto.scheduling.backends.temporal.names import Names, names_of
 
@@ -28,7 +29,7 @@ class Temporal(Scheduler):
     def where(self) -> str:
         try:
             return f"the Temporal schedule {self._names.schedule}"
-        except AutoError:  # `troubles` says why
+        except AutoError:  # `findings` says why
             return "a Temporal schedule"
 
     def preview(self) -> dict[str, str]:
@@ -58,15 +59,15 @@ class Temporal(Scheduler):
 
             names = self._names
             return server.ask(lambda client: schedule.remove(client, names))
-        except AutoError as error:
+        except AutoError as cause:
             record = record_file(self.workspace, self.entry.name)
             way_out = f" If the server is gone for good, delete {record}." if record.exists() else ""
-            raise AutoError(error.message, error.fix + way_out) from None
+            raise AutoError(cause.message, cause.fix + way_out) from None
 
-    def say_installed(self) -> str:
+    def installed_message(self) -> str:
         return f"Installed {self.where}."
 
-    def say_removed(self) -> str:
+    def removed_message(self) -> str:
         return f"Removed {self.where}, for every clone. Runs that have started go on to their end."
 
     def advice(self) -> list[str]:
@@ -76,21 +77,21 @@ class Temporal(Scheduler):
         ]
         return ["Keep `auto worker` running in a clone on each machine. Each runs what is approved there.", *pinned]
 
-    def troubles(self) -> list[Trouble]:
+    def findings(self) -> list[SlugFinding]:
         try:
             require_extra()
             from mdauto.scheduling.backends.temporal import server
 
             names, pinned = self._names, self._pinned()
             try:
-                return server.ask(lambda client: self._troubles_on(client, names, pinned))
-            except server.NoAddress as error:  # as under cron, which says nothing about the schedule
-                message = f"The Temporal schedule was not checked. {error.message}"
-                return [Trouble("scheduler-unchecked", "warning", message, error.fix)]
-        except AutoError as error:
-            return [self.broken(f"it cannot be checked. {error.message}")._replace(fix=error.fix or self.reinstall)]
+                return server.ask(lambda client: self._findings_on(client, names, pinned))
+            except server.NoAddress as cause:  # as under cron, which says nothing about the schedule
+                message = f"The Temporal schedule was not checked. {cause.message}"
+                return [(None, warning("scheduler-unchecked", message, cause.fix))]
+        except AutoError as cause:
+            return [self.broken(f"it cannot be checked. {cause.message}", cause.fix or self.reinstall_fix)]
 
-    async def _troubles_on(self, client: "Client", names: Names, pinned: dict[str, list[str]]) -> list[Trouble]:
+    async def _findings_on(self, client: "Client", names: Names, pinned: dict[str, list[str]]) -> list[SlugFinding]:
         from mdauto.scheduling.backends.temporal import schedule
 
         found = await schedule.find(client, names)
@@ -100,21 +101,15 @@ class Temporal(Scheduler):
             return [self.broken(f"the schedule {names.schedule} was changed.")]
         if found.state.paused:
             fix = f"Run `temporal schedule toggle --unpause --schedule-id {names.schedule}`."
-            return [Trouble("scheduler-stopped", "error", "The Temporal schedule is paused.", fix)]
+            return [(None, error("scheduler-stopped", "The Temporal schedule is paused.", fix))]
         anyone, *by_runtime = await asyncio.gather(
             *(schedule.pollers(client, names.queue(runtime)) for runtime in (None, *pinned))
         )
         if not anyone:
             fix = "Start `auto worker` in a clone."
-            return [Trouble("scheduler-stopped", "error", "No worker serves the Temporal schedule.", fix)]
+            return [(None, error("scheduler-stopped", "No worker serves the Temporal schedule.", fix))]
         return [
-            Trouble(
-                "no-worker",
-                "warning",
-                f"No Temporal worker serves the runtime {runtime}.",
-                f"Start `auto worker --runtime {runtime}`, unless another scheduler serves that runtime.",
-                slug,
-            )
+            (slug, _no_worker(runtime))
             for (runtime, slugs), workers in zip(pinned.items(), by_runtime, strict=True)
             for slug in slugs
             if not workers
@@ -127,3 +122,8 @@ class Temporal(Scheduler):
             if contract.runtime and contract.enabled and Timetable.parse(contract.schedule, UTC).by_clock:
                 pinned.setdefault(contract.runtime, []).append(contract.slug)
         return pinned
+
+
+def _no_worker(runtime: str) -> Finding:
+    fix = f"Start `auto worker --runtime {runtime}`, unless another scheduler serves that runtime."
+    return warning("no-worker", f"No Temporal worker serves the runtime {runtime}.", fix)

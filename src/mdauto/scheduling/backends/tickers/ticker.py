@@ -10,8 +10,9 @@ from typing import ClassVar
 
 from mdauto import clock, files, markup
 from mdauto.errors import AutoError
+from mdauto.findings import SlugFinding, error
 from mdauto.scheduling.backends import environment, liveness
-from mdauto.scheduling.backends.scheduler import Scheduler, Trouble
+from mdauto.scheduling.backends.scheduler import Scheduler
 
 SHELL = "/bin/sh"
 _STOPPED_AFTER = 15 * 60
@@ -69,7 +70,7 @@ class Ticker(Scheduler):
         files.remove(self.last_words)
         return removed
 
-    def say_installed(self) -> str:
+    def installed_message(self) -> str:
         return f"Installed in {self.where}: {self.entry.name} now starts `auto tick` every minute."
 
     def advice(self) -> list[str]:
@@ -77,26 +78,26 @@ class Ticker(Scheduler):
             return [f"Ticks do not get {', '.join(names)}: a login is never written down. Name it in `secrets`."]
         return []
 
-    def troubles(self) -> list[Trouble]:
+    def findings(self) -> list[SlugFinding]:
         script = files.read(self.script)
         if script is None or script != self.script_text().encode():
             return [self.broken(f"its script, {self.script}, {'is gone' if script is None else 'was changed'}.")]
         ticked = liveness.last_tick(self.workspace, self.entry.name)
         try:
             fault = self.fault()
-        except AutoError as error:
+        except AutoError as cause:
             # From a sandbox or over SSH the scheduler may be out of reach. A tick just now shows that it works.
-            fault = None if ticked and ticked.silence() < _JUST_NOW else f"it cannot be checked. {error.message}"
+            fault = None if ticked and ticked.silence() < _JUST_NOW else f"it cannot be checked. {cause.message}"
         if fault:
             return [self.broken(fault)]
         newest = max(filter(None, (ticked, liveness.of_install(self.workspace, self.entry))))
         return [self._stopped(newest, ever_ticked=ticked is newest)] if newest.silence() > _STOPPED_AFTER else []
 
-    def _stopped(self, newest: liveness.Pulse, *, ever_ticked: bool) -> Trouble:
+    def _stopped(self, newest: liveness.Pulse, *, ever_ticked: bool) -> SlugFinding:
         ago = clock.span((clock.now() - newest.at).total_seconds())
         since = f"for {ago}" if ever_ticked else f"since it was installed, {ago} ago"
         message = f"{self.entry.name} has not ticked {since}."
         if said := markup.decode(files.read(self.last_words) or b"").strip():
             message += f" Its last start said: {markup.one_line(said.splitlines()[-1])}"
-        fix = f"{self.when_silent} Read {self.entry.local}/tick.log. {self.reinstall}"
-        return Trouble("scheduler-stopped", "error", message, fix)
+        fix = f"{self.when_silent} Read {self.entry.local}/tick.log. {self.reinstall_fix}"
+        return None, error("scheduler-stopped", message, fix)
