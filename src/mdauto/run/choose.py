@@ -64,11 +64,9 @@ def first_name(workspace: Workspace, contract: Contract, request: RunRequest) ->
 
 
 def installed(workspace: Workspace, names: Sequence[str]) -> list[Agent]:
-    from mdauto.integrations.agents.adapters import ADAPTERS
-
     agents = []
     for name in dict.fromkeys(names):
-        settings, adapter = workspace.settings.agents.get(name, AgentSettings()), ADAPTERS.get(name)
+        settings, adapter = workspace.settings.agents.get(name, AgentSettings()), _adapters().get(name)
         usual = [(program,) for program in adapter.programs] if adapter else []
         for program, *arguments in [settings.command] if settings.command else usual:
             program = os.path.expanduser(program)
@@ -82,10 +80,8 @@ def installed(workspace: Workspace, names: Sequence[str]) -> list[Agent]:
 
 
 def none_installed(workspace: Workspace, names: Sequence[str]) -> AutoError:
-    from mdauto.integrations.agents.adapters import ADAPTERS
-
     def program(name: str) -> str:
-        return (workspace.settings.agents.get(name, AgentSettings()).command or ADAPTERS[name].programs)[0]
+        return (workspace.settings.agents.get(name, AgentSettings()).command or _adapters()[name].programs)[0]
 
     looked_for = ", ".join(map(program, names))
     fix = "Install it, or give its path as `command` under `agents` in auto.yaml."
@@ -96,3 +92,9 @@ def none_installed(workspace: Workspace, names: Sequence[str]) -> AutoError:
 def model_for(contract: Contract, agent: Agent) -> str | None:
     model = contract.model.get(agent.name) if isinstance(contract.model, dict) else contract.model
     return model or agent.settings.model
+
+
+def _adapters() -> dict[str, Adapter]:
+    from mdauto.integrations.agents.adapters import ADAPTERS  # a script's run does without them
+
+    return ADAPTERS

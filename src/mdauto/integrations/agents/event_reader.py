@@ -7,7 +7,7 @@ from dataclasses import replace
 from mdauto.integrations.agents.failures import classify, tidy
 from mdauto.integrations.agents.grants import Grants
 from mdauto.integrations.agents.json_node import Node, encodable
-from mdauto.integrations.agents.protocol import Answer, Denial, Failure, Invocation, Step
+from mdauto.integrations.agents.protocol import Answer, Denial, Failure, Invocation, Step, StepKind
 from mdauto.vocabulary import Reason
 
 _MOST_DENIALS = 50
@@ -49,7 +49,7 @@ class EventReader(ABC):
             return []
         self._started = True
         steps = [step for step in self.read(kind, event) if step.text.strip()]
-        if any(step.kind in ("say", "tool") for step in steps):
+        if any(step.kind in (StepKind.SAY, StepKind.TOOL) for step in steps):
             self._retrying = None  # the model has answered since
         return steps
 
@@ -79,12 +79,12 @@ class EventReader(ABC):
     def fail(self, failure: Failure) -> Step:
         """The first failure stands: a later one may only be the program's reaction to being stopped."""
         self._succeeded, self._failure = False, self._failure or failure
-        return Step("error", failure.message)
+        return Step(StepKind.ERROR, failure.message)
 
     def retry(self, failure: Failure) -> Step:
         """The program is trying again. If nothing more comes, this is why."""
         self._retrying = failure
-        return Step("retry", failure.message)
+        return Step(StepKind.RETRY, failure.message)
 
     def in_session(self, session: Node) -> Iterable[Step]:
         if not session.text or self.so_far.session or self._wrong_session:
@@ -93,7 +93,7 @@ class EventReader(ABC):
             # The new id is not reported, so that nobody takes it for the conversation to continue next time.
             message = f"Asked to continue conversation {self._wanted_session}, it started {label(session.text)}."
             self._wrong_session = Failure(Reason.CONFIG, message)
-            yield Step("error", message)
+            yield Step(StepKind.ERROR, message)
         else:
             self.so_far.session = session.text
 
@@ -119,12 +119,12 @@ class EventReader(ABC):
         first_write = group == "edit" and all(earlier.group != "edit" for earlier in denials)
         if denial not in denials and (len(denials) < _MOST_DENIALS or first_write):
             denials.append(denial)
-        return Step("denied", denial.tool)
+        return Step(StepKind.DENIED, denial.tool)
 
 
 def tool_step(tool: str, arguments: Node) -> Step:
     detail = next((text for key in _TELLING_ARGUMENTS if (text := arguments[key].text)), "")
-    return Step("tool", label(f"{tool} {detail}"))
+    return Step(StepKind.TOOL, label(f"{tool} {detail}"))
 
 
 def label(text: str) -> str:

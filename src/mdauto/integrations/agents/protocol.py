@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -26,10 +27,18 @@ class Launch(NamedTuple):
     env: Mapping[str, str]
 
 
-class Step(NamedTuple):
-    """One line of a transcript. `kind` is say, tool, denied, retry or error."""
+class StepKind(StrEnum):
+    SAY = "say"
+    TOOL = "tool"
+    DENIED = "denied"
+    RETRY = "retry"
+    ERROR = "error"
 
-    kind: str
+
+class Step(NamedTuple):
+    """One line of a transcript."""
+
+    kind: StepKind
     text: str
 
 
@@ -74,12 +83,21 @@ class Reader(Protocol):
         """The outcome. `exit_code` is None if the runner ended the program; `stderr` is the end of it."""
 
 
+class RunnerSetup(NamedTuple):
+    """How a fresh GitHub Actions runner gets an agent program."""
+
+    script: str  # for bash; it must leave the program on the PATH of later steps
+    needs_node: bool = False
+    needs_namespaces: bool = False  # the program has a sandbox of its own, built on user namespaces
+
+
 class Adapter(Protocol):
     """One agent program."""
 
-    name: str
     programs: Sequence[str]  # looked for on PATH, in this order
     login: str  # how a person logs in
+    key_variables: Sequence[str]  # any one of these secrets stands in for a login; the first is the one suggested
+    runner_setup: RunnerSetup
     home_variables: Sequence[str]  # where it keeps its login, if moved; passed through, and never a key
     cumulative: Sequence[str]  # which of cost_usd and tokens cover the whole conversation after a resume
 

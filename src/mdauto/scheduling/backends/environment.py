@@ -8,8 +8,7 @@ _WANTED = (
     *("USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ"),
     *("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR"),
     *("DBUS_SESSION_BUS_ADDRESS", "PYTHON_KEYRING_BACKEND"),  # the way to the keyring
-    *("CODEX_HOME", "CLAUDE_CONFIG_DIR", "CURSOR_CONFIG_DIR", "GEMINI_CLI_HOME"),
-    *("OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "QMD_CONFIG_DIR", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM"),
+    *("QMD_CONFIG_DIR", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO"),
     *("NO_PROXY", "no_proxy"),
 )
@@ -17,8 +16,11 @@ _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy
 
 
 def capture() -> dict[str, str]:
+    from mdauto.integrations.agents.adapters import ADAPTERS  # an idle tick that notifies imports this module
+
+    agent_homes = [name for adapter in ADAPTERS.values() for name in adapter.home_variables]
     env = {"PATH": _search_path("PATH") or os.defpath, "HOME": str(Path.home())}
-    env |= {name: os.environ.get(name, "") for name in (*_WANTED, *_PROXIES)}
+    env |= {name: os.environ.get(name, "") for name in (*_WANTED, *agent_homes, *_PROXIES)}
     env["PYTHONPATH"] = _search_path("PYTHONPATH")
     secret = proxies_with_a_login()
     return {name: value for name, value in env.items() if value and name not in secret and fits_on_a_line(value)}

@@ -1,4 +1,8 @@
-"""An adapter for each agent program that works without being described in auto.yaml."""
+"""The table of built-in agents, which work without being described in auto.yaml.
+
+To add one, write a module here that implements `protocol.Adapter`, give it a row below, and let contracts name it in
+`contract/agents.py`.
+"""
 
 from mdauto.integrations.agents.adapters.claude_code import ClaudeCode
 from mdauto.integrations.agents.adapters.codex import Codex
@@ -7,6 +11,10 @@ from mdauto.integrations.agents.adapters.gemini import Gemini
 from mdauto.integrations.agents.adapters.opencode import OpenCode
 from mdauto.integrations.agents.protocol import Adapter
 
-_IN_ORDER: tuple[Adapter, ...] = (ClaudeCode(), Codex(), Cursor(), Gemini(), OpenCode())
-
-ADAPTERS: dict[str, Adapter] = {adapter.name: adapter for adapter in _IN_ORDER}
+ADAPTERS: dict[str, Adapter] = {
+    "claude-code": ClaudeCode(),
+    "codex": Codex(),
+    "cursor": Cursor(),
+    "gemini": Gemini(),
+    "opencode": OpenCode(),
+}

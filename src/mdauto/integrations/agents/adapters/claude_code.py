@@ -9,7 +9,7 @@ from mdauto.integrations.agents.event_reader import EventReader, label, tool_ste
 from mdauto.integrations.agents.failures import classify
 from mdauto.integrations.agents.grants import Grants, ToolNames, checkout_of, group_of
 from mdauto.integrations.agents.json_node import Node
-from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, Step
+from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, RunnerSetup, Step, StepKind
 from mdauto.vocabulary import Reason
 
 _TOOLS: ToolNames = {
@@ -35,9 +35,10 @@ _REASONS = {
 
 
 class ClaudeCode:
-    name = "claude-code"
     programs: Sequence[str] = ("claude",)
     login = "Run `claude auth login`, or name ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN in the agent's `secrets`."
+    key_variables: Sequence[str] = ("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
+    runner_setup = RunnerSetup("npm install --global @anthropic-ai/claude-code", needs_node=True)
     home_variables: Sequence[str] = ("CLAUDE_CONFIG_DIR",)
     cumulative: Sequence[str] = ("cost_usd", "tokens")
 
@@ -135,7 +136,7 @@ class _Reader(EventReader):
             return  # the program's own message, which the result repeats
         for block in event["message"]["content"]:
             if block["type"].text == "text":
-                yield Step("say", block["text"].text)
+                yield Step(StepKind.SAY, block["text"].text)
             elif block["type"].text == "tool_use":
                 self.open_call(block["id"], block["name"].text)
                 yield tool_step(block["name"].text, block["input"])

@@ -8,7 +8,7 @@ from mdauto.integrations.agents.event_reader import EventReader, label, tool_ste
 from mdauto.integrations.agents.failures import classify, status_in
 from mdauto.integrations.agents.grants import Grants, checkout_of
 from mdauto.integrations.agents.json_node import Node
-from mdauto.integrations.agents.protocol import Answer, Invocation, Launch, Reader, Step
+from mdauto.integrations.agents.protocol import Answer, Invocation, Launch, Reader, RunnerSetup, Step, StepKind
 
 _APPS_SERVER = "codex_apps"  # the mail, calendar and other apps connected to a ChatGPT account
 _FEATURES_OFF = ("unbounded_connection_retries", "browser_use", "computer_use", "image_generation")
@@ -16,9 +16,10 @@ _REFUSED_PATCH = r"(?m)^\S+ +ERROR codex_core::\S+ error=patch rejected"
 
 
 class Codex:
-    name = "codex"
     programs: Sequence[str] = ("codex",)
     login = "Run `codex login`, or name CODEX_API_KEY in the agent's `secrets`."
+    key_variables: Sequence[str] = ("CODEX_API_KEY",)
+    runner_setup = RunnerSetup("npm install --global @openai/codex", needs_node=True, needs_namespaces=True)
     home_variables: Sequence[str] = ("CODEX_HOME",)
     cumulative: Sequence[str] = ("tokens",)
 
@@ -96,9 +97,11 @@ class _Reader(EventReader):
         kind, failed = item["type"].text, item["status"].text in ("failed", "declined")
         if kind == "agent_message":
             self.so_far.text = item["text"].text
-            yield Step("say", self.so_far.text)
+            yield Step(StepKind.SAY, self.so_far.text)
         elif kind == "file_change":
-            yield Step("tool", label(" ".join(["apply_patch", *(change["path"].text for change in item["changes"])])))
+            yield Step(
+                StepKind.TOOL, label(" ".join(["apply_patch", *(change["path"].text for change in item["changes"])]))
+            )
             if failed and self.grants.withholds("edit"):
                 yield self.deny("apply_patch", "edit")
         elif kind == "command_execution":
@@ -112,4 +115,4 @@ class _Reader(EventReader):
         elif kind == "web_search":
             yield tool_step(kind, item)
         elif kind == "error":  # a warning: the turn goes on
-            yield Step("error", item["message"].text)
+            yield Step(StepKind.ERROR, item["message"].text)

@@ -7,7 +7,7 @@ from mdauto.integrations.agents.event_reader import EventReader, tool_step
 from mdauto.integrations.agents.failures import classify, tidy
 from mdauto.integrations.agents.grants import Grants, ToolNames, group_of
 from mdauto.integrations.agents.json_node import Node
-from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, Step
+from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, RunnerSetup, Step, StepKind
 from mdauto.vocabulary import Reason
 
 _TOOLS: ToolNames = {
@@ -16,13 +16,18 @@ _TOOLS: ToolNames = {
     "web": ("webFetch", "webSearch", "fetch"),
     "shell": ("shell",),
 }
+_INSTALL = """\
+curl -fsS https://cursor.com/install | bash
+echo "$HOME/.local/bin" >> "$GITHUB_PATH"
+"""
 _REFUSALS = {"rejected", "permissionDenied", "writePermissionDenied"}
 
 
 class Cursor:
-    name = "cursor"
     programs: Sequence[str] = ("cursor-agent", "agent")  # other products install an `agent` too
     login = "Run `cursor-agent login` (or `agent login`), or name CURSOR_API_KEY in the agent's `secrets`."
+    key_variables: Sequence[str] = ("CURSOR_API_KEY",)
+    runner_setup = RunnerSetup(_INSTALL)
     home_variables: Sequence[str] = ("CURSOR_CONFIG_DIR",)
     cumulative: Sequence[str] = ()
 
@@ -76,7 +81,7 @@ class _Reader(EventReader):
         elif kind == "assistant":
             text = "".join(block["text"].text for block in event["message"]["content"])
             self.so_far.text = text if text.strip() else self.so_far.text
-            yield Step("say", text)
+            yield Step(StepKind.SAY, text)
         elif kind == "tool_call":
             yield from self._called(event)
         elif kind == "result":

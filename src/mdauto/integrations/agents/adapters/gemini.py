@@ -8,7 +8,7 @@ from mdauto.integrations.agents.event_reader import EventReader, tool_step
 from mdauto.integrations.agents.failures import classify
 from mdauto.integrations.agents.grants import Grants, ToolNames, checkout_of, group_of
 from mdauto.integrations.agents.json_node import Node
-from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, Step
+from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, RunnerSetup, Step, StepKind
 from mdauto.limits import REPORT_BYTES
 from mdauto.vocabulary import Reason
 
@@ -32,9 +32,10 @@ _EXIT_STATUSES = {status % 256: status for status in (400, 401, 403, 404, 429, 5
 
 
 class Gemini:
-    name = "gemini"
     programs: Sequence[str] = ("gemini",)
     login = "Run `gemini` and sign in, or name GEMINI_API_KEY in the agent's `secrets`."
+    key_variables: Sequence[str] = ("GEMINI_API_KEY",)
+    runner_setup = RunnerSetup("npm install --global @google/gemini-cli", needs_node=True)
     home_variables: Sequence[str] = ("GEMINI_CLI_HOME",)
     cumulative: Sequence[str] = ()
 
@@ -95,14 +96,14 @@ class _Reader(EventReader):
             if self._saying.tell() <= REPORT_BYTES:
                 self._saying.write(event["content"].text)
         elif kind == "tool_use":
-            yield Step("say", self._said())
+            yield Step(StepKind.SAY, self._said())
             self.open_call(event["tool_id"], event["tool_name"].text)
             yield tool_step(event["tool_name"].text, event["parameters"])
         elif kind == "tool_result":
             yield from self._got_result(event)
         elif kind == "error":
             self._last_error = event["message"].text
-            yield Step("error", self._last_error)
+            yield Step(StepKind.ERROR, self._last_error)
         elif kind == "result":
             yield from self._finished(event)
 
@@ -127,7 +128,7 @@ class _Reader(EventReader):
 
     def _finished(self, event: Node) -> Iterable[Step]:
         self.so_far.text = self._said()
-        yield Step("say", self.so_far.text)
+        yield Step(StepKind.SAY, self.so_far.text)
         stats = event["stats"]
         cached = stats["cached"].count
         self.add_tokens(stats["input_tokens"].count - cached, cached, stats["output_tokens"].count)

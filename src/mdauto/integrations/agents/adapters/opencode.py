@@ -9,7 +9,7 @@ from mdauto.integrations.agents.event_reader import EventReader, tool_step
 from mdauto.integrations.agents.failures import classify
 from mdauto.integrations.agents.grants import Grants, ToolNames, group_of
 from mdauto.integrations.agents.json_node import Node
-from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, Step
+from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, RunnerSetup, Step, StepKind
 from mdauto.vocabulary import Reason
 
 _TOOLS: ToolNames = {
@@ -23,11 +23,12 @@ _REFUSALS = ("The user rejected permission", "The user has specified a rule")
 
 
 class OpenCode:
-    name = "opencode"
     programs: Sequence[str] = ("opencode",)
     login = (
         "Run `opencode auth login`, or name the provider's key, such as ANTHROPIC_API_KEY, in the agent's `secrets`."
     )
+    key_variables: Sequence[str] = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY")
+    runner_setup = RunnerSetup("npm install --global opencode-ai", needs_node=True)
     home_variables: Sequence[str] = ("OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR")
     cumulative: Sequence[str] = ()
 
@@ -83,7 +84,7 @@ class _Reader(EventReader):
             self.reopen()  # the step that stopped was its summary of a long conversation, and it tells itself to go on
         elif kind == "text":
             self.so_far.text = part["text"].text
-            yield Step("say", self.so_far.text)
+            yield Step(StepKind.SAY, self.so_far.text)
         elif kind == "tool_use":
             yield from self._called(part["tool"].text, part["state"])
         elif kind == "step_finish":

@@ -4,21 +4,14 @@ import json
 import math
 from typing import NamedTuple
 
-from mdauto.contract.agents import BUILT_IN_AGENTS
 from mdauto.contract.model import CLOUD, Contract, Notify, OtherRepo
 from mdauto.contract.settings import AgentSettings, Settings
 from mdauto.errors import AutoError
+from mdauto.integrations.agents.adapters import ADAPTERS
 from mdauto.workspace.record.receipt import digest
 
 RUNTIMES = ("github", CLOUD)
 TOKEN = "GITHUB_TOKEN"
-_KEYS = {
-    "claude-code": ("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"),
-    "codex": ("CODEX_API_KEY",),
-    "cursor": ("CURSOR_API_KEY",),
-    "gemini": ("GEMINI_API_KEY",),
-    "opencode": ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY"),
-}
 _SETUP_MINUTES, _LONGEST_JOB = 15, 360
 
 
@@ -49,10 +42,11 @@ def needs_of(contract: Contract, settings: Settings) -> Needs:
             raise AutoError(f"{contract.slug} needs the secret {name}, and that name is reserved on GitHub.", fix)
         if any(other != name and other.upper() == name.upper() for other in secrets):
             raise AutoError(f"{contract.slug} also has the secret {name} in another letter case.", fix)
+    built_in = tuple(sorted(name for name in agents if name in ADAPTERS))
     return Needs(
-        tuple(sorted(name for name in agents if name in BUILT_IN_AGENTS)),
+        built_in,
         tuple(sorted(secrets)),
-        namespaces=contract.sandbox or "codex" in agents,
+        namespaces=contract.sandbox or any(ADAPTERS[name].runner_setup.needs_namespaces for name in built_in),
         pull_requests=TOKEN in secrets and any(isinstance(r, OtherRepo) and r.pull_request for r in contract.repos),
     )
 
@@ -68,15 +62,15 @@ def _agents(contract: Contract, settings: Settings) -> list[str]:
     """Those that can work without a login. A contract that names none gets one program, not all five."""
     if not contract.uses_an_agent:
         return []
-    known = list(dict.fromkeys((*settings.agents, *BUILT_IN_AGENTS)))
+    known = list(dict.fromkeys((*settings.agents, *ADAPTERS)))
     wanted = contract.agents or known
     if unknown := [name for name in wanted if name not in known]:
         fix = "Describe it under `agents` in auto.yaml, or name another."
         raise AutoError(f"{contract.path} names the agent {unknown[0]!r}, which is not known.", fix)
-    commands = [name for name in wanted if name not in BUILT_IN_AGENTS]
-    keyed = [name for name in wanted if name in BUILT_IN_AGENTS and _has_a_key(name, contract, settings)]
+    commands = [name for name in wanted if name not in ADAPTERS]
+    keyed = [name for name in wanted if name in ADAPTERS and _has_a_key(name, contract, settings)]
     if not (keyed or commands):
-        fix = f"Name {_KEYS[wanted[0]][0]} in the `secrets` of {wanted[0]} in auto.yaml."
+        fix = f"Name {ADAPTERS[wanted[0]].key_variables[0]} in the `secrets` of {wanted[0]} in auto.yaml."
         raise NoKey(f"{contract.slug} is left to other machines, as a runner has no login.", fix)
     return [*commands, *(keyed if contract.agents else keyed[:1])]
 
@@ -84,7 +78,7 @@ def _agents(contract: Contract, settings: Settings) -> list[str]:
 def _has_a_key(agent: str, contract: Contract, settings: Settings) -> bool:
     """An agent's own secrets count under any name, since it may use another provider. A judge gets only those."""
     own = settings.agents.get(agent, AgentSettings()).secrets
-    return bool(own or (not contract.run and set(_KEYS[agent]) & set(contract.secrets)))
+    return bool(own or (not contract.run and set(ADAPTERS[agent].key_variables) & set(contract.secrets)))
 
 
 def _notify_secrets(notify: tuple[str, ...] | Notify) -> list[str]:

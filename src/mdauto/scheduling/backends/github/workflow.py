@@ -7,6 +7,7 @@ import yaml
 
 from mdauto.contract.settings import Sync
 from mdauto.errors import AutoError
+from mdauto.integrations.agents.adapters import ADAPTERS
 from mdauto.scheduling.backends.github.crons import Cron
 from mdauto.scheduling.backends.github.needs import RUNTIMES, Needs
 from mdauto.scheduling.backends.github.source import SECRET
@@ -17,16 +18,6 @@ Data = dict[str, Any]
 SOURCE = "MDAUTO_SOURCE"
 VERSIONS = {"actions/checkout": "v6", "actions/setup-python": "v6", "actions/setup-node": "v6"}
 _SETUP_SCRIPT = "scripts/github-setup.sh"
-_NPM = {
-    "claude-code": "@anthropic-ai/claude-code",
-    "codex": "@openai/codex",
-    "gemini": "@google/gemini-cli",
-    "opencode": "opencode-ai",
-}
-_CURSOR = """\
-curl -fsS https://cursor.com/install | bash
-echo "$HOME/.local/bin" >> "$GITHUB_PATH"
-"""
 _NAMESPACES = """\
 sudo apt-get update -q
 sudo apt-get install -qy bubblewrap
@@ -124,10 +115,11 @@ def _preparing(plan: Plan) -> Iterator[Data]:
 
 
 def _installing(plan: Plan, needs: Needs) -> Iterator[Data]:
-    if _NPM.keys() & needs.agents:
+    setups = {agent: ADAPTERS[agent].runner_setup for agent in needs.agents}
+    if any(setup.needs_node for setup in setups.values()):
         yield _uses(plan, "actions/setup-node", {"node-version": "22", "package-manager-cache": False})
-    for agent in needs.agents:
-        yield {"name": f"Install {agent}", "run": f"npm install --global {_NPM[agent]}" if agent in _NPM else _CURSOR}
+    for agent, setup in setups.items():
+        yield {"name": f"Install {agent}", "run": setup.script}
     if needs.namespaces:
         yield {"name": "Let a sandbox start", "run": _NAMESPACES}
     yield {"name": "Set up the rest", "run": f"[ ! -e {_SETUP_SCRIPT} ] || bash -e {_SETUP_SCRIPT}"}
