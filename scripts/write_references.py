@@ -1,4 +1,4 @@
-"""Writes docs/keys.md and docs/commands.md from the schema and the commands. A test fails when they are out of date."""
+"""Write keys.md and commands.md in docs/reference/. A test fails when they are out of date."""
 
 import inspect
 import json
@@ -11,7 +11,7 @@ import click
 from mdauto.cli.main import auto
 from mdauto.contract.schema import contract_schema, settings_schema
 
-DOCS = Path(__file__).parents[1] / "docs"
+REFERENCE = Path(__file__).parents[1] / "docs/reference"
 _NOTICE = "<!-- Written by scripts/write_references.py. -->"
 
 
@@ -53,7 +53,7 @@ def keys() -> str:
 
 
 def contexts(context: click.Context) -> Iterator[click.Context]:
-    """This command's, and those of all that a person can call below it."""
+    """Yield the context of this command, and of each visible command below it."""
     yield context
     group = context.command
     for name in group.list_commands(context) if isinstance(group, click.Group) else ():
@@ -83,4 +83,4 @@ PAGES = {"keys.md": keys, "commands.md": commands}
 
 if __name__ == "__main__":
     for name, page in PAGES.items():
-        (DOCS / name).write_text(page())
+        (REFERENCE / name).write_text(page())
