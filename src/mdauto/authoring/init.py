@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from enum import StrEnum
 from importlib.resources import files as packaged
 from pathlib import Path
 from typing import NamedTuple
@@ -23,10 +24,14 @@ from mdauto.workspace.git.repository import NotARepository, Repository
 from mdauto.workspace.record import outputs, state
 from mdauto.workspace.workspace import Workspace
 
-# Links in the package lead to this project's own workspace, so there is one copy of each.
 _STARTER = packaged("mdauto.authoring") / "starter"
 _GUIDE = "AGENTS.md"
 _NOT_NOTES = ("readme.md", "agents.md", "claude.md", "changelog.md", "contributing.md", "license.md", "security.md")
+
+
+class MergeDriverStatus(StrEnum):
+    INSTALLED = "installed"
+    OFFERED = "offered"
 
 
 class Adopted(NamedTuple):
@@ -36,7 +41,7 @@ class Adopted(NamedTuple):
     added: list[str]
     kept: list[str]
     warnings: list[str]
-    merge_driver: str | None  # installed or offered
+    merge_driver: MergeDriverStatus | None
 
 
 def adopt(root: Path, wiki: str | None = None, *, with_merge_driver: bool = False) -> Adopted:
@@ -67,7 +72,9 @@ def adopt(root: Path, wiki: str | None = None, *, with_merge_driver: bool = Fals
     kept = [path for path in wanted if path not in added]
     if with_merge_driver:
         merge_driver.install(workspace)
-    driver = "installed" if with_merge_driver else "offered" if merge_driver.is_worth_offering(workspace) else None
+        driver: MergeDriverStatus | None = MergeDriverStatus.INSTALLED
+    else:
+        driver = MergeDriverStatus.OFFERED if merge_driver.is_worth_offering(workspace) else None
     return Adopted(str(root), wiki, new_repository, added, kept, _warnings(workspace, wanted, added), driver)
 
 

@@ -4,16 +4,15 @@ import json
 import os
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from mdauto import files, limits, markup
+from mdauto import files, markup
+from mdauto.builder.drafts import MAX_FILE_BYTES
 from mdauto.contract.agents import agent_name
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, RunFailure
 from mdauto.run import ask_agent, choose
 from mdauto.run.execute import invoke
-from mdauto.run.execute.prompt import material
 from mdauto.run.prepare import RunInputs, prepare
 from mdauto.run.run import Run
 from mdauto.vocabulary import Reason
@@ -21,7 +20,6 @@ from mdauto.workspace.scratch import pool
 from mdauto.workspace.workspace import Workspace
 
 BUDGET_SLUG = "auto-build"  # builds share one daily budget, under this name
-MAX_FILE_BYTES = 256 * limits.KB
 _MAX_FILES = 50
 
 
@@ -41,24 +39,12 @@ def agent_contract(contract: Contract | None, agent: str | None, model: str | No
     return bare._replace(agents=(agent_name(agent),) if agent else bare.agents, model=model or bare.model)
 
 
-def require_an_agent(workspace: Workspace, terms: Contract) -> None:
-    names, known = choose.wanted_names(workspace, terms), choose.known_names(workspace)
+def require_an_agent(workspace: Workspace, contract: Contract) -> None:
+    names, known = choose.wanted_names(workspace, contract), choose.known_names(workspace)
     if unknown := [name for name in names if name not in known]:
         raise AutoError(f"There is no agent {unknown[0]!r}.", f"Use one of {', '.join(known)}.")
     if not choose.installed(workspace, names):
         raise choose.none_installed(workspace, names)
-
-
-def load_prompts(*names: str) -> list[str]:
-    return [(Path(__file__).with_name("prompts") / f"{name}.md").read_text("utf-8").strip() for name in names]
-
-
-def facts(label: str, value: object) -> str:
-    return material(label, json.dumps(value, indent=1, ensure_ascii=False), "json")
-
-
-def shown(draft: Mapping[str, str]) -> list[str]:
-    return [material(f"This is {path}.", content[: limits.REFERENCE_BYTES]) for path, content in draft.items()]
 
 
 def ask(run: Run, parts: Sequence[str], draft: Mapping[str, str], tools: Sequence[str] = ("read",)) -> Reply:
@@ -112,6 +98,6 @@ def _json_with_code(code: str, answer: str) -> dict[str, Any] | None:
     return None
 
 
-def texts(value: object) -> list[str]:
+def strings_in(value: object) -> list[str]:
     """The strings in what should be a list of them."""
     return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str) and each.strip()]

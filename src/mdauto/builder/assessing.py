@@ -3,27 +3,24 @@
 import re
 
 from mdauto import files, limits, markup
-from mdauto.builder import agent_calls, drafts, proof, quality
-from mdauto.builder.quality import Point
+from mdauto.builder import agent_calls, drafts, prompt_parts, proof, quality
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
-from mdauto.run import ask_agent, report
+from mdauto.run import ask_agent
 from mdauto.run.request import Observer, RunRequest
 from mdauto.run.skips import Skip
-from mdauto.workspace.db.runs import Kind
+from mdauto.workspace.db.proofs import Point
 from mdauto.workspace.workspace import Workspace
-
-_RECENT_RUNS = 3
 
 
 def assess(workspace: Workspace, slug: str, observer: Observer) -> list[Point]:
     contract, proved = workspace.catalog.contract(slug), proof.of(workspace, slug)
-    proved = proved if proved and proved["current"] else {"trials": [], "quality": []}
+    trials, proved_points = (proved["trials"], proved["quality"]) if proved and proved["current"] else ([], [])
     own, runbook = drafts.on_disk(workspace, contract), _runbook(workspace, contract)
     own["its runbook"] = runbook
-    points = quality.check_by_code(contract, own, runbook, proved["trials"], bool(workspace.asks_for_review(contract)))
+    points = quality.check_by_code(contract, own, runbook, trials, bool(workspace.asks_for_review(contract)))
     # What a model has said of these very files is not paid for again.
-    earlier = {point["id"]: point for point in proved["quality"] if point["by"] == "model"}
+    earlier = {point["id"]: point for point in proved_points if point["by"] == "model"}
     points = [point if point["by"] else earlier.get(point["id"], point) for point in points]
     if all(point["by"] for point in points):
         return points
@@ -34,8 +31,8 @@ def assess(workspace: Workspace, slug: str, observer: Observer) -> list[Point]:
             raise AutoError(f"No agent is shown its files, since {leak}")
         agent_calls.require_an_agent(workspace, terms)
         with ask_agent.on_account(workspace, terms, request, observer) as run:
-            evidence = [*agent_calls.shown(own), agent_calls.facts("These are its trials.", proved["trials"])]
-            return quality.judge_by_model(run, points, [*evidence, recent_runs(workspace, slug)], {})
+            evidence = [*prompt_parts.file_contents(own), prompt_parts.json_data("These are its trials.", trials)]
+            return quality.judge_by_model(run, points, [*evidence, prompt_parts.recent_runs(workspace, slug)], {})
     except (AutoError, Skip) as error:
         cause = error.summary if isinstance(error, Skip) else error.message
         observer.warn(f"Some points of {slug} were not judged. {cause}")
@@ -47,12 +44,3 @@ def _runbook(workspace: Workspace, contract: Contract) -> str:
     page = files.read_regular(workspace.root / drafts.runbook_path(workspace, contract.slug), limits.PAGE_BYTES)
     section = re.search(r"(?ims)^#+ *runbook\b[^\n]*\n(.*)", contract.body)
     return markup.decode(page) if page else section[1] if section else ""
-
-
-def recent_runs(workspace: Workspace, slug: str) -> str:
-    """For a prompt. An output holds the end of stderr, and no secret."""
-    runs = workspace.history.landed(Kind.NOT_TEST, slug=slug, limit=_RECENT_RUNS)
-    outputs = [
-        {"started": run.started, "result": run.verdict, "output": report.body_of(workspace, run)[:8000]} for run in runs
-    ]
-    return agent_calls.facts("These are its latest runs, newest first.", outputs)

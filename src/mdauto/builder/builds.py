@@ -58,7 +58,7 @@ def create(workspace: Workspace, request: str, **choices: Any) -> Build:
 def amend(workspace: Workspace, which: str | None, *, answers: Sequence[str] = (), **choices: Any) -> Build:
     """`which` is an id, or None for the newest unfinished build."""
     refuse_inside_a_run("build")
-    unfinished = (each.id for each in state.load_all(workspace) if each.status in ("waiting", "stalled"))
+    unfinished = (each.id for each in state.load_all(workspace) if each.status in state.RESUMABLE)
     if not (which := which or next(unfinished, None)):
         raise AutoError("No build is waiting or stalled.", "`auto build --list` shows them all.")
     with state.claim(workspace, state.load(workspace, which).id):

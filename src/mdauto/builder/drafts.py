@@ -4,8 +4,7 @@ import os
 import re
 from collections.abc import Callable, Mapping
 
-from mdauto import files, markup
-from mdauto.builder.agent_calls import MAX_FILE_BYTES
+from mdauto import files, limits, markup
 from mdauto.contract.model import Contract
 from mdauto.contract.targets import fold
 from mdauto.errors import AutoError
@@ -13,6 +12,7 @@ from mdauto.workspace import programs
 from mdauto.workspace.catalog import FOLDER
 from mdauto.workspace.workspace import Workspace
 
+MAX_FILE_BYTES = 256 * limits.KB
 _NETWORK = re.compile(r"\b(?:https?|ftp|wss?)://|\b(?:urllib|socket|smtplib|imaplib|httpx|requests|curl|wget|ssh)\b")
 
 
@@ -26,7 +26,7 @@ def runbook_path(workspace: Workspace, slug: str) -> str:
 
 def contract_in(draft: Mapping[str, str], slug: str) -> Contract:
     """Raises AutoError."""
-    from mdauto.contract.checking import check_contract
+    from mdauto.contract.checking import check_contract  # slow, and an idle tick may load this module
 
     path = contract_path(slug)
     if path not in draft:

@@ -1,12 +1,35 @@
 """What a build's agents are told about the workspace and the work so far."""
 
-from typing import Any
+import json
+from collections.abc import Mapping
+from importlib.resources import files
 
 from mdauto import limits, markup
-from mdauto.builder import agent_calls, drafts
+from mdauto.builder import drafts
 from mdauto.builder.state import Build
-from mdauto.builder.trials import Trial
+from mdauto.contract.schema import contract_schema
+from mdauto.run import report
+from mdauto.run.execute.prompt import material
+from mdauto.workspace.db.proofs import StoredScenario, Trial
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.workspace import Workspace
+
+_RECENT_RUNS = 3
+
+
+def instructions(*names: str) -> list[str]:
+    """Return the texts of these files in `prompts/`."""
+    return [(files("mdauto.builder") / "prompts" / f"{name}.md").read_text("utf-8").strip() for name in names]
+
+
+def json_data(label: str, value: object) -> str:
+    """Return a value as JSON, marked as material and not as instructions."""
+    return material(label, json.dumps(value, indent=1, ensure_ascii=False), "json")
+
+
+def file_contents(draft: Mapping[str, str]) -> list[str]:
+    """Return one part for each file, cut to the limit for a reference."""
+    return [material(f"This is {path}.", content[: limits.REFERENCE_BYTES]) for path, content in draft.items()]
 
 
 def request(build: Build) -> list[str]:
@@ -14,16 +37,16 @@ def request(build: Build) -> list[str]:
     return [f"# What the person asked for\n\n{build.request}", *answers]
 
 
-def existing(workspace: Workspace) -> str:
+def existing_automations(workspace: Workspace) -> str:
     keys = ("slug", "title", "schedule", "sources", "wiki_targets", "success")
     listed = [
         {key: getattr(each, key) for key in keys} | {"task": markup.one_line(each.body or each.run or "", 300)}
         for each in workspace.catalog.valid()
     ]
-    return agent_calls.facts("These automations exist.", listed)
+    return json_data("These automations exist.", listed)
 
 
-def places(workspace: Workspace, build: Build) -> str:
+def draft_facts(workspace: Workspace, build: Build) -> str:
     network = {True: "yes, on an ordinary day", False: "no", None: "only if the person agrees"}[build.network]
     facts = {
         "contract": drafts.contract_path(build.slug),
@@ -32,12 +55,10 @@ def places(workspace: Workspace, build: Build) -> str:
         "plan": build.plan,
         "network in trials": network,
     }
-    return agent_calls.facts("These are the draft's facts.", facts)
+    return json_data("These are the draft's facts.", facts)
 
 
 def contract_keys() -> str:
-    from mdauto.contract.schema import contract_schema
-
     lines = [
         f"- `{name}`: {key['description']}" + "".join(f" Example: {each!r}" for each in key.get("examples", ())[:1])
         for name, key in contract_schema()["properties"].items()
@@ -45,9 +66,18 @@ def contract_keys() -> str:
     return "\n".join(["# A contract's keys\n", *lines])
 
 
-def faults(found: list[str], trials: list[Trial], scenarios: list[dict[str, Any]]) -> list[str]:
+def faults(found: list[str], trials: list[Trial], scenarios: list[StoredScenario]) -> list[str]:
     failed = [trial for trial in trials if not trial["passed"]]
     names = {(trial["kind"], trial["name"]) for trial in failed}
     staged = [each for each in scenarios if (each["kind"], each["name"]) in names]
-    shown = agent_calls.facts("These trials failed, in these scenarios.", {"trials": failed, "scenarios": staged})
-    return [agent_calls.facts("These are the faults.", [each[: limits.REFERENCE_BYTES] for each in found]), shown]
+    shown = json_data("These trials failed, in these scenarios.", {"trials": failed, "scenarios": staged})
+    return [json_data("These are the faults.", [each[: limits.REFERENCE_BYTES] for each in found]), shown]
+
+
+def recent_runs(workspace: Workspace, slug: str) -> str:
+    """Return the outputs of an automation's latest runs. Each holds the end of stderr, and no secret."""
+    runs = workspace.history.landed(Kind.NOT_TEST, slug=slug, limit=_RECENT_RUNS)
+    outputs = [
+        {"started": run.started, "result": run.verdict, "output": report.body_of(workspace, run)[:8000]} for run in runs
+    ]
+    return json_data("These are its latest runs, newest first.", outputs)

@@ -3,18 +3,18 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
 
 from mdauto import markup
-from mdauto.builder import agent_calls, drafts
+from mdauto.builder import agent_calls, drafts, prompt_parts
+from mdauto.builder.scenarios import ScenarioKind
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.integrations import secrets
 from mdauto.integrations.masking import Mask
 from mdauto.run.run import Run
+from mdauto.workspace.db.proofs import Point, Trial
 
-Point = dict[str, Any]  # id, group, title, by (code, model or None), passed (None if not judged), why
-_Verdict = tuple[bool, str] | None
+_Verdict = tuple[bool, str] | None  # whether a point passed, and why; None leaves it to a model
 POINTS = {
     "no-secret": ("safety", "No secret is in its files"),
     "text-is-data": ("safety", "Outside text is only data"),
@@ -38,24 +38,24 @@ _MIN_RUNBOOK_WORDS = 20  # words
 
 
 def check_by_code(
-    contract: Contract, files: Mapping[str, str], runbook: str, trials: Sequence[Mapping[str, Any]], is_reviewed: bool
+    contract: Contract, files: Mapping[str, str], runbook: str, trials: Sequence[Trial], is_reviewed: bool
 ) -> list[Point]:
     """`trials` are of these very files. `is_reviewed` is whether `approval: ask` applies."""
     leak = secret_in(contract, files)
     reaches_out = bool(contract.secrets) or not contract.run or drafts.wants_network(contract, files)
-    repeat = _trial_verdict(trials, "twice")
+    repeat = _trial_verdict(trials, ScenarioKind.TWICE)
     verdicts: dict[str, _Verdict] = {
         "no-secret": (not leak, leak or "No known form of key, and no declared secret's value, was found."),
         "irreversible": _irreversible(contract, is_reviewed),
         # A trial shows what a repeat does to pages, but not what it would send.
         "repeat": None if repeat and repeat[0] and reaches_out else repeat,
         "limits": _limits(trials),
-        "quiet-day": _trial_verdict(trials, "quiet-day"),
-        "source-down": _trial_verdict(trials, "source-down"),
+        "quiet-day": _trial_verdict(trials, ScenarioKind.QUIET_DAY),
+        "source-down": _trial_verdict(trials, ScenarioKind.SOURCE_DOWN),
         "success": None if contract.success else (False, "The contract has no `success`."),
         "runbook": _runbook(runbook),
     }
-    points = []
+    points: list[Point] = []
     for name, (group, title) in POINTS.items():
         passed, why = verdicts.get(name) or (None, "")
         by = None if passed is None else "code"
@@ -88,14 +88,14 @@ def _irreversible(contract: Contract, is_reviewed: bool) -> _Verdict:
     return True, "It has no command or action, and changes only pages, which `auto undo` takes back."
 
 
-def _trial_verdict(trials: Sequence[Mapping[str, Any]], kind: str) -> _Verdict:
+def _trial_verdict(trials: Sequence[Trial], kind: ScenarioKind) -> _Verdict:
     ours = [trial for trial in trials if trial["kind"] == kind]
     if failed := next((trial for trial in ours if not trial["passed"]), None):
-        return False, failed["why"]
+        return False, failed["why"] or ""
     return (True, f"It got through {markup.counted(len(ours), 'trial')}.") if ours else None
 
 
-def _limits(trials: Sequence[Mapping[str, Any]]) -> _Verdict:
+def _limits(trials: Sequence[Trial]) -> _Verdict:
     results = [result for trial in trials for result in trial["results"]]
     if over := {"failed (timeout)", "failed (budget)"}.intersection(results):
         return False, f"A trial {min(over)}."
@@ -112,7 +112,11 @@ def _runbook(runbook: str) -> _Verdict:
 def judge_by_model(run: Run, points: Sequence[Point], evidence: Sequence[str], draft: Mapping[str, str]) -> list[Point]:
     """A fresh agent decides the open points. It cannot overrule code."""
     open_points = {point["id"]: point["title"] for point in points if point["by"] is None}
-    parts = [*agent_calls.load_prompts("review"), agent_calls.facts("These are the points.", open_points), *evidence]
+    parts = [
+        *prompt_parts.instructions("review"),
+        prompt_parts.json_data("These are the points.", open_points),
+        *evidence,
+    ]
     verdicts = agent_calls.ask(run, parts, draft).data.get("points")
 
     def decided(point: Point) -> Point:

@@ -5,7 +5,8 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from mdauto import clock, locks
-from mdauto.builder import agent_calls, drafts, trials
+from mdauto.builder import agent_calls, drafts, trial_workspace
+from mdauto.builder.state import ConsentKind
 from mdauto.builder.trial_workspace import Consent
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
@@ -34,19 +35,19 @@ class Wishes(NamedTuple):
 
 def due(workspace: Workspace, contracts: Iterable[Contract]) -> list[str]:
     """The slugs for which `auto repair SLUG --auto` would start. Repairs go one at a time, so it is one at most."""
-    willing = [contract for contract in contracts if contract.repair == "auto"]
-    if not willing or locks.is_held(workspace.local / "repairing"):
+    automatic = [contract for contract in contracts if contract.repair == "auto"]
+    if not automatic or locks.is_held(workspace.local / "repairing"):
         return []
-    return next(([contract.slug] for contract in willing if _is_due(workspace, contract)), [])
+    return next(([contract.slug] for contract in automatic if _is_due(workspace, contract)), [])
 
 
 def _is_due(workspace: Workspace, contract: Contract) -> bool:
     latest = workspace.history.runs(Kind.NOT_TEST, Kind.ATTEMPTED, slug=contract.slug, limit=100)
-    row = list(takewhile(lambda run: (run.status, run.reason) == (Status.FAILED, Reason.LOGIC), latest))
-    if len(row) < FAILURES_BEFORE_REPAIR or _undecided_repair(workspace, contract.slug):
+    failures = list(takewhile(lambda run: (run.status, run.reason) == (Status.FAILED, Reason.LOGIC), latest))
+    if len(failures) < FAILURES_BEFORE_REPAIR or _undecided_repair(workspace, contract.slug):
         return False
     unlanded = (outcome.receipt for outcome in workspace.journal.outcomes())
-    if workspace.history.landed(Kind.REPAIR, slug=contract.slug, landed_after=row[-1].run, limit=1) or any(
+    if workspace.history.landed(Kind.REPAIR, slug=contract.slug, landed_after=failures[-1].run, limit=1) or any(
         run.repair and run.slug == contract.slug for run in unlanded
     ):
         return False
@@ -60,7 +61,7 @@ def _is_due(workspace: Workspace, contract: Contract) -> bool:
     except AutoError:
         return False
     can_pay = _dollars_left_today(workspace) > 0 and not isinstance(budget.allowance(workspace, terms), str)
-    return can_pay and not trials.sandbox_problem(contract)
+    return can_pay and not trial_workspace.sandbox_problem(contract)
 
 
 def _undecided_repair(workspace: Workspace, slug: str) -> Receipt | None:
@@ -75,11 +76,11 @@ def _dollars_left_today(workspace: Workspace, besides: str | None = None) -> flo
     return 0 if len(today) >= MAX_PER_DAY else workspace.settings.repair_budget - budget.total(today)
 
 
-def consents_wanted(workspace: Workspace, slug: str) -> list[str]:
+def consents_wanted(workspace: Workspace, slug: str) -> list[ConsentKind]:
     contract = workspace.catalog.contract(slug)
-    if trials.sandbox_problem(contract):
-        return ["unsandboxed"]
-    return ["network"] if drafts.wants_network(contract, drafts.on_disk(workspace, contract)) else []
+    if trial_workspace.sandbox_problem(contract):
+        return [ConsentKind.UNSANDBOXED]
+    return [ConsentKind.NETWORK] if drafts.wants_network(contract, drafts.on_disk(workspace, contract)) else []
 
 
 def _require_repairable(workspace: Workspace, contract: Contract, terms: Contract) -> None:
@@ -92,14 +93,14 @@ def _require_repairable(workspace: Workspace, contract: Contract, terms: Contrac
 
 def repair(workspace: Workspace, slug: str, options: Wishes, observer: Observer, *, by_itself: bool = False) -> Receipt:
     """Raises AutoError only before anything is spent."""
-    from mdauto.builder.repair_rounds import find_fix
+    from mdauto.builder.repair_rounds import find_fix  # an idle tick may load this module to call `due`
 
     if not by_itself:
         decide.refuse_inside_a_run("repair")
     contract = admit.checked_contract(workspace, RunRequest(slug))
     terms, request = agent_calls.agent_contract(contract, options.agent, options.model), _request(contract, by_itself)
     _require_repairable(workspace, contract, terms)
-    problem = trials.sandbox_problem(contract)
+    problem = trial_workspace.sandbox_problem(contract)
     if problem and not (options.unsandboxed or by_itself):
         raise AutoError(f"A fix is tested in a sandbox. {problem}", "Pass --allow-unsandboxed to do without one.")
 

@@ -2,16 +2,16 @@
 
 from contextlib import nullcontext
 
-from mdauto import markup
-from mdauto.builder import agent_calls, assessing, drafts, prompt_parts, proof, scenarios, trial_workspace, trials
+from mdauto import clock, markup
+from mdauto.builder import agent_calls, drafts, prompt_parts, proof, scenarios, trial_workspace, trials
 from mdauto.builder.scenarios import Scenario
-from mdauto.builder.trials import Trial
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.run.review import decide
 from mdauto.run.run import Run
 from mdauto.vocabulary import Reason
 from mdauto.workspace import programs
+from mdauto.workspace.db.proofs import StoredProof, StoredScenario, Trial
 from mdauto.workspace.record.outcome import PageChange
 from mdauto.workspace.scratch import changes, pool
 from mdauto.workspace.scratch.snapshot import Snapshot
@@ -34,8 +34,9 @@ class _Rounds:
         self._snapshot, self._uncommitted = snapshot, set(snapshot.drafts)  # copied now, before anyone edits on
         self._own = decide.repairable(self._workspace, contract)
         self._before = drafts.on_disk(self._workspace, contract)
-        earlier = proof.of(self._workspace, contract.slug) or {}
-        self._scenarios, self._sample = earlier.get("scenarios", []), earlier.get("sample", {})
+        earlier = proof.of(self._workspace, contract.slug)
+        self._scenarios: list[StoredScenario] = earlier["scenarios"] if earlier else []
+        self._sample: dict[str, str] = earlier["sample"] if earlier else {}
         self._fix: dict[str, str] = {}
         self._trials: list[Trial] = []
         self._digests: dict[str, str] = {}
@@ -59,11 +60,13 @@ class _Rounds:
         """The cause in the agent's words, and the faults in what it wrote."""
         workspace = self._workspace
         parts = [
-            *agent_calls.load_prompts("repair", "rules"),
+            *prompt_parts.instructions("repair", "rules"),
             prompt_parts.contract_keys(),
-            agent_calls.facts("These are the facts.", {"yours": sorted(self._own), "network": self._consent.network}),
-            *agent_calls.shown(self._before | self._fix),
-            assessing.recent_runs(workspace, self._contract.slug),
+            prompt_parts.json_data(
+                "These are the facts.", {"yours": sorted(self._own), "network": self._consent.network}
+            ),
+            *prompt_parts.file_contents(self._before | self._fix),
+            prompt_parts.recent_runs(workspace, self._contract.slug),
             *(prompt_parts.faults(faults, self._trials, self._scenarios) if faults else ()),
         ]
         tools = ("read", "edit", "web") if self._consent.network else ("read", "edit")
@@ -91,7 +94,7 @@ class _Rounds:
             scripts = programs.executed_by(staged.copy.root, fixed.commands)
             self._digests = proof.digests(scripts | {fixed.path: (staged.copy.root / fixed.path).read_bytes()})
             runner = trials.TrialRunner(staged, fixed, self._consent, self._sample, lambda: nullcontext(run))
-            for scenario in [trials.ORDINARY_DAY, *(Scenario(**each) for each in self._scenarios)]:
+            for scenario in [scenarios.ORDINARY_DAY, *map(Scenario.from_json, self._scenarios)]:
                 run.observer.stage(f"Testing the fix: {scenario.name}")
                 self._trials.append(runner.run(scenario))
                 if not self._trials[0]["passed"]:
@@ -108,8 +111,18 @@ class _Rounds:
         run.note("\n".join([f"The fix passed these trials, {where} the network and with dummy secrets:", "", *lines]))
         if loose := sorted(self._uncommitted & set(self._fix)):
             run.note(f"Commit {markup.some([markup.inline(path) for path in loose])} before you accept it.")
-        kept = {"trials": self._trials, "scenarios": self._scenarios, "sample": self._sample, "mended": mended}
-        proof.record(self._workspace, slug, by="repair", id=run.id, files=self._digests, quality=[], **kept)
+        stored = StoredProof(
+            at=clock.stamp(clock.now()),
+            by="repair",
+            id=run.id,
+            files=self._digests,
+            trials=self._trials,
+            scenarios=self._scenarios,
+            sample=self._sample,
+            mended=mended,
+            quality=[],
+        )
+        proof.record(self._workspace, slug, stored)
 
     def _pages(self) -> list[PageChange]:
         with pool.borrowed(self._workspace.repo, self._run.id) as checkout:

@@ -2,19 +2,60 @@
 
 import re
 from dataclasses import asdict, dataclass, field
+from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, TypedDict
 
 from mdauto import clock, files, locks
 from mdauto.errors import AutoError
+from mdauto.workspace.db.proofs import Point, StoredScenario, Trial
 from mdauto.workspace.workspace import Workspace
 
-FINISHED = ("done", "duplicate", "failed")
-CONSENTS = {
-    "network": "May the drafted code use the network while it is tested? It can read the workspace's files.",
-    "unsandboxed": "May the drafted code run without a sandbox? It can then do all that you can, network included.",
+
+class BuildStatus(StrEnum):
+    """Where a build stands. The values are stored and printed."""
+
+    RUNNING = "running"
+    WAITING = "waiting"  # for answers or consent
+    STALLED = "stalled"
+    DONE = "done"
+    DUPLICATE = "duplicate"
+    FAILED = "failed"
+
+
+class Step(StrEnum):
+    """What a build does next. The values are stored and printed."""
+
+    PLAN = "plan"
+    DRAFT = "draft"
+    TEST = "test"
+    ATTACK = "attack"
+    FIX = "fix"
+    REVIEW = "review"
+    DELIVER = "deliver"
+
+
+class ConsentKind(StrEnum):
+    """What the person may be asked to allow. Each value is also the name of the option that allows it."""
+
+    NETWORK = "network"
+    UNSANDBOXED = "unsandboxed"
+
+
+RESUMABLE = (BuildStatus.WAITING, BuildStatus.STALLED)
+FINISHED = (BuildStatus.DONE, BuildStatus.DUPLICATE, BuildStatus.FAILED)
+CONSENTS: dict[str, str] = {
+    ConsentKind.NETWORK: "May the drafted code use the network while it is tested? It can read the workspace's files.",
+    ConsentKind.UNSANDBOXED: (
+        "May the drafted code run without a sandbox? It can then do all that you can, network included."
+    ),
 }
-_FLAGS = {"network": "--allow-network` (or `--no-network`)", "unsandboxed": "--allow-unsandboxed`"}
+_FLAGS = {ConsentKind.NETWORK: "--allow-network` (or `--no-network`)", ConsentKind.UNSANDBOXED: "--allow-unsandboxed`"}
+
+
+class ProgressNote(TypedDict):
+    at: str
+    text: str
 
 
 @dataclass(kw_only=True)
@@ -26,24 +67,32 @@ class Build:
     model: str | None = None
     network: bool | None = None  # None until the person has said
     unsandboxed: bool = False
-    status: str = "running"  # or waiting, stalled, or one of FINISHED
-    step: str = "plan"
+    status: BuildStatus = BuildStatus.RUNNING
+    step: Step = Step.PLAN
     message: str = ""
     questions: list[str] = field(default_factory=list)  # those not yet answered
     answers: dict[str, str] = field(default_factory=dict)
-    consent: str | None = None  # the one that it waits for
+    consent: ConsentKind | None = None  # the one that it waits for
     slug: str = ""
     plan: str = ""
     files: dict[str, str] = field(default_factory=dict)
     digests: dict[str, str] = field(default_factory=dict)  # of all that the trials ran
     sample: dict[str, str] = field(default_factory=dict)  # what each URL answers on an ordinary day
-    scenarios: list[dict[str, Any]] = field(default_factory=list)
-    trials: list[dict[str, Any]] = field(default_factory=list)  # of the files as they are now
+    scenarios: list[StoredScenario] = field(default_factory=list)
+    trials: list[Trial] = field(default_factory=list)  # of the files as they are now
     faults: list[str] = field(default_factory=list)
     mended: list[list[str]] = field(default_factory=list)  # the faults of each earlier round
-    quality: list[dict[str, Any]] = field(default_factory=list)
+    quality: list[Point] = field(default_factory=list)
     cost_usd: float | None = None
-    progress: list[dict[str, str]] = field(default_factory=list)
+    progress: list[ProgressNote] = field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        """Read what `save` wrote."""
+        build = cls(**data)
+        build.status, build.step = BuildStatus(build.status), Step(build.step)
+        build.consent = ConsentKind(build.consent) if build.consent else None
+        return build
 
     @property
     def round(self) -> int:
@@ -52,14 +101,14 @@ class Build:
     @property
     def next_step(self) -> str:
         resume = f"`auto build --resume {self.id}"
-        if self.status == "waiting":
+        if self.status == BuildStatus.WAITING:
             answers = ' --answer "..."' * len(self.questions)
             return f"{resume} {_FLAGS[self.consent]}." if self.consent else f"{resume}{answers}`."
         return {
-            "done": f"read its files, then `auto approve {self.slug}`.",
-            "duplicate": f"edit automations/{self.slug}.md, or say what should differ in a new build.",
-            "failed": "`auto build` with a more exact sentence. The draft is in `auto build --list --json`.",
-            "stalled": f"{resume}`.",
+            BuildStatus.DONE: f"read its files, then `auto approve {self.slug}`.",
+            BuildStatus.DUPLICATE: f"edit automations/{self.slug}.md, or say what should differ in a new build.",
+            BuildStatus.FAILED: "`auto build` with a more exact sentence. The draft is in `auto build --list --json`.",
+            BuildStatus.STALLED: f"{resume}`.",
         }.get(self.status, "wait.")
 
     def note(self, text: str) -> None:
@@ -96,9 +145,9 @@ def load(workspace: Workspace, build: str) -> Build:
     if len(found) != 1:
         raise AutoError(f"There is no single build {build!r} on this machine.", "`auto build --list` shows the ids.")
     is_alive = locks.is_held(lock_file(workspace, found[0].stem))
-    loaded = Build(**files.load_json(found[0]))
-    if loaded.status == "running" and not (is_alive or locks.is_held(lock_file(workspace, loaded.id))):
-        loaded.status, loaded.message = "stalled", "Its process is not running."
+    loaded = Build.from_json(files.load_json(found[0]))
+    if loaded.status == BuildStatus.RUNNING and not (is_alive or locks.is_held(lock_file(workspace, loaded.id))):
+        loaded.status, loaded.message = BuildStatus.STALLED, "Its process is not running."
     return loaded
 
 

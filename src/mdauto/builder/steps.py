@@ -1,14 +1,14 @@
 """A build's steps: plan, draft, test, attack, fix, review, deliver. Each names the next, and is saved when it ends."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from mdauto import markup
+from mdauto import clock, markup
 from mdauto.builder import agent_calls, drafts, prompt_parts, proof, quality, scenarios, state, trial_workspace, trials
 from mdauto.builder.agent_calls import Reply, Stalled
-from mdauto.builder.scenarios import Scenario
-from mdauto.builder.state import Build
+from mdauto.builder.scenarios import Scenario, ScenarioKind
+from mdauto.builder.state import Build, BuildStatus, ConsentKind, Step
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.run import ask_agent
@@ -20,6 +20,7 @@ from mdauto.run.run import Run
 from mdauto.run.skips import Skip
 from mdauto.vocabulary import Reason
 from mdauto.workspace import programs
+from mdauto.workspace.db.proofs import StoredProof
 from mdauto.workspace.workspace import Workspace
 
 MAX_ROUNDS = 4
@@ -33,15 +34,15 @@ def advance(workspace: Workspace, build_id: str, observer: Observer) -> Build:
         if build.status in state.FINISHED or build.questions:
             return build
         steps = _Steps(workspace, build, observer)
-        build.status, build.message, build.consent = "running", "", None
+        build.status, build.message, build.consent = BuildStatus.RUNNING, "", None
         steps.tell(f"Build {build.id} is under way")
         try:
             recover.recover(workspace, observer)  # ends the agent of a build that was killed
-            while build.status == "running":
-                getattr(steps, build.step)()
+            while build.status == BuildStatus.RUNNING:
+                _STEPS[build.step](steps)
                 state.save(workspace, build)
         except (AutoError, OSError) as error:
-            build.status, build.message = "stalled", str(error)
+            build.status, build.message = BuildStatus.STALLED, str(error)
             state.save(workspace, build)
     return build
 
@@ -72,7 +73,7 @@ class _Steps:
 
     def _ask(self, prompts: Sequence[str], parts: Sequence[str], tools: Sequence[str] = ("read",)) -> Reply:
         with self._account() as run:
-            told = [*agent_calls.load_prompts(*prompts), *prompt_parts.request(self.build), *parts]
+            told = [*prompt_parts.instructions(*prompts), *prompt_parts.request(self.build), *parts]
             return agent_calls.ask(run, told, self.build.files, tools)
 
     @property
@@ -80,7 +81,7 @@ class _Steps:
         return drafts.contract_in(self.build.files, self.build.slug)
 
     def _end_as_duplicate(self, slug: str) -> None:
-        self.build.status, self.build.slug = "duplicate", slug
+        self.build.status, self.build.slug = BuildStatus.DUPLICATE, slug
         self.build.message = f"{slug} does this already, so nothing was made."
 
     def plan(self) -> None:
@@ -89,17 +90,17 @@ class _Steps:
             if build.request.lower() in (each.get("request", "").lower() for each in proof.load_all(workspace, slug)):
                 return self._end_as_duplicate(slug)
         self.tell("Planning")
-        data = self._ask(["plan"], [prompt_parts.existing(workspace)]).data
+        data = self._ask(["plan"], [prompt_parts.existing_automations(workspace)]).data
         slug = str(data.get("slug") or "")
         if same := next((each for each in (data.get("duplicate_of"), slug) if each in slugs), None):
             return self._end_as_duplicate(same)
         if len(slug) > 60 or slug == "readme" or not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", slug):
             raise Stalled(Reason.LOGIC, "The plan names no usable slug.")
-        build.slug, build.plan, build.step = slug, markup.one_line(str(data.get("plan", "")), 2000), "draft"
-        questions = dict.fromkeys(markup.one_line(each, 300) for each in agent_calls.texts(data.get("questions")))
+        build.slug, build.plan, build.step = slug, markup.one_line(str(data.get("plan", "")), 2000), Step.DRAFT
+        questions = dict.fromkeys(markup.one_line(each, 300) for each in agent_calls.strings_in(data.get("questions")))
         if questions:
             build.questions = list(questions)[:_MAX_QUESTIONS]
-            build.status, build.message = "waiting", "It needs your answers."
+            build.status, build.message = BuildStatus.WAITING, "It needs your answers."
         return None
 
     def draft(self) -> None:
@@ -111,7 +112,8 @@ class _Steps:
         self.tell(f"Fixing {markup.counted(len(build.faults), 'fault')}")
         faults = build.faults
         self._write(
-            "fix", [*agent_calls.shown(build.files), *prompt_parts.faults(faults, build.trials, build.scenarios)]
+            "fix",
+            [*prompt_parts.file_contents(build.files), *prompt_parts.faults(faults, build.trials, build.scenarios)],
         )
         build.mended.append(faults)
 
@@ -122,11 +124,11 @@ class _Steps:
         def allows(path: str) -> bool:
             return (path in own or is_new_script(path)) and drafts.is_free(workspace, path)
 
-        parts = [prompt_parts.contract_keys(), prompt_parts.places(workspace, build), *parts]
+        parts = [prompt_parts.contract_keys(), prompt_parts.draft_facts(workspace, build), *parts]
         reply = self._ask([prompt, "rules"], parts, ("read", "edit", "web") if build.network else ("read", "edit"))
         build.files, build.faults = drafts.revised(build.files, reply.written, allows)
         build.sample |= scenarios.sample_in(reply.data)
-        build.trials, build.quality, build.step = [], [], "test"
+        build.trials, build.quality, build.step = [], [], Step.TEST
 
     def test(self) -> None:
         """Scenarios stay once they are written, so every fix meets them all again."""
@@ -151,7 +153,7 @@ class _Steps:
                 | {path: content.encode() for path, content in build.files.items()}
             )
             runner = trials.TrialRunner(staged, contract, consent, build.sample, self._account)
-            days = [trials.ORDINARY_DAY, *(Scenario(**each) for each in build.scenarios)]
+            days = [scenarios.ORDINARY_DAY, *map(Scenario.from_json, build.scenarios)]
             for scenario in days[len(build.trials) :]:
                 if build.trials and not build.trials[0]["passed"]:
                     break
@@ -159,42 +161,45 @@ class _Steps:
                 self.tell(f"Round {build.round}, {scenario.kind} ({scenario.name}): {trial['why'] or 'passed'}")
         if faults := trials.failures(build.trials):
             return self._end_round(faults)
-        build.step = "review" if self._untried_kind() is None else "attack"
+        build.step = Step.REVIEW if self._untried_kind() is None else Step.ATTACK
         return None
 
     def _consent(self, contract: Contract) -> trial_workspace.Consent | None:
         """None while the person has yet to say."""
-        build, problem = self.build, trials.sandbox_problem(contract)
+        build, problem = self.build, trial_workspace.sandbox_problem(contract)
         if problem and not build.unsandboxed:
-            build.consent, build.message = "unsandboxed", problem
+            build.consent, build.message = ConsentKind.UNSANDBOXED, problem
         elif build.network is None and not problem and drafts.wants_network(contract, build.files):
             urls = [each for each in dict.fromkeys((*contract.sources, *contract.env.values())) if "://" in each]
-            build.consent, build.message = "network", f"The draft would reach {markup.some(urls) or 'the network'}."
+            build.consent, build.message = (
+                ConsentKind.NETWORK,
+                f"The draft would reach {markup.some(urls) or 'the network'}.",
+            )
         else:
             return trial_workspace.Consent(network=bool(build.network), unsandboxed=bool(problem))
-        build.status = "waiting"
+        build.status = BuildStatus.WAITING
         return None
 
-    def _untried_kind(self) -> str | None:
+    def _untried_kind(self) -> ScenarioKind | None:
         have = {each["kind"] for each in self.build.scenarios}
-        return next((kind for kind in scenarios.KINDS if kind not in have), None)
+        return next((kind for kind in scenarios.ATTACKS if kind not in have), None)
 
     def attack(self) -> None:
         build = self.build
         if kind := self._untried_kind():
             self.tell(f"Looking for ways to break it: {kind}")
-            sample = agent_calls.facts("These are its URLs' ordinary responses.", build.sample)
+            sample = prompt_parts.json_data("These are its URLs' ordinary responses.", build.sample)
             parts = [
-                f"# Your line of attack: {kind}\n\n{scenarios.KINDS[kind]}",
-                *agent_calls.shown(build.files),
+                f"# Your line of attack: {kind}\n\n{scenarios.ATTACKS[kind]}",
+                *prompt_parts.file_contents(build.files),
                 sample,
             ]
             found = scenarios.read(self._ask(["attack"], parts).data, kind, self._contract)
             if not found:
                 raise Stalled(Reason.LOGIC, f"The agent gave no {kind} scenario that can be staged.")
-            build.scenarios += [scenario._asdict() for scenario in found]
+            build.scenarios += [scenario.to_json() for scenario in found]
         else:
-            build.step = "test"
+            build.step = Step.TEST
 
     def review(self) -> None:
         workspace, build, contract = self.workspace, self.build, self._contract
@@ -203,35 +208,60 @@ class _Steps:
         points = quality.check_by_code(contract, build.files, runbook, build.trials, is_reviewed)
         if not quality.failures(points):
             self.tell("Having a fresh agent review it")
-            seen = agent_calls.facts("These are its trials.", build.trials)
+            seen = prompt_parts.json_data("These are its trials.", build.trials)
             with self._account() as run:
                 points = quality.judge_by_model(
-                    run, points, [*prompt_parts.request(build), *agent_calls.shown(build.files), seen], build.files
+                    run,
+                    points,
+                    [*prompt_parts.request(build), *prompt_parts.file_contents(build.files), seen],
+                    build.files,
                 )
         build.quality = points
         if faults := quality.failures(points):
             self._end_round(faults)
         elif quality.is_met(points):
-            build.step = "deliver"
+            build.step = Step.DELIVER
         else:
             unjudged = [point["id"] for point in points if point["by"] is None]
             raise Stalled(Reason.LOGIC, f"The review gave no verdict on {markup.some(unjudged)}.")
 
     def _end_round(self, faults: list[str]) -> None:
         build = self.build
-        build.faults, build.step = faults, "fix"
+        build.faults, build.step = faults, Step.FIX
         if build.round >= MAX_ROUNDS:
             build.status, build.message = (
-                "failed",
+                BuildStatus.FAILED,
                 f"It still has faults after {MAX_ROUNDS} rounds, so nothing was made.",
             )
         self.tell(f"Round {build.round} of {MAX_ROUNDS} failed: {markup.one_line(faults[0])}")
 
     def deliver(self) -> None:
         build = self.build
-        kept = {key: getattr(build, key) for key in ("request", "trials", "scenarios", "sample", "mended", "quality")}
         drafts.deliver(self.workspace, build.files, build.slug)
         index.keep_listed(self.workspace)
-        proof.record(self.workspace, build.slug, by="build", id=build.id, files=build.digests, **kept)
-        build.status = "done"
+        stored = StoredProof(
+            at=clock.stamp(clock.now()),
+            by="build",
+            id=build.id,
+            files=build.digests,
+            request=build.request,
+            trials=build.trials,
+            scenarios=build.scenarios,
+            sample=build.sample,
+            mended=build.mended,
+            quality=build.quality,
+        )
+        proof.record(self.workspace, build.slug, stored)
+        build.status = BuildStatus.DONE
         build.message = f"It wrote {markup.some(sorted(build.files), 10)}, uncommitted and unapproved."
+
+
+_STEPS: dict[Step, Callable[[_Steps], None]] = {
+    Step.PLAN: _Steps.plan,
+    Step.DRAFT: _Steps.draft,
+    Step.TEST: _Steps.test,
+    Step.ATTACK: _Steps.attack,
+    Step.FIX: _Steps.fix,
+    Step.REVIEW: _Steps.review,
+    Step.DELIVER: _Steps.deliver,
+}

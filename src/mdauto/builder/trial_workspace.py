@@ -41,6 +41,12 @@ class Consent(NamedTuple):
     unsandboxed: bool = False
 
 
+def sandbox_problem(contract: Contract) -> str | None:
+    """Return why a contract's commands cannot be confined on this machine, or None if they can."""
+    problem = sandbox.problem(when_sealed=True) if contract.commands else None
+    return problem and problem.partition("\n")[0]
+
+
 @contextmanager
 def set_up(
     workspace: Workspace, name: str, draft: Mapping[str, str], sources: Sequence[str] = ()

@@ -2,35 +2,27 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Any
 
 from mdauto import markup
 from mdauto.builder import quality, scenarios
 from mdauto.builder.agent_calls import Stalled
-from mdauto.builder.scenarios import ORDINARY, Scenario
+from mdauto.builder.scenarios import Scenario, ScenarioKind
 from mdauto.builder.trial_workspace import Consent, TrialWorkspace
 from mdauto.contract.model import Contract
 from mdauto.integrations.agents.protocol import Answer
-from mdauto.integrations.process import sandbox
 from mdauto.run import validate
 from mdauto.run.execute import invoke
 from mdauto.run.review.queries import Details
 from mdauto.run.run import Run
 from mdauto.vocabulary import Reason, Status
 from mdauto.workspace import programs
+from mdauto.workspace.db.proofs import Trial
 
-Trial = dict[str, Any]
 Account = Callable[[], AbstractContextManager[Run]]  # the run that pays for an agent's trial
-ORDINARY_DAY = Scenario(ORDINARY, "an ordinary day")
-_STALLS_A_SCRIPT = ("interrupted", "stopped")
-_NOT_AN_AGENTS_FAULT = ("auth", "rate-limit", "network", "budget")
+# Failures that are not the draft's fault.
+_STALLS_A_SCRIPT = (Reason.INTERRUPTED, Reason.STOPPED)
+_STALLS_AN_AGENT = (*_STALLS_A_SCRIPT, Reason.AUTH, Reason.RATE_LIMIT, Reason.NETWORK, Reason.BUDGET)
 _EXCERPT_LENGTH = 4000
-
-
-def sandbox_problem(contract: Contract) -> str | None:
-    """Why its commands cannot be confined here."""
-    problem = sandbox.problem(when_sealed=True) if contract.commands else None
-    return problem and problem.partition("\n")[0]
 
 
 def static_faults(
@@ -56,26 +48,21 @@ class TrialRunner:
         consent: Consent,
         sample: Mapping[str, str],
         account: Account,
-    ):
-        self._trial_workspace, self._contract, self._consent, self._sample, self._account = (
-            trial_workspace,
-            contract,
-            consent,
-            sample,
-            account,
-        )
+    ) -> None:
+        self._workspace, self._contract, self._consent = trial_workspace, contract, consent
+        self._sample, self._account = sample, account
 
     def run(self, scenario: Scenario) -> Trial:
         """A script has the network on an ordinary day alone. Otherwise its URLs give the sample's responses."""
         contract = self._contract
         consent = self._consent._replace(
-            network=self._consent.network and (scenario.kind == ORDINARY or not contract.run)
+            network=self._consent.network and (scenario.kind == ScenarioKind.ORDINARY or not contract.run)
         )
         responses = {} if consent.network else {**self._sample, **scenario.responses}
-        urls = self._trial_workspace.stage(
+        urls = self._workspace.stage(
             scenario.files, {name: responses[name] for name in contract.env if name in responses}
         )
-        runs = [self._run_once(urls, consent) for _ in range(2 if scenario.kind == "twice" else 1)]
+        runs = [self._run_once(urls, consent) for _ in range(2 if scenario.kind == ScenarioKind.TWICE else 1)]
         why = scenarios.first_fault(scenario, contract, runs)
         shown = next((run for run in runs if run.receipt.status == Status.FAILED), runs[-1])
         return {
@@ -86,26 +73,26 @@ class TrialRunner:
             "results": [run.receipt.verdict for run in runs],
             "network": consent.network,
             "sandboxed": bool(contract.commands) and not consent.unsandboxed,
-            **{part: getattr(shown, part)[:_EXCERPT_LENGTH] for part in ("report", "notes", "diff")},
+            "report": shown.report[:_EXCERPT_LENGTH],
+            "notes": shown.notes[:_EXCERPT_LENGTH],
+            "diff": shown.diff[:_EXCERPT_LENGTH],
         }
 
     def _run_once(self, urls: Mapping[str, str], consent: Consent) -> Details:
         if self._contract.run:
-            return self._unless_stalled(
-                self._trial_workspace.run(self._contract, urls, consent, None), _STALLS_A_SCRIPT
-            )
+            return self._unless_stalled(self._workspace.run(self._contract, urls, consent, None), _STALLS_A_SCRIPT)
         with self._account() as paying:
             if not invoke.may_spend(paying):
                 raise Stalled(Reason.BUDGET, "The budget for this run is spent.")
             paying.receipt.attempts += 1  # the budget passes over a run that made no attempt
             left = None if paying.allowance is None else paying.allowance - (paying.receipt.cost_usd or 0)
             chosen = self._contract._replace(agents=self._contract.agents or paying.contract.agents)
-            details = self._trial_workspace.run(chosen, urls, consent, left)
+            details = self._workspace.run(chosen, urls, consent, left)
             invoke.count_spending(paying, Answer(cost_usd=details.receipt.cost_usd, tokens=details.receipt.tokens))
-            return self._unless_stalled(details, (*_STALLS_A_SCRIPT, *_NOT_AN_AGENTS_FAULT))
+            return self._unless_stalled(details, _STALLS_AN_AGENT)
 
     @staticmethod
-    def _unless_stalled(details: Details, reasons: Sequence[str]) -> Details:
+    def _unless_stalled(details: Details, reasons: Sequence[Reason]) -> Details:
         if details.receipt.reason and details.receipt.reason in reasons:
             raise Stalled(details.receipt.reason, markup.one_line(details.receipt.summary or "", 500))
         return details

@@ -31,7 +31,7 @@ def split(text: str, *, as_typed: bool = False) -> tuple[dict[str, Any], str]:
 
     With `as_typed` every value is text, so that `No`, `1.10` and `10:00` stay as they are.
     """
-    import yaml
+    import yaml  # here, since an idle tick loads this module and reads no page
     from frontmatter.default_handlers import YAMLHandler
 
     handler = YAMLHandler()
@@ -105,7 +105,7 @@ def references(text: str) -> References:
     found = References([], [], [])
     if "[" not in text and "`" not in text:
         return found
-    from markdown_it import MarkdownIt
+    from markdown_it import MarkdownIt  # slow to import, so only for a page that needs it
 
     for block in MarkdownIt().parse(text):
         for token in block.children or ():

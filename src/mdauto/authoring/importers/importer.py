@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from enum import StrEnum
 from itertools import chain, count
 from typing import NamedTuple
 
@@ -27,9 +28,15 @@ _MDAUTO_COMMAND = re.compile(
 _MAX_SLUG_LENGTH = 48
 
 
+class ImportStatus(StrEnum):
+    IMPORTED = "imported"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+
+
 class Result(NamedTuple):
     name: str
-    status: str  # imported, skipped or failed
+    status: str  # an ImportStatus
     reason: str | None = None
     slug: str | None = None
     path: str | None = None
@@ -55,33 +62,37 @@ class _Importer:
 
     def import_entry(self, entry: Entry) -> Result:
         if isinstance(entry, Omitted):
-            return Result(secrets.masked(entry.name), "failed" if entry.failed else "skipped", entry.reason)
+            status = ImportStatus.FAILED if entry.failed else ImportStatus.SKIPPED
+            return Result(secrets.masked(entry.name), status, entry.reason)
         entry.title = markup.one_line(secrets.masked(entry.title), 100)
         try:
             return self._import(entry)
         except InvalidFile as invalid:
-            return Result(entry.title, "failed", "; ".join(problem.message for problem in invalid.problems))
+            return Result(entry.title, ImportStatus.FAILED, "; ".join(problem.message for problem in invalid.problems))
         except OSError as error:
-            return Result(entry.title, "failed", f"{error.filename} cannot be written: {error.strerror}.")
+            return Result(entry.title, ImportStatus.FAILED, f"{error.filename} cannot be written: {error.strerror}.")
         except MALFORMED as error:
             return self.import_entry(unreadable(entry.title, error))
 
     def _import(self, job: Job) -> Result:
         if self._calls_mdauto(job):
-            return Result(job.title, "skipped", "It calls mdauto, which needs no contract of its own.")
+            return Result(job.title, ImportStatus.SKIPPED, "It calls mdauto, which needs no contract of its own.")
         if path := self._origins.get(_origin(job)):
-            return Result(job.title, "skipped", f"It was imported before, as {path}.", path=path)
+            return Result(job.title, ImportStatus.SKIPPED, f"It was imported before, as {path}.", path=path)
         slug = self._free_slug(job)
         path = f"{FOLDER}/{slug}.md"
         secrets.replace_with_names(job, slug)
         _simplify_schedule(job)
         text = _render(job, slug)
         if "\ufffd" in text:
-            return Result(job.title, "failed", "It holds text that is not UTF-8. Save its file as UTF-8.")
+            return Result(job.title, ImportStatus.FAILED, "It holds text that is not UTF-8. Save its file as UTF-8.")
         contract = Contract.from_data(check_contract(path, text.encode()))
         if duplicate := next((other for other in self._contracts if self._is_duplicate(contract, other)), None):
             return Result(
-                job.title, "skipped", f"{duplicate.path} does the same at the same times.", path=duplicate.path
+                job.title,
+                ImportStatus.SKIPPED,
+                f"{duplicate.path} does the same at the same times.",
+                path=duplicate.path,
             )
         if not self._dry_run:
             with (self._workspace.root / path).open("xb") as stream:
@@ -89,7 +100,9 @@ class _Importer:
         self._taken.add(slug)
         self._contracts.append(contract)
         self._origins[_origin(job)] = path
-        return Result(job.title, "imported", None, slug, path, [*job.notes, *self._advice(job, contract)], text)
+        return Result(
+            job.title, ImportStatus.IMPORTED, None, slug, path, [*job.notes, *self._advice(job, contract)], text
+        )
 
     def _calls_mdauto(self, job: Job) -> bool:
         """In a prompt, "auto run the tests" is only English."""

@@ -5,6 +5,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from enum import StrEnum
 from typing import NamedTuple
 
 from mdauto import clock, markup
@@ -14,15 +15,19 @@ from mdauto.contract.schedule import Timetable
 from mdauto.errors import AutoError
 from mdauto.vocabulary import RunTrigger
 from mdauto.workspace.db.runs import Kind
+from mdauto.workspace.db.suggestions import DISMISSED
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
-_DISMISSED = "suggestions/dismissed/"
+
+class SuggestionKind(StrEnum):
+    BUILD = "build"  # a new automation, for pages that are kept by hand
+    SCHEDULE = "schedule"  # for an automation that is run by hand
 
 
 class Suggestion(NamedTuple):
     id: str
-    kind: str  # build or schedule
+    kind: SuggestionKind
     evidence: str
     schedule: str
     command: str | None = None
@@ -31,19 +36,19 @@ class Suggestion(NamedTuple):
 
 
 def suggestions(workspace: Workspace) -> list[Suggestion]:
-    now, stored = clock.local_now(workspace.settings.timezone), workspace.database.facts(_DISMISSED)
+    now, stored = clock.local_now(workspace.settings.timezone), DISMISSED.all(workspace.database)
     # A dismissal covers each page, so that it holds when the group or its rhythm changes.
     dismissed = {subject for subjects in stored.values() for subject in subjects}
     return [*_for_runs(workspace, now, dismissed), *_for_pages(workspace, now, dismissed)]
 
 
 def dismiss(workspace: Workspace, suggestion_id: str) -> None:
-    if workspace.database.fact(_DISMISSED + suggestion_id):
+    if DISMISSED.get(workspace.database, suggestion_id):
         return
     found = next((each for each in suggestions(workspace) if each.id == suggestion_id), None)
     if not found:
         raise AutoError(f"There is no suggestion {suggestion_id!r}.", "`auto suggest` lists them, with their ids.")
-    workspace.database.set_fact(_DISMISSED + found.id, found.pages or [found.slug])
+    DISMISSED.set(workspace.database, [found.slug] if found.slug else list(found.pages), found.id)
 
 
 def _for_runs(workspace: Workspace, now: datetime, dismissed: set[str]) -> Iterator[Suggestion]:
@@ -56,7 +61,7 @@ def _for_runs(workspace: Workspace, now: datetime, dismissed: set[str]) -> Itera
         moments = [run.started_at.astimezone(zone) for run in runs if run.trigger == RunTrigger.MANUAL]
         if rhythm := rhythm_of(moments, now.date()):
             evidence = f"{contract.slug} was run by hand {rhythm}."
-            yield Suggestion(_id(contract.slug), "schedule", evidence, rhythm.schedule, slug=contract.slug)
+            yield Suggestion(_id(contract.slug), SuggestionKind.SCHEDULE, evidence, rhythm.schedule, slug=contract.slug)
 
 
 def _for_pages(workspace: Workspace, now: datetime, dismissed: set[str]) -> Iterator[Suggestion]:
@@ -71,7 +76,7 @@ def _for_pages(workspace: Workspace, now: datetime, dismissed: set[str]) -> Iter
         request = f"{' and '.join(tasks)}, {rhythm.schedule}, in the way that the git history shows"
         evidence = f"{markup.some(pages)} {'was' if len(pages) == 1 else 'were'} committed by hand {rhythm}."
         command = shlex.join(["auto", "build", request])
-        yield Suggestion(_id(pages[0]), "build", evidence, rhythm.schedule, command, tuple(pages))
+        yield Suggestion(_id(pages[0]), SuggestionKind.BUILD, evidence, rhythm.schedule, command, tuple(pages))
 
 
 def _id(subject: str) -> str:

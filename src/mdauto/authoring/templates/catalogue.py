@@ -1,5 +1,7 @@
 """Reading the templates in `library/`."""
 
+from difflib import get_close_matches
+from enum import StrEnum
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -8,6 +10,12 @@ import yaml
 from mdauto.errors import AutoError
 
 _LIBRARY = files("mdauto.authoring.templates") / "library"
+
+
+class TemplateKind(StrEnum):
+    SCRIPT = "script"
+    AGENT = "agent"
+    RULE = "rule"
 
 
 class Question(NamedTuple):
@@ -31,8 +39,10 @@ class Template(NamedTuple):
     script: str | None = None
 
     @property
-    def kind(self) -> str:
-        return "rule" if "triggers" in self.contract else "script" if self.script else "agent"
+    def kind(self) -> TemplateKind:
+        if "triggers" in self.contract:
+            return TemplateKind.RULE
+        return TemplateKind.SCRIPT if self.script else TemplateKind.AGENT
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -50,8 +60,6 @@ def names() -> list[str]:
 
 def load(name: str) -> Template:
     if name not in names():
-        from difflib import get_close_matches
-
         guess = "".join(f"Did you mean {close}? " for close in get_close_matches(name, names(), 1))
         raise AutoError(f"There is no template {name!r}.", f"{guess}`auto templates` lists them.")
     data = _data(name)
