@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mdauto import files
-from mdauto.contract.model import Budget, Contract
+from mdauto.contract.model import Contract, Promote
 from mdauto.contract.settings import AgentSettings, Settings
 from mdauto.errors import AutoError
 from mdauto.integrations.process import sandbox, supervise
@@ -30,6 +30,12 @@ from mdauto.workspace.scratch.sources import bring_in
 from mdauto.workspace.workspace import Workspace
 
 _MAX_SCRIPT_SECONDS = 300.0
+# The keys that reach a trial as they were drafted. A new key reaches none until it is added here.
+KEPT_KEYS = (
+    *("path", "digest", "slug", "title", "timezone", "body", "agents", "model", "run", "when", "generates"),
+    *("wiki_targets", "output_schema", "render"),
+    "secrets",  # only their names: the values are dummies
+)
 _GIT = ("user.name=auto", "user.email=auto@localhost", "commit.gpgSign=false", "gc.auto=0", "maintenance.auto=false")
 _PRIVATE_FOLDERS = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR")
 
@@ -159,24 +165,19 @@ class TrialWorkspace:
 
 
 def trial_contract(contract: Contract, consent: Consent) -> Contract:
-    """Without all that reaches beyond the copy, and all that would keep its pages from landing there."""
-    harmless = ("read", "edit", "web") if consent.network else ("read", "edit")
-    return contract._replace(
-        env={},
-        tools=tuple(tool for tool in contract.tools if tool in harmless),
-        repos=(),
-        actions=(),
-        match=None,
-        notify=(),
-        resume=False,
-        sandbox=False,
+    """Return the contract that a trial runs: the kept keys, a few more in a limited form, and defaults for the rest.
+
+    Nobody has read the draft yet, so nothing in it may reach beyond the copy, or keep its pages from landing there.
+    """
+    tools, promote = ("read", "edit", "web") if consent.network else ("read", "edit"), contract.promote
+    return Contract(
+        **{key: getattr(contract, key) for key in KEPT_KEYS},
         retries=0,
-        budget=Budget(),
-        approval="auto",
+        tools=tuple(tool for tool in contract.tools if tool in tools),
         output_format="markdown" if contract.output_format == "diff" else contract.output_format,
-        promote=contract.promote._replace(judge=None),
+        promote=Promote(check=promote.check, max_shrink=promote.max_shrink, max_pages=promote.max_pages),
         timeout=min(contract.timeout, _MAX_SCRIPT_SECONDS) if contract.run else contract.timeout,
-        # The runner itself would read these, and it is in no sandbox.
+        # The runner itself would read those outside the workspace, and it is in no sandbox.
         sources=tuple(source for source in contract.sources if not source.startswith(("/", "~", "../"))),
     )
 
