@@ -1,17 +1,60 @@
-"""All that a scheduler's minute brings: the runs that are due, the notices, and the signs of life."""
+"""The tick that a scheduler calls every minute: it syncs, starts due runs, drains events, repairs and notifies.
+
+An idle tick reads the contracts and a few rows. Whatever else a busy one needs is imported where it is needed.
+"""
 
 import subprocess
 
-from mdauto import health
+from mdauto import clock, health
+from mdauto.contract.model import Contract
+from mdauto.errors import InvalidFile
 from mdauto.events import pending
 from mdauto.run import subcommand
 from mdauto.run.request import Observer, RunRequest
-from mdauto.scheduling import heartbeat
-from mdauto.scheduling.tick import Tick
+from mdauto.scheduling import heartbeat, slot_cache
 from mdauto.vocabulary import RunTrigger
-from mdauto.workspace.db import runs
+from mdauto.workspace.db import follow_ups, runs
+from mdauto.workspace.db.scheduling import has_run_held_by_conflict
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
+
+
+class Agenda:
+    """The contracts as one tick has read them, and those among them whose newest slot may need a run."""
+
+    def __init__(self, workspace: Workspace, observer: Observer) -> None:
+        self._workspace, self._observer = workspace, observer
+        found = workspace.catalog.all().values()
+        self.invalid = [contract for contract in found if isinstance(contract, InvalidFile)]
+        self.contracts = [contract for contract in found if isinstance(contract, Contract)]
+        self.unsettled = slot_cache.unsettled(workspace, filter(workspace.may_run, self.contracts), clock.now())
+
+    @property
+    def notifies(self) -> bool:
+        """Whether anybody has asked to be notified. `Workspace.has_audience` would read the contracts again."""
+        return bool(self._workspace.settings.notify) or any(contract.notify for contract in self.contracts)
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether there is no slot to check, nothing to recover, no conflict to try again and no follow-up."""
+        database = self._workspace.database
+        return not (
+            self.unsettled
+            or self._may_need_recovery()
+            or has_run_held_by_conflict(database)
+            or follow_ups.has_work_for_a_tick(database)
+        )
+
+    def decide_and_record(self) -> tuple[list[RunRequest], list[Receipt]]:
+        """Return the runs that should start now, and the skips that were newly recorded. It starts none."""
+        from mdauto.scheduling import unattended
+
+        return unattended.decide_and_record_all(self._workspace, self.unsettled, self._observer)
+
+    def _may_need_recovery(self) -> bool:
+        journal, repo = self._workspace.journal, self._workspace.repo
+        files = (repo.local / "landing" / "flight.json", repo.git_dir / "index.lock")
+        return any(not journal.is_claimed(run) for run in journal.ids()) or any(file.exists() for file in files)
 
 
 def tick(
@@ -23,50 +66,48 @@ def tick(
     detach: bool = False,
     in_background: bool = False,
 ) -> list[Receipt]:
+    """Do one tick, and return the runs that it landed, ran or newly skipped.
+
+    `via` names the scheduler that calls. With `detach`, any work goes to a second tick, which runs `in_background`.
+    """
     if via:
         heartbeat.mark(workspace, via)
-    syncs = workspace.settings.sync is not None
-    if syncs and not detach:
+    if not detach:
         _sync(workspace, observer)
-    work = Tick(workspace, observer)
-    rules = pending.rules_among(work.contracts)
+    agenda = Agenda(workspace, observer)
+    rules = pending.rules_among(agenda.contracts)
     pending.collect(workspace, rules)
     has_events = pending.listens(rules) or pending.has_work(workspace)
-    if detach and (syncs or has_events or not work.is_idle or _repairs_due(workspace, work)):
-        from mdauto.scheduling import children
-
-        # A caller that reads our output would wait for the runs, so only a wrapper's log is handed on.
+    syncs = workspace.settings.sync is not None
+    if detach and (syncs or has_events or not agenda.is_idle or _repairs_due(workspace, agenda)):
+        # A caller that reads our output would wait for the runs, so only a scheduler's log is handed on.
         streams = None if via or is_logged else subprocess.DEVNULL
         subcommand.start(
             workspace.root, ["tick", "--in-background"], start_new_session=True, stdout=streams, stderr=streams
         )
         return []
-    for invalid in work.invalid if not (via or in_background) else ():
+    for invalid in agenda.invalid if not (via or in_background) else ():
         observer.warn(str(invalid))
     if workspace.settings.ping:
-        workspace.state()  # no ping from a workspace in which nothing can run
+        workspace.check_state()  # no ping from a workspace in which nothing can run
         heartbeat.ping(workspace.settings.ping, observer)
     receipts = None
     try:
-        if has_events or (rules and not work.is_idle):
-            receipts = _with_events(workspace, work, observer, in_background)
+        if has_events or (rules and not agenda.is_idle):
+            receipts = _run_slots_and_events(workspace, agenda, observer, in_background)
         else:
-            receipts = work.execute(in_background=in_background)
-        if repairs := _repairs_due(workspace, work):
-            from mdauto.scheduling import children
-
-            commands = [["repair", slug, "--auto"] for slug in repairs]
-            receipts += children.side_by_side(workspace, commands, in_background=in_background)
+            receipts = _run_slots(workspace, agenda, observer, in_background)
+        receipts += _run_repairs(workspace, agenda, in_background)
     finally:  # a tick that fails is the most important thing to hear of
-        if work.notifies:
+        if agenda.notifies:
             health.send_notifications(workspace, observer, only_if_due=receipts == [])
     return receipts
 
 
 def due(workspace: Workspace, observer: Observer) -> list[RunRequest]:
-    """What a tick would start on this machine, for an engine that starts each run itself."""
+    """Sync, record the skipped slots, and return the runs that a tick would start on this machine."""
     _sync(workspace, observer)
-    return Tick(workspace, observer).due()[0]
+    return Agenda(workspace, observer).decide_and_record()[0]
 
 
 def _sync(workspace: Workspace, observer: Observer) -> None:
@@ -76,33 +117,48 @@ def _sync(workspace: Workspace, observer: Observer) -> None:
         syncing.attempt(workspace, observer)
 
 
-def _repairs_due(workspace: Workspace, work: Tick) -> list[str]:
-    if all(contract.repair != "auto" for contract in work.contracts):
+def _run_slots(
+    workspace: Workspace, agenda: Agenda, observer: Observer, in_background: bool, alongside: list[str] | None = None
+) -> list[Receipt]:
+    """Run what is due, while the `auto` command `alongside` runs. If the agenda is idle, neither starts."""
+    if agenda.is_idle:
         return []
-    from mdauto.builder import repair
-    from mdauto.integrations.process.signals import Interruption
+    from mdauto.scheduling import children, unattended
 
-    return [] if Interruption.signalled else repair.due(workspace, work.contracts)
+    with children.running_alongside(workspace, alongside):
+        return unattended.run_all_due(workspace, agenda.unsettled, observer, in_background=in_background)
 
 
-def _with_events(workspace: Workspace, work: Tick, observer: Observer, in_background: bool) -> list[Receipt]:
+def _run_slots_and_events(
+    workspace: Workspace, agenda: Agenda, observer: Observer, in_background: bool
+) -> list[Receipt]:
+    """Run what is due and drain the events, so that neither waits for the other. Then drain what the runs caused."""
     from mdauto.events.drain import drain
-    from mdauto.integrations.process.signals import Interruption
 
-    workspace.state()
+    workspace.check_state()
     workspace.history.refresh()
     newest = runs.newest_position(workspace.database)
-    receipts = []
-    if not work.is_idle:  # events do not wait for the scheduled runs, nor those for them
-        command = ["drain", *(["--in-background"] if in_background else [])]
-        has_events = pending.listens(work.contracts) or pending.has_work(workspace)
-        beside = subcommand.start(workspace.root, command) if has_events else None
-        receipts = work.execute(in_background=in_background)
-        if beside and Interruption.signalled:
-            beside.terminate()
-        if beside:
-            beside.wait()
+    command = ["drain", *(["--in-background"] if in_background else [])]
+    has_events = pending.listens(agenda.contracts) or pending.has_work(workspace)
+    receipts = _run_slots(workspace, agenda, observer, in_background, alongside=command if has_events else None)
     drain(workspace, observer, in_background=in_background)
     workspace.history.refresh()
     by_events = workspace.history.landed(after_position=newest, trigger=RunTrigger.EVENT)
     return list({receipt.run: receipt for receipt in (*receipts, *reversed(by_events))}.values())
+
+
+def _repairs_due(workspace: Workspace, agenda: Agenda) -> list[str]:
+    if all(contract.repair != "auto" for contract in agenda.contracts):
+        return []
+    from mdauto.builder import repair
+
+    return repair.due(workspace, agenda.contracts)
+
+
+def _run_repairs(workspace: Workspace, agenda: Agenda, in_background: bool) -> list[Receipt]:
+    commands = [["repair", slug, "--auto"] for slug in _repairs_due(workspace, agenda)]
+    if not commands:
+        return []
+    from mdauto.scheduling import children
+
+    return children.side_by_side(workspace, commands, in_background=in_background)

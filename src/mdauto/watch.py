@@ -24,7 +24,7 @@ from mdauto.workspace.workspace import Workspace
 
 
 def watch(root: Path, observer: Observer) -> None:
-    """Until a signal comes. The runs that are under way then end as interrupted."""
+    """Tick every minute and on each event, until a signal comes. The runs under way then end as interrupted."""
     started: list[subprocess.Popen[bytes]] = []
     workspace, interruption, ticked = Workspace(root), Interruption(), None
     news: object = None
@@ -35,7 +35,7 @@ def watch(root: Path, observer: Observer) -> None:
                 if interruption.by_signal:
                     break
                 if saved:
-                    _check(Workspace(root), saved, observer)
+                    _validate_saved(Workspace(root), saved, observer)
                 started = [child for child in started if child.poll() is None]
                 earlier, news = news, events.change_marker(workspace.database)
                 if (minute := clock.now().timestamp() // 60) != ticked:
@@ -51,7 +51,7 @@ def watch(root: Path, observer: Observer) -> None:
 
 
 def _saves(workspace: Workspace) -> Iterator[set[str]]:
-    """The workspace paths that were saved, and an empty set every half second."""
+    """Yield the workspace paths that were saved, and an empty set every half second."""
     root, settings = workspace.root, files.read(workspace.root / SETTINGS)
     while True:
         folders = _watched_folders(workspace)
@@ -68,14 +68,17 @@ def _saves(workspace: Workspace) -> Iterator[set[str]]:
 
 
 def _watched_folders(workspace: Workspace) -> set[Path]:
-    """Not the whole workspace, whose outputs/ alone may have more folders than the system lets one watch."""
+    """Return the folder of the contracts, and those that file triggers name.
+
+    The whole workspace will not do: its outputs/ alone may have more folders than the system lets one watch.
+    """
     globs = [glob for rule in workspace.catalog.valid() for trigger in triggers_of(rule) for glob in trigger.globs]
     starts = [workspace.root.joinpath(*takewhile(lambda part: not is_glob(part), Path(glob).parts)) for glob in globs]
     folders = [start.parent if start.is_file() else start for start in starts]
     return {workspace.root / FOLDER, *(folder for folder in folders if folder.is_dir())}
 
 
-def _check(workspace: Workspace, saved: set[str], observer: Observer) -> None:
+def _validate_saved(workspace: Workspace, saved: set[str], observer: Observer) -> None:
     slugs = [slug for slug in workspace.catalog.slugs() if f"{FOLDER}/{slug}.md" in saved]
     if not slugs and SETTINGS not in saved:
         return

@@ -5,13 +5,13 @@ from scheduling.clockwork import audited, feb, slots, tick, trusted
 from support import ADD_FACT, GATE, PAGE, TALLY, TOPIC, until
 
 from mdauto.run.request import Observer
-from mdauto.scheduling.tick import Tick
+from mdauto.tick import Agenda
 from mdauto.workspace.workspace import Workspace
 
 
 def is_idle(desk, monkeypatch, at):
     monkeypatch.setenv("AUTO_NOW", at)
-    return Tick(Workspace(desk.root), Observer()).is_idle
+    return Agenda(Workspace(desk.root), Observer()).is_idle
 
 
 def test_a_long_run_delays_neither_another_nor_the_next_tick(desk):

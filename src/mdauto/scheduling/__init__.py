@@ -1,1 +1,1 @@
-"""Running automations by the clock: what is due, what is approved, and the tick."""
+"""Running automations by the clock: what is approved, paused and due, and the backends that call `auto tick`."""

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 from datetime import datetime
+from enum import StrEnum
 from typing import NamedTuple
 
 from mdauto import clock, markup, text
@@ -12,25 +13,35 @@ from mdauto.contract.channel_use import channels_of
 from mdauto.contract.model import Contract, Notify
 from mdauto.workspace import programs
 from mdauto.workspace.catalog import SETTINGS
+from mdauto.workspace.db.scheduling import APPROVALS, Approval, Subject
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
 _SHOWN_BYTES = 200_000
 
 
+class ApprovalState(StrEnum):
+    APPROVED = "approved"
+    TRUSTED = "trusted"  # it is committed, and this clone trusts what is committed
+    CHANGED = "changed"
+    NEVER = "never"
+
+
 class ApprovalStatus(NamedTuple):
-    state: str  # approved, trusted, changed or never
+    """Whether an automation, as it is now, may run unattended on this machine."""
+
+    state: ApprovalState
     since: datetime | None  # slots before this do not count
-    changed: list[str]
+    changed: list[str]  # the files that differ from what was approved
     could_commit: bool = False  # a commit would approve it
 
     @property
     def allows(self) -> bool:
-        return self.state in ("approved", "trusted")
+        return self.state in (ApprovalState.APPROVED, ApprovalState.TRUSTED)
 
 
-def subject(workspace: Workspace, contract: Contract) -> dict[str, list[str]]:
-    """Each file that approval covers, with its digest and its text."""
+def subject(workspace: Workspace, contract: Contract) -> Subject:
+    """Return each file that an approval would cover now, with its digest and its text."""
     settings = workspace.settings
     agents = {
         name: agent
@@ -55,48 +66,60 @@ def subject(workspace: Workspace, contract: Contract) -> dict[str, list[str]]:
     return {contract.path: [contract.digest, written], **covered}
 
 
-def approved_subject(workspace: Workspace, slug: str) -> dict[str, list[str]]:
-    covered: dict[str, list[str]] = (workspace.database.fact(f"approval/{slug}") or {}).get("subject", {})
-    return covered
+def changed_paths(approved: Subject, current: Subject) -> list[str]:
+    """Return the files that were added, edited or removed between two subjects."""
+    return [path for path in current | approved if current.get(path, [""])[0] != approved.get(path, [""])[0]]
+
+
+def approved_subject(workspace: Workspace, slug: str) -> Subject:
+    """Return the files as they were last approved, or nothing if they never were."""
+    granted = APPROVALS.get(workspace.database, slug)
+    return granted["subject"] if granted else {}
 
 
 def approved_notify(workspace: Workspace, slug: str) -> tuple[str, ...] | Notify:
-    notify = (workspace.database.fact(f"approval/{slug}") or {}).get("notify", ())
+    """Return the contract's `notify` as it was last approved."""
+    granted = APPROVALS.get(workspace.database, slug)
+    notify = granted["notify"] if granted else []
     return build(Notify, notify) if isinstance(notify, dict) else tuple(notify)
 
 
 def status_of(workspace: Workspace, contract: Contract) -> ApprovalStatus:
-    granted, now = workspace.database.fact(f"approval/{contract.slug}"), subject(workspace, contract)
+    granted, current = APPROVALS.get(workspace.database, contract.slug), subject(workspace, contract)
     trusts = trusts_commits(workspace)
-    if trusts and _is_committed(workspace, list(now)):
-        return ApprovalStatus("trusted", None, [])
+    if trusts and _is_committed(workspace, list(current)):
+        return ApprovalStatus(ApprovalState.TRUSTED, None, [])
     if granted is None:
-        return ApprovalStatus("never", None, [], could_commit=trusts)
-    then = granted["subject"]
-    changed = [path for path in {**now, **then} if now.get(path, [None])[0] != then.get(path, [None])[0]]
-    return ApprovalStatus("changed" if changed else "approved", datetime.fromisoformat(granted["first"]), changed)
+        return ApprovalStatus(ApprovalState.NEVER, None, [], could_commit=trusts)
+    changed = changed_paths(granted["subject"], current)
+    state = ApprovalState.CHANGED if changed else ApprovalState.APPROVED
+    return ApprovalStatus(state, datetime.fromisoformat(granted["first"]), changed)
 
 
-def grant(workspace: Workspace, contract: Contract, covered: dict[str, list[str]], at: datetime) -> None:
-    earlier = workspace.database.fact(f"approval/{contract.slug}")
+def grant(workspace: Workspace, contract: Contract, covered: Subject, at: datetime) -> None:
+    """Store the approval of these files. The times at which it and its schedule were first approved are kept."""
+    earlier = APPROVALS.get(workspace.database, contract.slug)
     first = min(at, datetime.fromisoformat(earlier["first"])) if earlier else at
-    schedule = {"is": list(contract.schedule), "since": clock.stamp(min(at, schedule_since(workspace, contract) or at))}
-    granted = {
-        "subject": covered,
-        "first": clock.stamp(first),
-        "schedule": schedule,
-        "notify": unbuild(contract.notify),
-    }
-    workspace.database.set_fact(f"approval/{contract.slug}", granted)
+    since = min(at, schedule_since(workspace, contract) or at)
+    granted = Approval(
+        subject=covered,
+        first=clock.stamp(first),
+        schedule={"is": list(contract.schedule), "since": clock.stamp(since)},
+        notify=unbuild(contract.notify),
+    )
+    APPROVALS.set(workspace.database, granted, contract.slug)
 
 
 def schedule_since(workspace: Workspace, contract: Contract) -> datetime | None:
-    """When the schedule that it has now was first approved."""
-    approved = (workspace.database.fact(f"approval/{contract.slug}") or {}).get("schedule")
-    return datetime.fromisoformat(approved["since"]) if approved and approved["is"] == list(contract.schedule) else None
+    """Return when the contract's present schedule was first approved, or None if it has not been."""
+    granted = APPROVALS.get(workspace.database, contract.slug)
+    if granted is None or granted["schedule"]["is"] != list(contract.schedule):
+        return None
+    return datetime.fromisoformat(granted["schedule"]["since"])
 
 
 def trusts_commits(workspace: Workspace) -> bool:
+    """Return whether this clone takes every committed automation as approved."""
     return (os.environ.get("AUTO_TRUST") or workspace.repo.config.get("auto.trust", "")).lower() == "committed"
 
 
@@ -107,9 +130,10 @@ def _is_committed(workspace: Workspace, paths: list[str]) -> bool:
     return len(inside) == len(paths) and not repo.git.run("status", *flags, "--", *inside)
 
 
-def why_not(found: ApprovalStatus) -> str:
-    if found.could_commit:
+def why_not(status: ApprovalStatus) -> str:
+    """Return the sentence that says why an automation is not approved."""
+    if status.could_commit:
         return "Only what is committed is trusted, and it has changes that are not."
-    if found.state == "never":
+    if status.state == ApprovalState.NEVER:
         return "It has never been approved."
-    return f"{markup.some(found.changed)} changed since it was approved."
+    return f"{markup.some(status.changed)} changed since it was approved."

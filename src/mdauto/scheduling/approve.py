@@ -14,12 +14,15 @@ from mdauto.run import budget, validate
 from mdauto.run.request import Observer
 from mdauto.run.review.decide import refuse_inside_a_run
 from mdauto.scheduling import approval, backends, children, heartbeat, pauses, slot_cache
+from mdauto.scheduling.approval import ApprovalState
 from mdauto.scheduling.timetables import next_slots, timetable_of
+from mdauto.workspace.db.scheduling import Subject
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
-_FREQUENT = {"script": 96, "agent": 12}  # runs a day
-_COSTLY = 50.0  # dollars a month
+# Above these, the request carries a warning.
+_FREQUENT_RUNS_A_DAY = {"script": 96, "agent": 12}
+_COSTLY_DOLLARS_A_MONTH = 50.0
 
 
 class Request(NamedTuple):
@@ -27,31 +30,32 @@ class Request(NamedTuple):
 
     slug: str
     title: str
-    state: str
+    state: ApprovalState  # against the stored approval alone, so never `trusted`
     diff: str
-    may: dict[str, list[str]]
+    may: dict[str, list[str]]  # what it is allowed, by verb
     in_english: str
     next: list[str]
     notes: list[str]
     warnings: list[str]
-    subject: dict[str, list[str]]
+    subject: Subject
 
 
 def request(workspace: Workspace, slug: str) -> Request:
+    """Return what a person must see to approve an automation. Raise InvalidFile if it cannot run here."""
     refuse_inside_a_run("approve")
     contract = workspace.catalog.contract(slug)
     if problems := list(validate.problems_here(workspace, contract)):
         raise InvalidFile(problems)
     now, then = approval.subject(workspace, contract), approval.approved_subject(workspace, contract.slug)
-    differing = [path for path in {**now, **then} if now.get(path, [""])[0] != then.get(path, [""])[0]]
+    differing = approval.changed_paths(then, now)
     if then:
         diff = "".join(_diff(path, then.get(path, ["", ""])[1], now.get(path, ["", ""])[1]) for path in differing)
     else:  # there is nothing to compare with, so the contract is shown whole and its scripts are named
         diff = "".join(f"    {line}".rstrip() + "\n" for line in now[contract.path][1].splitlines())
-    state = "never" if not then else "changed" if differing else "approved"
+    state = ApprovalState.NEVER if not then else ApprovalState.CHANGED if differing else ApprovalState.APPROVED
     upcoming = [clock.stamp(slot) for slot in next_slots(workspace, contract, 3)]
     schedule, warnings = timetable_of(workspace, contract).english, list(_warnings(workspace, contract))
-    may = _may(workspace, contract, [path for path in now if path != contract.path])
+    may = _permissions(workspace, contract, [path for path in now if path != contract.path])
     notes = list(_notes(workspace, contract, state))
     return Request(contract.slug, contract.title, state, diff, may, schedule, upcoming, notes, warnings, now)
 
@@ -61,7 +65,7 @@ def _diff(path: str, old: str, new: str) -> str:
     return "".join(f"{line}\n" for line in lines) or f"--- {path} has changed past the part that can be shown\n"
 
 
-def _may(workspace: Workspace, contract: Contract, covered: list[str]) -> dict[str, list[str]]:
+def _permissions(workspace: Workspace, contract: Contract, covered: list[str]) -> dict[str, list[str]]:
     limits, settings = budget.limits_of(workspace, contract), workspace.settings
     agents = list(contract.agents or ["any installed agent"]) if contract.uses_an_agent else []
     theirs = [agent for name, agent in settings.agents.items() if agents and name in (contract.agents or [name])]
@@ -87,10 +91,10 @@ def _one_line(entry: dict[str, Any]) -> str:
     return ", ".join(f"{kind} {json.dumps(value, ensure_ascii=False)}" for kind, value in entry.items())
 
 
-def _notes(workspace: Workspace, contract: Contract, state: str) -> Iterator[str]:
+def _notes(workspace: Workspace, contract: Contract, state: ApprovalState) -> Iterator[str]:
     if place := workspace.asks_for_review(contract):
         yield f"Its changes are held for your review, as {place} asks."
-    if contract.run and state != "approved":
+    if contract.run and state != ApprovalState.APPROVED:
         yield "Approving starts one test run, which lands like any other."
 
 
@@ -99,12 +103,12 @@ def _warnings(workspace: Workspace, contract: Contract) -> Iterator[str]:
     timetable, now = timetable_of(workspace, contract), clock.now()
     week = takewhile(lambda slot: slot <= now + timedelta(days=7), timetable.slots_after(now))
     a_day = sum(1 for _ in islice(week, 7 * 24 * 60)) / 7
-    if a_day > _FREQUENT["agent" if contract.uses_an_agent else "script"]:
+    if a_day > _FREQUENT_RUNS_A_DAY["agent" if contract.uses_an_agent else "script"]:
         each = "calls an agent" if contract.uses_an_agent else "makes a commit"
         advice = " `when: sources-changed` skips the quiet ones." if contract.when == "always" else ""
         yield f"This is very frequent: about {a_day:,.0f} runs a day, and each {each}.{advice}"
     costs = [run.cost_usd for run in workspace.history.anywhere(slug=contract.slug, limit=20) if run.cost_usd]
-    if costs and (monthly := sum(costs) / len(costs) * a_day * 30) > _COSTLY:
+    if costs and (monthly := sum(costs) / len(costs) * a_day * 30) > _COSTLY_DOLLARS_A_MONTH:
         yield f"This is costly: at the rate of its recent runs, about {budget.dollars(monthly)} a month."
     if timetable.by_clock and not next_slots(workspace, contract, 1):
         yield "Its schedule has no time left in the future."
@@ -116,11 +120,11 @@ def _warnings(workspace: Workspace, contract: Contract) -> Iterator[str]:
 
 
 def grant(workspace: Workspace, asked: Request, observer: Observer) -> tuple[bool, Receipt | None]:
-    """Whether it is armed, and a script's proving run."""
+    """Approve what was shown, and return whether it is approved, with the proving run that a script gets first."""
     at, contract, proof = clock.now(), workspace.catalog.contract(asked.slug), None
     if approval.subject(workspace, contract) != asked.subject:
         raise AutoError(f"{asked.slug} changed while you were reading.", "Run `auto approve` again.")
-    if contract.run and asked.state != "approved":
+    if contract.run and asked.state != ApprovalState.APPROVED:
         observer.stage("Proving the script with a test run, in the scheduler's environment", slow=True)
         env = backends.scheduler_environment(workspace)
         proof = children.Child(workspace, ["run", asked.slug, "--proving"], env).receipt()

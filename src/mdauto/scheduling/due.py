@@ -1,4 +1,4 @@
-"""Whether an automation's newest slot should run now, derived from its receipts."""
+"""Deciding from an automation's receipts whether its newest slot should run now."""
 
 from collections import deque
 from datetime import datetime, timedelta
@@ -12,6 +12,7 @@ from mdauto.contract.schedule import Timetable
 from mdauto.run.request import RunRequest
 from mdauto.run.skips import Skip, skipped
 from mdauto.scheduling import approval, pauses, slot_cache
+from mdauto.scheduling.approval import ApprovalState, ApprovalStatus
 from mdauto.scheduling.timetables import timetable_of
 from mdauto.vocabulary import TRANSIENT_REASONS, Reason, RunTrigger, Status
 from mdauto.workspace.db.runs import Kind, Order
@@ -20,14 +21,14 @@ from mdauto.workspace.workspace import Workspace
 
 # Two commands that start from the same AUTO_NOW, or two machines, disagree a little on what has happened yet.
 CLOCK_SLACK = timedelta(minutes=2)
-_SHORTEST_CATCH_UP = timedelta(minutes=2)  # a tick is never exactly on time
+_MIN_CATCH_UP = timedelta(minutes=2)  # a tick is never exactly on time
 _LATE = timedelta(minutes=5)
 _BACKOFF = Backoff(first=5 * 60, longest=6 * 3600)
-_MOST_MISSED = 1000
+_MAX_MISSED = 1000
 
 
 class Verdict(NamedTuple):
-    """Either an order or a skip. `recorded` holds the skips that this was the first to note."""
+    """The request to run a slot, or else the skip that says why not, with the skips that were newly recorded."""
 
     request: RunRequest | None
     skip: Skip | None
@@ -35,70 +36,70 @@ class Verdict(NamedTuple):
 
 
 def decide_and_record(workspace: Workspace, contract: Contract, claimant: str | None = None) -> Verdict:
-    """Also records why each slot that will not run did not."""
+    """Decide whether the newest slot runs now. Record a skip for each slot that does not, and update the slot cache."""
     if not workspace.may_run(contract):
         return Verdict(None, _not_due(f"It is left to the machines of the runtime {contract.runtime}."), [])
     timetable, now = timetable_of(workspace, contract), clock.now()
     slot = timetable.latest_slot(now)
     if slot is None:
         return Verdict(None, _not_due("No slot of its schedule has come."), [])
-    standing = approval.status_of(workspace, contract)
-    if standing.since and slot < standing.since:
-        slot_cache.note(workspace, contract, slot)
+    status = approval.status_of(workspace, contract)
+    if status.since and slot < status.since:
+        slot_cache.mark_settled(workspace, contract, slot)
         return Verdict(None, _not_due("No slot has come since it was approved."), [])
-    skips = [] if standing.state == "never" else _missed_before(workspace, contract, timetable, slot, standing.since)
+    is_new = status.state == ApprovalState.NEVER
+    skips = [] if is_new else _missed_before(workspace, contract, timetable, slot, status.since)
     request = skip = None
     try:
-        request = _unless_claimed(
-            workspace, contract, _request(workspace, contract, timetable, slot, standing), claimant
-        )
+        wanted = _request_or_skip(workspace, contract, timetable, slot, status)._replace(claimant=claimant)
+        _skip_if_claimed(workspace, contract, wanted)
+        request = wanted
     except Skip as raised:
         skip = raised
         if skip.recorded:
-            skips.append(skipped(workspace, contract, _scheduled(contract, slot), skip.reason, skip.summary))
+            skips.append(skipped(workspace, contract, _slot_request(contract, slot), skip.reason, skip.summary))
     recorded = workspace.history.add_skips(skips) if skips else []
     if isinstance(skip, _Settled):
-        slot_cache.note(workspace, contract, slot)
+        slot_cache.mark_settled(workspace, contract, slot)
     return Verdict(request, skip, recorded)
 
 
-def _unless_claimed(workspace: Workspace, contract: Contract, request: RunRequest, claimant: str | None) -> RunRequest:
-    request = request._replace(claimant=claimant)
+def _skip_if_claimed(workspace: Workspace, contract: Contract, request: RunRequest) -> None:
     if workspace.settings.sync:
-        from mdauto.run import syncing
+        from mdauto.run import syncing  # an idle tick that notifies imports this module
 
         syncing.refuse_unless_free(workspace, contract, request)
-    return request
 
 
 def record_refusal(workspace: Workspace, contract: Contract, cause: str) -> None:
-    """A slot that is due, and whose run was not even admitted, has its reason in the history too."""
+    """Record a skip for a due slot whose run was not admitted, so that the history has its reason too."""
     if request := decide_and_record(workspace, contract).request:
         workspace.history.add_skips([skipped(workspace, contract, request, Reason.CONFIG, markup.one_line(cause, 500))])
 
 
 class _Settled(Skip):
-    """Nothing more will happen for this slot, unless its contract is edited or a command says so."""
+    """A skip that is final for its slot, unless the contract is edited or a command says otherwise."""
 
 
 def _not_due(summary: str) -> Skip:
     return Skip(Reason.NOT_DUE, summary, recorded=False)
 
 
-def _scheduled(contract: Contract, slot: datetime, again: str = "") -> RunRequest:
+def _slot_request(contract: Contract, slot: datetime, again: str = "") -> RunRequest:
     because = f"Because it was scheduled for {slot:%Y-%m-%d %H:%M}{again}."
     return RunRequest(contract.slug, trigger=RunTrigger.SCHEDULE, because=because, slot=clock.stamp(slot))
 
 
-def _request(
-    workspace: Workspace, contract: Contract, timetable: Timetable, slot: datetime, standing: approval.ApprovalStatus
+def _request_or_skip(
+    workspace: Workspace, contract: Contract, timetable: Timetable, slot: datetime, status: ApprovalStatus
 ) -> RunRequest:
+    """Return the request to run this slot, or raise the Skip that says why it does not run now."""
     now = clock.now()
     # The journal is read first: a run that leaves it in between is then found in the history.
     unlanded = [outcome for outcome in workspace.journal.outcomes() if outcome.receipt.slug == contract.slug]
     workspace.history.refresh()
     for outcome in unlanded:
-        if _is_for(outcome.receipt, timetable, slot, now):
+        if _is_for_slot(outcome.receipt, timetable, slot, now):
             raise _not_due(f"The run {outcome.receipt.run} has this slot, and has not landed yet.")
         if outcome.stage == "finished" and _serves_by_hand(outcome.receipt, slot, now):
             raise _not_due(f"The run {outcome.receipt.run} serves this slot, and has not landed yet.")
@@ -106,24 +107,27 @@ def _request(
     if any(run.status != Status.FAILED for run in tries) or _manual_runs_since(workspace, contract, slot, now):
         raise _Settled(Reason.NOT_DUE, f"Its slot at {slot:%Y-%m-%d %H:%M} is served.", recorded=False)
     is_too_late = contract.catch_up is not None and now - slot > max(
-        timedelta(seconds=contract.catch_up), _SHORTEST_CATCH_UP
+        timedelta(seconds=contract.catch_up), _MIN_CATCH_UP
     )
     again = _retry_clause(tries, now, is_too_late) if tries else ""
     if pause := pauses.pause_of(workspace, contract):
         raise (_Settled if pause.is_lasting else Skip)(Reason.PAUSED, pause.why, recorded=not tries)
-    if not standing.allows:
-        summary = f"{approval.why_not(standing)} Run `auto approve {contract.slug}`."
+    if not status.allows:
+        summary = f"{approval.why_not(status)} Run `auto approve {contract.slug}`."
         raise Skip(Reason.UNAPPROVED, summary, recorded=not tries)
     if is_too_late and not tries:
         raise _Settled(Reason.MISSED, f"No tick came within `catch_up` ({clock.span(contract.catch_up or 0)}).")
     if any(outcome.stage == "running" for outcome in unlanded):
         raise Skip(Reason.ALREADY_RUNNING, "An earlier run of it was still under way.", recorded=not tries)
     late = f", which was {clock.span((now - slot).total_seconds())} ago" if now - slot > _LATE else ""
-    return _scheduled(contract, slot, again or late)
+    return _slot_request(contract, slot, again or late)
 
 
-def _is_for(run: Receipt, timetable: Timetable, slot: datetime, now: datetime) -> bool:
-    """A later slot counts too, as after an edit of the schedule. So does the same local time in another zone."""
+def _is_for_slot(run: Receipt, timetable: Timetable, slot: datetime, now: datetime) -> bool:
+    """Return whether the run was for this slot.
+
+    A later slot counts too, as after an edit of the schedule. So does the same local time in another zone.
+    """
     if run.slot is None or run.dry_run:
         return False
     its = datetime.fromisoformat(run.slot)
@@ -134,13 +138,14 @@ def _is_for(run: Receipt, timetable: Timetable, slot: datetime, now: datetime) -
 def _tries(
     workspace: Workspace, contract: Contract, timetable: Timetable, slot: datetime, now: datetime
 ) -> list[Receipt]:
-    """Newest first."""
+    """Return the runs that have tried this slot, newest first."""
     reach = timedelta(hours=26 if timetable.is_fixed_time(slot) else 0)
     nearby = workspace.history.anywhere(Kind.ATTEMPTED, slug=contract.slug, slot_from=slot - reach)
-    return [run for run in nearby if _is_for(run, timetable, slot, now)]
+    return [run for run in nearby if _is_for_slot(run, timetable, slot, now)]
 
 
 def _serves_by_hand(run: Receipt, slot: datetime, now: datetime) -> bool:
+    """Return whether the run is a manual one that completed after the slot came, and so serves it."""
     is_plain = run.trigger == RunTrigger.MANUAL and run.completed and not (run.test or run.dry_run)
     return is_plain and run.finished_at >= slot and run.started_at <= now + CLOCK_SLACK
 
@@ -154,6 +159,7 @@ def _manual_runs_since(workspace: Workspace, contract: Contract, slot: datetime,
 
 
 def _retry_clause(tries: list[Receipt], now: datetime, is_too_late: bool) -> str:
+    """Return the words that say why a failed slot is tried again, or raise Skip if it is not tried now."""
     last = tries[0]
     if last.reason == Reason.INTERRUPTED and sum(run.reason == Reason.INTERRUPTED for run in tries) == 1:
         return ", and its first try was interrupted"
@@ -169,31 +175,31 @@ def _retry_clause(tries: list[Receipt], now: datetime, is_too_late: bool) -> str
 def _missed_before(
     workspace: Workspace, contract: Contract, timetable: Timetable, slot: datetime, since: datetime | None
 ) -> list[Receipt]:
-    """The slots between the last one that is accounted for and this one."""
+    """Return a `missed` skip for each slot between the last one that is accounted for and this one."""
     now = clock.now()
     last = workspace.history.anywhere(slug=contract.slug, slot_until=now, limit=1, by=Order.SLOT)
     known = [datetime.fromisoformat(run.slot) for run in last if run.slot]
     approved = approval.schedule_since(workspace, contract)
     floors = list(
-        filter(None, [approved and approved - timedelta(seconds=1), slot_cache.floor(workspace, contract, now)])
+        filter(None, [approved and approved - timedelta(seconds=1), slot_cache.settled_until(workspace, contract, now)])
     )
     # An edited schedule has missed none of its own slots. A trusted clone has only the receipts to go by.
-    if not (floors or (known and since is None and slot_cache.is_new_here(workspace, contract.slug))):
+    if not (floors or (known and since is None and not slot_cache.has_entry(workspace, contract.slug))):
         return []
     start = max(known + floors)
-    passed = deque(takewhile(lambda each: each <= slot, timetable.slots_after(start)), maxlen=_MOST_MISSED + 2)
+    passed = deque(takewhile(lambda each: each <= slot, timetable.slots_after(start)), maxlen=_MAX_MISSED + 2)
     finishes = (
         [run.finished_at for run in _manual_runs_since(workspace, contract, start, now)] if len(passed) > 1 else []
     )
     missed: list[Receipt] = []
     for each, following in pairwise(passed):
         if any(each <= finish < following for finish in finishes) or any(
-            _is_for(run, timetable, each, now) for run in last
+            _is_for_slot(run, timetable, each, now) for run in last
         ):
             continue
-        is_cut = len(passed) > _MOST_MISSED + 1 and not missed
+        is_cut = len(passed) > _MAX_MISSED + 1 and not missed
         earlier = f" Nor any since {start:%Y-%m-%d %H:%M}." if is_cut else ""
         summary = f"No tick could start it before its next slot.{earlier}"
-        missed.append(skipped(workspace, contract, _scheduled(contract, each), Reason.MISSED, summary))
+        missed.append(skipped(workspace, contract, _slot_request(contract, each), Reason.MISSED, summary))
         missed[-1].started = missed[-1].finished = clock.stamp(each)
     return missed

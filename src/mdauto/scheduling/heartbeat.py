@@ -13,25 +13,31 @@ from mdauto.errors import AutoError
 from mdauto.run.request import Observer
 from mdauto.workspace.workspace import Workspace
 
-_LOG_BYTES = 1 * limits.MB
-_PING_SECONDS = 10
+_MAX_LOG_BYTES = 1 * limits.MB
+_PING_TIMEOUT = 10
 _WATCH_IS_ALIVE = timedelta(minutes=5)
 
 
 def log_to(file: Path) -> None:
     """Send this process's output, and its children's, to a log of bounded size."""
     file.parent.mkdir(parents=True, exist_ok=True)
-    if file.exists() and file.stat().st_size > _LOG_BYTES:
+    if file.exists() and file.stat().st_size > _MAX_LOG_BYTES:
         file.replace(f"{file}.1")
     with file.open("ab") as log:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(log.fileno(), stream.fileno())
 
 
+def mark_file(workspace: Workspace, scheduler: str) -> Path:
+    """Return the file that says when a scheduler last ticked."""
+    return workspace.local / "ticked" / scheduler
+
+
 def mark(workspace: Workspace, scheduler: str) -> None:
+    """Record that a scheduler has ticked now."""
     if not re.fullmatch(r"[a-z]+", scheduler):
         raise AutoError(f"{scheduler!r} is not a scheduler's name.", "Use lowercase letters, as in `--via cron`.")
-    file = workspace.local / "ticked" / scheduler
+    file = mark_file(workspace, scheduler)
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = file.with_name(f".{scheduler}-{os.getpid()}")
     draft.write_text(json.dumps({"at": clock.stamp(clock.now()), "awake": time.monotonic()}))
@@ -39,18 +45,19 @@ def mark(workspace: Workspace, scheduler: str) -> None:
 
 
 def is_watched(workspace: Workspace) -> bool:
-    """Whether `auto watch` or `auto serve` has ticked just now."""
-    watched = files.load_json(workspace.local / "ticked" / "watch")
+    """Return whether `auto watch` or `auto serve` has ticked just now."""
+    watched = files.load_json(mark_file(workspace, "watch"))
     return bool(watched and abs(clock.now() - datetime.fromisoformat(watched["at"])) < _WATCH_IS_ALIVE)
 
 
 def ping(destination: str, observer: Observer) -> None:
-    import httpx
+    """Request the URL that `ping` in auto.yaml names, and warn if that fails."""
+    import httpx  # only a tick that pings pays for these
 
     from mdauto.run.follow_up.notify import address_of
 
     try:
-        with httpx.stream("GET", address_of(destination), timeout=_PING_SECONDS, follow_redirects=True) as response:
+        with httpx.stream("GET", address_of(destination), timeout=_PING_TIMEOUT, follow_redirects=True) as response:
             if response.is_error:
                 observer.warn(f"The ping was answered with HTTP {response.status_code}.")
     except (httpx.HTTPError, httpx.InvalidURL) as error:

@@ -1,4 +1,7 @@
-"""Why an automation does not run unattended for now."""
+"""Pauses, which keep an automation from running unattended: by its contract, by command, or after failures.
+
+A command's pause has a scope, which is a slug, `project:<name>` or `*`.
+"""
 
 from datetime import datetime, timedelta
 from itertools import takewhile
@@ -11,6 +14,8 @@ from mdauto.scheduling import slot_cache
 from mdauto.vocabulary import Status
 from mdauto.workspace.catalog import SETTINGS
 from mdauto.workspace.db.runs import Kind
+from mdauto.workspace.db.scheduling import PAUSES, RESUMED, PauseRequest
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 FAILURES_THAT_PAUSE = 5
@@ -18,6 +23,8 @@ _EVERYTHING = "*"
 
 
 class Pause(NamedTuple):
+    """Why an automation is paused, and how to end that."""
+
     why: str
     fix: str
     by_failures: bool = False
@@ -25,17 +32,18 @@ class Pause(NamedTuple):
 
 
 def pause_of(workspace: Workspace, contract: Contract) -> Pause | None:
+    """Return the pause that holds for an automation now, if any does."""
     if not contract.enabled:
         return Pause("Its contract says `enabled: false`.", f"Remove that line from {contract.path}.", is_lasting=True)
     if workspace.project_of(contract).paused:
         return Pause(f"The project {contract.project} is paused.", f"Remove `paused` from it in {SETTINGS}.")
-    asked, now = workspace.database.facts("pause/"), clock.now()
+    requested, now = PAUSES.all(workspace.database), clock.now()
     for scope, what, argument in (
         (contract.slug, "It is", contract.slug),
         (f"project:{contract.project}", f"The project {contract.project} is", f"--project {contract.project}"),
         (_EVERYTHING, "Every automation is", "--all"),
     ):
-        pause = asked.get(scope)
+        pause = requested.get(scope)
         if pause and not (pause["until"] and datetime.fromisoformat(pause["until"]) <= now):
             until = f" until {pause['until'][:16].replace('T', ' ')}" if pause["until"] else ""
             reason = f": {markup.one_line(pause['reason']).rstrip('.')}" if pause["reason"] else ""
@@ -46,22 +54,23 @@ def pause_of(workspace: Workspace, contract: Contract) -> Pause | None:
     return None
 
 
-def _counted_runs(workspace: Workspace, slug: str) -> list[tuple[str, bool]]:
-    # Finding nothing to do is an attempt too, and ends a row of failures.
-    runs = workspace.history.runs(
+def _counted_runs(workspace: Workspace, slug: str) -> list[Receipt]:
+    """Return the newest runs that count towards a pause. A no-op counts too, and so ends a row of failures."""
+    return workspace.history.runs(
         Kind.NOT_TEST, Kind.ATTEMPTED, Kind.NOT_TRANSIENT_FAILURE, slug=slug, limit=FAILURES_THAT_PAUSE
     )
-    return [(run.run, run.status != Status.FAILED) for run in runs]
 
 
 def _has_failed_too_often(workspace: Workspace, slug: str) -> bool:
-    forgiven = workspace.database.fact(f"resumed/{slug}")
-    failures = takewhile(lambda run: run[0] != forgiven and not run[1], _counted_runs(workspace, slug))
+    resumed_at = RESUMED.get(workspace.database, slug)
+    failures = takewhile(
+        lambda run: run.run != resumed_at and run.status == Status.FAILED, _counted_runs(workspace, slug)
+    )
     return len(list(failures)) == FAILURES_THAT_PAUSE
 
 
 def scope_of(workspace: Workspace, name: str | None, project: str | None) -> str:
-    """What a command's arguments mean. With neither, that is every automation."""
+    """Return the scope that a command's arguments name. With neither, that is every automation."""
     projects = {*workspace.settings.projects, *(contract.project for contract in workspace.catalog.valid())} - {None}
     if name in projects and name not in workspace.catalog.slugs():
         name, project = None, name
@@ -71,20 +80,23 @@ def scope_of(workspace: Workspace, name: str | None, project: str | None) -> str
 
 
 def covered(workspace: Workspace, scope: str) -> list[Contract]:
+    """Return the valid automations in a scope."""
     return [each for each in workspace.catalog.valid() if scope in (each.slug, f"project:{each.project}", _EVERYTHING)]
 
 
 def pause(workspace: Workspace, scope: str, length: timedelta | None, reason: str | None) -> None:
+    """Pause a scope for a length of time, or until it is resumed."""
     until = clock.stamp(clock.local_now(workspace.settings.timezone) + length) if length is not None else None
-    workspace.database.set_fact(f"pause/{scope}", {"until": until, "reason": reason})
+    PAUSES.set(workspace.database, PauseRequest(until=until, reason=reason), scope)
     for contract in covered(workspace, scope):  # it may take the place of a pause without an end
         slot_cache.forget(workspace, contract.slug)
 
 
 def resume(workspace: Workspace, scope: str) -> None:
-    for name in workspace.database.facts("pause/") if scope == _EVERYTHING else [scope]:
-        workspace.database.set_fact(f"pause/{name}", None)
+    """End a scope's pause, and stop counting its automations' failures so far. `*` ends the narrower pauses too."""
+    for name in PAUSES.all(workspace.database) if scope == _EVERYTHING else [scope]:
+        PAUSES.delete(workspace.database, name)
     for contract in covered(workspace, scope):
         slot_cache.forget(workspace, contract.slug)
-        for run, _ in _counted_runs(workspace, contract.slug)[:1]:
-            workspace.database.set_fact(f"resumed/{contract.slug}", run)
+        for newest in _counted_runs(workspace, contract.slug)[:1]:
+            RESUMED.set(workspace.database, newest.run, contract.slug)

@@ -1,40 +1,49 @@
-"""Which slots need no more thought. This only spares an idle tick from reading receipts: they stay the truth."""
+"""A cache of each automation's newest settled slot, which is one that needs no further check.
 
+It only spares an idle tick from reading the receipts, which stay the truth.
+"""
+
+from collections.abc import Iterable
 from datetime import datetime
-from typing import Any
 
 from mdauto import clock
 from mdauto.contract.model import Contract
+from mdauto.scheduling.timetables import timetable_of
+from mdauto.workspace.db.scheduling import SETTLED_SLOTS, SettledSlot
 from mdauto.workspace.workspace import Workspace
 
 
-def _entry(contract: Contract, slot: datetime) -> dict[str, Any]:
+def _entry(contract: Contract, slot: datetime) -> SettledSlot:
     return {"slot": clock.stamp(slot), "schedule": list(contract.schedule), "contract": contract.digest}
 
 
-def note(workspace: Workspace, contract: Contract, slot: datetime) -> None:
-    workspace.database.set_fact(f"settled/{contract.slug}", _entry(contract, slot))
+def mark_settled(workspace: Workspace, contract: Contract, slot: datetime) -> None:
+    SETTLED_SLOTS.set(workspace.database, _entry(contract, slot), contract.slug)
 
 
 def forget(workspace: Workspace, slug: str) -> None:
-    """Keep how far the slots are accounted for, but have the newest looked at again."""
-    if entry := workspace.database.fact(f"settled/{slug}"):
-        workspace.database.set_fact(f"settled/{slug}", entry | {"contract": None})
+    """Have the next tick check the newest slot again. The earlier slots stay accounted for."""
+    if entry := SETTLED_SLOTS.get(workspace.database, slug):
+        entry["contract"] = None
+        SETTLED_SLOTS.set(workspace.database, entry, slug)
 
 
-def unsettled(workspace: Workspace, newest: list[tuple[Contract, datetime]]) -> list[Contract]:
-    entries = workspace.database.facts("settled/")
-    return [contract for contract, slot in newest if entries.get(contract.slug) != _entry(contract, slot)]
+def unsettled(workspace: Workspace, contracts: Iterable[Contract], now: datetime) -> list[Contract]:
+    """Return those of the contracts whose newest slot has to be checked."""
+    newest = [(contract, timetable_of(workspace, contract).latest_slot(now)) for contract in contracts]
+    entries = SETTLED_SLOTS.all(workspace.database)
+    return [contract for contract, slot in newest if slot and entries.get(contract.slug) != _entry(contract, slot)]
 
 
-def floor(workspace: Workspace, contract: Contract, now: datetime) -> datetime | None:
-    """No slot up to this time was missed. None if nothing was settled under the schedule that it has now."""
-    entry = workspace.database.fact(f"settled/{contract.slug}")
+def settled_until(workspace: Workspace, contract: Contract, now: datetime) -> datetime | None:
+    """Return the time up to which all slots are accounted for, or None if none of the present schedule is settled."""
+    entry = SETTLED_SLOTS.get(workspace.database, contract.slug)
     if entry is None or entry["schedule"] != list(contract.schedule):
         return None
     slot = datetime.fromisoformat(entry["slot"])
     return slot if slot <= now else None
 
 
-def is_new_here(workspace: Workspace, slug: str) -> bool:
-    return workspace.database.fact(f"settled/{slug}") is None
+def has_entry(workspace: Workspace, slug: str) -> bool:
+    """Return whether this machine has ever settled a slot of the automation."""
+    return SETTLED_SLOTS.get(workspace.database, slug) is not None

@@ -10,6 +10,7 @@ from mdauto.workspace.workspace import Workspace
 
 
 def timetable_of(workspace: Workspace, contract: Contract) -> Timetable:
+    """Return the contract's parsed schedule, in its own time zone or else the workspace's."""
     return Timetable.parse(contract.schedule, clock.zone(contract.timezone or workspace.settings.timezone))
 
 

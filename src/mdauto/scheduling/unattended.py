@@ -1,4 +1,4 @@
-"""What a tick does for one automation."""
+"""The scheduled runs of a busy tick: it starts `auto run --due` for each due slot, and that process checks again."""
 
 from contextlib import suppress
 
@@ -7,31 +7,69 @@ from mdauto.errors import AutoError
 from mdauto.run import held, pipeline
 from mdauto.run.request import Observer, RunRequest
 from mdauto.run.review import decide, queries
+from mdauto.run.session import Session
 from mdauto.run.skips import Skip
-from mdauto.scheduling import approval, due, pauses
+from mdauto.scheduling import approval, children, due, pauses
 from mdauto.vocabulary import Reason, RunTrigger, Status
+from mdauto.workspace.db import runs
+from mdauto.workspace.db.runs import Filter
+from mdauto.workspace.db.scheduling import has_run_held_by_conflict
 from mdauto.workspace.git.merge import Conflict
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 
+def run_all_due(
+    workspace: Workspace, contracts: list[Contract], observer: Observer, *, in_background: bool
+) -> list[Receipt]:
+    """Run those of these automations that are due, in parallel. Return what was recovered, newly skipped or run."""
+    workspace.check_state()
+    with Session(workspace, observer, notify=False, has_synced=True) as session:  # the tick notifies, once
+        requests, skips = decide_and_record_all(workspace, contracts, observer)
+        commands = [["run", request.slug, "--due"] for request in requests]
+        reported = runs.ids(workspace.database, [], Filter(status=Status.SKIPPED, reason=Reason.BUDGET))
+        ran = children.side_by_side(workspace, commands, in_background=in_background)
+        workspace.history.refresh()
+        if has_run_held_by_conflict(workspace.database):
+            _accept_cleared_conflicts(workspace, observer)
+    news = [run for run in ran if run.status != Status.SKIPPED or (run.slot and run.run not in reported)]
+    return [*session.recovered, *skips, *news]
+
+
+def decide_and_record_all(
+    workspace: Workspace, contracts: list[Contract], observer: Observer
+) -> tuple[list[RunRequest], list[Receipt]]:
+    """Return the requests of the automations that are due, and the skips that were newly recorded."""
+    requests, skips = [], []
+    for contract in contracts:
+        try:
+            request, _, recorded = due.decide_and_record(workspace, contract)
+        except (AutoError, OSError) as error:  # such as a script that cannot be read
+            observer.warn(f"{contract.slug} was left out of this tick: {error}")
+            continue
+        skips += recorded
+        requests += [request] if request else []
+    return requests, skips
+
+
 def run_if_due(
     workspace: Workspace, slug: str, observer: Observer, claimant: str | None = None, *, notify: bool = True
 ) -> Receipt:
-    noted: list[Receipt] = []
+    """Run an automation if it is due once its lock is taken, and otherwise return a skip that says why not."""
+    recorded_skips: list[Receipt] = []
 
     def gate(contract: Contract) -> RunRequest:
         request, skip, recorded = due.decide_and_record(workspace, contract, claimant)
-        noted.extend(recorded[-1:] if skip and skip.recorded else ())
+        recorded_skips.extend(recorded[-1:] if skip and skip.recorded else ())
         if request is None:
             assert skip
             raise Skip(skip.reason, skip.summary, recorded=False)
         return request
 
-    asked = RunRequest(slug, trigger=RunTrigger.SCHEDULE, because="Because a scheduler asked whether it was due.")
+    ungated = RunRequest(slug, trigger=RunTrigger.SCHEDULE, because="Because a scheduler asked whether it was due.")
     try:
-        receipt = pipeline.run(workspace, asked, observer, gate, notify=notify)
+        receipt = pipeline.run(workspace, ungated, observer, gate, notify=notify)
     except AutoError as refusal:
         with suppress(AutoError):  # an invalid contract has no slots
             due.record_refusal(workspace, workspace.catalog.contract(slug), refusal.message)
@@ -39,11 +77,12 @@ def run_if_due(
     if receipt.status not in (Status.SKIPPED, Status.PENDING):
         with suppress(AutoError):  # its contract may have been broken meanwhile
             due.decide_and_record(workspace, workspace.catalog.contract(slug))  # so that the next tick finds it settled
-    return noted[0] if noted and noted[0].summary == receipt.summary else receipt  # the one that the history has
+    is_recorded = recorded_skips and recorded_skips[0].summary == receipt.summary
+    return recorded_skips[0] if is_recorded else receipt  # so that its id is the one in the history
 
 
-def accept_what_merges_now(workspace: Workspace, observer: Observer) -> None:
-    """A run that was held only by a conflict had passed every criterion."""
+def _accept_cleared_conflicts(workspace: Workspace, observer: Observer) -> None:
+    """Accept each run that is held only by a conflict and merges now. Such a run has passed every criterion."""
     for receipt in reversed(queries.awaiting_decision(workspace)):
         if receipt.reason != Reason.CONFLICT:
             continue

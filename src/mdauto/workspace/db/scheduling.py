@@ -2,7 +2,11 @@
 
 from typing import Any, TypedDict
 
+from mdauto.vocabulary import Reason
+from mdauto.workspace.db import runs
+from mdauto.workspace.db.database import Database
 from mdauto.workspace.db.facts import Facts
+from mdauto.workspace.db.runs import Filter, Kind
 
 Subject = dict[str, list[str]]  # for each file that an approval covers, its digest and its text
 
@@ -38,3 +42,8 @@ APPROVALS = Facts[Approval]("approval/")  # by slug
 PAUSES = Facts[PauseRequest]("pause/")  # by slug, `project:<name>` or `*`
 RESUMED = Facts[str]("resumed/")  # by slug: the newest run at `auto resume`, up to which failures do not count
 SETTLED_SLOTS = Facts[SettledSlot]("settled/")  # by slug
+
+
+def has_run_held_by_conflict(database: Database) -> bool:
+    """Return whether a run is held only by a conflict, which may have cleared since."""
+    return bool(runs.ids(database, (Kind.ON_BRANCH, Kind.AWAITS_DECISION), Filter(reason=Reason.CONFLICT), limit=1))
