@@ -1,16 +1,23 @@
 """Commands that decide what may run unattended, and say when it will."""
 
 import sys
-from collections.abc import Callable
-from datetime import timedelta
-from typing import Any
+from datetime import datetime
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from mdauto import clock
+from mdauto import clock, markup
 from mdauto.cli import completion, options, output
-from mdauto.cli.options import Duration, json_option
+from mdauto.cli.build import show_quality
+from mdauto.cli.options import json_option
 from mdauto.errors import AutoError
+from mdauto.scheduling import approval, pauses
+from mdauto.scheduling.approval import ApprovalState
+from mdauto.scheduling.timetables import next_slots, timetable_of
+
+if TYPE_CHECKING:
+    from mdauto.scheduling.approve import Request
 
 
 @click.command("next")
@@ -22,10 +29,6 @@ def next_command(slug: str, count: int, as_json: bool) -> None:
 
     Example: auto next wiki-health --count 3
     """
-    from mdauto.cli import reports
-    from mdauto.scheduling import approval, pauses
-    from mdauto.scheduling.timetables import next_slots, timetable_of
-
     workspace = options.workspace()
     contract = workspace.catalog.contract(slug)
     slots = next_slots(workspace, contract, count)
@@ -35,13 +38,13 @@ def next_command(slug: str, count: int, as_json: bool) -> None:
     timetable = timetable_of(workspace, contract)
     output.say(f"{contract.slug}: {timetable.english}")
     for slot in slots:
-        output.say(reports.upcoming(slot))
+        output.say(_slot_line(slot))
     if timetable.by_clock and not slots:
         output.say("Its schedule has no time left in the future.")
     elif slots and (pause := pauses.pause_of(workspace, contract)):
         output.say(f"{pause.why} {pause.fix}", "yellow")
-    elif slots and not (standing := approval.status_of(workspace, contract)).allows:
-        output.say(f"{approval.why_not(standing)} Run `auto approve {contract.slug}`.", "yellow")
+    elif slots and not (status := approval.status_of(workspace, contract)).allows:
+        output.say(f"{approval.why_not(status)} Run `auto approve {contract.slug}`.", "yellow")
 
 
 @click.command("approve")
@@ -56,17 +59,17 @@ def approve_command(slug: str, yes: bool, as_json: bool) -> None:
     Example: auto approve wiki-health
     """
     from mdauto.builder import proof as proofs
-    from mdauto.cli import reports, summary
+    from mdauto.cli import summary
     from mdauto.scheduling import approve
 
     workspace = options.workspace()
     asked = approve.request(workspace, slug)
     tested = proofs.of(workspace, asked.slug)
     if not (as_json and yes):
-        reports.approval_request(asked, to_stderr=as_json)
+        _show_request(asked, to_stderr=as_json)
         if tested:
-            reports.proof(tested, to_stderr=as_json)
-    if not yes and asked.state != "approved":
+            _show_proof(tested, to_stderr=as_json)
+    if not yes and asked.state != ApprovalState.APPROVED:
         if not sys.stdin.isatty():
             raise AutoError(f"{asked.slug} is not approved, since there is no terminal to ask on.", "Pass --yes.")
         click.confirm("Approve it?", abort=True, err=True)
@@ -85,52 +88,40 @@ def approve_command(slug: str, yes: bool, as_json: bool) -> None:
     sys.exit(0 if approved else 1)
 
 
-def _scope_options(command: Callable[..., None]) -> Callable[..., None]:
-    command = click.option("--all", "everything", is_flag=True, help="Every automation.")(json_option(command))
-    return click.argument("slug", required=False, shell_complete=completion.slugs)(
-        click.option("--project", help="A project's automations.")(command)
-    )
+def _slot_line(slot: datetime) -> str:
+    """Return the line for a future slot. It is in the schedule's own zone, so that it reads as the schedule does."""
+    return f"  {slot:%a %Y-%m-%d %H:%M %z}  in {clock.span((slot - clock.now()).total_seconds())}"
 
 
-def _change_pause(slug: str | None, project: str | None, everything: bool, as_json: bool, change: Any) -> None:
-    from mdauto.scheduling import pauses
+def _show_request(asked: "Request", *, to_stderr: bool) -> None:
+    say = partial(output.say, to_stderr=to_stderr)
+    phrases = {
+        ApprovalState.NEVER: "has not been approved before",
+        ApprovalState.CHANGED: "has changed since it was approved",
+    }
+    say(f"{asked.title} ({asked.slug}) {phrases.get(asked.state, 'is as you approved it')}.\n")
+    for line in asked.diff.splitlines():
+        say(line, output.DIFF_COLOURS.get(line[:1]))
+    say("\n" * bool(asked.diff) + ("It may:" if "change" in asked.may else "It changes no page. It may:"))
+    for what, things in asked.may.items():
+        say(f"  {what}: {'; '.join(things)}")
+    say(f"It runs {asked.in_english}{', next on:' if asked.next else '.'}")
+    for slot in asked.next:
+        say(_slot_line(datetime.fromisoformat(slot)))
+    for note in asked.notes:
+        say(note)
+    for warning in asked.warnings:
+        say(f"Warning: {warning}", "yellow")
 
-    if [bool(slug), bool(project), everything].count(True) != 1:
-        raise click.UsageError("Name one automation, or pass --project or --all.")
-    workspace = options.workspace()
-    scope = pauses.scope_of(workspace, slug, project)
-    change(workspace, scope)
-    now = {contract.slug: pauses.pause_of(workspace, contract) for contract in pauses.covered(workspace, scope)}
-    if as_json:
-        output.print_json([{"slug": name, "paused": pause and pause.why} for name, pause in now.items()])
+
+def _show_proof(found: dict[str, Any], *, to_stderr: bool) -> None:
+    say = partial(output.say, to_stderr=to_stderr)
+    origin = f"The proof of the {found['by']} {found['id']}, from {output.when(found['at'])},"
+    if not found["current"]:
+        say(f"\n{origin} is out of date: {markup.some(found['changed'])} changed since.", "yellow")
         return
-    if not now:
-        output.say("That is noted, though it covers no valid automation for now.")
-    for name, pause in now.items():
-        output.say(f"{name}: {pause.why} {pause.fix}" if pause else f"{name}: It is not paused.")
-
-
-@click.command("pause")
-@click.option("--for", "length", type=Duration(), help="Resume by itself after this long, such as 2w.")
-@click.option("--reason", help="A note to yourself.")
-@_scope_options
-def pause_command(length: timedelta | None, reason: str | None, **scope: Any) -> None:
-    """Keep an automation from running unattended on this machine.
-
-    Example: auto pause release-watch --for 2w --reason "on holiday"
-    """
-    from mdauto.scheduling import pauses
-
-    _change_pause(**scope, change=lambda workspace, name: pauses.pause(workspace, name, length, reason))
-
-
-@click.command("resume")
-@_scope_options
-def resume_command(**scope: Any) -> None:
-    """End a pause, also one that failures caused.
-
-    Example: auto resume release-watch
-    """
-    from mdauto.scheduling import pauses
-
-    _change_pause(**scope, change=pauses.resume)
+    say(f"\n{origin} is of these very files. They passed in round {len(found['mended']) + 1}:")
+    for trial in found["trials"]:
+        how = ["sandboxed" if trial["sandboxed"] else "not sandboxed", *(["with the network"] * trial["network"])]
+        say(f"  {trial['kind']} ({trial['name']}): {', then '.join(trial['results'])}; {', '.join(how)}")
+    show_quality(found["quality"], to_stderr=to_stderr)

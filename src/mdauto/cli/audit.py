@@ -2,12 +2,15 @@
 
 import sys
 from datetime import timedelta
+from typing import Any
 
 import click
 
-from mdauto import markup
-from mdauto.cli import options, output, reports
+from mdauto import clock, markup
+from mdauto.cli import options, output
 from mdauto.cli.options import Duration, json_option
+from mdauto.run.budget import dollars
+from mdauto.run.review import spend as spending
 
 
 @click.command("audit")
@@ -33,7 +36,7 @@ def audit_command(as_json: bool) -> None:
         else:
             output.say(output.NO_AUTOMATIONS)
         listed = [{"slug": slug, **finding._asdict()} for slug, finding in found.by_slug()]
-        reports.findings(listed)
+        _show_findings(listed)
         errors = sum(finding["level"] == "error" for finding in listed)
         counts = f"{markup.counted(errors, 'error')}, {markup.counted(len(listed) - errors, 'warning')}."
         output.say(f"\n{counts if listed else 'All is well.'}", "red" if errors else "yellow" if listed else "green")
@@ -59,7 +62,7 @@ def inbox_command(dismiss: str | None, as_json: bool) -> None:
         output.print_json(items)
         return
     output.say(f"{markup.counted(len(items), 'thing')} for you." if items else "Nothing needs you.")
-    reports.findings(items)
+    _show_findings(items)
 
 
 @click.command("report")
@@ -78,14 +81,18 @@ def report_command(spend: bool, period: timedelta, send: bool, as_json: bool) ->
     if spend and send:
         raise click.UsageError("--send sends the summary, so it does not go with --spend.")
     if spend:
-        reports.spending(workspace, period, as_json)
+        breakdown = spending.breakdown(workspace, period)
+        if as_json:
+            output.print_json(breakdown)
+        else:
+            _show_spending(breakdown, period)
         return
     found = weekly.summary(workspace, period)
     found["sent"] = send and notices.send_report(workspace, found)
     if as_json:
         output.print_json(found)
         return
-    reports.week(found)
+    _show_summary(found)
     if send:
         output.say("\nSent." if found["sent"] else "\nNothing was sent, since every automation is off.")
 
@@ -104,3 +111,56 @@ def notify_command() -> None:
 
     health.send_notifications(options.workspace(), Collecting())
     output.print_json(warnings)
+
+
+def _show_spending(found: dict[str, Any], period: timedelta) -> None:
+    total = found["total"]
+    if not (total["runs"] or total["runs_before"]):
+        output.say(f"No agent has run in the last {clock.span(period.total_seconds())}.")
+        return
+    output.say(f"From {output.when(found['since'])} to {output.when(found['until'])}, against as long a time before.")
+    for group, key in spending.GROUPS.items():
+        rows = [[row[key], *_figures(row)] for row in found[f"by_{group}"]]
+        output.say("")
+        headings = (group.capitalize(), "Runs", "Tokens", "Cost", "Runs before", "Cost before")
+        output.table(headings, [*rows, ["Total", *_figures(total)]] if group == "automation" else rows)
+    if total["runs_without_cost"]:
+        output.say(f"\n{total['runs_without_cost']} of the runs reported no cost, so the true total is higher.")
+
+
+def _figures(row: dict[str, Any]) -> list[str]:
+    """Return the cells of a row of spending. What is not known is blank, never zero."""
+    cost, before = ("" if row[key] is None else dollars(row[key]) for key in ("cost_usd", "cost_usd_before"))
+    return [f"{row['runs']:,}", f"{row['tokens']:,}" if row["tokens"] else "", cost, f"{row['runs_before']:,}", before]
+
+
+def _show_summary(found: dict[str, Any]) -> None:
+    if not found["automations"]:
+        output.say(output.NO_AUTOMATIONS)
+        return
+    output.say(f"From {output.when(found['since'])} to {output.when(found['until'])}.\n")
+    counts = ("runs", "failed", "promoted", "held", "no_op", "skipped")
+    rows: list[list[output.Cell]] = [
+        [
+            (row["slug"], "red" if row["failing"] else None),
+            {True: "yes", False: "no", None: ""}[row["on"]],
+            row["freshness"] or "invalid",
+            *(f"{row[key]:,}" for key in counts),
+            "" if row["cost_usd"] is None else dollars(row["cost_usd"]),
+        ]
+        for row in found["automations"]
+    ]
+    output.table(
+        ("Automation", "On", "Freshness", "Runs", "Failed", "Promoted", "Held", "No-op", "Skipped", "Cost"), rows
+    )
+    if found["waiting"]:
+        output.say("\nWaiting for you:")
+    for each in found["waiting"]:
+        output.say(f"  {each['slug']}: {each['message']} {each['fix']}")
+
+
+def _show_findings(listed: list[dict[str, Any]]) -> None:
+    for each in listed:
+        title = f"{each['slug'] or 'workspace'}: {each['code']} ({each['level']})"
+        output.say(f"\n{title}", output.COLOURS[each["level"]])
+        output.say(f"  {each['message']}\n  Fix: {each['fix']}")

@@ -9,7 +9,7 @@ import click
 from mdauto import markup
 from mdauto.cli import completion, options, output
 from mdauto.cli.options import json_option
-from mdauto.errors import AutoError
+from mdauto.errors import AutoError, InvalidFile
 from mdauto.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def build_command(
 
     workspace, text = options.workspace(), " ".join(words)
     if listing:
-        _list(builds.listed(workspace), as_json)
+        _show_builds(builds.listed(workspace), as_json)
         return
     if answers and not resume:
         raise click.UsageError("--answer goes with --resume.")
@@ -63,12 +63,12 @@ def build_command(
         with options.working() as observer:
             build = steps.advance(workspace, build.id, observer)
         if build.status != "waiting" or not sys.stdin.isatty() or not (replies := _ask(build)):
-            _end_with(build, as_json)
+            _show_and_exit(build, as_json)
         builds.amend(workspace, build.id, **replies)
 
 
 def _ask(build: "Build") -> dict[str, Any]:
-    """Nothing, if the person would rather not go on."""
+    """Ask what a build waits for, and return the replies, or nothing if the person would rather not go on."""
     from mdauto.builder.state import CONSENTS
 
     if build.consent is None:
@@ -77,7 +77,7 @@ def _ask(build: "Build") -> dict[str, Any]:
     return {build.consent: agreed} if agreed or build.consent == "network" else {}
 
 
-def _list(listed: list[dict[str, Any]], as_json: bool) -> None:
+def _show_builds(listed: list[dict[str, Any]], as_json: bool) -> None:
     if as_json:
         output.print_json(listed)
     elif listed:
@@ -87,9 +87,7 @@ def _list(listed: list[dict[str, Any]], as_json: bool) -> None:
         output.say("There has been no build on this machine.")
 
 
-def _end_with(build: "Build", as_json: bool) -> NoReturn:
-    from mdauto.cli import reports
-
+def _show_and_exit(build: "Build", as_json: bool) -> NoReturn:
     if as_json:
         output.print_json(build.view())
     else:
@@ -98,7 +96,7 @@ def _end_with(build: "Build", as_json: bool) -> NoReturn:
         for line in [*build.questions, *(build.faults if build.status == "failed" else ())]:
             output.say(f"  - {markup.one_line(line, 400)}")
         if build.status == "done":
-            reports.quality(build.quality)
+            show_quality(build.quality)
         output.say(f"Next: {build.next_step}")
     sys.exit(_EXIT_CODES.get(build.status, 1))
 
@@ -138,10 +136,8 @@ def repair_command(
 
 
 def validate_quality(workspace: Workspace, slugs: Sequence[str], as_json: bool) -> NoReturn:
-    """`auto validate --quality`. Exits 0 only if every point passed, and 2 for an invalid file."""
+    """Run `auto validate --quality`. It exits 0 only if every point passed, and 2 for an invalid file."""
     from mdauto.builder import assessing, quality
-    from mdauto.cli import reports
-    from mdauto.errors import InvalidFile
     from mdauto.run.validate import validate
 
     found = validate(workspace, slugs)
@@ -157,5 +153,13 @@ def validate_quality(workspace: Workspace, slugs: Sequence[str], as_json: bool) 
         output.print_json({"ok": ok, "automations": listed})
     for slug, points in {} if as_json else marks.items():
         output.say(f"{slug}:")
-        reports.quality(points)
+        show_quality(points)
     sys.exit(0 if ok else 1)
+
+
+def show_quality(points: list[dict[str, Any]], *, to_stderr: bool = False) -> None:
+    """Print one line for each point of the quality bar."""
+    for point in points:
+        word, colour = {True: ("pass", "green"), False: ("FAIL", "red"), None: ("open", "yellow")}[point["passed"]]
+        by = {"code": "code-checked", "model": "model-judged", None: "not judged"}[point["by"]]
+        output.say(f"  {word}  {point['title']} ({by}). {point['why']}".rstrip(), colour, to_stderr=to_stderr)

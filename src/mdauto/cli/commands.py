@@ -6,13 +6,16 @@ import click
 
 # A module is imported only when one of its commands is called. In it, the function is `<name>_command`.
 _MODULES = {
-    "contracts": "init list validate prompt schema",
+    "init": "init",
+    "contracts": "list validate prompt schema",
     "new": "new templates",
     "build": "build repair",
     "import_jobs": "import suggest",
-    "run": "run stop compare continue begin finish",
+    "run": "run stop compare continue",
+    "begin": "begin finish",
     "review": "history show accept reject undo",
-    "approve": "approve next pause resume",
+    "approve": "approve next",
+    "pause": "pause resume",
     "tick": "tick due watch",
     "schedule": "schedule",
     "events": "emit backtest senders drain fire",

@@ -24,7 +24,7 @@ COLOURS = {
     "running": "cyan",
 }
 _HUES = {hue: hue for hue in ("red", "green", "yellow", "blue", "magenta", "cyan")}
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def print_json(document: Any) -> None:
@@ -113,7 +113,7 @@ def diff(text: str) -> None:
             is_binary = True
             lines.append("(not text)")
         if not (is_binary or (in_header and line.startswith("index "))):
-            lines.append(_styled(line, "bold" if in_header else _DIFF_COLOURS.get(line[:1])))
+            lines.append(_styled(line, "bold" if in_header else DIFF_COLOURS.get(line[:1])))
     click.echo("\n".join(lines))
 
 
