@@ -1,4 +1,4 @@
-"""Commands that decide what may run unattended, and say when it will."""
+"""`auto approve` and `auto next`: what may run unattended, and when it will."""
 
 import sys
 from datetime import datetime

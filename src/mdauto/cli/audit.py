@@ -1,4 +1,4 @@
-"""Commands that say how the automations are doing."""
+"""`auto audit`, `inbox` and `report`, which say how the automations are doing, and the hidden `notify`."""
 
 import sys
 from datetime import timedelta

@@ -32,7 +32,7 @@ def begin_command(slug: str, agent: str, folder: Path | None, key: str | None, a
     with options.working() as observer:
         begun = lease.begin(workspace, RunRequest(slug, agent, key=key), folder, observer)
     if isinstance(begun, Receipt):
-        summary.end_with(workspace, begun, as_json)
+        summary.show_and_exit(workspace, begun, as_json)
     if as_json:
         output.print_json(begun._asdict())
     else:
@@ -58,4 +58,4 @@ def finish_command(run: str, report: BinaryIO | None, failed: str | None, as_jso
         receipt = lease.finish(
             workspace, run, Answer(text, Failure(Reason.LOGIC, failed) if failed else None), observer
         )
-    summary.end_with(workspace, receipt, as_json)
+    summary.show_and_exit(workspace, receipt, as_json)

@@ -1,4 +1,4 @@
-"""Commands in which an agent writes or mends an automation."""
+"""`auto build` and `auto repair`, in which an agent writes or mends an automation."""
 
 import sys
 from collections.abc import Sequence
@@ -132,7 +132,7 @@ def repair_command(
     wishes = repair.Wishes(network=bool(given["network"]), unsandboxed=bool(given["unsandboxed"]), **choices)
     with options.working() as observer:
         receipt = repair.repair(workspace, slug, wishes, observer, by_itself=by_itself)
-    summary.end_with(workspace, receipt, as_json)
+    summary.show_and_exit(workspace, receipt, as_json)
 
 
 def validate_quality(workspace: Workspace, slugs: Sequence[str], as_json: bool) -> NoReturn:

@@ -1,4 +1,4 @@
-"""Every command: where its code is, and where `auto --help` lists it."""
+"""The table of commands: the module that has each, and where `auto --help` lists it."""
 
 from importlib import import_module
 
@@ -29,7 +29,7 @@ _MODULES = {
     "secret": "secret",
     "completion": "completion",
 }
-_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
+_MODULE_OF = {name: module for module, names in _MODULES.items() for name in names.split()}
 
 SECTIONS = {
     "Start here": "init new run approve audit",
@@ -42,7 +42,7 @@ SECTIONS = {
     "Upkeep": "index rebuild prune completion",
 }
 # What other tools call the same thing.
-_MEANT = {
+_SYNONYMS = {
     "status": "audit",
     "doctor": "audit",
     "check": "validate",
@@ -64,25 +64,27 @@ _MEANT = {
 
 
 class Commands(click.Group):
+    """The group that imports commands on demand, lists them by section, and suggests one for a mistyped name."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [name for names in SECTIONS.values() for name in names.split()]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _HOMES:
+        if cmd_name not in _MODULE_OF:
             return None
-        module = import_module(f"mdauto.cli.{_HOMES[cmd_name]}")
+        module = import_module(f"mdauto.cli.{_MODULE_OF[cmd_name]}")
         command: click.Command = getattr(module, f"{cmd_name.replace('-', '_')}_command")
         return command
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] in _HOMES or args[0].startswith("-") or ctx.resilient_parsing:
+        if args[0] in _MODULE_OF or args[0].startswith("-") or ctx.resilient_parsing:
             return super().resolve_command(ctx, args)
         from difflib import get_close_matches
 
         typed = args[0].lower()
-        meant = _MEANT.get(typed) or next(iter(get_close_matches(typed, self.list_commands(ctx), n=1)), None)
+        meant = _SYNONYMS.get(typed) or next(iter(get_close_matches(typed, self.list_commands(ctx), n=1)), None)
         hint = f" Did you mean `auto {meant}`?" if meant else ""
         raise click.UsageError(f"There is no command {args[0]!r}.{hint}", ctx)
 

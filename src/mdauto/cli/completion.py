@@ -1,4 +1,4 @@
-"""What the shell offers at a Tab. It never complains: outside a workspace there is just nothing to offer."""
+"""`auto completion`, and what the shell offers at a Tab. Outside a workspace it offers nothing, without an error."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Offers = Iterable[tuple[str, str | None]]  # a word, and what it stands for
 Completer = Callable[[click.Context, click.Parameter, str], list["CompletionItem"]]
-_MOST_RUNS = 30
+_MAX_RUNS = 30
 
 
 @click.command("completion")
@@ -36,6 +36,8 @@ def completion_command(shell: str) -> None:
 
 
 def _completer(offers: Callable[[Workspace, str], Offers]) -> Completer:
+    """Turn a function that lists a workspace's offers into a `shell_complete` callback."""
+
     def complete(context: click.Context, _: click.Parameter, typed: str) -> list["CompletionItem"]:
         from click.shell_completion import CompletionItem
 
@@ -67,7 +69,7 @@ def slugs(workspace: Workspace, _: str) -> Offers:
 def runs(workspace: Workspace, typed: str) -> Offers:
     from mdauto.run.review import queries
 
-    recorded = workspace.history.runs(Kind.STARTED, run_prefix=markup.spelt(typed), limit=_MOST_RUNS)
+    recorded = workspace.history.runs(Kind.STARTED, run_prefix=markup.spelt(typed), limit=_MAX_RUNS)
     return _described([*queries.running(workspace), *recorded])
 
 

@@ -1,4 +1,4 @@
-"""Commands for making a workspace and checking its contracts."""
+"""`auto list`, `validate`, `prompt` and `schema`, which read and check contracts."""
 
 import sys
 

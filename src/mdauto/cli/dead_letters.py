@@ -11,6 +11,7 @@ from mdauto.cli.options import json_option
 
 
 def show_actions(described: list[dict[str, Any]]) -> None:
+    """Print a rule's actions as they would be sent."""
     for action in described:
         to = f" ({action['to']})" if "to" in action else ""
         output.say(f"  - {action['action']}{to}: " + "\n      ".join(action["text"].splitlines()))
@@ -76,6 +77,7 @@ def show_letter(letter: str, as_json: bool) -> None:
 
 
 def show_firing(found: dict[str, Any], as_json: bool) -> None:
+    """Print a dead letter, or a rule's held actions."""
     if as_json:
         output.print_json(found)
         return

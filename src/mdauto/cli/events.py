@@ -1,4 +1,4 @@
-"""Commands for events and rules."""
+"""`auto emit`, `backtest`, `senders` and `history --events`, and the hidden `drain` and `fire`."""
 
 import sys
 from datetime import timedelta
@@ -79,6 +79,7 @@ def backtest_command(slug: str, period: timedelta, as_json: bool) -> None:
 
 
 def show_history(slug: str | None, limit: int | None, as_json: bool) -> None:
+    """Print `auto history --events`: each event, with what each rule made of it."""
     from mdauto.events.history import history
 
     found = history(options.workspace(), slug, limit)

@@ -1,4 +1,4 @@
-"""`show`, `accept` and `reject` also take the id of a rule's held actions. Each says whether the id was one."""
+"""`auto show`, `accept` and `reject` for the id of a rule's held actions. Each returns False for any other id."""
 
 import sys
 
@@ -24,7 +24,7 @@ def show(workspace: Workspace, prefix: str, as_json: bool) -> bool:
     return firing is not None
 
 
-def decide(prefix: str, decision: str, as_json: bool) -> bool:
+def decide(prefix: str, decision: Decision, as_json: bool) -> bool:
     workspace = options.workspace()
     if not _any_are_held(workspace):
         return False

@@ -1,4 +1,4 @@
-"""Commands for taking over work that another tool, or a person, does now."""
+"""`auto import` and `auto suggest`, for taking over work that another tool, or a person, does now."""
 
 import sys
 from collections import Counter

@@ -29,36 +29,37 @@ def auto(context: click.Context, folder: Path) -> None:
 def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    exit_code = _call()
+    exit_code = _dispatch()
     with suppress(OSError):
         sys.stdout.flush()
         sys.stderr.flush()
     os._exit(exit_code)  # unloading the interpreter would take a twentieth of a run
 
 
-def _call() -> int:
+def _dispatch() -> int:
+    """Run the command line, print any error, and return the exit code."""
     try:
         return int(auto(prog_name="auto", standalone_mode=False) or 0)
     except SystemExit as leaving:
         return int(leaving.code or 0)
     except click.Abort:
-        return _refuse(AutoError("Stopped."), 1)
+        return _report(AutoError("Stopped."), 1)
     except click.ClickException as error:
         error.show()
         _print_as_json(AutoError(error.format_message()))
         return error.exit_code
     except AutoError as error:
-        return _refuse(error, error.exit_code)
+        return _report(error, error.exit_code)
     except OSError as error:
-        return _refuse(AutoError(f"{error.filename}: {error.strerror}." if error.filename else f"{error}."), 1)
+        return _report(AutoError(f"{error.filename}: {error.strerror}." if error.filename else f"{error}."), 1)
     except Exception as error:
         if os.environ.get("AUTO_DEBUG"):
             raise
         fix = "Set AUTO_DEBUG=1 to see where, and report it."
-        return _refuse(AutoError(f"mdauto met a fault of its own: {error!r}", fix), 1)
+        return _report(AutoError(f"mdauto met a fault of its own: {error!r}", fix), 1)
 
 
-def _refuse(error: AutoError, exit_code: int) -> int:
+def _report(error: AutoError, exit_code: int) -> int:
     from mdauto.cli import output
 
     output.say(str(error), "red", to_stderr=True)

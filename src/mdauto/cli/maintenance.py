@@ -1,4 +1,4 @@
-"""Commands that keep a workspace in order."""
+"""`auto index`, `rebuild` and `prune`, which keep a workspace in order."""
 
 from datetime import timedelta
 

@@ -1,4 +1,4 @@
-"""Commands that write a new automation, bare or from a template."""
+"""`auto new` and `auto templates`, for writing an automation, bare or from a template."""
 
 import sys
 from typing import TYPE_CHECKING, Any

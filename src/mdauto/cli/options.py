@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from mdauto.run.request import Observer
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
-_CENTURY = 100 * 365 * 86400
+_MAX_DURATION = 100 * 365 * 86400  # seconds; more would overflow a date
 
 
 class Duration(click.ParamType):  # type: ignore[type-arg, unused-ignore]  # generic only in newer click
@@ -23,22 +23,24 @@ class Duration(click.ParamType):  # type: ignore[type-arg, unused-ignore]  # gen
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> timedelta:
         try:
-            return timedelta(seconds=min(parse_duration(value), _CENTURY))
+            return timedelta(seconds=min(parse_duration(value), _MAX_DURATION))
         except ValueError as error:
             self.fail(str(error), param, ctx)
 
 
 def folder() -> Path:
+    """Return the folder that `-C` names, or the current one."""
     return Path(click.get_current_context().find_root().obj)
 
 
 def workspace() -> Workspace:
+    """Return the workspace that the command acts on."""
     return Workspace.find(folder())
 
 
 @contextmanager
 def working() -> Iterator["Observer"]:
-    """Show progress, and leave git's index unlocked for whatever the person does next."""
+    """Show progress during the block, then wait until git's index is unlocked for whatever the person does next."""
     from mdauto.cli.progress import showing_progress
     from mdauto.workspace.landing import lander
 

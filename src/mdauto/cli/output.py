@@ -1,4 +1,4 @@
-"""Printing. What runs wrote is never taken for markup or terminal codes, and rich is imported only for its layouts."""
+"""Printing. What runs wrote is never taken for markup or codes, and rich is imported only to lay out."""
 
 import json
 import os
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 NO_AUTOMATIONS = "There are no automations yet. `auto new SLUG` writes one."
-_NARROWEST_LAST_COLUMN = 28
-Cell = str | tuple[str, str | None]
+_MIN_LAST_COLUMN_WIDTH = 28
+Cell = str | tuple[str, str | None]  # a text, or a text with its colour
 COLOURS = {
     **dict.fromkeys(("promoted", "fresh"), "green"),
     **dict.fromkeys(("held", "pending", "late", "warning"), "yellow"),
@@ -32,6 +32,7 @@ def print_json(document: Any) -> None:
 
 
 def say(text: str, colour: str | None = None, *, to_stderr: bool = False) -> None:
+    """Print a line, with its control characters made harmless."""
     click.echo(_styled(markup.printable(text), colour), err=to_stderr)
 
 
@@ -49,7 +50,7 @@ def console(*, stderr: bool = False) -> "Console":
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
-    """No cell is cut, since ids are copied from here. The last column wraps, or moves below its row."""
+    """Print a table whose last column wraps, or moves below its row. No cell is cut, since ids are copied from it."""
     from shutil import get_terminal_size
 
     from rich.cells import cell_len
@@ -58,7 +59,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
     *widths, widest_last = (max(cell_len(text) for text, _ in column) for column in zip(*lines, strict=True))
     indent = sum(widths) + 2 * len(widths)
     screen = get_terminal_size().columns if sys.stdout.isatty() else indent + widest_last
-    goes_below = screen - indent < min(widest_last, _NARROWEST_LAST_COLUMN)
+    goes_below = screen - indent < min(widest_last, _MIN_LAST_COLUMN_WIDTH)
     indent = 2 if goes_below else indent
     for number, (*cells, (last, last_colour)) in enumerate(lines):
         padded = zip(cells, widths, strict=True)
@@ -87,7 +88,7 @@ def _wrapped(text: str, width: int) -> list[str]:
 
 
 def prose(text: str) -> None:
-    """Markdown: rendered on a terminal, and as written elsewhere."""
+    """Print markdown, rendered on a terminal and as written elsewhere."""
     if not sys.stdout.isatty() or len(text) > 200_000:
         say(text)
         return
@@ -104,6 +105,7 @@ def prose(text: str) -> None:
 
 
 def diff(text: str) -> None:
+    """Print a git diff in colour, without its `index` lines and binary patches."""
     in_header, is_binary, lines = False, False, []
     for line in markup.printable(text).removesuffix("\n").split("\n"):
         if line.startswith("diff --git "):
@@ -118,5 +120,5 @@ def diff(text: str) -> None:
 
 
 def when(moment: str | None) -> str:
-    """In the reader's zone, so that the runs of automations in several zones compare."""
+    """Format a timestamp in the reader's zone, so that the runs of automations in several zones compare."""
     return datetime.fromisoformat(moment).astimezone().strftime("%Y-%m-%d %H:%M") if moment else ""

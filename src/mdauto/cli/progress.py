@@ -13,6 +13,8 @@ _STEP_STYLES = {"say": "", "tool": "dim", "denied": "yellow", "retry": "yellow",
 
 
 class Logged(Observer):
+    """Progress as plain lines: messages, warnings and the slow stages."""
+
     def stage(self, text: str, *, slow: bool = False) -> None:
         if slow:
             self.tell(f"{text} ...")
@@ -25,6 +27,8 @@ class Logged(Observer):
 
 
 class _Live(Observer):
+    """Progress on a terminal: a spinner with the stage, below the agent's steps."""
+
     def __init__(self) -> None:
         from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
@@ -48,6 +52,7 @@ class _Live(Observer):
 
 @contextmanager
 def showing_progress() -> Iterator[Observer]:
+    """Yield the observer that suits stderr."""
     if not sys.stderr.isatty():
         yield Logged()
         return

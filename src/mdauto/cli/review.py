@@ -1,4 +1,4 @@
-"""Commands for looking at runs and deciding on them."""
+"""`auto history`, `show`, `accept`, `reject` and `undo`, for looking at runs and deciding on them."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -37,13 +37,13 @@ def history_command(slug: str | None, limit: int | None, everything: bool, event
     Example: auto history wiki-health --all
     """
     workspace = options.workspace()
-    most = (_JSON_ROWS if as_json else _TABLE_ROWS) if limit is None else limit or None
+    max_rows = (_JSON_ROWS if as_json else _TABLE_ROWS) if limit is None else limit or None
     if events:
         from mdauto.cli.events import show_history
 
-        show_history(slug, most, as_json)
+        show_history(slug, max_rows, as_json)
         return
-    runs = queries.runs(workspace, slug, most, quiet_ones=everything or as_json)
+    runs = queries.runs(workspace, slug, max_rows, quiet_ones=everything or as_json)
     if as_json:
         output.print_json([run.to_json() for run in runs])
         return
@@ -54,14 +54,14 @@ def history_command(slug: str | None, limit: int | None, everything: bool, event
             output.when(run.started),
             run.slug,
             (queries.standing(run), output.COLOURS.get(run.status)),
-            _described(run),
+            _summary_cell(run),
         )
         for run in runs
     ]
     if rows:
         output.table(("Run", "Started", "Automation", "Status", "Summary"), rows)
     shown = {run.run for run in runs}
-    if any(run.run not in shown for run in queries.runs(workspace, slug, most)):
+    if any(run.run not in shown for run in queries.runs(workspace, slug, max_rows)):
         output.say("No-ops are hidden, as are archived runs. `--all` shows them.")
     elif not rows:
         output.say(f"{slug} has not run yet." if slug else "Nothing has run yet. `auto list` shows what can.")
@@ -69,7 +69,7 @@ def history_command(slug: str | None, limit: int | None, everything: bool, event
         output.say("`--limit 0` shows older runs too.")
 
 
-def _described(run: Receipt) -> output.Cell:
+def _summary_cell(run: Receipt) -> output.Cell:
     labels = run.labels or {}
     words = [labels.get("title") or run.summary or "", *(f"#{tag}" for tag in labels.get("tags", ()))]
     return " ".join(words), labels.get("colour")
@@ -140,7 +140,7 @@ def accept_command(run: str, as_json: bool) -> None:
     """
     from mdauto.run.review.decide import accept
 
-    if not held_actions.decide(run, "accepted", as_json):
+    if not held_actions.decide(run, Decision.ACCEPTED, as_json):
         _decide(accept, run, as_json)
 
 
@@ -154,7 +154,7 @@ def reject_command(run: str, as_json: bool) -> None:
     """
     from mdauto.run.review.decide import reject
 
-    if not held_actions.decide(run, "rejected", as_json):
+    if not held_actions.decide(run, Decision.REJECTED, as_json):
         _decide(reject, run, as_json)
 
 

@@ -1,4 +1,4 @@
-"""Commands that start and end runs."""
+"""`auto run`, `stop`, `compare` and `continue`, which start and end runs."""
 
 import sys
 from typing import Any
@@ -10,10 +10,13 @@ from mdauto.cli import completion, options, output, summary
 from mdauto.cli.options import json_option
 from mdauto.cli.progress import showing_progress
 from mdauto.run import pipeline
+from mdauto.run.budget import dollars
 from mdauto.run.request import RunRequest
+from mdauto.run.review import queries
 from mdauto.vocabulary import Status
 from mdauto.workspace.landing import lander
 from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.workspace import Workspace
 
 
 @click.command("run")
@@ -54,7 +57,7 @@ def run_command(
             receipt = pipeline.run(workspace, request, observer)
     if from_python:  # the caller may well use git next
         lander.wait_until_unlocked()
-    summary.end_with(workspace, receipt, as_json)
+    summary.show_and_exit(workspace, receipt, as_json)
 
 
 @click.command("stop")
@@ -91,29 +94,29 @@ def compare_command(slug: str, agents: tuple[str, ...], as_json: bool) -> None:
 
     Example: auto compare release-watch
     """
-    from mdauto.run.budget import dollars
     from mdauto.run.compare import compare
-    from mdauto.run.review import queries
 
     workspace = options.workspace()
     with options.working() as observer:
         receipts = compare(workspace, slug, list(agents), observer)
 
-    def row(run: Receipt) -> list[output.Cell]:
-        lines = queries.details(workspace, run).diff.splitlines() if run.status == Status.HELD else []
-        pages, added, removed = (sum(line.startswith(start) for line in lines) for start in ("diff ", "+", "-"))
-        changes = f"{markup.counted(pages, 'page')}, +{added - pages} -{removed - pages}" if pages else "none"
-        cost, tokens = run.cost_usd, sum((run.tokens or {}).values())
-        status = (run.verdict, output.COLOURS.get(run.status))
-        spent = ["" if cost is None else dollars(cost), f"{tokens:,}" if tokens else ""]
-        return [run.agent or "", run.run, status, summary.duration(run), *spent, changes, run.summary or ""]
-
     if as_json:
         output.print_json([receipt.to_json() for receipt in receipts])
     else:
-        output.table(("Agent", "Run", "Status", "Time", "Cost", "Tokens", "Changes", "Summary"), map(row, receipts))
+        rows = [_comparison_row(workspace, receipt) for receipt in receipts]
+        output.table(("Agent", "Run", "Status", "Time", "Cost", "Tokens", "Changes", "Summary"), rows)
         output.say("\nNext: `auto show RUN` to read one, and `auto accept RUN` to pick it.")
     sys.exit(int(all(receipt.status == Status.FAILED for receipt in receipts)))
+
+
+def _comparison_row(workspace: Workspace, run: Receipt) -> list[output.Cell]:
+    lines = queries.details(workspace, run).diff.splitlines() if run.status == Status.HELD else []
+    pages, added, removed = (sum(line.startswith(start) for line in lines) for start in ("diff ", "+", "-"))
+    changes = f"{markup.counted(pages, 'page')}, +{added - pages} -{removed - pages}" if pages else "none"
+    cost, tokens = run.cost_usd, sum((run.tokens or {}).values())
+    status = (run.verdict, output.COLOURS.get(run.status))
+    spent = ["" if cost is None else dollars(cost), f"{tokens:,}" if tokens else ""]
+    return [run.agent or "", run.run, status, summary.duration(run), *spent, changes, run.summary or ""]
 
 
 @click.command("continue")
@@ -130,4 +133,4 @@ def continue_command(run: str, message: str | None, as_json: bool) -> None:
     workspace = options.workspace()
     with options.working() as observer:
         receipt = continue_run(workspace, run, message, observer)
-    summary.end_with(workspace, receipt, as_json)
+    summary.show_and_exit(workspace, receipt, as_json)

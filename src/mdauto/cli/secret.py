@@ -1,4 +1,4 @@
-"""Commands for the secrets in the system's keyring."""
+"""`auto secret`, for the secrets in the system's keyring."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""Commands for the web and MCP entrances. Their extras are imported only when they are called."""
+"""`auto serve` and `auto mcp`, and the hidden `work`. Their extras are imported only when they are called."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""What a person reads after a run: what changed, and what to do next."""
+"""The summary that is printed after a run: what changed, and what to do next."""
 
 import re
 import sys
@@ -13,11 +13,12 @@ from mdauto.vocabulary import Status
 from mdauto.workspace.record.receipt import NO_OP, Receipt
 from mdauto.workspace.workspace import Workspace
 
-EXIT_CODES = {"failed": 1, "held": 3, "pending": 75}
-_MOST_LINES = 24
+_EXIT_CODES = {Status.FAILED: 1, Status.HELD: 3, Status.PENDING: 75}
+_MAX_NOTE_LINES = 24
 
 
-def end_with(workspace: Workspace, receipt: Receipt, as_json: bool) -> NoReturn:
+def show_and_exit(workspace: Workspace, receipt: Receipt, as_json: bool) -> NoReturn:
+    """Print a run's summary or receipt, and exit with the code of its status."""
     diff = queries.details(workspace, receipt).diff if receipt.dry_run and receipt.status != Status.SKIPPED else None
     if as_json:
         output.print_json(receipt.to_json() | ({} if diff is None else {"diff": diff}))
@@ -28,10 +29,11 @@ def end_with(workspace: Workspace, receipt: Receipt, as_json: bool) -> NoReturn:
     if receipt.refused:
         refused = f"{markup.counted(len(receipt.refused), 'change')} did not land: {markup.some(receipt.refused)}."
         output.say(f"Warning: {refused} `auto show {receipt.run}` says why.", "yellow", to_stderr=True)
-    sys.exit(EXIT_CODES.get(receipt.status, 0))
+    sys.exit(_EXIT_CODES.get(receipt.status, 0))
 
 
 def headline(receipt: Receipt) -> None:
+    """Print a run's status, id, agent, duration and cost in one line."""
     facts = [f"run {receipt.run}"]
     if receipt.finished and receipt.status != Status.SKIPPED:
         facts += [str(receipt.agent), duration(receipt)]
@@ -46,11 +48,12 @@ def duration(receipt: Receipt) -> str:
 
 
 def show(workspace: Workspace, receipt: Receipt) -> None:
+    """Print a run's headline, why it failed or is held, what it changed, and the next step."""
     headline(receipt)
     lines = [receipt.summary, f"{NO_OP}." if receipt.status == Status.NO_OP else None]
     if receipt.status in (Status.HELD, Status.FAILED):
         notes = report.split(report.body_of(workspace, receipt))[0]
-        lines += _as_text(notes, receipt.summary or "")
+        lines += _note_lines(notes, receipt.summary or "")
     if receipt.changed:
         lines.append(f"{'Would change' if receipt.dry_run else 'Changed'}: {markup.some(receipt.changed)}")
     lines += [receipt.output and f"Output: {receipt.output}", _next_step(receipt)]
@@ -58,12 +61,12 @@ def show(workspace: Workspace, receipt: Receipt) -> None:
         output.say(f"  {line}")
 
 
-def _as_text(notes: str, summary: str) -> list[str]:
-    """The runner's words, less their headline and the list of refusals, which have a warning of their own."""
+def _note_lines(notes: str, summary: str) -> list[str]:
+    """Return the runner's notes as lines, without their headline and the refusals, which have their own warning."""
     lines = markup.plain_lines(re.sub(r"(?m)^Refused \d.*:\n\n(?:- .*\n)+", "", notes))[1:]
     if len(lines) == 2 and lines[1].startswith("  ") and summary.endswith(lines[1].strip()):
         return []  # the summary has quoted all of stderr
-    return lines if len(lines) <= _MOST_LINES else [*lines[:4], "  ...", *lines[5 - _MOST_LINES :]]
+    return lines if len(lines) <= _MAX_NOTE_LINES else [*lines[:4], "  ...", *lines[5 - _MAX_NOTE_LINES :]]
 
 
 def _next_step(receipt: Receipt) -> str | None:
@@ -71,8 +74,8 @@ def _next_step(receipt: Receipt) -> str | None:
     if receipt.dry_run:
         return f"Nothing landed, since this was a dry run. `auto show {run}` has its report."
     return {
-        "promoted": f"Next: `auto show {run}` to see the diff, or `auto undo {run}` to take it back.",
-        "held": f"Next: `auto show {run}`, then `auto accept {run}` or `auto reject {run}`.",
-        "failed": f"No page changed. Next: `auto show {run} --steps` for its report and transcripts.",
-        "pending": "Next: once git is free, `auto index` or any run lands it, without running it again.",
+        Status.PROMOTED: f"Next: `auto show {run}` to see the diff, or `auto undo {run}` to take it back.",
+        Status.HELD: f"Next: `auto show {run}`, then `auto accept {run}` or `auto reject {run}`.",
+        Status.FAILED: f"No page changed. Next: `auto show {run} --steps` for its report and transcripts.",
+        Status.PENDING: "Next: once git is free, `auto index` or any run lands it, without running it again.",
     }.get(receipt.status)

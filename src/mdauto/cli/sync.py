@@ -1,4 +1,4 @@
-"""Commands for a workspace on several machines."""
+"""`auto sync` and the hidden `merge-ledger`, for a workspace on several machines."""
 
 import sys
 from pathlib import Path

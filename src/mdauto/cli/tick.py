@@ -1,4 +1,4 @@
-"""Commands that start what is due."""
+"""`auto tick`, `due` and `watch`, which start or list what is due."""
 
 import sys
 from pathlib import Path
@@ -51,11 +51,11 @@ def due_command(as_json: bool) -> None:
     from mdauto.tick import due
 
     with options.working() as observer:
-        orders = due(options.workspace(), observer)
+        requests = due(options.workspace(), observer)
     if as_json:
-        output.print_json([{"slug": order.slug, "slot": order.slot} for order in orders])
+        output.print_json([{"slug": request.slug, "slot": request.slot} for request in requests])
     else:
-        output.say("\n".join(f"{order.slug}: {order.because}" for order in orders) or "Nothing is due.")
+        output.say("\n".join(f"{request.slug}: {request.because}" for request in requests) or "Nothing is due.")
 
 
 @click.command("watch")

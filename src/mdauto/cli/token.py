@@ -1,4 +1,4 @@
-"""Commands for the tokens that `auto serve` takes."""
+"""`auto token`, for the tokens that `auto serve` takes."""
 
 from typing import Any
 
