@@ -21,13 +21,13 @@ def list_due(outputs: TextIO, jobs: tuple[str, ...]) -> None:
     """Give each of the workflow's jobs its matrix."""
     from mdauto.run import syncing
     from mdauto.scheduling.backends.github.matrix import matrices
-    from mdauto.scheduling.tick import Tick
+    from mdauto.tick import Agenda
 
     workspace = options.workspace()
     with options.working() as observer:
         syncing.sync(workspace, observer)  # a failure must not pass for a day with nothing due
-        tick = Tick(workspace, observer)
-        slugs = [order.slug for order in tick.due()[0]]
+        tick = Agenda(workspace, observer)
+        slugs = [order.slug for order in tick.decide_and_record()[0]]
     for invalid in tick.invalid:
         _annotate("warning", str(invalid))
     for job, matrix in matrices(workspace, slugs, jobs, lambda text: _annotate("warning", text)).items():
