@@ -45,7 +45,7 @@ def side_by_side(workspace: Workspace, commands: Sequence[Sequence[str]], *, in_
             for child in [child for child in running if child.process.poll() is not None]:
                 running.pop(child).release()
                 receipts.append(child.receipt())
-            while waiting and not interruption.by_signal and (worker_slot := free_worker_slot(workspace)):
+            while waiting and not interruption.by_signal and (worker_slot := take_worker_slot(workspace)):
                 running[Child(workspace, waiting.pop(0))] = held.enter_context(worker_slot)
             if waiting and in_background and not queue:
                 queue = locks.attempt(_lock_folder(workspace) / "queue")
@@ -86,6 +86,6 @@ def _worker_slots(workspace: Workspace) -> Iterator[Path]:
     return (_lock_folder(workspace) / str(number) for number in range(workspace.settings.max_parallel))
 
 
-def free_worker_slot(workspace: Workspace) -> locks.Lock | None:
+def take_worker_slot(workspace: Workspace) -> locks.Lock | None:
     """Take a free worker slot and return its lock, or return None if all `max_parallel` are taken."""
     return next(filter(None, map(locks.attempt, _worker_slots(workspace))), None)

@@ -57,7 +57,7 @@ class Activities:
 
     async def _seat(self) -> Lock:
         """`max_parallel` counts the runs of all its queues, and those of the clone's own ticks."""
-        while not (worker_slot := children.free_worker_slot(self._workspace)):
+        while not (worker_slot := children.take_worker_slot(self._workspace)):
             await asyncio.sleep(_HEARTBEAT)
         return worker_slot
 
