@@ -25,7 +25,7 @@ _STORMY_MINUTES, _CALM_MINUTES = (0, 12, 24), (36, 48)  # a claim of these autom
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:
-    """The tick and all that it has started, at one moment."""
+    """Kill the tick and all that it has started, at one moment."""
     with suppress(psutil.NoSuchProcess):
         tick = psutil.Process(process.pid)
         family = [tick, *tick.children(recursive=True)]
@@ -51,6 +51,7 @@ def _tick(fleet: Fleet, clone: Clone, at: str, mishap: str | None, after: float)
 
 
 def chaos(fleet: Fleet, slots: int, chance: random.Random) -> bool:
+    """Tick every clone through hourly slots with random kills and outages, and return whether the fleet is sound."""
     for clone in fleet.clones:
         clone.git("config", "auto.trust", "committed")
     mishaps = ("kills", "kills", "outages in mid-tick", "offline ticks", None)
@@ -69,7 +70,7 @@ def chaos(fleet: Fleet, slots: int, chance: random.Random) -> bool:
 
 
 def rate(fleet: Fleet, runs: int, push_seconds: float) -> bool:
-    """Each machine runs an automation of its own, again and again."""
+    """Measure the landings a second while each machine runs an automation of its own, again and again."""
 
     def land(clone: Clone, slug: str, times: int) -> None:
         for _ in range(times):

@@ -61,7 +61,7 @@ def steps(start: datetime, end: datetime) -> Iterator[datetime]:
 
 
 def expected_slots(plan: Plan, zone: ZoneInfo, start: datetime, end: datetime) -> list[datetime]:
-    """Watch the wall clock: a time fires when the clock first reaches or passes it."""
+    """Return the slots that a plan means. A time fires when the wall clock first reaches or passes it."""
     if plan.seconds_apart:
         return [moment for moment in steps(start, end) if moment.timestamp() % plan.seconds_apart == 0]
     slots, furthest = [], start.astimezone(zone).replace(tzinfo=None)
@@ -76,7 +76,7 @@ def expected_slots(plan: Plan, zone: ZoneInfo, start: datetime, end: datetime) -
 def tick_times(
     chance: random.Random, zone: ZoneInfo, slots: set[datetime], start: datetime, end: datetime
 ) -> Iterator[datetime]:
-    """While the machine is up: at each slot, on waking, all through a clock change, and now and then."""
+    """Yield the times to tick: at each slot and now and then while the machine is up, on waking, in a clock change."""
     down_until, near = start, timedelta(hours=3)
     for moment in steps(start, end):
         is_changing = (moment - near).astimezone(zone).utcoffset() != (moment + near).astimezone(zone).utcoffset()
@@ -90,7 +90,7 @@ def tick_times(
 
 
 def in_this_process(workspace: Workspace, commands: Sequence[Sequence[str]], **_: bool) -> list[Receipt]:
-    """What the tick's `auto run SLUG --due` processes do, without the cost of starting them."""
+    """Do what the tick's `auto run SLUG --due` processes do, without the cost of starting them."""
     return [unattended.run_if_due(Workspace(workspace.root), command[1], Observer()) for command in commands]
 
 
@@ -124,6 +124,7 @@ def simulate(home: Path, zone_name: str, start: datetime, end: datetime, chance:
 
 
 def judge(root: Path, expected: dict[str, list[datetime]], ticks: set[datetime]) -> Counter[str]:
+    """Count what became of each expected slot, and the runs that nothing expected."""
     recorded: dict[tuple[str, datetime], list[Receipt]] = {}
     for run in Workspace(root).history.runs():
         recorded.setdefault((run.slug, datetime.fromisoformat(str(run.slot))), []).append(run)
