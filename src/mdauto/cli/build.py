@@ -2,20 +2,19 @@
 
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import click
 
 from mdauto import markup
+from mdauto.builder.state import CONSENTS, Build, BuildStatus, ConsentKind
 from mdauto.cli import completion, options, output
 from mdauto.cli.options import json_option
 from mdauto.errors import AutoError, InvalidFile
+from mdauto.workspace.db.proofs import Point
 from mdauto.workspace.workspace import Workspace
 
-if TYPE_CHECKING:
-    from mdauto.builder.state import Build
-
-_EXIT_CODES = {"done": 0, "waiting": 3, "stalled": 75}
+_EXIT_CODES = {BuildStatus.DONE: 0, BuildStatus.WAITING: 3, BuildStatus.STALLED: 75}
 _agent = click.option("--agent", help="Use this agent.")
 _model = click.option("--model", help="Use this model.")
 _network = click.option(
@@ -62,19 +61,17 @@ def build_command(
     while True:
         with options.working() as observer:
             build = steps.advance(workspace, build.id, observer)
-        if build.status != "waiting" or not sys.stdin.isatty() or not (replies := _ask(build)):
+        if build.status != BuildStatus.WAITING or not sys.stdin.isatty() or not (replies := _ask(build)):
             _show_and_exit(build, as_json)
         builds.amend(workspace, build.id, **replies)
 
 
-def _ask(build: "Build") -> dict[str, Any]:
+def _ask(build: Build) -> dict[str, Any]:
     """Ask what a build waits for, and return the replies, or nothing if the person would rather not go on."""
-    from mdauto.builder.state import CONSENTS
-
     if build.consent is None:
         return {"answers": [click.prompt(question, err=True) for question in build.questions]}
     agreed = click.confirm(f"{build.message} {CONSENTS[build.consent]}", err=True)
-    return {build.consent: agreed} if agreed or build.consent == "network" else {}
+    return {build.consent: agreed} if agreed or build.consent == ConsentKind.NETWORK else {}
 
 
 def _show_builds(listed: list[dict[str, Any]], as_json: bool) -> None:
@@ -87,15 +84,15 @@ def _show_builds(listed: list[dict[str, Any]], as_json: bool) -> None:
         output.say("There has been no build on this machine.")
 
 
-def _show_and_exit(build: "Build", as_json: bool) -> NoReturn:
+def _show_and_exit(build: Build, as_json: bool) -> NoReturn:
     if as_json:
         output.print_json(build.view())
     else:
-        colour = {"done": "green", "failed": "red"}.get(build.status, "yellow")
+        colour = {BuildStatus.DONE: "green", BuildStatus.FAILED: "red"}.get(build.status, "yellow")
         output.say(f"Build {build.id}: {build.status}. {build.message}", colour)
-        for line in [*build.questions, *(build.faults if build.status == "failed" else ())]:
+        for line in [*build.questions, *(build.faults if build.status == BuildStatus.FAILED else ())]:
             output.say(f"  - {markup.one_line(line, 400)}")
-        if build.status == "done":
+        if build.status == BuildStatus.DONE:
             show_quality(build.quality)
         output.say(f"Next: {build.next_step}")
     sys.exit(_EXIT_CODES.get(build.status, 1))
@@ -119,7 +116,6 @@ def repair_command(
     Example: auto repair release-watch
     """
     from mdauto.builder import repair
-    from mdauto.builder.state import CONSENTS
     from mdauto.cli import summary
 
     if by_itself and (network or unsandboxed):
@@ -157,7 +153,7 @@ def validate_quality(workspace: Workspace, slugs: Sequence[str], as_json: bool) 
     sys.exit(0 if ok else 1)
 
 
-def show_quality(points: list[dict[str, Any]], *, to_stderr: bool = False) -> None:
+def show_quality(points: Sequence[Point], *, to_stderr: bool = False) -> None:
     """Print one line for each point of the quality bar."""
     for point in points:
         word, colour = {True: ("pass", "green"), False: ("FAIL", "red"), None: ("open", "yellow")}[point["passed"]]

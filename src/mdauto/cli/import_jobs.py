@@ -23,6 +23,7 @@ def import_command(path: str, dry_run: bool, as_json: bool) -> None:
     Example: auto import ~/.codex/automations --dry-run
     """
     from mdauto.authoring.importers import discovery, importer
+    from mdauto.authoring.importers.importer import ImportStatus
 
     workspace = options.workspace()
     if path == "-":
@@ -36,8 +37,8 @@ def import_command(path: str, dry_run: bool, as_json: bool) -> None:
     else:
         verb = "Would import" if dry_run else "Imported"
         for result in results:
-            if result.status != "imported":
-                colour = "red" if result.status == "failed" else None
+            if result.status != ImportStatus.IMPORTED:
+                colour = "red" if result.status == ImportStatus.FAILED else None
                 output.say(f"{result.status.capitalize()} {result.name}: {result.reason}", colour)
                 continue
             output.say(f"{verb} {result.name} as {result.path}", "green")
@@ -45,10 +46,11 @@ def import_command(path: str, dry_run: bool, as_json: bool) -> None:
                 output.say("".join(f"    {line}\n" for line in result.contract.splitlines()))
             for note in result.notes:
                 output.say(f"  - {note}")
-        output.say(f"{verb} {counts['imported']}; {counts['skipped']} skipped, {counts['failed']} failed.")
-        if counts["imported"] and not dry_run:
+        skipped, failed = counts[ImportStatus.SKIPPED], counts[ImportStatus.FAILED]
+        output.say(f"{verb} {counts[ImportStatus.IMPORTED]}; {skipped} skipped, {failed} failed.")
+        if counts[ImportStatus.IMPORTED] and not dry_run:
             output.say("Next: read each, try `auto run SLUG --dry-run`, commit it, and `auto approve SLUG`.")
-    sys.exit(1 if counts["failed"] else 0)
+    sys.exit(1 if counts[ImportStatus.FAILED] else 0)
 
 
 @click.command("suggest")

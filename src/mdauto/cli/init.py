@@ -17,7 +17,7 @@ def init_command(wiki: str | None, merge_driver: bool, as_json: bool) -> None:
 
     Example: auto init --wiki notes
     """
-    from mdauto.authoring.init import adopt
+    from mdauto.authoring.init import MergeDriverStatus, adopt
 
     adopted = adopt(options.folder(), wiki, with_merge_driver=merge_driver)
     if as_json:
@@ -35,9 +35,9 @@ def init_command(wiki: str | None, merge_driver: bool, as_json: bool) -> None:
         output.say("Your AGENTS.md is untouched. Point it at automations/README.md, which tells agents how this works.")
     for warning in adopted.warnings:
         output.say(f"Warning: {warning}", "yellow", to_stderr=True)
-    if adopted.merge_driver == "installed":
+    if adopted.merge_driver == MergeDriverStatus.INSTALLED:
         output.say("`git pull` in this clone now merges the state, log and index by itself.")
-    elif adopted.merge_driver == "offered":
+    elif adopted.merge_driver == MergeDriverStatus.OFFERED:
         output.say("Do you pull runs from another machine? `auto init --merge-driver` lets git merge the ledgers.")
     if adopted.added:
         commit = "commit the folder, so that git keeps your pages" if adopted.new_repository else "commit these files"

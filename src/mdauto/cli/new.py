@@ -74,7 +74,7 @@ def _from_template(name: str, slug: str | None, settings: tuple[str, ...], keys:
         output.print_json({"slug": slug, "path": written[0], "written": written})
         return
     output.say(f"Wrote {' and '.join(written)}.", "green")
-    trial = f"auto backtest {slug}" if template.kind == "rule" else f"auto run {slug} --dry-run"
+    trial = f"auto backtest {slug}" if template.kind == catalogue.TemplateKind.RULE else f"auto run {slug} --dry-run"
     output.say(f"Next: try `{trial}`, then `auto approve {slug}` lets it run by itself.")
 
 
@@ -107,7 +107,7 @@ def templates_command(name: str | None, as_json: bool) -> None:
     from mdauto.authoring.templates import catalogue
 
     found = [catalogue.load(each) for each in ([name] if name else catalogue.names())]
-    found.sort(key=lambda template: ("script", "agent", "rule").index(template.kind))
+    found.sort(key=lambda template: list(catalogue.TemplateKind).index(template.kind))
     if as_json:
         output.print_json(found[0].to_json() if name else [template.to_json() for template in found])
         return
