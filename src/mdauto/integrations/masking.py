@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-_TELLING_LINE = r"[\w+/=-]{32,}"
+_KEY_LINE = r"[\w+/=-]{32,}"
 
 
-def _spellings(value: str) -> list[str]:
+def _encodings(value: str) -> list[str]:
     """The value, as JSON and URLs spell it, and the lines of a key, which are often printed indented."""
     raw = value.encode(errors="surrogateescape")
     in_json = [json.dumps(value, ensure_ascii=only_ascii)[1:-1] for only_ascii in (True, False)]
-    lines = [line for line in map(str.strip, value.splitlines()) if re.fullmatch(_TELLING_LINE, line)]
+    lines = [line for line in map(str.strip, value.splitlines()) if re.fullmatch(_KEY_LINE, line)]
     return [value, value.replace("\n", "\r\n"), *in_json, quote(raw), quote(raw, safe=""), quote_plus(raw), *lines]
 
 
@@ -25,7 +25,7 @@ class Mask:
 
     def add(self, secrets: Mapping[str, str]) -> None:
         for name, typed in secrets.items():
-            self._names |= {form.encode(errors="surrogateescape"): name for form in _spellings(typed.strip()) if form}
+            self._names |= {form.encode(errors="surrogateescape"): name for form in _encodings(typed.strip()) if form}
         if self._names:
             self._pattern = re.compile(b"|".join(map(re.escape, sorted(self._names, key=len, reverse=True))))
 

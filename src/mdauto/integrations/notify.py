@@ -7,11 +7,11 @@ import sys
 
 from mdauto.errors import AutoError
 
-_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 _NOT_A_URL = 2
-_SHORTEST_PART = 1000  # a service that takes less, such as SMS, may charge for each part
+_MIN_PART_LENGTH = 1000  # a service that takes less, such as SMS, may charge for each part
 # Apprise passes these on to Discord and Mattermost, where they would call everyone in a channel.
-_CALLS_PEOPLE = re.compile(r"(?i)(?<!\w)@(?=(?:everyone|here|channel|all)\b)|<(?=[@!])")
+_MENTION = re.compile(r"(?i)(?<!\w)@(?=(?:everyone|here|channel|all)\b)|<(?=[@!])")
 
 
 def send(url: str, title: str, body: str) -> None:
@@ -20,16 +20,16 @@ def send(url: str, title: str, body: str) -> None:
     message = json.dumps([url, title, body]).encode()
     try:
         argv = [sys.executable, "-P", "-m", __name__]
-        sent = subprocess.run(argv, input=message, capture_output=True, timeout=_SECONDS, check=False)
+        sent = subprocess.run(argv, input=message, capture_output=True, timeout=_TIMEOUT_SECONDS, check=False)
     except subprocess.TimeoutExpired:
-        raise AutoError(f"The notification to {service} got no answer in {_SECONDS}s.") from None
+        raise AutoError(f"The notification to {service} got no answer in {_TIMEOUT_SECONDS}s.") from None
     if sent.returncode == _NOT_A_URL:
         raise AutoError(f"Apprise does not know the URL for {service}.", "Check `notify` against Apprise's URL forms.")
     if sent.returncode:
         raise AutoError(f"The notification to {service} was not delivered.", "Check the connection and the URL.")
 
 
-def _send_here(url: str, title: str, body: str) -> int:
+def _send_in_child(url: str, title: str, body: str) -> int:
     import apprise
 
     # Runs' text stays text: Apprise escapes it for services that take HTML.
@@ -38,11 +38,11 @@ def _send_here(url: str, title: str, body: str) -> int:
     if service is None or not services.add(service):
         return _NOT_A_URL
     # Left alone, Apprise sends more than a service's limit, and Discord or Telegram refuse the whole of it.
-    if "overflow=" not in url and service.body_maxlen >= _SHORTEST_PART:
+    if "overflow=" not in url and service.body_maxlen >= _MIN_PART_LENGTH:
         service.overflow_mode = apprise.OverflowMode.SPLIT
-    body = _CALLS_PEOPLE.sub("\\g<0>\N{ZERO WIDTH SPACE}", body)
+    body = _MENTION.sub("\\g<0>\N{ZERO WIDTH SPACE}", body)
     return 0 if services.notify(body=body, title=title, body_format=apprise.NotifyFormat.TEXT) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(_send_here(*json.load(sys.stdin)))
+    sys.exit(_send_in_child(*json.load(sys.stdin)))

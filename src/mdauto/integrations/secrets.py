@@ -18,7 +18,7 @@ from mdauto import files, locks, markup
 from mdauto.errors import AutoError
 
 _SERVICE = "mdauto"
-_SHORTEST = 4
+_MIN_LENGTH = 4
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _SECONDS_TO_READ = 10
 _SECONDS_TO_WRITE = 60  # a person is there, and may be typing the keyring's password
@@ -29,7 +29,7 @@ _Action = Literal["get", "put", "remove"]
 def resolve(names: Iterable[str]) -> dict[str, str]:
     values = {name: os.environ.get(name, "") for name in names}
     if unset := [name for name, value in values.items() if not value]:
-        values |= _ask("get", unset)
+        values |= _call_keyring("get", unset)
     for name, value in values.items():
         if not value:
             fix = f"Run `auto secret set {name}`, or set the variable {name} where `auto` runs."
@@ -42,7 +42,7 @@ def source_of(name: str) -> Literal["environment", "keyring"] | None:
     """Raises AutoError if that depends on a keyring which cannot be reached."""
     if os.environ.get(name):
         return "environment"
-    return "keyring" if _ask("get", [name])[name] else None
+    return "keyring" if _call_keyring("get", [name])[name] else None
 
 
 def put(name: str, value: str) -> None:
@@ -51,15 +51,15 @@ def put(name: str, value: str) -> None:
     if "\0" in value:
         raise AutoError(f"The secret {name} has a NUL character, which no variable can hold.", "Store it as base64.")
     _require_maskable(name, value)
-    _ask("put", [name], value)
-    _note(name, stored=True)
+    _call_keyring("put", [name], value)
+    _record_name(name, stored=True)
 
 
 def remove(name: str) -> None:
-    was_stored = _ask("remove", [name])[name]
+    was_stored = _call_keyring("remove", [name])[name]
     if not was_stored and name not in stored_names():
         raise AutoError(f"The keyring has no secret {name}.", "`auto secret list` shows those that it has.")
-    _note(name, stored=False)
+    _record_name(name, stored=False)
 
 
 def stored_names() -> list[str]:
@@ -68,9 +68,9 @@ def stored_names() -> list[str]:
 
 
 def _require_maskable(name: str, value: str) -> None:
-    if len(value.strip()) < _SHORTEST:
+    if len(value.strip()) < _MIN_LENGTH:
         fix = "If it is no secret, move it to `env`."
-        raise AutoError(f"The secret {name} has under {_SHORTEST} characters, too few to mask.", fix)
+        raise AutoError(f"The secret {name} has under {_MIN_LENGTH} characters, too few to mask.", fix)
 
 
 def _names_file() -> Path:
@@ -79,13 +79,13 @@ def _names_file() -> Path:
     return user_config_path("mdauto") / "secret-names"
 
 
-def _note(name: str, *, stored: bool) -> None:
+def _record_name(name: str, *, stored: bool) -> None:
     with locks.wait_for(_names_file().with_suffix(".lock")):
         names = {*stored_names(), name} if stored else {*stored_names()} - {name}
         files.replace(_names_file(), "".join(f"{each}\n" for each in sorted(names)).encode())
 
 
-def _ask(action: _Action, names: list[str], value: str = "") -> dict[str, str]:
+def _call_keyring(action: _Action, names: list[str], value: str = "") -> dict[str, str]:
     """What the keyring held under each name, or "". Values travel through pipes only."""
     seconds = _SECONDS_TO_READ if action == "get" else _SECONDS_TO_WRITE
     try:
@@ -120,23 +120,23 @@ def _use_keyring(action: _Action, names: list[str], value: str) -> dict[str, str
     try:
         if action == "put":
             keyring.set_password(_SERVICE, names[0], value)
-        held = {name: keyring.get_password(_SERVICE, name) or "" for name in names}
-        if action == "put" and held[names[0]] != value:
+        stored = {name: keyring.get_password(_SERVICE, name) or "" for name in names}
+        if action == "put" and stored[names[0]] != value:
             return "it does not keep what it is given"
-        if action == "remove" and held[names[0]]:
+        if action == "remove" and stored[names[0]]:
             keyring.delete_password(_SERVICE, names[0])
     except NoKeyringError:
         return "none is running"
     except Exception as error:  # each backend has errors of its own
         return f"{type(error).__name__}: {error}"
-    return held
+    return stored
 
 
-def _serve() -> None:
+def _child_main() -> None:
     action, names, value, seconds = json.load(sys.stdin)
     signal.alarm(seconds + 5)  # in case the parent is killed while we hang
     print("\n" + json.dumps(_use_keyring(action, names, value)), end="")  # below whatever a backend printed
 
 
 if __name__ == "__main__":
-    _serve()
+    _child_main()

@@ -9,7 +9,7 @@ from integrations.channels.mail_service import MailService
 from integrations.channels.polling import Poller, failure, serving, stored
 from integrations.channels.services import GithubService, SlackService, SmsService, TelegramService
 
-from mdauto.integrations.channels import web_failures
+from mdauto.integrations.channels import web_service
 
 WEB = [SlackService, TelegramService, SmsService, GithubService]
 on_the_web = pytest.mark.parametrize("service", WEB, indirect=True, ids=lambda each: each.kind)
@@ -166,7 +166,7 @@ def test_without_a_clear_answer_a_poll_is_retried_but_a_send_is_not(service, pol
 @on_the_web
 def test_a_send_that_is_never_answered_is_given_up_as_possibly_sent(service, poller, monkeypatch):
     item = poller.receive()
-    monkeypatch.setattr(web_failures, "CALL_SECONDS", 1)
+    monkeypatch.setattr(web_service, "CALL_SECONDS", 1)
     with service.failing(STALL):
         error = failure(poller.answer, item, "Done")
         service.catch_up()

@@ -6,7 +6,7 @@ import pytest
 
 from mdauto.run.repos import Repo, RepoError
 from mdauto.run.repos.address import locate
-from mdauto.run.repos.github import api_for
+from mdauto.run.repos.pull_requests import api_for
 
 
 @pytest.mark.parametrize(

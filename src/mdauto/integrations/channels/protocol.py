@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from mdauto.errors import AutoError
 
-BATCH = 200  # the most items in one poll
+MAX_ITEMS = 200  # the most items in one poll
 
 
 class Item(NamedTuple):

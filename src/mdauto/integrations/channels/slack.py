@@ -13,16 +13,47 @@ from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web import SlackResponse
 
-from mdauto.integrations.channels import web_failures
-from mdauto.integrations.channels.protocol import BATCH, ChannelError, Item, Polled, require_action, require_item
-from mdauto.integrations.channels.slack_text import text_of
-from mdauto.integrations.channels.text import first_line, readable, sendable, stamp
+from mdauto.integrations.channels import web_service
+from mdauto.integrations.channels.protocol import MAX_ITEMS, ChannelError, Item, Polled, require_action, require_item
+from mdauto.integrations.channels.text import clean_body, first_line, iso_time, require_sendable
 from mdauto.markup import one_line
 
-LONGEST = 4000  # Slack splits a longer message
+
+def _text_of(message: Mapping[str, Any]) -> str:
+    return _without_markup(_raw_text(message))
+
+
+def _raw_text(message: Mapping[str, Any]) -> str:
+    """Bots often put all that they say into attachments."""
+    attached = (each.get("text") or each.get("fallback") for each in message.get("attachments", []))
+    return "\n".join(filter(None, [message.get("text"), *attached]))
+
+
+def _without_markup(text: str) -> str:
+    """Links and mentions as they read. A link keeps its address, which its label could disguise."""
+
+    def as_text(found: re.Match[str]) -> str:
+        target, _, label = found[1].partition("|")
+        if target[0] in "@#":
+            return target[0] + (label or target[1:])
+        if target[0] == "!":
+            return label or f"@{target[1:]}"
+        return f"{label} ({target})" if label and label != target else target
+
+    text = re.sub(r"<([^<>|][^<>]*)>", as_text, text)
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+
+
+MAX_TEXT = 4000  # Slack splits a longer message
 THREAD_SECONDS = 7 * 86400
-NEW_THREADS = 20  # each costs a call, and Slack allows about 50 a minute
-SPOKEN = (None, "bot_message", "file_share", "me_message", "thread_broadcast")  # the rest are joins, topics and such
+MAX_NEW_THREADS = 20  # each costs a call, and Slack allows about 50 a minute
+TEXT_SUBTYPES = (
+    None,
+    "bot_message",
+    "file_share",
+    "me_message",
+    "thread_broadcast",
+)  # the rest are joins, topics and such
 TOKEN_ERRORS = ("invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive")
 SERVER_ERRORS = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
 FIXES = {
@@ -34,14 +65,14 @@ FIXES = {
 Message = dict[str, Any]
 
 
-class Slack:
+class SlackChannel:
     def __init__(self, settings: Mapping[str, Any], secret: Callable[[str], str]) -> None:
-        self.service = web_failures.Service("Slack", settings["token"], "the app's Bot User OAuth Token (xoxb-…)")
+        self.service = web_service.WebService("Slack", settings["token"], "the app's Bot User OAuth Token (xoxb-…)")
         self.channel = settings["channel"]
         self.client = WebClient(
             self.service.read_token(secret),
             base_url=settings.get("api_url", WebClient.BASE_URL).rstrip("/") + "/",
-            timeout=web_failures.CALL_SECONDS,
+            timeout=web_service.CALL_SECONDS,
             retry_handlers=[],
         )
 
@@ -53,11 +84,11 @@ class Slack:
         messages, has_more = self._since(after)
         if not messages:
             return Polled([], dict(cursor))
-        spoken = [each for each in messages[:BATCH] if each.get("subtype") in SPOKEN]
+        with_text = [each for each in messages[:MAX_ITEMS] if each.get("subtype") in TEXT_SUBTYPES]
         own_id = self._call(self.client.auth_test)["user_id"]
-        names = self._names({each["user"] for each in spoken if each.get("user")})
-        items = [self._item(each, own_id, names) for each in spoken]
-        return Polled(items, {"after": messages[:BATCH][-1]["ts"]}, has_more or len(messages) > BATCH)
+        names = self._names({each["user"] for each in with_text if each.get("user")})
+        items = [self._item(each, own_id, names) for each in with_text]
+        return Polled(items, {"after": messages[:MAX_ITEMS][-1]["ts"]}, has_more or len(messages) > MAX_ITEMS)
 
     def act(self, action: str, ref: Mapping[str, Any] | None, arguments: Mapping[str, Any]) -> None:
         require_action(action, ("reply", "label"), "Slack")
@@ -71,7 +102,9 @@ class Slack:
             sending=True,
             channel=ref["channel"],
             thread_ts=ref["thread"],
-            text=sendable(html.escape(arguments["text"], quote=False), LONGEST, "Slack"),  # <…> would be a mention
+            text=require_sendable(
+                html.escape(arguments["text"], quote=False), MAX_TEXT, "Slack"
+            ),  # <…> would be a mention
             mrkdwn=False,
             parse="none",
             link_names=False,
@@ -84,14 +117,14 @@ class Slack:
         pages = list(self._pages(self.client.conversations_history, oldest=str(after - THREAD_SECONDS)))
         found = {each["ts"]: each for page in pages for each in page["messages"]}
         threads = sorted(Decimal(ts) for ts, each in found.items() if Decimal(each.get("latest_reply", 0)) > after)
-        put_off = [thread for thread in threads if thread > after][NEW_THREADS:]
+        deferred = [thread for thread in threads if thread > after][MAX_NEW_THREADS:]
         # What came while we were reading waits: taking it could move the cursor past a message that we never saw.
-        until = min([_known_until(pages[0]), *put_off])
+        until = min([_known_until(pages[0]), *deferred])
         for thread in threads:
             if thread < until:
                 for page in self._pages(self.client.conversations_replies, ts=str(thread), oldest=str(after)):
                     found |= {each["ts"]: each for each in page["messages"]}
-        return [found[ts] for ts in sorted(found, key=Decimal) if after < Decimal(ts) <= until], bool(put_off)
+        return [found[ts] for ts in sorted(found, key=Decimal) if after < Decimal(ts) <= until], bool(deferred)
 
     def _pages(self, method: Callable[..., SlackResponse], **fields: Any) -> Iterator[SlackResponse]:
         following = None
@@ -113,7 +146,7 @@ class Slack:
 
     def _item(self, message: Message, own_id: str, names: Mapping[str, str]) -> Item:
         sender = message.get("user") or message.get("bot_id", "")
-        body = readable(text_of(message))
+        body = clean_body(_text_of(message))
         return Item(
             id=f"{self.channel}:{message['ts']}",
             kind="message",
@@ -121,7 +154,7 @@ class Slack:
             sender=sender,
             subject=first_line(body),
             body=body,
-            at=stamp(float(message["ts"])),
+            at=iso_time(float(message["ts"])),
             ref={"channel": self.channel, "ts": message["ts"], "thread": message.get("thread_ts", message["ts"])},
             authentic=bool(sender),
             automatic=sender in (own_id, "USLACKBOT") or bool(message.get("bot_id")),
@@ -139,7 +172,7 @@ class Slack:
         except URLError:  # urllib raises it only until the request has gone out whole
             raise self.service.unreachable() from None
         except (OSError, HTTPException, ValueError) as error:
-            raise self.service.broke_off(type(error).__name__, sending=sending) from None
+            raise self.service.no_answer(type(error).__name__, sending=sending) from None
 
     def _failure(self, answer: SlackResponse, sending: bool) -> ChannelError:
         code = str(answer["error"]) if isinstance(answer.data, dict) else ""
@@ -150,7 +183,7 @@ class Slack:
         if code in TOKEN_ERRORS:
             return self.service.bad_token(code)
         if code in SERVER_ERRORS or not re.fullmatch(r"[a-z0-9_]+", code):
-            return self.service.broke_off(code, sending=sending)
+            return self.service.no_answer(code, sending=sending)
         if code == "missing_scope":
             return self.service.refused(code, f"Give the app the scope {answer['needed']}, and install it again.")
         return self.service.refused(code, FIXES.get(code, ""))
@@ -168,4 +201,4 @@ def _known_until(page: SlackResponse) -> Decimal:
     return max(times, default=Decimal(THREAD_SECONDS))
 
 
-open_channel = Slack
+open_channel = SlackChannel

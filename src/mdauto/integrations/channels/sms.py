@@ -11,23 +11,23 @@ from twilio.base.exceptions import TwilioException  # type: ignore[import-untype
 from twilio.http.http_client import TwilioHttpClient  # type: ignore[import-untyped]
 from twilio.rest import Client  # type: ignore[import-untyped]
 
-from mdauto.integrations.channels import web_failures
-from mdauto.integrations.channels.protocol import BATCH, Item, Polled, require_action, require_item
-from mdauto.integrations.channels.text import first_line, readable, sendable, stamp
-from mdauto.integrations.channels.web_transport import reaching
+from mdauto.integrations.channels import web_service
+from mdauto.integrations.channels.protocol import MAX_ITEMS, Item, Polled, require_action, require_item
+from mdauto.integrations.channels.requests_errors import translate_errors
+from mdauto.integrations.channels.text import clean_body, first_line, iso_time, require_sendable
 from mdauto.integrations.channels.window import Window
 
-LONGEST = 1600
+MAX_TEXT = 1600
 SIDES = ("to", "from_")
 
 
-class Sms:
+class SmsChannel:
     def __init__(self, settings: Mapping[str, Any], secret: Callable[[str], str]) -> None:
         source = f"the Auth Token of the account {settings['account']}, from the Twilio Console"
-        self.service = web_failures.Service("Twilio", settings["token"], source)
+        self.service = web_service.WebService("Twilio", settings["token"], source)
         self.number = settings["number"]
         # The library's own errors drop Retry-After, so answers are checked before it sees them.
-        http = TwilioHttpClient(timeout=web_failures.CALL_SECONDS, request_hooks={"response": [self._check]})
+        http = TwilioHttpClient(timeout=web_service.CALL_SECONDS, request_hooks={"response": [self._check]})
         self.client = Client(settings["account"], self.service.read_token(secret), http_client=http)
         if "api_url" in settings:
             self.client.edge = self.client.region = None  # from the environment, they would rewrite the address
@@ -35,24 +35,26 @@ class Sms:
 
     def poll(self, cursor: Mapping[str, Any] | None) -> Polled:
         try:
-            with reaching(self.service, sending=False):
+            with translate_errors(self.service, sending=False):
                 if cursor is None:
-                    return Polled([], self._present()._asdict())
+                    return Polled([], self._initial_window()._asdict())
                 window = Window.of(cursor)
                 new = self._unseen(window)
         except TwilioException:
-            raise self.service.broke_off("it was not a list of messages", sending=False) from None
-        taken = new[:BATCH]
-        return Polled([self._item(each) for each in taken], window.including(_times(taken))._asdict(), len(new) > BATCH)
+            raise self.service.no_answer("it was not a list of messages", sending=False) from None
+        taken = new[:MAX_ITEMS]
+        return Polled(
+            [self._item(each) for each in taken], window.including(_times(taken))._asdict(), len(new) > MAX_ITEMS
+        )
 
     def act(self, action: str, ref: Mapping[str, Any] | None, arguments: Mapping[str, Any]) -> None:
         require_action(action, ("reply",), "Twilio")
         ref = require_item(action, ref)
-        text = sendable(arguments["text"], LONGEST, "Twilio")
-        with reaching(self.service, sending=True):
+        text = require_sendable(arguments["text"], MAX_TEXT, "Twilio")
+        with translate_errors(self.service, sending=True):
             self.client.messages.create(to=ref["number"], from_=self.number, body=text)
 
-    def _present(self) -> Window:
+    def _initial_window(self) -> Window:
         newest = [each for side in SIDES for each in islice(self._newest_first(side, page_size=50), 1)]
         window = Window(0, {}).including(_times(newest))
         return window.including(_times(self._unseen(window)))
@@ -71,7 +73,7 @@ class Sms:
         return (each for each in listed if each.date_sent and each.status != "receiving")
 
     def _item(self, message: Any) -> Item:
-        sender, body = message.from_ or "", readable(message.body)
+        sender, body = message.from_ or "", clean_body(message.body)
         is_incoming = message.direction == "inbound"
         is_number = bool(re.fullmatch(r"\+[1-9][0-9]{6,14}", sender))  # not a short code, or a name that anyone can set
         return Item(
@@ -81,7 +83,7 @@ class Sms:
             sender=sender,
             subject=first_line(body),
             body=body,
-            at=stamp(_second(message)),
+            at=iso_time(_second(message)),
             ref={"number": sender if is_incoming else message.to},
             authentic=is_number,
             automatic=not is_incoming or not is_number or sender == self.number,
@@ -107,4 +109,4 @@ def _times(messages: list[Any]) -> dict[str, float]:
     return {each.sid: _second(each) for each in messages}
 
 
-open_channel = Sms
+open_channel = SmsChannel

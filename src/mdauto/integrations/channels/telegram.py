@@ -7,23 +7,23 @@ from typing import Any
 
 from telebot import apihelper, types
 
-from mdauto.integrations.channels import web_failures
+from mdauto.integrations.channels import web_service
 from mdauto.integrations.channels.protocol import ChannelError, Item, Polled, require_action, require_item
-from mdauto.integrations.channels.text import first_line, readable, sendable, stamp, utf16_length
-from mdauto.integrations.channels.web_transport import reaching
+from mdauto.integrations.channels.requests_errors import translate_errors
+from mdauto.integrations.channels.text import clean_body, first_line, iso_time, require_sendable, utf16_length
 from mdauto.markup import one_line
 
-LONGEST = 4096
-PAGE = 100  # Telegram's most
+MAX_TEXT = 4096
+PAGE_SIZE = 100  # Telegram's most
 
 _library: Any = apihelper  # it has no annotations
 _types: Any = types
 _library_settings = threading.Lock()  # they are global, and each channel has its own address
 
 
-class Telegram:
+class TelegramChannel:
     def __init__(self, settings: Mapping[str, Any], secret: Callable[[str], str]) -> None:
-        self.service = web_failures.Service("Telegram", settings["token"], "the bot's token, from @BotFather")
+        self.service = web_service.WebService("Telegram", settings["token"], "the bot's token, from @BotFather")
         self.service.read_token(secret)
         self.address = settings.get("api_url", "https://api.telegram.org").rstrip("/")
         self.chat = str(settings.get("chat", ""))
@@ -38,13 +38,15 @@ class Telegram:
         if any(each["update_id"] == cursor["last"] for each in updates):
             updates = self._updates(offset=cursor["last"] + 1)
         messages = [each["message"] for each in updates if "message" in each]
-        items = [_item(each) for each in messages if self.chat in ("", str(each["chat"]["id"])) and _words(each)]
-        return Polled(items, {"last": updates[-1]["update_id"] if updates else cursor["last"]}, len(updates) == PAGE)
+        items = [_item(each) for each in messages if self.chat in ("", str(each["chat"]["id"])) and _text_of(each)]
+        return Polled(
+            items, {"last": updates[-1]["update_id"] if updates else cursor["last"]}, len(updates) == PAGE_SIZE
+        )
 
     def act(self, action: str, ref: Mapping[str, Any] | None, arguments: Mapping[str, Any]) -> None:
         require_action(action, ("reply",), "Telegram")
         ref = require_item(action, ref)
-        text = sendable(arguments["text"], LONGEST, "Telegram")
+        text = require_sendable(arguments["text"], MAX_TEXT, "Telegram")
         # Telegram finds @mentions and /commands even in plain text, but not in a preformatted block.
         is_live = re.search(r"(?<![\w/])[@/]\w", text, re.ASCII)
         self._call(
@@ -59,19 +61,19 @@ class Telegram:
         )
 
     def _updates(self, offset: int | None) -> list[dict[str, Any]]:
-        return list(self._call(_library.get_updates, offset=offset, limit=PAGE, allowed_updates=["message"]))
+        return list(self._call(_library.get_updates, offset=offset, limit=PAGE_SIZE, allowed_updates=["message"]))
 
     def _call(self, method: Callable[..., Any], *, sending: bool = False, **fields: Any) -> Any:
-        with _library_settings, reaching(self.service, sending=sending):
+        with _library_settings, translate_errors(self.service, sending=sending):
             _library.API_URL = self.address + "/bot{0}/{1}"
             _library.LONG_POLLING_TIMEOUT = 0  # as an argument, 0 would mean the library's ten seconds
             _library.RETRY_ON_ERROR = False
             try:
-                return method(self.service.token, timeout=web_failures.CALL_SECONDS, **fields)
+                return method(self.service.token, timeout=web_service.CALL_SECONDS, **fields)
             except apihelper.ApiException as error:
                 raise self._failure(error, sending) from None
             except KeyError:
-                raise self.service.broke_off("it was not the Bot API's", sending=sending) from None
+                raise self.service.no_answer("it was not the Bot API's", sending=sending) from None
 
     def _failure(self, error: apihelper.ApiException, sending: bool) -> ChannelError:
         answer = getattr(error, "result_json", {})
@@ -84,12 +86,12 @@ class Telegram:
         return self.service.failed(status, reason, wait, sending=sending)
 
 
-def _words(message: Mapping[str, Any]) -> str:
+def _text_of(message: Mapping[str, Any]) -> str:
     return str(message.get("text") or message.get("caption") or "")
 
 
 def _item(message: Mapping[str, Any]) -> Item:
-    chat, body = message["chat"]["id"], readable(_words(message))
+    chat, body = message["chat"]["id"], clean_body(_text_of(message))
     # A message in a chat's name has a placeholder in `from`, which everyone who writes so shares.
     author = message.get("sender_chat") or message.get("from") or message["chat"]
     name = author.get("title") or f"{author.get('first_name', '')} {author.get('last_name', '')}"
@@ -101,7 +103,7 @@ def _item(message: Mapping[str, Any]) -> Item:
         sender=str(author["id"]),
         subject=first_line(body),
         body=body,
-        at=stamp(message["date"]),
+        at=iso_time(message["date"]),
         ref={"chat": chat, "message": message["message_id"], "topic": topic},
         authentic=author is message.get("from"),
         automatic=bool(author.get("is_bot") or message.get("is_automatic_forward") or message.get("is_from_offline")),
@@ -109,4 +111,4 @@ def _item(message: Mapping[str, Any]) -> Item:
     )
 
 
-open_channel = Telegram
+open_channel = TelegramChannel

@@ -10,7 +10,7 @@ from mdauto.markup import one_line, printable
 BODY_BYTES = 64 * KB
 
 
-def readable(text: str | None) -> str:
+def clean_body(text: str | None) -> str:
     return printable((text or "")[:BODY_BYTES]).encode()[:BODY_BYTES].decode(errors="ignore")
 
 
@@ -18,11 +18,11 @@ def first_line(body: str) -> str:
     return one_line(body.strip().partition("\n")[0])
 
 
-def stamp(second: float) -> str:
+def iso_time(second: float) -> str:
     return clock.stamp(datetime.fromtimestamp(second, UTC))
 
 
-def sendable(text: str, longest: int, service: str) -> str:
+def require_sendable(text: str, max_length: int, service: str) -> str:
     """What was approved goes out whole or not at all."""
     if not text.strip():
         raise ChannelError(f"There is no text to send to {service}.")
@@ -30,8 +30,8 @@ def sendable(text: str, longest: int, service: str) -> str:
         length = utf16_length(text)
     except UnicodeEncodeError:
         raise ChannelError(f"The text for {service} is not valid Unicode.") from None
-    if length > longest:
-        raise ChannelError(f"The text has {length:,} characters, and {service} takes {longest:,}.", "Shorten it.")
+    if length > max_length:
+        raise ChannelError(f"The text has {length:,} characters, and {service} takes {max_length:,}.", "Shorten it.")
     return text
 
 

@@ -9,7 +9,7 @@ _SECRET_PARAMETER = re.compile(
     r"(?<=[?&;#])([\w.-]*(?:token|key|secret|pass(?:word|wd)?|pwd|auth|sig(?:nature)?|credentials?)=)([^&;#]+)", re.I
 )
 # A shorter value may be an ordinary word, which must stay readable.
-_UNMISTAKABLE_LENGTH = 12
+_MIN_MASKED_LENGTH = 12
 
 
 def without_user(url: str) -> str:
@@ -30,6 +30,6 @@ def without_echoes(body: bytes, url: str) -> bytes:
         body = body.replace(f"{name}{value}".encode(), f"{name}***".encode())
         values.append(value)
     for value in [*values, *map(unquote, values)]:
-        if len(value) >= _UNMISTAKABLE_LENGTH:
+        if len(value) >= _MIN_MASKED_LENGTH:
             body = body.replace(value.encode(), b"***")
     return body

@@ -9,8 +9,8 @@ from xml.sax import SAXException
 
 from mdauto.integrations.sources import bounds
 from mdauto.integrations.sources.fetching import Document
-from mdauto.integrations.sources.model import CannotRead, Json, Seen, digest_of
-from mdauto.integrations.sources.readable import absolute, readable_lines
+from mdauto.integrations.sources.html_text import absolute, readable_lines
+from mdauto.integrations.sources.model import CannotRead, Json, SourceScan, digest_of
 from mdauto.markup import one_line
 
 _CLOSING_TAG = re.compile(rb"</(?:\w+:)?(?:rss|feed|rdf)\s*>", re.I)
@@ -39,7 +39,7 @@ class Entry(NamedTuple):
         }
 
 
-def compare(entries: list[Entry], before: Json) -> Seen:
+def compare(entries: list[Entry], before: Json) -> SourceScan:
     newest_first = sorted(entries, key=lambda entry: entry.date or "", reverse=True)
     current = {entry.record(): entry for entry in newest_first[: bounds.WATCHED_ENTRIES]}
     remembered: list[str] = before.get("entries", [])
@@ -58,15 +58,15 @@ def compare(entries: list[Entry], before: Json) -> Seen:
 
     dropped = [record for record in remembered if record not in current and record[:_KEY_LENGTH] not in replaced]
     kept = [*current, *dropped][: bounds.REMEMBERED_ENTRIES]
-    mark = {"kind": "feed", "digest": digest_of(sorted(current)), "entries": kept}
+    state = {"kind": "feed", "digest": digest_of(sorted(current)), "entries": kept}
     if not any(groups.values()):
-        return Seen(mark)
-    most = bounds.LISTED_ENTRIES
-    listed = {name: [entry.shown() for entry in group[:most]] for name, group in groups.items()}
-    left_out = {name: len(group) - most for name, group in groups.items() if len(group) > most}
+        return SourceScan(state)
+    limit = bounds.LISTED_ENTRIES
+    listed = {name: [entry.shown() for entry in group[:limit]] for name, group in groups.items()}
+    left_out = {name: len(group) - limit for name, group in groups.items() if len(group) > limit}
     if len(entries) > bounds.WATCHED_ENTRIES:
         left_out["uncompared_entries"] = len(entries) - bounds.WATCHED_ENTRIES
-    return Seen(mark, {**listed, "left_out": left_out})
+    return SourceScan(state, {**listed, "left_out": left_out})
 
 
 def xml_entries(document: Document) -> list[Entry]:

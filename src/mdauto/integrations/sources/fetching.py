@@ -19,7 +19,7 @@ from mdauto.limits import MB
 _HEADERS = {"User-Agent": "mdauto", "Accept-Encoding": "gzip"}
 
 
-class Wanted(NamedTuple):
+class FetchRequest(NamedTuple):
     url: str
     validators: Json
 
@@ -38,7 +38,7 @@ class Document(NamedTuple):
 Answer = Document | CannotRead | None  # None: not modified
 
 
-def fetch_all(wanted: Sequence[Wanted], timeout: float) -> list[Answer]:
+def fetch_all(wanted: Sequence[FetchRequest], timeout: float) -> list[Answer]:
     """Only cancellation stops a server that drips its headers, hence asyncio.
 
     The loop has a thread of its own, since the caller's may already run one. No thread outlives the call.
@@ -51,15 +51,15 @@ def fetch_all(wanted: Sequence[Wanted], timeout: float) -> list[Answer]:
             abandoned.set()
 
 
-async def _fetch_all(wanted: Sequence[Wanted], timeout: float, abandoned: threading.Event) -> list[Answer]:
+async def _fetch_all(wanted: Sequence[FetchRequest], timeout: float, abandoned: threading.Event) -> list[Answer]:
     try:
         client = httpx.AsyncClient(headers=_HEADERS, timeout=None)
     except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
         # The error's own text may quote a proxy's password.
         return [CannotRead(f"The proxy or certificate variables are unusable ({type(error).__name__})")] * len(wanted)
-    turns = asyncio.Semaphore(bounds.PARALLEL_FETCHES)
+    slots = asyncio.Semaphore(bounds.PARALLEL_FETCHES)
     async with client:
-        tasks = [asyncio.create_task(_answer(client, turns, each, timeout)) for each in wanted]
+        tasks = [asyncio.create_task(_answer(client, slots, each, timeout)) for each in wanted]
         while not all(task.done() for task in tasks):
             await asyncio.wait(tasks, timeout=0.1)
             if abandoned.is_set():
@@ -68,9 +68,9 @@ async def _fetch_all(wanted: Sequence[Wanted], timeout: float, abandoned: thread
         return [task.result() for task in tasks]
 
 
-async def _answer(client: httpx.AsyncClient, turns: asyncio.Semaphore, wanted: Wanted, timeout: float) -> Answer:
+async def _answer(client: httpx.AsyncClient, slots: asyncio.Semaphore, wanted: FetchRequest, timeout: float) -> Answer:
     try:
-        async with asyncio.timeout(timeout), turns:
+        async with asyncio.timeout(timeout), slots:
             return await _fetch(client, wanted)
     except CannotRead as refusal:
         return refusal
@@ -93,7 +93,7 @@ def _network_failure(error: BaseException) -> CannotRead:
     return CannotRead(f"The connection failed: {str(error) or type(error).__name__}", passing=True)
 
 
-async def _fetch(client: httpx.AsyncClient, wanted: Wanted) -> Document | None:
+async def _fetch(client: httpx.AsyncClient, wanted: FetchRequest) -> Document | None:
     """Redirects are followed here because httpx would read their bodies with no cap."""
     request = client.build_request("GET", wanted.url)
     for _ in range(bounds.REDIRECTS + 1):
@@ -129,8 +129,8 @@ def _conditions(headers: httpx.Headers) -> dict[str, str]:
     # A page modified in the second that it was sent can change again under the same date.
     if headers.get("last-modified") != headers.get("date"):
         conditions["If-Modified-Since"] = headers.get("last-modified", "")
-    most = bounds.VALIDATOR_CHARACTERS
-    return {name: value for name, value in conditions.items() if 0 < len(value) <= most and value.isascii()}
+    limit = bounds.VALIDATOR_CHARACTERS
+    return {name: value for name, value in conditions.items() if 0 < len(value) <= limit and value.isascii()}
 
 
 async def _body(response: httpx.Response) -> bytes:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mdauto.contract.targets import is_glob
 from mdauto.integrations.sources import bounds
-from mdauto.integrations.sources.model import CannotRead, Json, Seen, digest_of
+from mdauto.integrations.sources.model import CannotRead, Json, SourceScan, digest_of
 from mdauto.integrations.sources.walking import Walk
 from mdauto.markup import printable, some
 
@@ -19,7 +19,7 @@ SETTLING_NS = 3_000_000_000
 _DIGEST_LENGTH = 20
 
 
-def look_at_files(root: Path, source: str, before: Json, is_ours: Callable[[str], bool]) -> Seen | CannotRead:
+def scan_files(root: Path, source: str, before: Json, is_ours: Callable[[str], bool]) -> SourceScan | CannotRead:
     """The mark maps each path to its content's digest, followed by a stamp that saves reading it again."""
     top = os.path.realpath(root)
     known: dict[str, str] = before.get("files", {})
@@ -29,7 +29,7 @@ def look_at_files(root: Path, source: str, before: Json, is_ours: Callable[[str]
         failures[path] = error.strerror or str(error)
 
     try:
-        paths = _paths(top, source, Walk(top, failed), _ownership(top, is_ours))
+        paths = _paths(top, source, Walk(top, failed), _ownership_test(top, is_ours))
     except CannotRead as refusal:
         return refusal
     now = {}
@@ -49,7 +49,7 @@ def look_at_files(root: Path, source: str, before: Json, is_ours: Callable[[str]
     folders = tuple(os.path.join(path, "") for path in failures)
     now |= {path: known[path] for path in known.keys() - now.keys() if path in failures or path.startswith(folders)}
     contents = {path: record[:_DIGEST_LENGTH] for path, record in now.items()}
-    return Seen({"kind": "files", "digest": digest_of(contents), "files": now}, _change(known, contents), unread)
+    return SourceScan({"kind": "files", "digest": digest_of(contents), "files": now}, _change(known, contents), unread)
 
 
 def _paths(top: str, source: str, walk: Walk, is_ours: Callable[[str], bool]) -> list[str]:
@@ -69,7 +69,7 @@ def _paths(top: str, source: str, walk: Walk, is_ours: Callable[[str], bool]) ->
     return [path]
 
 
-def _ownership(top: str, is_ours: Callable[[str], bool]) -> Callable[[str], bool]:
+def _ownership_test(top: str, is_ours: Callable[[str], bool]) -> Callable[[str], bool]:
     """`is_ours` for a path however it is spelled: absolute, with `..`, or by way of a link."""
     inside = os.path.join(top, "")
     real_folder = cache(lambda folder: os.path.join(os.path.realpath(os.path.join(top, folder)), ""))
@@ -93,8 +93,8 @@ def _record(file: str, known: str) -> str | None:
     if not stat.S_ISREG(status.st_mode):
         return None
     # The ctime gives away a tool that puts the mtime back.
-    stamp = f" {status.st_size:x} {status.st_mtime_ns:x} {status.st_ctime_ns:x}"
-    if known[_DIGEST_LENGTH:] == stamp:
+    cache_key = f" {status.st_size:x} {status.st_mtime_ns:x} {status.st_ctime_ns:x}"
+    if known[_DIGEST_LENGTH:] == cache_key:
         return known
     settled = time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) > SETTLING_NS
     # Not blocking, in case a pipe has just taken the file's place.
@@ -102,7 +102,7 @@ def _record(file: str, known: str) -> str | None:
         if not stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
             return None
         digest = hashlib.file_digest(stream, "sha256").hexdigest()[:_DIGEST_LENGTH]
-    return digest + stamp if settled else digest
+    return digest + cache_key if settled else digest
 
 
 def _change(known: dict[str, str], contents: dict[str, str]) -> Json | None:
@@ -115,6 +115,6 @@ def _change(known: dict[str, str], contents: dict[str, str]) -> Json | None:
     }
     if not any(groups.values()):
         return None
-    most = bounds.LISTED_PATHS
-    listed = {name: list(map(printable, paths[:most])) for name, paths in groups.items()}
-    return {**listed, "left_out": {name: len(paths) - most for name, paths in groups.items() if len(paths) > most}}
+    limit = bounds.LISTED_PATHS
+    listed = {name: list(map(printable, paths[:limit])) for name, paths in groups.items()}
+    return {**listed, "left_out": {name: len(paths) - limit for name, paths in groups.items() if len(paths) > limit}}

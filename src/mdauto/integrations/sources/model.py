@@ -13,17 +13,17 @@ class Unreadable(NamedTuple):
     passing: bool  # likely to mend itself: offline, a timeout, 429 or 5xx
 
 
-class Looked(NamedTuple):
+class ScanResult(NamedTuple):
     cursor: Json
     changes: list[Json]
     unreadable: list[Unreadable]
     digest: str
 
 
-class Seen(NamedTuple):
+class SourceScan(NamedTuple):
     """One source. Its `mark` is its part of the cursor, and holds at least `kind` and `digest`."""
 
-    mark: Json
+    state: Json
     change: Json | None = None
     unread_part: str = ""
 

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from mdauto.integrations.sources import feeds
-from mdauto.integrations.sources.fetching import Answer, Document, Wanted, fetch_all
+from mdauto.integrations.sources.fetching import Answer, Document, FetchRequest, fetch_all
+from mdauto.integrations.sources.html_text import readable_lines
 from mdauto.integrations.sources.lines import compare_lines
-from mdauto.integrations.sources.model import CannotRead, Json, Seen
-from mdauto.integrations.sources.readable import readable_lines
+from mdauto.integrations.sources.model import CannotRead, Json, SourceScan
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 _FIRST_TAG = re.compile(r"\s*(?:<[?!][^>]*>\s*|\]>\s*)*<(?:\w+:)?(\w+)")
@@ -18,27 +18,27 @@ _HTML_START = re.compile(r"\s*<(?:!doctype html|html|head|body)\b", re.I)
 _SNIFFED_CHARACTERS = 8192
 
 
-def look_at_urls(urls: Mapping[str, str], cursor: Mapping[str, Any], timeout: float) -> dict[str, Seen | CannotRead]:
-    wanted = [Wanted(url, cursor.get(name, {}).get("validators", {})) for name, url in urls.items()]
+def scan_urls(urls: Mapping[str, str], cursor: Mapping[str, Any], timeout: float) -> dict[str, SourceScan | CannotRead]:
+    wanted = [FetchRequest(url, cursor.get(name, {}).get("validators", {})) for name, url in urls.items()]
     answers = fetch_all(wanted, timeout)
-    return {name: _seen(answer, cursor.get(name, {})) for name, answer in zip(urls, answers, strict=True)}
+    return {name: _scan_answer(answer, cursor.get(name, {})) for name, answer in zip(urls, answers, strict=True)}
 
 
-def _seen(answer: Answer, before: Json) -> Seen | CannotRead:
+def _scan_answer(answer: Answer, before: Json) -> SourceScan | CannotRead:
     if answer is None:
-        return Seen(before)
+        return SourceScan(before)
     if isinstance(answer, CannotRead):
         return answer
     try:
-        seen = _compare(answer, before)
+        scanned = _compare(answer, before)
     except CannotRead as refusal:
         return refusal
     except Exception as error:  # whatever a stranger's bytes do to a parser, the other sources are still delivered
         return CannotRead(f"The answer cannot be parsed ({type(error).__name__})")
-    return seen._replace(mark={**seen.mark, "validators": answer.validators})
+    return scanned._replace(state={**scanned.state, "validators": answer.validators})
 
 
-def _compare(document: Document, before: Json) -> Seen:
+def _compare(document: Document, before: Json) -> SourceScan:
     media = document.content_type.partition(";")[0].strip().lower()
     text = document.text()
     start = _COMMENT.sub("", text[:_SNIFFED_CHARACTERS])
@@ -55,8 +55,8 @@ def _compare(document: Document, before: Json) -> Seen:
         raise CannotRead("It was a feed, and now answers with something else")
     if value is not _NOT_JSON:
         lines = json.dumps(value, indent=1, sort_keys=True, ensure_ascii=False).split("\n")
-        seen = compare_lines("data", lines, before)
-        return seen._replace(mark={**seen.mark, "json": True})
+        scanned = compare_lines("data", lines, before)
+        return scanned._replace(state={**scanned.state, "json": True})
 
     is_html = media in ("text/html", "application/xhtml+xml") or _HTML_START.match(start) is not None
     if must_be_json or (before.get("json") and (is_html or not text.strip())):
@@ -85,7 +85,7 @@ def _number(spelling: str) -> float:
     return int(number) if number.is_integer() else number
 
 
-def _compare_binary(body: bytes, before: Json) -> Seen:
+def _compare_binary(body: bytes, before: Json) -> SourceScan:
     digest = hashlib.sha256(body).hexdigest()
     change = {"bytes": len(body), "sha256": digest, "left_out": {}}
-    return Seen({"kind": "data", "digest": digest}, None if digest == before.get("digest") else change)
+    return SourceScan({"kind": "data", "digest": digest}, None if digest == before.get("digest") else change)

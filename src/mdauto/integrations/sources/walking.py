@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from mdauto.contract.targets import is_glob
 
-_DROPPING = re.compile(
+_JUNK_FILE = re.compile(
     r"""\.git | \.DS_Store | \._.* | \.Spotlight-V100 | \.fseventsd | \.[Tt]rash(?:es|-\d+)? | Icon\r
     | Thumbs\.db | [Dd]esktop\.ini | \.directory | \.nfs[0-9a-f]+ | \.fuse_hidden.* | __pycache__
     | \..*\.sw[a-p] | .*\.sw[opx] | 4913 | .*~ | \.\#.* | \#.*\# | ~\$.* | \.~lock\..* | .*\.kate-swp
@@ -74,5 +74,5 @@ class Walk:
         return [
             (inside + entry.name, entry)
             for entry in entries
-            if not _DROPPING.fullmatch(entry.name) and not (in_obsidian and entry.name.startswith("workspace"))
+            if not _JUNK_FILE.fullmatch(entry.name) and not (in_obsidian and entry.name.startswith("workspace"))
         ]

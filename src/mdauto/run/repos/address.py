@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from mdauto import markup
-from mdauto.run.repos.failures import RepoError
+from mdauto.run.repos.errors import RepoError
 from mdauto.vocabulary import Reason
 
 _HOST = r"(?P<host>\w[\w.-]*|\[[0-9a-fA-F:]+\])"

@@ -62,14 +62,14 @@ def collect(run: Run, inputs: RunInputs, checkout: Checkout) -> None:
         while name in run.outcome.attachments:  # the run has attached a file of that name itself
             name = f"repo-{name}"
         run.outcome.attachments[name] = patch
-        news = f"The edits to {markup.inline(folder)} are attached as a patch."
+        note = f"The edits to {markup.inline(folder)} are attached as a patch."
         if repo.pull_request:
             run.outcome.publications.append({"repo": list(repo), "base": base, "patch": name})
-            news += f" {_what_follows(run)}"
-        run.note(news)
+            note += f" {_pull_request_note(run)}"
+        run.note(note)
 
 
-def _what_follows(run: Run) -> str:
+def _pull_request_note(run: Run) -> str:
     if run.receipt.test or run.receipt.dry_run:
         return f"A {'dry' if run.receipt.dry_run else 'test'} run opens no pull request."
     branch = branch_of(run.outcome)

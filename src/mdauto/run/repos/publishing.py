@@ -4,11 +4,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from mdauto import markup
-from mdauto.run.repos import github
 from mdauto.run.repos.address import Repo, locate
-from mdauto.run.repos.calls import Calls
-from mdauto.run.repos.failures import RepoError
+from mdauto.run.repos.errors import RepoError
+from mdauto.run.repos.git_session import GitSession
 from mdauto.run.repos.mirror import Mirror
+from mdauto.run.repos.pull_requests import PullRequests, api_for
 from mdauto.vocabulary import Reason
 from mdauto.workspace.git import network
 from mdauto.workspace.git.command import Git
@@ -34,10 +34,10 @@ def publish(
     What is already done is read from the remote, so a crash leaves nothing to repair.
     """
     address = locate(repo, workspace)
-    calls, api = Calls(address, timeout, token), github.api_for(address)
-    pull_requests = github.PullRequests(api, address, token, calls.seconds_left) if api and token else None
+    session, api = GitSession(address, timeout, token), api_for(address)
+    pull_requests = PullRequests(api, address, token, session.seconds_left) if api and token else None
     title = markup.one_line(title) or branch
-    mirror = Mirror(cache, calls)
+    mirror = Mirror(cache, session)
     with mirror.locked():
         default = mirror.update()
         target = repo.branch or default
@@ -47,8 +47,8 @@ def publish(
         # Asked before pushing, because a merged pull request's branch is often deleted.
         if pull_requests and (earlier := pull_requests.find(branch)):
             return earlier
-        target = mirror.existing(target)
-        mirror.require(base)
+        target = mirror.require_branch(target)
+        mirror.require_commit(base)
         _push_once(mirror, branch, base, _patched_tree(mirror, base, patch), title, _author(workspace))
         if pull_requests:
             return pull_requests.open_draft(branch, target, title, markup.printable(body))
@@ -59,9 +59,9 @@ def publish(
 def _patched_tree(mirror: Mirror, base: str, patch: bytes) -> str:
     with TemporaryDirectory(prefix="auto-repo-") as temporary:
         git = mirror.git.using(GIT_INDEX_FILE=Path(temporary, "index"))
-        mirror.calls.run(git, "read-tree", base)
-        mirror.calls.run(git, "apply", "--cached", "--whitespace=nowarn", stdin=patch)
-        return mirror.calls.run(git, "write-tree")
+        mirror.session.run(git, "read-tree", base)
+        mirror.session.run(git, "apply", "--cached", "--whitespace=nowarn", stdin=patch)
+        return mirror.session.run(git, "write-tree")
 
 
 def _author(workspace: Path) -> tuple[str, ...]:
@@ -74,11 +74,16 @@ def _author(workspace: Path) -> tuple[str, ...]:
 def _push_once(mirror: Mirror, branch: str, base: str, tree: str, title: str, author: tuple[str, ...]) -> None:
     if _is_pushed(mirror, branch, base, tree):
         return
-    calls = mirror.calls
-    commit = calls.run(mirror.git.using(*author), "commit-tree", "-p", base, tree, stdin=f"{title}\n".encode())
+    session = mirror.session
+    commit = session.run(mirror.git.using(*author), "commit-tree", "-p", base, tree, stdin=f"{title}\n".encode())
     try:
-        calls.run(
-            calls.connected(mirror.folder), "push", *_PUSH, "--", calls.address.url, f"{commit}:refs/heads/{branch}"
+        session.run(
+            session.remote_git(mirror.folder),
+            "push",
+            *_PUSH,
+            "--",
+            session.address.url,
+            f"{commit}:refs/heads/{branch}",
         )
     except RepoError as error:
         if error.reason != Reason.CONFIG:
@@ -93,8 +98,8 @@ def _is_pushed(mirror: Mirror, branch: str, base: str, tree: str) -> bool:
     tip = mirror.branches().get(branch)
     if tip is None:
         return False
-    commits = mirror.calls.run(mirror.git, "log", "--format=%T %P", f"{base}..{tip}", "--")
+    commits = mirror.session.run(mirror.git, "log", "--format=%T %P", f"{base}..{tip}", "--")
     if f"{tree} {base}" in commits.splitlines():
         return True
-    message = f"{mirror.calls.address} already has a branch {branch}, with other changes."
+    message = f"{mirror.session.address} already has a branch {branch}, with other changes."
     raise RepoError(Reason.CONFIG, message, "Rename or delete that branch, or apply the run's patch yourself.")

@@ -5,18 +5,18 @@ from contextlib import nullcontext
 from typing import Any
 from urllib.parse import quote
 
-from mdauto.integrations.channels.github.api import Repository
 from mdauto.integrations.channels.github.changes import Changes
-from mdauto.integrations.channels.github.marks import announced, labeled, mark
+from mdauto.integrations.channels.github.markers import labeled, marker, marker_comment
+from mdauto.integrations.channels.github.repository import Repository
 from mdauto.integrations.channels.protocol import Polled, require_action, require_item
-from mdauto.integrations.channels.text import sendable
+from mdauto.integrations.channels.text import require_sendable
 
-LONGEST = 65536
-LONGEST_TITLE = 256
-LONGEST_LABEL = 50
+MAX_TEXT = 65536
+MAX_TITLE = 256
+MAX_LABEL = 50
 
 
-class Board:
+class GitHubChannel:
     def __init__(self, settings: Mapping[str, Any], secret: Callable[[str], str]) -> None:
         self.repository = Repository(settings, secret)
         self.changes = Changes(self.repository, settings.get("status_prefix", "status:"))
@@ -31,7 +31,7 @@ class Board:
             return
         number = require_item(action, ref)["number"]
         if action == "comment":
-            text = sendable(arguments["text"], LONGEST, "GitHub")
+            text = require_sendable(arguments["text"], MAX_TEXT, "GitHub")
             self.repository.send("POST", f"issues/{number}/comments", body=text)
         elif action == "label":
             self._label(number, arguments["name"])
@@ -42,17 +42,19 @@ class Board:
 
     def _create(self, title: str, body: str, labels: list[str]) -> None:
         changes = ["created", *(labeled(name) for name in labels if self.changes.is_status(name))]
-        body = sendable(body + "".join(map(mark, changes)), LONGEST, "GitHub")
-        self.repository.send("POST", "issues", title=sendable(title, LONGEST_TITLE, "GitHub"), body=body, labels=labels)
+        body = require_sendable(body + "".join(map(marker, changes)), MAX_TEXT, "GitHub")
+        self.repository.send(
+            "POST", "issues", title=require_sendable(title, MAX_TITLE, "GitHub"), body=body, labels=labels
+        )
 
     def _set_state(self, number: int, state: str) -> None:
         if self.repository.get(f"issues/{number}")["state"] != state:
-            with announced(self.repository, number, "closed" if state == "closed" else "reopened", state):
+            with marker_comment(self.repository, number, "closed" if state == "closed" else "reopened", state):
                 self.repository.send("PATCH", f"issues/{number}", state=state)
 
     def _set_status_label(self, number: int, status: str) -> None:
         """Labels are added and removed one by one: setting the whole list could undo someone else's change."""
-        sendable(status, LONGEST_LABEL, "GitHub")
+        require_sendable(status, MAX_LABEL, "GitHub")
         name = status if self.changes.is_status(status) else self.changes.status_prefix + status
         for other in self._label(number, name):
             if self.changes.is_status(other) and other.lower() != name.lower():
@@ -60,13 +62,13 @@ class Board:
 
     def _label(self, number: int, name: str) -> list[str]:
         """Returns the labels that the issue had before."""
-        sendable(name, LONGEST_LABEL, "GitHub")
+        require_sendable(name, MAX_LABEL, "GitHub")
         before = [each["name"] for each in self.repository.get(f"issues/{number}")["labels"]]
         if name.lower() not in map(str.lower, before):
             is_move = self.changes.is_status(name)
-            with announced(self.repository, number, labeled(name), name) if is_move else nullcontext():
+            with marker_comment(self.repository, number, labeled(name), name) if is_move else nullcontext():
                 self.repository.send("POST", f"issues/{number}/labels", labels=[name])
         return before
 
 
-open_channel = Board
+open_channel = GitHubChannel

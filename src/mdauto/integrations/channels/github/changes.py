@@ -6,10 +6,10 @@ from itertools import islice, takewhile
 from typing import Any
 
 from mdauto import clock
-from mdauto.integrations.channels.github.api import Record, Repository, created, login
-from mdauto.integrations.channels.github.marks import OwnChanges, unmarked
-from mdauto.integrations.channels.protocol import BATCH, Item, Polled
-from mdauto.integrations.channels.text import readable, stamp
+from mdauto.integrations.channels.github.markers import OwnChanges, without_markers
+from mdauto.integrations.channels.github.repository import Record, Repository, created, login
+from mdauto.integrations.channels.protocol import MAX_ITEMS, Item, Polled
+from mdauto.integrations.channels.text import clean_body, iso_time
 from mdauto.integrations.channels.window import Window
 from mdauto.markup import one_line
 
@@ -24,19 +24,19 @@ class Changes:
     def poll(self, cursor: Mapping[str, Any] | None) -> Polled:
         today = int(clock.now().timestamp() // DAY)
         if cursor is None:
-            return Polled([], self._present()._asdict() | {"due": [today, 0]})
+            return Polled([], self._initial_window()._asdict() | {"due": [today, 0]})
         window = Window.of(cursor)
         unseen = self._unseen(window)
-        taken, own = unseen[:BATCH], OwnChanges(self.repository)
+        taken, own = unseen[:MAX_ITEMS], OwnChanges(self.repository)
         items = [item for each in taken if (item := self._change(each, own))]
-        overdue, room = self._overdue(cursor["due"], today), BATCH - len(taken)
+        overdue, room = self._overdue(cursor["due"], today), MAX_ITEMS - len(taken)
         items += [
             self._item(issue, "overdue", f"overdue:{day}", issue["user"], (day + 1) * DAY)
             for (day, _), issue in overdue[:room]
         ]
         due = overdue[room][0] if overdue[room:] else max(cursor["due"], [today, 0])
         moved_on = window.including(_times(taken))._asdict() | {"due": due}
-        return Polled(sorted(items, key=lambda item: item.at), moved_on, len(unseen) + len(overdue) > BATCH)
+        return Polled(sorted(items, key=lambda item: item.at), moved_on, len(unseen) + len(overdue) > MAX_ITEMS)
 
     def is_status(self, label: str) -> bool:
         return label.lower().startswith(self.status_prefix.lower())
@@ -44,11 +44,11 @@ class Changes:
     def _lists(self) -> list[Iterator[Record]]:
         """Newest first. Opening an issue makes no event."""
         return [
-            self.repository.each("issues", state="all", sort="created", direction="desc"),
-            self.repository.each("issues/events"),
+            self.repository.paginate("issues", state="all", sort="created", direction="desc"),
+            self.repository.paginate("issues/events"),
         ]
 
-    def _present(self) -> Window:
+    def _initial_window(self) -> Window:
         window = Window(0, {}).including(_times([each for listed in self._lists() for each in islice(listed, 1)]))
         return window.including(_times(self._unseen(window)))
 
@@ -66,12 +66,12 @@ class Changes:
         if start[0] >= today:
             return []
         found: dict[tuple[int, int], Record] = {}
-        for milestone in self.repository.each("milestones", state="all"):
+        for milestone in self.repository.paginate("milestones", state="all"):
             if not milestone["due_on"]:
                 continue
             day = int(datetime.fromisoformat(milestone["due_on"]).timestamp() // DAY)
             if start[0] <= day < today:
-                issues = self.repository.each("issues", state="open", milestone=milestone["number"])
+                issues = self.repository.paginate("issues", state="open", milestone=milestone["number"])
                 found |= {(day, each["number"]): each for each in issues if not each.get("pull_request")}
         return [(list(place), found[place]) for place in sorted(found) if list(place) >= start]
 
@@ -109,8 +109,8 @@ class Changes:
             change=change,
             sender=login(by),
             subject=title,
-            body=readable(unmarked(issue.get("body"))),
-            at=stamp(second),
+            body=clean_body(without_markers(issue.get("body"))),
+            at=iso_time(second),
             ref={"number": issue["number"]},
             authentic=bool(by),
             automatic=ours or (change != "overdue" and _is_bot(by)),

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from mdauto.integrations.channels.mail import cursors, filing, imap, sending
+from mdauto.integrations.channels.mail import cursors, folders, imap, sending
 from mdauto.integrations.channels.mail.account import Account
-from mdauto.integrations.channels.protocol import BATCH, ChannelError, Item, Polled, require_action, require_item
+from mdauto.integrations.channels.protocol import MAX_ITEMS, ChannelError, Item, Polled, require_action, require_item
 
 
 class MailChannel:
@@ -14,19 +14,19 @@ class MailChannel:
         self.account = Account.of(settings, secret)
 
     def poll(self, cursor: Mapping[str, Any] | None) -> Polled:
-        folders = {self.account.folder: "incoming"}
+        watched = {self.account.folder: "incoming"}
         if self.account.sent:
-            folders.setdefault(self.account.sent, "outgoing")
+            watched.setdefault(self.account.sent, "outgoing")
         items: list[Item] = []
         places, has_more = {}, False
         with imap.connect(self.account) as mailbox:
-            for folder, change in folders.items():
+            for folder, change in watched.items():
                 mailbox.select(folder)
                 place = (cursor or {}).get(folder)
                 if place is None:
                     places[folder] = cursors.start(mailbox)
                     continue
-                page = cursors.advance(mailbox, place, change, room=BATCH - len(items))
+                page = cursors.advance(mailbox, place, change, room=MAX_ITEMS - len(items))
                 items += page.items
                 places[folder] = page.cursor
                 has_more |= page.has_more
@@ -39,21 +39,21 @@ class MailChannel:
             self._send(sending.reply(self.account.address, ref, arguments["text"]))
         elif action == "forward":
             with imap.connect(self.account) as mailbox:
-                original = filing.original(mailbox, ref)
+                original = folders.original(mailbox, ref)
             self._send(sending.forward(self.account.address, ref, arguments["to"], arguments.get("text"), original))
         else:
             with imap.connect(self.account) as mailbox:
                 if action == "label":
-                    filing.label(mailbox, ref, arguments["name"])
+                    folders.label(mailbox, ref, arguments["name"])
                 else:
-                    filing.archive(mailbox, ref)
+                    folders.archive(mailbox, ref)
 
-    def _send(self, letter: sending.Letter) -> None:
-        sending.send(self.account, letter)
+    def _send(self, outgoing: sending.OutgoingMail) -> None:
+        sending.send(self.account, outgoing)
         if self.account.sent:
             # The mail has gone. An error about its copy would get it sent again.
             with suppress(ChannelError), imap.connect(self.account) as mailbox:
-                filing.keep_copy(mailbox, self.account.sent, letter.message_id, letter.content)
+                folders.save_sent_copy(mailbox, self.account.sent, outgoing.message_id, outgoing.content)
 
 
 open_channel = MailChannel

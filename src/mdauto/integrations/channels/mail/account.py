@@ -52,7 +52,7 @@ class Account:
             authserv_id=settings.get("authserv_id"),
         )
 
-    def quote(self, said: object) -> str:
+    def redacted(self, said: object) -> str:
         """A server's words, which may echo the password."""
         words = said.decode(errors="replace") if isinstance(said, bytes) else str(said)
         return one_line(words.replace(self.password, "***") if self.password else words)
@@ -61,7 +61,7 @@ class Account:
         if isinstance(error, ssl.SSLCertVerificationError):
             fix = "Use the host name on the certificate, or name a private authority's file in SSL_CERT_FILE."
             return ChannelError(f"The certificate of {server} is not trusted: {error.verify_message}", fix)
-        message = f"The connection to {server} failed: {self.quote(error)}"
+        message = f"The connection to {server} failed: {self.redacted(error)}"
         return ChannelError(message, "Check the network and the channel's servers.", retry_after=RETRY_SECONDS)
 
     def login_refused(self, server: Server) -> ChannelError:

@@ -9,30 +9,30 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from mdauto.integrations.channels.mail import reading
-from mdauto.integrations.channels.mail.imap import Listed, Mailbox, search_date
+from mdauto.integrations.channels.mail import parsing
+from mdauto.integrations.channels.mail.imap import Mailbox, MailInfo, search_date
 from mdauto.integrations.channels.protocol import Polled
 from mdauto.limits import MB
 
 PAGE_BYTES = 50 * MB
 _OVERLAP_SECONDS = 60  # deliveries that overlap can finish out of order
-_MOST_SEEN = 500
+_MAX_SEEN = 500
 _DAY = 86400
 
 
 def start(mailbox: Mailbox) -> dict[str, Any]:
     last = mailbox.last_uid()
     since = int(time.time()) - _DAY
-    recent = {uid: listed for uid, listed in _arrived_since(mailbox, since).items() if uid <= last}
-    since = _moved_on(since, [listed.arrived for listed in recent.values()])
-    newest = [uid for uid in sorted(recent) if recent[uid].arrived >= since][-_MOST_SEEN:]
-    seen = {mail.digest: mail.listed.arrived for uid in newest if (mail := mailbox.fetch(uid, recent[uid]))}
+    recent = {uid: info for uid, info in _arrived_since(mailbox, since).items() if uid <= last}
+    since = _advanced_since(since, [info.arrived for info in recent.values()])
+    newest = [uid for uid in sorted(recent) if recent[uid].arrived >= since][-_MAX_SEEN:]
+    seen = {mail.digest: mail.info.arrived for uid in newest if (mail := mailbox.fetch(uid, recent[uid]))}
     return {"uidvalidity": mailbox.validity, "uid": last, "since": since, "seen": seen, "backlog": []}
 
 
-def advance(mailbox: Mailbox, place: Mapping[str, Any], change: str, *, room: int) -> Polled:
-    last, since, seen, backlog = place["uid"], place["since"], dict(place["seen"]), place["backlog"]
-    if place["uidvalidity"] != mailbox.validity:
+def advance(mailbox: Mailbox, cursor: Mapping[str, Any], change: str, *, room: int) -> Polled:
+    last, since, seen, backlog = cursor["uid"], cursor["since"], dict(cursor["seen"]), cursor["backlog"]
+    if cursor["uidvalidity"] != mailbox.validity:
         last = mailbox.last_uid()
         backlog = sorted(uid for uid in _arrived_since(mailbox, since) if uid <= last)
     waiting = backlog + mailbox.uids_after(last)
@@ -46,24 +46,24 @@ def advance(mailbox: Mailbox, place: Mapping[str, Any], change: str, *, room: in
         if uid in listing and (mail := mailbox.fetch(uid, listing[uid])):
             fetched_bytes += len(mail.content)
             if mail.digest not in seen:
-                items.append(reading.item(mail, mailbox, change))
-            seen[mail.digest] = mail.listed.arrived
+                items.append(parsing.to_item(mail, mailbox, change))
+            seen[mail.digest] = mail.info.arrived
     has_more = done < len(waiting)
     if not has_more:  # until then, mail older than the newest seen may still be waiting
-        since = _moved_on(since, list(seen.values()))
-        kept = sorted((arrived, digest) for digest, arrived in seen.items() if arrived >= since)[-_MOST_SEEN:]
+        since = _advanced_since(since, list(seen.values()))
+        kept = sorted((arrived, digest) for digest, arrived in seen.items() if arrived >= since)[-_MAX_SEEN:]
         seen = {digest: arrived for arrived, digest in kept}
     cursor = {"uidvalidity": mailbox.validity, "uid": last, "since": since, "seen": seen, "backlog": backlog[done:]}
     return Polled(items, cursor, has_more)
 
 
-def _arrived_since(mailbox: Mailbox, since: int) -> dict[int, Listed]:
+def _arrived_since(mailbox: Mailbox, since: int) -> dict[int, MailInfo]:
     # SINCE knows only whole days, in the server's zone.
     listing = mailbox.listing(mailbox.search(f"SINCE {search_date(since - _DAY)}"))
-    return {uid: listed for uid, listed in listing.items() if listed.arrived >= since}
+    return {uid: info for uid, info in listing.items() if info.arrived >= since}
 
 
-def _moved_on(since: int, arrivals: list[int]) -> int:
+def _advanced_since(since: int, arrivals: list[int]) -> int:
     """An imported mail can bear a future date, which must not hide what arrives before then."""
     latest = time.time() + _OVERLAP_SECONDS  # real time: AUTO_NOW does not move the server's clock
     return max([since, *(arrived - _OVERLAP_SECONDS for arrived in arrivals if arrived <= latest)])

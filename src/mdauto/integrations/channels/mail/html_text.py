@@ -3,7 +3,7 @@
 import re
 from html.parser import HTMLParser
 
-_UNSEEN = {"script", "style", "title", "template"}
+_HIDDEN = {"script", "style", "title", "template"}
 _BLOCKS = {"p", "div", "br", "hr", "tr", "li", "pre", "blockquote", "table", "h1", "h2", "h3", "h4", "h5", "h6"}
 
 
@@ -11,13 +11,13 @@ class _Reader(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.pieces: list[str] = []
-        self.unseen = ""
+        self.hidden = ""
         self.link = ""
         self.preformatted = False
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag in _UNSEEN:
-            self.unseen = self.unseen or tag
+        if tag in _HIDDEN:
+            self.hidden = self.hidden or tag
         elif tag == "a":
             self.link = dict(attrs).get("href") or ""
         elif tag in ("td", "th"):
@@ -27,8 +27,8 @@ class _Reader(HTMLParser):
             self.preformatted |= tag == "pre"
 
     def handle_endtag(self, tag: str) -> None:
-        if tag == self.unseen:
-            self.unseen = ""
+        if tag == self.hidden:
+            self.hidden = ""
         elif tag == "a":
             if self.link.startswith(("http://", "https://")) and self.pieces[-1:] != [self.link]:
                 self.pieces.append(f" ({self.link})")
@@ -38,7 +38,7 @@ class _Reader(HTMLParser):
             self.preformatted &= tag != "pre"
 
     def handle_data(self, data: str) -> None:
-        if not self.unseen:
+        if not self.hidden:
             self.pieces.append(data if self.preformatted else re.sub(r"\s+", " ", data))
 
 

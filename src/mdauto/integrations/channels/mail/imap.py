@@ -19,17 +19,17 @@ from mdauto.limits import MB
 
 READ_BYTES = 5 * MB
 _UIDS_PER_COMMAND = 500
-_PASSING_TROUBLE = re.compile(r"\[(UNAVAILABLE|INUSE|LIMIT|THROTTLED|SERVERBUG)\]|too many", re.IGNORECASE)
+_TRANSIENT_ERROR = re.compile(r"\[(UNAVAILABLE|INUSE|LIMIT|THROTTLED|SERVERBUG)\]|too many", re.IGNORECASE)
 
 
-class Listed(NamedTuple):
+class MailInfo(NamedTuple):
     arrived: int  # by the server's clock, which no sender can set
     size: int
 
 
 class Mail(NamedTuple):
     uid: int
-    listed: Listed
+    info: MailInfo
     content: bytes
 
     @property
@@ -72,7 +72,7 @@ class Mailbox:
         # N:* holds the newest mail even where its UID is below N.
         return [uid for uid in self.search(f"UID {last + 1}:*") if uid > last]
 
-    def listing(self, uids: Sequence[int]) -> dict[int, Listed]:
+    def listing(self, uids: Sequence[int]) -> dict[int, MailInfo]:
         """Those of the mails that are still there."""
         found = {}
         for start in range(0, len(uids), _UIDS_PER_COMMAND):
@@ -81,13 +81,13 @@ class Mailbox:
                 uid = re.search(rb"\bUID (\d+)", line or b"")
                 size = re.search(rb"RFC822\.SIZE (\d+)", line or b"")
                 if uid and size:  # other lines are news of changed flags
-                    found[int(uid[1])] = Listed(_arrival(line), int(size[1]))
+                    found[int(uid[1])] = MailInfo(_arrival(line), int(size[1]))
         return found
 
-    def fetch(self, uid: int, listed: Listed, limit: int = READ_BYTES) -> Mail | None:
+    def fetch(self, uid: int, info: MailInfo, limit: int = READ_BYTES) -> Mail | None:
         for part in self.run("FETCH", str(uid), f"(BODY.PEEK[]<0.{limit}>)"):
             if isinstance(part, tuple):
-                return Mail(uid, listed, part[1])
+                return Mail(uid, info, part[1])
         return None
 
 
@@ -136,9 +136,9 @@ def _open(server: Server) -> BaseMailBox:
 
 
 def _refusal(account: Account, error: Exception) -> ChannelError:
-    said = account.quote(error.command_result[1][-1] if hasattr(error, "command_result") else error.args[0])
+    said = account.redacted(error.command_result[1][-1] if hasattr(error, "command_result") else error.args[0])
     message = f"{account.imap} refused: {said}"
-    if _PASSING_TROUBLE.search(said):
+    if _TRANSIENT_ERROR.search(said):
         return ChannelError(message, retry_after=RETRY_SECONDS)
     if isinstance(error, MailboxLoginError):
         return account.login_refused(account.imap)

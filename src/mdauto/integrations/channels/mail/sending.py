@@ -22,13 +22,13 @@ _ADDRESS = re.compile(r"(?!.*=\?)[\w#$&'*+/=?^`{|}~.-]{1,64}@[A-Za-z0-9.-]{1,255
 _NOT_7BIT = re.compile(rb"[\x00\x80-\xff]|\r(?!\n)|(?<!\r)\n|^[^\n]{1000}", re.MULTILINE)
 
 
-class Letter(NamedTuple):
+class OutgoingMail(NamedTuple):
     to: str
     message_id: str
     content: bytes
 
 
-def reply(own_address: str, ref: Mapping[str, Any], text: str) -> Letter:
+def reply(own_address: str, ref: Mapping[str, Any], text: str) -> OutgoingMail:
     if ref["automatic"]:
         raise ChannelError("An automatic mail is never answered, since two programs could go on for ever.")
     subject = ref["subject"] if ref["subject"].lower().startswith("re:") else f"Re: {ref['subject']}"
@@ -36,17 +36,17 @@ def reply(own_address: str, ref: Mapping[str, Any], text: str) -> Letter:
     if ref["message_id"]:
         message.set_raw("In-Reply-To", ref["message_id"])
         message.set_raw("References", "\n ".join([*ref["references"], ref["message_id"]]))
-    return Letter(ref["sender"], message["Message-ID"], message.as_bytes())
+    return OutgoingMail(ref["sender"], message["Message-ID"], message.as_bytes())
 
 
-def forward(own_address: str, ref: Mapping[str, Any], to: str, text: str | None, original: bytes) -> Letter:
+def forward(own_address: str, ref: Mapping[str, Any], to: str, text: str | None, original: bytes) -> OutgoingMail:
     message = _message(own_address, to, f"Fwd: {ref['subject']}", text or "", "auto-generated")
     # message/rfc822 may not be encoded (RFC 2046), so a mail that SMTP would alter goes as a file.
     if _NOT_7BIT.search(original):
         message.add_attachment(original, "application", "octet-stream", filename="original.eml")
     else:
         message.add_attachment(original, "message", "rfc822", cte="7bit", filename="original.eml")
-    return Letter(to, message["Message-ID"], message.as_bytes())
+    return OutgoingMail(to, message["Message-ID"], message.as_bytes())
 
 
 def _message(own_address: str, to: str, subject: str, text: str, submitted: str) -> EmailMessage:
@@ -68,7 +68,7 @@ def _message(own_address: str, to: str, subject: str, text: str, submitted: str)
     return message
 
 
-def send(account: Account, letter: Letter) -> None:
+def send(account: Account, outgoing: OutgoingMail) -> None:
     server = account.smtp
     if not server:
         raise ChannelError("This mail channel cannot send.", "Set its `smtp` in auto.yaml.")
@@ -76,20 +76,22 @@ def send(account: Account, letter: Letter) -> None:
         with closing(_open(server, account.address.rpartition("@")[2])) as smtp:
             _log_in(smtp, server, account)
             _expect(smtp.mail(account.address), (250,))
-            _expect(smtp.rcpt(letter.to), (250, 251))
-            _hand_over(smtp, letter, account)
+            _expect(smtp.rcpt(outgoing.to), (250, 251))
+            _send_data(smtp, outgoing, account)
             with suppress(OSError):
                 smtp.quit()
     except smtplib.SMTPResponseException as error:
         if 400 <= error.smtp_code < 500 or error.smtp_code < 0:
-            message = f"{server} put the mail off: {error.smtp_code} {account.quote(error.smtp_error)}"
+            message = f"{server} put the mail off: {error.smtp_code} {account.redacted(error.smtp_error)}"
             raise ChannelError(message, retry_after=RETRY_SECONDS) from None
         if isinstance(error, smtplib.SMTPAuthenticationError):
             raise account.login_refused(server) from None
-        raise ChannelError(f"{server} refused the mail: {error.smtp_code} {account.quote(error.smtp_error)}") from None
+        raise ChannelError(
+            f"{server} refused the mail: {error.smtp_code} {account.redacted(error.smtp_error)}"
+        ) from None
     except OSError as error:
         if isinstance(error, smtplib.SMTPException) and not isinstance(error, smtplib.SMTPServerDisconnected):
-            raise ChannelError(f"{server} cannot be used: {account.quote(error)}", "Check `smtp`'s port.") from None
+            raise ChannelError(f"{server} cannot be used: {account.redacted(error)}", "Check `smtp`'s port.") from None
         raise account.unreachable(server, error) from None
 
 
@@ -112,16 +114,16 @@ def _log_in(smtp: smtplib.SMTP, server: Server, account: Account) -> None:
     smtp.login(account.user, account.password)
 
 
-def _hand_over(smtp: smtplib.SMTP, letter: Letter, account: Account) -> None:
+def _send_data(smtp: smtplib.SMTP, outgoing: OutgoingMail, account: Account) -> None:
     """A refusal says that the mail was not taken. Silence says nothing (RFC 5321, 6.1)."""
     try:
-        code, words = smtp.data(letter.content)
+        code, words = smtp.data(outgoing.content)
     except smtplib.SMTPDataError:
         raise
     except OSError as error:
         code, words = -1, str(error).encode()
     if code < 0:
-        message = f"{account.smtp} did not confirm the mail: {account.quote(words)}"
+        message = f"{account.smtp} did not confirm the mail: {account.redacted(words)}"
         raise ChannelError(message, "See whether it arrived before sending it again.", maybe_sent=True)
     _expect((code, words), (250,))
 

@@ -10,11 +10,11 @@ from mdauto.limits import KB
 
 MARKER = "X-Mdauto"
 HEADER_CHARACTERS = 4 * KB
-_MOST_COMMENTS = 50
+_MAX_COMMENTS = 50
 _ROBOT = re.compile(r"(^|[-_.+])(no[-_.]?reply|do[-_.]?not[-_.]?reply|daemon)($|[-_.+])|^(postmaster|bounces?)($|\+)")
 
 
-def written(message: EmailMessage, name: str) -> list[str]:
+def raw_headers(message: EmailMessage, name: str) -> list[str]:
     """A header's values from the top down, unfolded, with encoded words left as they are."""
     return [re.sub(r"\r?\n", "", value).strip() for key, value in message.raw_items() if key.lower() == name]
 
@@ -29,7 +29,7 @@ def sender(message: EmailMessage, head: bytes) -> str:
     # The parser stops at a malformed line and breaks lines at a lone CR. The receiving host may do neither.
     if len(re.findall(rb"(?im)^from[ \t]*:", head)) != 1 or re.search(rb"\r(?!\n)", head):
         return ""
-    values, header = written(message, "from"), message["from"]
+    values, header = raw_headers(message, "from"), message["from"]
     if len(values) != 1 or len(values[0]) > HEADER_CHARACTERS or len(getattr(header, "addresses", ())) != 1:
         return ""
     if header.groups[0].display_name or any(isinstance(each, InvalidHeaderDefect) for each in header.defects):
@@ -42,9 +42,9 @@ def is_authentic(message: EmailMessage, address: str, authserv_id: str | None) -
     """Hosts add their header on top (RFC 8601), so whatever lies below the first verdict may be the sender's."""
     if not (address and authserv_id):
         return False
-    for value in written(message, "authentication-results"):
+    for value in raw_headers(message, "authentication-results"):
         # authres recurses into comments, and reads on from inside one where that overflows.
-        if len(value) > HEADER_CHARACTERS or value.count("(") > _MOST_COMMENTS:
+        if len(value) > HEADER_CHARACTERS or value.count("(") > _MAX_COMMENTS:
             return False
         try:
             header = authres.parse_value(value)
@@ -65,13 +65,13 @@ def is_automatic(message: EmailMessage, address: str, own_address: str) -> bool:
     """RFC 3834, and what programs that predate it write."""
 
     def words(name: str) -> set[str]:
-        return {re.split(r"[\s;(]", value.lower())[0] for value in written(message, name)}
+        return {re.split(r"[\s;(]", value.lower())[0] for value in raw_headers(message, name)}
 
     return bool(
         address == lowered(own_address)
         or _ROBOT.search(address.rpartition("@")[0])
         or any(name in message for name in (MARKER, "List-Id", "X-Auto-Response-Suppress", "X-Autoreply"))
-        or any(re.match(r"<\s*(mailer-daemon\s*)?>|$", path.lower()) for path in written(message, "return-path"))
+        or any(re.match(r"<\s*(mailer-daemon\s*)?>|$", path.lower()) for path in raw_headers(message, "return-path"))
         or message.get_content_type() == "multipart/report"
         or words("auto-submitted") - {"no"}
         or words("precedence") & {"bulk", "list", "junk", "auto_reply"}

@@ -5,7 +5,7 @@ from urllib.parse import urljoin
 
 from mdauto.integrations.sources.credentials import without_user
 
-_UNSEEN = {"script", "style", "template", "noscript", "svg", "iframe"}
+_HIDDEN = {"script", "style", "template", "noscript", "svg", "iframe"}
 _CELLS = {"td", "th"}
 _BLOCKS = {
     *("address", "article", "aside", "blockquote", "body", "br", "button", "caption", "dd", "details", "div", "dl"),
@@ -35,14 +35,14 @@ class _Reader(HTMLParser):
         super().__init__()
         self.blocks: list[list[str]] = [[]]
         self._address = address
-        self._unseen: list[str] = []
+        self._hidden: list[str] = []
         self._target = ""
         self._preformatted = False
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag in _UNSEEN:
-            self._unseen.append(tag)
-        if self._unseen:
+        if tag in _HIDDEN:
+            self._hidden.append(tag)
+        if self._hidden:
             return
         if tag in _BLOCKS:
             self.blocks.append([])
@@ -57,10 +57,10 @@ class _Reader(HTMLParser):
                 self._target = "" if "/cdn-cgi/l/email-protection" in link else absolute(link, self._address)
 
     def handle_endtag(self, tag: str) -> None:
-        if tag in self._unseen:
-            while self._unseen.pop() != tag:
+        if tag in self._hidden:
+            while self._hidden.pop() != tag:
                 pass
-        elif self._unseen:
+        elif self._hidden:
             return
         elif tag == "a":
             self._end_link()
@@ -69,7 +69,7 @@ class _Reader(HTMLParser):
             self._preformatted &= tag != "pre"
 
     def handle_data(self, data: str) -> None:
-        if not self._unseen:
+        if not self._hidden:
             first, *rest = data.split("\n") if self._preformatted else [data]
             self.blocks[-1].append(first)
             self.blocks += [[line] for line in rest]

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from mdauto import markup
 from mdauto.run.repos.address import Address
-from mdauto.run.repos.failures import RepoError
+from mdauto.run.repos.errors import RepoError
 from mdauto.vocabulary import Reason
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from mdauto.integrations.sources import credentials
-from mdauto.integrations.sources.local import look_at_files
-from mdauto.integrations.sources.model import CannotRead, Json, Looked, Seen, Unreadable, digest_of
-from mdauto.integrations.sources.naming import is_url, is_watchable
+from mdauto.integrations.sources.classify import is_url, is_watchable
+from mdauto.integrations.sources.local import scan_files
+from mdauto.integrations.sources.model import CannotRead, Json, ScanResult, SourceScan, Unreadable, digest_of
 from mdauto.markup import one_line
 
 
@@ -18,7 +18,7 @@ def look(
     *,
     is_ours: Callable[[str], bool],
     timeout: float = 30,
-) -> Looked:
+) -> ScanResult:
     """What changed since the look that returned `cursor`. With `{}`, everything is new.
 
     `is_ours` is asked about files by their workspace paths. `timeout` is for all the URLs together.
@@ -27,31 +27,31 @@ def look(
     named = _by_name([source for source in sources if source in cursor or is_watchable(root, source)])
     urls = {name: source for name, source in named.items() if is_url(source)}
     # Files first: an edit made while a slow URL answers is not in the run's checkout, so it must stay news.
-    found: dict[str, Seen | CannotRead] = {
-        name: look_at_files(root, source, cursor.get(name, {}), is_ours)
+    found: dict[str, SourceScan | CannotRead] = {
+        name: scan_files(root, source, cursor.get(name, {}), is_ours)
         for name, source in named.items()
         if name not in urls
     }
     if urls:
-        from mdauto.integrations.sources.remote import look_at_urls
+        from mdauto.integrations.sources.remote import scan_urls
 
-        found |= look_at_urls(urls, cursor, timeout)
+        found |= scan_urls(urls, cursor, timeout)
 
-    marks: Json = {}
+    states: Json = {}
     changes, unreadable = [], []
     for name in named:
-        seen = found[name]
-        if isinstance(seen, CannotRead):
-            unreadable.append(Unreadable(name, one_line(seen.cause), seen.passing))
+        scanned = found[name]
+        if isinstance(scanned, CannotRead):
+            unreadable.append(Unreadable(name, one_line(scanned.cause), scanned.passing))
             if name in cursor:
-                marks[name] = cursor[name]
+                states[name] = cursor[name]
             continue
-        marks[name] = seen.mark
-        if seen.change is not None:
-            changes.append({"source": name, "kind": seen.mark["kind"], **seen.change})
-        if seen.unread_part:
-            unreadable.append(Unreadable(name, one_line(seen.unread_part), passing=False))
-    return Looked(marks, changes, unreadable, digest_of({name: mark["digest"] for name, mark in marks.items()}))
+        states[name] = scanned.state
+        if scanned.change is not None:
+            changes.append({"source": name, "kind": scanned.state["kind"], **scanned.change})
+        if scanned.unread_part:
+            unreadable.append(Unreadable(name, one_line(scanned.unread_part), passing=False))
+    return ScanResult(states, changes, unreadable, digest_of({name: state["digest"] for name, state in states.items()}))
 
 
 def _by_name(sources: Sequence[str]) -> dict[str, str]:

@@ -19,8 +19,8 @@ def original(mailbox: Mailbox, ref: Mapping[str, Any]) -> bytes:
     if ref["size"] > FORWARD_BYTES:
         raise ChannelError(f"The mail is over {FORWARD_BYTES // MB} MB.", "Forward it from a mail program.")
     uid = _find(mailbox, ref)
-    listed = mailbox.listing([uid]).get(uid)
-    if not (listed and (mail := mailbox.fetch(uid, listed, FORWARD_BYTES))):
+    info = mailbox.listing([uid]).get(uid)
+    if not (info and (mail := mailbox.fetch(uid, info, FORWARD_BYTES))):
         raise _gone(ref)
     return mail.content
 
@@ -68,7 +68,7 @@ def archive(mailbox: Mailbox, ref: Mapping[str, Any]) -> None:
     mailbox.run("EXPUNGE", str(uid))
 
 
-def keep_copy(mailbox: Mailbox, folder: str, message_id: str, content: bytes) -> None:
+def save_sent_copy(mailbox: Mailbox, folder: str, message_id: str, content: bytes) -> None:
     if mailbox.is_gmail:
         return  # it files what its SMTP server sends
     mailbox.select(folder)
@@ -109,8 +109,8 @@ def _find_in(mailbox: Mailbox, folder: str, ref: Mapping[str, Any], *, writable:
         return int(ref["uid"])
     same_size = f"LARGER {max(ref['size'] - 1, 0)} SMALLER {ref['size'] + 1}"
     candidates = mailbox.search(f'HEADER Message-ID "{ref["message_id"]}"' if ref["message_id"] else same_size)
-    for uid, listed in mailbox.listing(candidates).items():
-        if listed.size == ref["size"] and (mail := mailbox.fetch(uid, listed)) and mail.digest == ref["digest"]:
+    for uid, info in mailbox.listing(candidates).items():
+        if info.size == ref["size"] and (mail := mailbox.fetch(uid, info)) and mail.digest == ref["digest"]:
             return uid
     return None
 

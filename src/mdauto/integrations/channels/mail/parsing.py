@@ -10,18 +10,18 @@ from mdauto.integrations.channels.mail import trust
 from mdauto.integrations.channels.mail.html_text import html_text
 from mdauto.integrations.channels.mail.imap import Mail, Mailbox
 from mdauto.integrations.channels.protocol import Item
-from mdauto.integrations.channels.text import readable, stamp
+from mdauto.integrations.channels.text import clean_body, iso_time
 from mdauto.limits import KB
 from mdauto.markup import one_line, printable
 
 UNREADABLE = "(This mail's text could not be read.)"
 _PART_BYTES = 512 * KB
-_MOST_LISTED = 50
-_MOST_BOUNDARIES = 5000  # each part costs the parser time
+_MAX_LISTED = 50
+_MAX_BOUNDARIES = 5000  # each part costs the parser time
 _MESSAGE_ID = re.compile(r"<[!#-;=?-\[\]-~]{1,250}>")  # safe in a header and in an IMAP string
 
 
-class _Lenient(EmailPolicy):
+class _LenientPolicy(EmailPolicy):
     def header_fetch_parse(self, name: str, value: str) -> Any:
         """The standard parser takes quadratic time over a long header, and has ways to fail on a malformed one."""
         try:
@@ -30,15 +30,15 @@ class _Lenient(EmailPolicy):
             return super().header_fetch_parse(name, "")
 
 
-_PARSER = BytesParser(EmailMessage, policy=cast("Policy[EmailMessage]", _Lenient()))
+_PARSER = BytesParser(EmailMessage, policy=cast("Policy[EmailMessage]", _LenientPolicy()))
 
 
-def item(mail: Mail, mailbox: Mailbox, change: str) -> Item:
+def to_item(mail: Mail, mailbox: Mailbox, change: str) -> Item:
     account = mailbox.account
     head = re.split(rb"\n\r?\n", mail.content, maxsplit=1)[0] + b"\n"
     message = _PARSER.parsebytes(head, headersonly=True)
     sender = trust.sender(message, head)
-    subject = _line(message["subject"] or "", 500)
+    subject = _header_line(message["subject"] or "", 500)
     automatic = trust.is_automatic(message, sender, account.address)
     message_id = next(iter(_ids(message, "message-id")), "")
     body, attachments = _contents(mail.content)
@@ -50,13 +50,13 @@ def item(mail: Mail, mailbox: Mailbox, change: str) -> Item:
         sender=printable(sender),
         subject=subject,
         body=body,
-        at=stamp(mail.listed.arrived),
+        at=iso_time(mail.info.arrived),
         ref={
             "folder": mailbox.folder,
             "uidvalidity": mailbox.validity,
             "uid": mail.uid,
             "digest": mail.digest,
-            "size": mail.listed.size,
+            "size": mail.info.size,
             "message_id": message_id,
             "references": (_ids(message, "references") or _ids(message, "in-reply-to"))[-20:],
             "sender": sender,
@@ -66,8 +66,8 @@ def item(mail: Mail, mailbox: Mailbox, change: str) -> Item:
         authentic=trust.is_authentic(message, sender, account.authserv_id),
         automatic=automatic,
         more={
-            "recipients": [_line(trust.lowered(each.addr_spec), 320) for each in recipients[:_MOST_LISTED]],
-            "sender_name": _line(message["from"].addresses[0].display_name) if sender else "",
+            "recipients": [_header_line(trust.lowered(each.addr_spec), 320) for each in recipients[:_MAX_LISTED]],
+            "sender_name": _header_line(message["from"].addresses[0].display_name) if sender else "",
             "attachments": attachments,
             "message_id": message_id,
         },
@@ -75,24 +75,24 @@ def item(mail: Mail, mailbox: Mailbox, change: str) -> Item:
 
 
 def _ids(message: EmailMessage, name: str) -> list[str]:
-    return _MESSAGE_ID.findall(" ".join(trust.written(message, name)))
+    return _MESSAGE_ID.findall(" ".join(trust.raw_headers(message, name)))
 
 
-def _line(text: str, width: int = 200) -> str:
+def _header_line(text: str, width: int = 200) -> str:
     """Bytes that a header holds unencoded are UTF-8 (RFC 6532)."""
     return one_line(text.encode(errors="surrogateescape").decode(errors="replace"), width)
 
 
 def _contents(content: bytes) -> tuple[str, list[str]]:
     """The text, and the names of the attachments."""
-    content = b"\n--".join(content.split(b"\n--", _MOST_BOUNDARIES)[:_MOST_BOUNDARIES])
+    content = b"\n--".join(content.split(b"\n--", _MAX_BOUNDARIES)[:_MAX_BOUNDARIES])
     try:
         message = _PARSER.parsebytes(content)
         names = [name for part in message.walk() if (name := part.get_filename())]
         text = _text(message.get_body(("plain",))) or _text(message.get_body(("html",)))
     except Exception:  # anyone can send a mail, and none may stop the poll
         return UNREADABLE, []
-    return readable(text), [_line(name) for name in names[:_MOST_LISTED]]
+    return clean_body(text), [_header_line(name) for name in names[:_MAX_LISTED]]
 
 
 def _text(part: Any) -> str:

@@ -9,20 +9,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from urllib.parse import quote
 
-from mdauto.integrations.channels.github.api import Record, Repository, created, login
+from mdauto.integrations.channels.github.repository import Record, Repository, created, login
 from mdauto.integrations.channels.protocol import ChannelError
 from mdauto.markup import inline
 
 CLAIM_SECONDS = 120  # a mark whose change was never made must not claim the person's, later
-_MARK = re.compile(r"\n{0,2}<!-- mdauto (\S+) after ([0-9]{1,20}) -->")
+_MARKER = re.compile(r"\n{0,2}<!-- mdauto (\S+) after ([0-9]{1,20}) -->")
 
 
-def mark(change: str, after: int = 0) -> str:
+def marker(change: str, after: int = 0) -> str:
     return f"\n\n<!-- mdauto {change} after {after} -->"
 
 
-def unmarked(text: str | None) -> str:
-    return _MARK.sub("", text or "")
+def without_markers(text: str | None) -> str:
+    return _MARKER.sub("", text or "")
 
 
 def labeled(name: str) -> str:
@@ -30,13 +30,13 @@ def labeled(name: str) -> str:
 
 
 @contextmanager
-def announced(repository: Repository, number: int, change: str, status: str) -> Iterator[None]:
+def marker_comment(repository: Repository, number: int, change: str, status: str) -> Iterator[None]:
     """The comment comes first, so that no poll can see the change without it."""
-    if repository.person is None:  # an app's changes are a bot's already
+    if repository.owner_login is None:  # an app's changes are a bot's already
         yield
         return
-    last = max((each["id"] for each in repository.each(f"issues/{number}/events")), default=0)
-    text = f"mdauto is setting the status to {inline(status)}.{mark(change, last)}"
+    last = max((each["id"] for each in repository.paginate(f"issues/{number}/events")), default=0)
+    text = f"mdauto is setting the status to {inline(status)}.{marker(change, last)}"
     comment = repository.send("POST", f"issues/{number}/comments", body=text)
     try:
         yield
@@ -55,10 +55,10 @@ class OwnChanges:
         self._claimed: dict[int, set[int]] = {}
 
     def has_issue(self, issue: Record) -> bool:
-        return any(change == "created" for change, _, _ in self._marks(issue))
+        return any(change == "created" for change, _, _ in self._markers(issue))
 
     def has_event(self, event: Record) -> bool:
-        if login(event["actor"]) != self.repository.person:
+        if login(event["actor"]) != self.repository.owner_login:
             return False
         issue = event["issue"]
         if issue["number"] not in self._claimed:
@@ -67,20 +67,24 @@ class OwnChanges:
 
     def _claims(self, issue: Record) -> Iterator[int]:
         path = f"issues/{issue['number']}"
-        marks = [found for each in (issue, *self.repository.each(f"{path}/comments")) for found in self._marks(each)]
-        if not marks:
+        markers = [
+            found for each in (issue, *self.repository.paginate(f"{path}/comments")) for found in self._markers(each)
+        ]
+        if not markers:
             return
         events = [
-            each for each in self.repository.each(f"{path}/events") if login(each["actor"]) == self.repository.person
+            each
+            for each in self.repository.paginate(f"{path}/events")
+            if login(each["actor"]) == self.repository.owner_login
         ]
-        for change, after, second in marks:
+        for change, after, second in markers:
             alike = [each for each in events if _change(each) == change and created(each) <= second + CLAIM_SECONDS]
             yield min((each["id"] for each in alike if each["id"] > after), default=0)
 
-    def _marks(self, writing: Record) -> list[tuple[str, int, float]]:
+    def _markers(self, writing: Record) -> list[tuple[str, int, float]]:
         """Anyone can copy a mark, so it counts only under our login."""
-        found = _MARK.findall(writing.get("body") or "")
-        if not found or login(writing["user"]) != self.repository.person:
+        found = _MARKER.findall(writing.get("body") or "")
+        if not found or login(writing["user"]) != self.repository.owner_login:
             return []
         return [(change, int(after), created(writing)) for change, after in found]
 

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from requests import RequestException
 from urllib3.exceptions import ConnectTimeoutError, ProxyError
 
-from mdauto.integrations.channels.web_failures import Service
+from mdauto.integrations.channels.web_service import WebService
 
 
 @contextmanager
-def reaching(service: Service, *, sending: bool) -> Iterator[None]:
+def translate_errors(service: WebService, *, sending: bool) -> Iterator[None]:
     try:
         yield
     except RequestException as error:
@@ -18,6 +18,6 @@ def reaching(service: Service, *, sending: bool) -> Iterator[None]:
         reason = getattr(error.args[0], "reason", None) if error.args else None
         if isinstance(reason, ConnectTimeoutError | ProxyError):
             raise service.unreachable() from None
-        raise service.broke_off(type(error).__name__, sending=sending) from None
+        raise service.no_answer(type(error).__name__, sending=sending) from None
     except ValueError:
-        raise service.broke_off("it was not JSON", sending=sending) from None
+        raise service.no_answer("it was not JSON", sending=sending) from None

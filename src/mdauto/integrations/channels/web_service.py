@@ -11,7 +11,7 @@ RETRY_SECONDS = 60.0
 
 
 @dataclass
-class Service:
+class WebService:
     """Errors are worded here, never copied from a library, whose own may quote the token."""
 
     name: str
@@ -27,10 +27,10 @@ class Service:
 
     def bad_token(self, reason: str) -> ChannelError:
         fix = f"Set the secret {self.secret_name} to {self.token_source}."
-        return ChannelError(f"The {self.name} token does not work: {self._quoted(reason)}.", fix)
+        return ChannelError(f"The {self.name} token does not work: {self._redacted(reason)}.", fix)
 
     def refused(self, reason: str, fix: str = "") -> ChannelError:
-        return ChannelError(f"{self.name} refused: {self._quoted(reason)}.", fix)
+        return ChannelError(f"{self.name} refused: {self._redacted(reason)}.", fix)
 
     def rate_limited(self, seconds: object) -> ChannelError:
         wait = max(1.0, float(str(seconds))) if str(seconds).isdecimal() else RETRY_SECONDS
@@ -40,9 +40,9 @@ class Service:
         fix = "Check the network, and `api_url` if it is set."
         return ChannelError(f"Could not connect to {self.name}.", fix, retry_after=RETRY_SECONDS)
 
-    def broke_off(self, reason: str, *, sending: bool) -> ChannelError:
+    def no_answer(self, reason: str, *, sending: bool) -> ChannelError:
         """The request went out and no clear answer came. A send is not to be tried again."""
-        message = f"{self.name} gave no usable answer: {self._quoted(reason)}."
+        message = f"{self.name} gave no usable answer: {self._redacted(reason)}."
         if sending:
             return ChannelError(message, f"Look in {self.name} before sending it again.", maybe_sent=True)
         return ChannelError(message, retry_after=RETRY_SECONDS)
@@ -51,12 +51,12 @@ class Service:
         if status == 429:
             return self.rate_limited(retry_after)
         if status >= 500 or status < 300:
-            return self.broke_off(f"HTTP {status}", sending=sending)
+            return self.no_answer(f"HTTP {status}", sending=sending)
         if status == 401:
             return self.bad_token(reason or "HTTP 401")
         return self.refused(reason or f"HTTP {status}", "Check the channel's settings and the token's permissions.")
 
-    def _quoted(self, reason: str) -> str:
+    def _redacted(self, reason: str) -> str:
         for part in filter(None, (self.token, self.token.partition(":")[2])):  # Telegram's colon may be URL-encoded
             reason = reason.replace(part, "[token]")
         return one_line(reason).rstrip(".")

@@ -14,9 +14,9 @@ from typing import Any
 
 from github import Auth, Consts, Github
 
-from mdauto.integrations.channels import web_failures
+from mdauto.integrations.channels import web_service
 from mdauto.integrations.channels.protocol import ChannelError
-from mdauto.integrations.channels.web_transport import reaching
+from mdauto.integrations.channels.requests_errors import translate_errors
 
 Record = dict[str, Any]
 
@@ -25,18 +25,18 @@ class Repository:
     def __init__(self, settings: Mapping[str, Any], secret: Callable[[str], str]) -> None:
         self.name = settings["repo"]
         source = f"a token that may read and write the issues of {self.name}"
-        self.service = web_failures.Service("GitHub", settings["token"], source)
+        self.service = web_service.WebService("GitHub", settings["token"], source)
         self.requester = Github(
             auth=Auth.Token(self.service.read_token(secret)),
             base_url=settings.get("api_url", Consts.DEFAULT_BASE_URL).rstrip("/"),
-            timeout=web_failures.CALL_SECONDS,
+            timeout=web_service.CALL_SECONDS,
             retry=None,
             seconds_between_requests=None,
             seconds_between_writes=None,
         ).requester
 
     @cached_property
-    def person(self) -> str | None:
+    def owner_login(self) -> str | None:
         """The login of the token's owner. An app's token has none."""
         try:
             return login(self._request("GET", "/user")[0])
@@ -48,14 +48,14 @@ class Repository:
     def get(self, path: str) -> Record:
         return dict(self._request("GET", f"/repos/{self.name}/{path}")[0])
 
-    def each(self, path: str, **query: Any) -> Iterator[Record]:
+    def paginate(self, path: str, **query: Any) -> Iterator[Record]:
         """A page is fetched only when it is reached."""
         for page in count(1):
             records, headers = self._request(
                 "GET", f"/repos/{self.name}/{path}", query | {"per_page": 100, "page": page}
             )
             if not isinstance(records, list):
-                raise self.service.broke_off("it was not a list", sending=False)
+                raise self.service.no_answer("it was not a list", sending=False)
             yield from records
             if 'rel="next"' not in headers.get("link", ""):
                 return
@@ -67,7 +67,7 @@ class Repository:
         self, method: str, path: str, query: Record | None = None, fields: Record | None = None
     ) -> tuple[Any, Record]:
         sending = method != "GET"
-        with reaching(self.service, sending=sending):
+        with translate_errors(self.service, sending=sending):
             try:
                 status, headers, text = self.requester.requestJson(method, path, query, input=fields)
             except RuntimeError:
