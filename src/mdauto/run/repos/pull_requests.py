@@ -1,20 +1,18 @@
-"""GitHub's REST API, as far as a draft pull request needs it."""
+"""Finding and opening a run's draft pull request on GitHub."""
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
 from mdauto import markup
+from mdauto.integrations import github
+from mdauto.integrations.github import Failure, GitHubError
 from mdauto.run.repos.address import Address
 from mdauto.run.repos.errors import RepoError
 from mdauto.vocabulary import Reason
 
-if TYPE_CHECKING:
-    import httpx
-
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
-_HEADERS = {"Accept": "application/vnd.github+json", "User-Agent": "mdauto"}
 _BODY_CHARACTERS = 60_000  # GitHub refuses more than 65,536
 _ACCESS = "Give the token write access to this repository's contents and pull requests."
 
@@ -24,7 +22,7 @@ def api_for(address: Address) -> str | None:
     named = os.environ.get("GITHUB_API_URL", "").rstrip("/")
     host = address.host
     if host in ("github.com", "www.github.com", "ssh.github.com"):
-        return named or "https://api.github.com"
+        return named or github.PUBLIC_API
     if host.endswith(".ghe.com"):
         return named or f"https://api.{host}"
     if host.startswith("github."):
@@ -34,57 +32,57 @@ def api_for(address: Address) -> str | None:
 
 
 class PullRequests:
+    """The pull requests of one repository. Every failure is a RepoError."""
+
     def __init__(self, api: str, address: Address, token: str, seconds_left: Callable[[], float]) -> None:
         *_, self._owner, name = ["", *address.path.strip("/").removesuffix(".git").split("/")]
-        self._url = f"{api}/repos/{self._owner}/{name}/pulls"
-        self._address, self._token, self._seconds_left = address, token.strip(), seconds_left
+        self._path = f"/repos/{self._owner}/{name}/pulls"
+        self._address = address
+        self._client = github.Client(api, token, timeout=lambda: max(seconds_left(), 0.01), redirect_writes=True)
 
     def find(self, branch: str) -> str | None:
-        """Closed ones count: what a person has merged or turned down is not proposed again."""
-        found = self._answer(self._send("GET", params={"head": f"{self._owner}:{branch}", "state": "all"}))
+        """Return the URL of the branch's pull request, if it has one.
+
+        Closed ones count: what a person has merged or turned down is not proposed again.
+        """
+        try:
+            found = self._client.request("GET", self._path, query={"head": f"{self._owner}:{branch}", "state": "all"})
+        except GitHubError as error:
+            raise self._repo_error(error) from None
         return self._link(found[0] if isinstance(found, list) else found) if found else None
 
     def open_draft(self, branch: str, target: str, title: str, body: str) -> str:
+        """Open a draft pull request and return its URL, or that of one which was opened meanwhile."""
         if len(body) > _BODY_CHARACTERS:
             body = body[:_BODY_CHARACTERS] + "\n\n… (cut short)"
-        response = self._send(
-            "POST", json={"head": branch, "base": target, "title": title, "body": body, "draft": True}
-        )
-        if response.status_code == 422:
-            if earlier := self.find(branch):
+        draft = {"head": branch, "base": target, "title": title, "body": body, "draft": True}
+        try:
+            return self._link(self._client.request("POST", self._path, body=draft))
+        except GitHubError as error:
+            if error.status == 422 and (earlier := self.find(branch)):
                 return earlier
-            if "draft pull requests are not supported" in response.text.lower():
+            if error.status == 422 and "draft pull requests are not supported" in error.body.lower():
                 message = f"The branch {branch} is pushed, but {self._address} does not offer draft pull requests."
-                raise RepoError(Reason.CONFIG, message, "Open the pull request yourself, from that branch.")
-        return self._link(self._answer(response))
+                raise RepoError(Reason.CONFIG, message, "Open the pull request yourself, from that branch.") from None
+            raise self._repo_error(error) from None
 
-    def _send(self, method: str, **content: Any) -> "httpx.Response":
-        import httpx
-
-        if not (self._token.isascii() and self._token.isprintable()):
-            raise RepoError(Reason.AUTH, "The GitHub token has characters that no token has.", "Set the secret again.")
-        headers = _HEADERS | {"Authorization": f"Bearer {self._token}"}
-        timeout = max(self._seconds_left(), 0.01)
-        try:  # A renamed repository redirects. httpx drops the token on the way to another host.
-            return httpx.request(method, self._url, headers=headers, timeout=timeout, follow_redirects=True, **content)
-        except (httpx.InvalidURL, httpx.UnsupportedProtocol):
-            raise RepoError(Reason.CONFIG, "GitHub's API has no valid address.", "Check GITHUB_API_URL.") from None
-        except httpx.HTTPError as error:
-            raise RepoError(Reason.NETWORK, f"GitHub's API could not be reached for {self._address}: {error}") from None
-
-    def _answer(self, response: "httpx.Response") -> Any:
-        if response.is_success:
-            try:
-                return response.json()
-            except ValueError:
-                raise self._not_github() from None
-        status, words = response.status_code, markup.one_line(response.text.replace(self._token, "***"), 400)
-        message = f"GitHub answered {status} for {self._address}: {words}"
-        if status >= 500 or status == 429 or (status == 403 and "rate limit" in words.lower()):
-            raise RepoError(Reason.NETWORK, message, "Try again later.")
-        if status in (401, 403, 404):  # 404 is also what a private repository says to a stranger
-            raise RepoError(Reason.AUTH, message, _ACCESS)
-        raise RepoError(Reason.CONFIG, message)
+    def _repo_error(self, error: GitHubError) -> RepoError:
+        match error.failure:
+            case Failure.BAD_TOKEN:
+                message = "The GitHub token has characters that no token has."
+                return RepoError(Reason.AUTH, message, "Set the secret again.")
+            case Failure.BAD_ADDRESS:
+                return RepoError(Reason.CONFIG, "GitHub's API has no valid address.", "Check GITHUB_API_URL.")
+            case Failure.UNREACHABLE | Failure.NO_ANSWER:
+                return RepoError(Reason.NETWORK, f"GitHub's API could not be reached for {self._address}: {error}")
+            case Failure.BAD_ANSWER | Failure.REDIRECTED_AWAY:
+                return self._not_github()
+        message = f"GitHub answered {error.status} for {self._address}: {markup.one_line(error.body, 400)}"
+        if error.status >= 500 or error.failure is Failure.RATE_LIMITED:
+            return RepoError(Reason.NETWORK, message, "Try again later.")
+        if error.status in (401, 403, 404):  # 404 is also what a private repository says to a stranger
+            return RepoError(Reason.AUTH, message, _ACCESS)
+        return RepoError(Reason.CONFIG, message)
 
     def _link(self, pull_request: Any) -> str:
         if not isinstance(pull_request, dict) or "html_url" not in pull_request:

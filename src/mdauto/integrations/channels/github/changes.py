@@ -7,10 +7,11 @@ from typing import Any
 
 from mdauto import clock
 from mdauto.integrations.channels.github.markers import OwnChanges, without_markers
-from mdauto.integrations.channels.github.repository import Record, Repository, created, login
+from mdauto.integrations.channels.github.repository import Repository, created, login
 from mdauto.integrations.channels.protocol import MAX_ITEMS, Item, Polled
 from mdauto.integrations.channels.text import clean_body, iso_time
 from mdauto.integrations.channels.window import Window
+from mdauto.integrations.github import Record
 from mdauto.markup import one_line
 
 DAY = 86400

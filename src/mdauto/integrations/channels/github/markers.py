@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from urllib.parse import quote
 
-from mdauto.integrations.channels.github.repository import Record, Repository, created, login
+from mdauto.integrations.channels.github.repository import Repository, created, login
 from mdauto.integrations.channels.protocol import ChannelError
+from mdauto.integrations.github import Record
 from mdauto.markup import inline
 
 CLAIM_SECONDS = 120  # a mark whose change was never made must not claim the person's, later
