@@ -4,17 +4,16 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from mdauto.contract.channel_use import KINDS
 from mdauto.contract.faults import BadValue, shown
 
-_COMMON = ("allow", "every")
+_COMMON_KEYS = ("allow", "every")
 _ADDRESS = r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w-]+(\.[\w-]+)*"
 
 
 def _channel(channel: dict[str, Any]) -> dict[str, Any]:
-    if len(set(channel) - set(_COMMON)) != 1:
-        raise BadValue(
-            "a channel is of exactly one kind", "Give it one of mail, slack, telegram, sms, github, webhook."
-        )
+    if len(set(channel) - set(_COMMON_KEYS)) != 1:
+        raise BadValue("a channel is of exactly one kind", f"Give it one of {', '.join(KINDS)}.")
     return channel
 
 

@@ -9,6 +9,7 @@ from integrations.channels.mail_service import MailService
 from integrations.channels.polling import Poller, failure, serving, stored
 from integrations.channels.services import GithubService, SlackService, SmsService, TelegramService
 
+from mdauto.contract.channel_use import KINDS
 from mdauto.integrations.channels import web_service
 
 WEB = [SlackService, TelegramService, SmsService, GithubService]
@@ -36,6 +37,10 @@ def holds_a_secret(error, service):
     return any(value.rpartition(":")[2] in told for value in service.secrets.values())
 
 
+def test_every_polled_kind_has_a_service_here():
+    assert {each.kind for each in (MailService, *WEB)} == {name for name, kind in KINDS.items() if kind.is_polled}
+
+
 @on_all
 def test_a_first_poll_replays_nothing(service):
     service.arrive("Long ago")
@@ -51,6 +56,7 @@ def test_an_item_says_who_wrote_what_and_comes_once(service, poller):
     item = poller.receive("Größe < 5 & ✓\nsecond line")
     assert item.body.strip() == "Größe < 5 & ✓\nsecond line"
     assert (item.kind, item.change) == (("board", "created") if service.kind == "github" else ("message", "incoming"))
+    assert item.kind == KINDS[service.kind].trigger
     assert (item.sender, item.authentic, item.automatic) == (service.sender, True, False)
     assert datetime.fromisoformat(item.at).tzinfo
     assert stored(item._asdict()) == item._asdict()

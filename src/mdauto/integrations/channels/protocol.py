@@ -1,19 +1,32 @@
 """What the event engine asks of a channel."""
 
 from collections.abc import Mapping, Sequence
+from enum import StrEnum
 from typing import Any, NamedTuple, Protocol
 
+from mdauto.contract.channel_use import KINDS, ChannelTrigger
 from mdauto.errors import AutoError
 
 MAX_ITEMS = 200  # the most items in one poll
+
+
+class Change(StrEnum):
+    """A message's direction, or what happened to a board's item."""
+
+    INCOMING = "incoming"
+    OUTGOING = "outgoing"
+    CREATED = "created"
+    MOVED = "moved"
+    ASSIGNED = "assigned"
+    OVERDUE = "overdue"
 
 
 class Item(NamedTuple):
     """A message, or a change on a board."""
 
     id: str  # the same whenever it is seen, also after a cursor is reset
-    kind: str  # message or board
-    change: str  # incoming or outgoing; on a board created, moved, assigned or overdue
+    kind: ChannelTrigger
+    change: Change
     sender: str  # the address, number or account id that the service vouches for, never a display name
     subject: str
     body: str
@@ -53,9 +66,11 @@ class Channel(Protocol):
         create-item (title, body, labels). Raises ChannelError, also for one that this channel does not have."""
 
 
-def require_action(action: str, actions: Sequence[str], service: str) -> None:
-    if action not in actions:
-        raise ChannelError(f"A {service} channel cannot `{action}`.", f"Use one of: {', '.join(actions)}.")
+def require_action(action: str, kind: str) -> None:
+    """Raise ChannelError unless the table of kinds gives this kind of channel the action."""
+    row = KINDS[kind]
+    if action not in row.actions:
+        raise ChannelError(f"A {row.service} channel cannot `{action}`.", f"Use one of: {', '.join(row.actions)}.")
 
 
 def require_item(action: str, ref: Mapping[str, Any] | None) -> Mapping[str, Any]:

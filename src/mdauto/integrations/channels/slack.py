@@ -13,8 +13,17 @@ from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web import SlackResponse
 
+from mdauto.contract.channel_use import ChannelTrigger
 from mdauto.integrations.channels import web_service
-from mdauto.integrations.channels.protocol import MAX_ITEMS, ChannelError, Item, Polled, require_action, require_item
+from mdauto.integrations.channels.protocol import (
+    MAX_ITEMS,
+    Change,
+    ChannelError,
+    Item,
+    Polled,
+    require_action,
+    require_item,
+)
 from mdauto.integrations.channels.text import clean_body, first_line, iso_time, require_sendable
 from mdauto.markup import one_line
 
@@ -91,7 +100,7 @@ class SlackChannel:
         return Polled(items, {"after": messages[:MAX_ITEMS][-1]["ts"]}, has_more or len(messages) > MAX_ITEMS)
 
     def act(self, action: str, ref: Mapping[str, Any] | None, arguments: Mapping[str, Any]) -> None:
-        require_action(action, ("reply", "label"), "Slack")
+        require_action(action, "slack")
         ref = require_item(action, ref)
         if action == "label":
             name = arguments["name"].strip(":")
@@ -149,8 +158,8 @@ class SlackChannel:
         body = clean_body(_text_of(message))
         return Item(
             id=f"{self.channel}:{message['ts']}",
-            kind="message",
-            change="outgoing" if sender == own_id else "incoming",
+            kind=ChannelTrigger.MESSAGE,
+            change=Change.OUTGOING if sender == own_id else Change.INCOMING,
             sender=sender,
             subject=first_line(body),
             body=body,

@@ -11,8 +11,9 @@ from twilio.base.exceptions import TwilioException  # type: ignore[import-untype
 from twilio.http.http_client import TwilioHttpClient  # type: ignore[import-untyped]
 from twilio.rest import Client  # type: ignore[import-untyped]
 
+from mdauto.contract.channel_use import ChannelTrigger
 from mdauto.integrations.channels import web_service
-from mdauto.integrations.channels.protocol import MAX_ITEMS, Item, Polled, require_action, require_item
+from mdauto.integrations.channels.protocol import MAX_ITEMS, Change, Item, Polled, require_action, require_item
 from mdauto.integrations.channels.requests_errors import translate_errors
 from mdauto.integrations.channels.text import clean_body, first_line, iso_time, require_sendable
 from mdauto.integrations.channels.window import Window
@@ -48,7 +49,7 @@ class SmsChannel:
         )
 
     def act(self, action: str, ref: Mapping[str, Any] | None, arguments: Mapping[str, Any]) -> None:
-        require_action(action, ("reply",), "Twilio")
+        require_action(action, "sms")
         ref = require_item(action, ref)
         text = require_sendable(arguments["text"], MAX_TEXT, "Twilio")
         with translate_errors(self.service, sending=True):
@@ -78,8 +79,8 @@ class SmsChannel:
         is_number = bool(re.fullmatch(r"\+[1-9][0-9]{6,14}", sender))  # not a short code, or a name that anyone can set
         return Item(
             id=message.sid,
-            kind="message",
-            change="incoming" if is_incoming else "outgoing",
+            kind=ChannelTrigger.MESSAGE,
+            change=Change.INCOMING if is_incoming else Change.OUTGOING,
             sender=sender,
             subject=first_line(body),
             body=body,

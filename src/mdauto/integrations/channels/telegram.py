@@ -7,8 +7,9 @@ from typing import Any
 
 from telebot import apihelper, types
 
+from mdauto.contract.channel_use import ChannelTrigger
 from mdauto.integrations.channels import web_service
-from mdauto.integrations.channels.protocol import ChannelError, Item, Polled, require_action, require_item
+from mdauto.integrations.channels.protocol import Change, ChannelError, Item, Polled, require_action, require_item
 from mdauto.integrations.channels.requests_errors import translate_errors
 from mdauto.integrations.channels.text import clean_body, first_line, iso_time, require_sendable, utf16_length
 from mdauto.markup import one_line
@@ -44,7 +45,7 @@ class TelegramChannel:
         )
 
     def act(self, action: str, ref: Mapping[str, Any] | None, arguments: Mapping[str, Any]) -> None:
-        require_action(action, ("reply",), "Telegram")
+        require_action(action, "telegram")
         ref = require_item(action, ref)
         text = require_sendable(arguments["text"], MAX_TEXT, "Telegram")
         # Telegram finds @mentions and /commands even in plain text, but not in a preformatted block.
@@ -98,8 +99,8 @@ def _item(message: Mapping[str, Any]) -> Item:
     topic = message.get("message_thread_id") if message.get("is_topic_message") else None
     return Item(
         id=f"{chat}:{message['message_id']}",
-        kind="message",
-        change="incoming",  # a bot is not told of its own messages
+        kind=ChannelTrigger.MESSAGE,
+        change=Change.INCOMING,  # a bot is not told of its own messages
         sender=str(author["id"]),
         subject=first_line(body),
         body=body,

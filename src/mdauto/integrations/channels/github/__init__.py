@@ -25,7 +25,7 @@ class GitHubChannel:
         return self.changes.poll(cursor)
 
     def act(self, action: str, ref: Mapping[str, Any] | None, arguments: Mapping[str, Any]) -> None:
-        require_action(action, ("comment", "label", "set-status", "create-item"), "GitHub")
+        require_action(action, "github")
         if action == "create-item":
             self._create(arguments["title"], arguments.get("body") or "", list(arguments.get("labels") or []))
             return

@@ -6,9 +6,10 @@ from itertools import islice, takewhile
 from typing import Any
 
 from mdauto import clock
+from mdauto.contract.channel_use import ChannelTrigger
 from mdauto.integrations.channels.github.markers import OwnChanges, without_markers
 from mdauto.integrations.channels.github.repository import Repository, created, login
-from mdauto.integrations.channels.protocol import MAX_ITEMS, Item, Polled
+from mdauto.integrations.channels.protocol import MAX_ITEMS, Change, Item, Polled
 from mdauto.integrations.channels.text import clean_body, iso_time
 from mdauto.integrations.channels.window import Window
 from mdauto.integrations.github import Record
@@ -32,7 +33,7 @@ class Changes:
         items = [item for each in taken if (item := self._change(each, own))]
         overdue, room = self._overdue(cursor["due"], today), MAX_ITEMS - len(taken)
         items += [
-            self._item(issue, "overdue", f"overdue:{day}", issue["user"], (day + 1) * DAY)
+            self._item(issue, Change.OVERDUE, f"overdue:{day}", issue["user"], (day + 1) * DAY)
             for (day, _), issue in overdue[:room]
         ]
         due = overdue[room][0] if overdue[room:] else max(cursor["due"], [today, 0])
@@ -83,11 +84,11 @@ class Changes:
         second, key = created(record), _key(record)
         match record.get("event"):
             case None:
-                return self._item(issue, "created", "created", issue["user"], second, ours=own.has_issue(issue))
+                return self._item(issue, Change.CREATED, "created", issue["user"], second, ours=own.has_issue(issue))
             case "assigned":
                 by = record.get("assigner")  # this event's `actor` can be the assignee
                 assignee = login(record.get("assignee"))
-                return self._item(issue, "assigned", key, by, second, assignee=assignee)
+                return self._item(issue, Change.ASSIGNED, key, by, second, assignee=assignee)
             case "closed":
                 status = "closed"
             case "reopened":
@@ -96,17 +97,25 @@ class Changes:
                 status = self._status_in(record["label"]["name"])
             case _:
                 return None
-        return self._item(issue, "moved", key, record["actor"], second, ours=own.has_event(record), status=status)
+        return self._item(issue, Change.MOVED, key, record["actor"], second, ours=own.has_event(record), status=status)
 
     def _item(
-        self, issue: Record, change: str, key: str, by: Record | None, second: float, *, ours: bool = False, **more: str
+        self,
+        issue: Record,
+        change: Change,
+        key: str,
+        by: Record | None,
+        second: float,
+        *,
+        ours: bool = False,
+        **more: str,
     ) -> Item:
         labels = [each["name"] for each in issue["labels"]]
         statuses = [self._status_in(name) for name in labels if self.is_status(name)]
         title = one_line(issue["title"], 256)
         return Item(
             id=f"{self.repository.name.lower()}#{issue['number']}:{key}",
-            kind="board",
+            kind=ChannelTrigger.BOARD,
             change=change,
             sender=login(by),
             subject=title,
@@ -114,7 +123,7 @@ class Changes:
             at=iso_time(second),
             ref={"number": issue["number"]},
             authentic=bool(by),
-            automatic=ours or (change != "overdue" and _is_bot(by)),
+            automatic=ours or (change != Change.OVERDUE and _is_bot(by)),
             more={
                 "sender_name": by["login"] if by else "",
                 "author": login(issue["user"]),

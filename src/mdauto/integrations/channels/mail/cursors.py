@@ -6,12 +6,11 @@
 """
 
 import time
-from collections.abc import Mapping
-from typing import Any
+from typing import NamedTuple, TypedDict
 
 from mdauto.integrations.channels.mail import parsing
 from mdauto.integrations.channels.mail.imap import Mailbox, MailInfo, search_date
-from mdauto.integrations.channels.protocol import Polled
+from mdauto.integrations.channels.protocol import Change, Item
 from mdauto.limits import MB
 
 PAGE_BYTES = 50 * MB
@@ -20,7 +19,21 @@ _MAX_SEEN = 500
 _DAY = 86400
 
 
-def start(mailbox: Mailbox) -> dict[str, Any]:
+class FolderCursor(TypedDict):
+    uidvalidity: int
+    uid: int
+    since: int
+    seen: dict[str, int]  # each mail's time of arrival, by its digest
+    backlog: list[int]
+
+
+class Page(NamedTuple):
+    items: list[Item]
+    cursor: FolderCursor
+    has_more: bool
+
+
+def start(mailbox: Mailbox) -> FolderCursor:
     last = mailbox.last_uid()
     since = int(time.time()) - _DAY
     recent = {uid: info for uid, info in _arrived_since(mailbox, since).items() if uid <= last}
@@ -30,7 +43,7 @@ def start(mailbox: Mailbox) -> dict[str, Any]:
     return {"uidvalidity": mailbox.validity, "uid": last, "since": since, "seen": seen, "backlog": []}
 
 
-def advance(mailbox: Mailbox, cursor: Mapping[str, Any], change: str, *, room: int) -> Polled:
+def advance(mailbox: Mailbox, cursor: FolderCursor, change: Change, *, room: int) -> Page:
     last, since, seen, backlog = cursor["uid"], cursor["since"], dict(cursor["seen"]), cursor["backlog"]
     if cursor["uidvalidity"] != mailbox.validity:
         last = mailbox.last_uid()
@@ -53,8 +66,8 @@ def advance(mailbox: Mailbox, cursor: Mapping[str, Any], change: str, *, room: i
         since = _advanced_since(since, list(seen.values()))
         kept = sorted((arrived, digest) for digest, arrived in seen.items() if arrived >= since)[-_MAX_SEEN:]
         seen = {digest: arrived for arrived, digest in kept}
-    cursor = {"uidvalidity": mailbox.validity, "uid": last, "since": since, "seen": seen, "backlog": backlog[done:]}
-    return Polled(items, cursor, has_more)
+    cursor = FolderCursor(uidvalidity=mailbox.validity, uid=last, since=since, seen=seen, backlog=backlog[done:])
+    return Page(items, cursor, has_more)
 
 
 def _arrived_since(mailbox: Mailbox, since: int) -> dict[int, MailInfo]:

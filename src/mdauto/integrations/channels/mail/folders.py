@@ -1,12 +1,10 @@
 """Finding a mail again, and labelling or moving it."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
 
 from imap_tools.utils import encode_folder
 
-from mdauto.integrations.channels.mail.imap import Mailbox
+from mdauto.integrations.channels.mail.imap import Mailbox, MailRef
 from mdauto.integrations.channels.protocol import ChannelError
 from mdauto.limits import MB
 from mdauto.markup import is_plain_name, one_line
@@ -15,7 +13,7 @@ FORWARD_BYTES = 25 * MB
 _KEYWORD = re.compile(r"[A-Za-z0-9$&'+,./:=@^_~!#-]+")
 
 
-def original(mailbox: Mailbox, ref: Mapping[str, Any]) -> bytes:
+def original(mailbox: Mailbox, ref: MailRef) -> bytes:
     if ref["size"] > FORWARD_BYTES:
         raise ChannelError(f"The mail is over {FORWARD_BYTES // MB} MB.", "Forward it from a mail program.")
     uid = _find(mailbox, ref)
@@ -25,7 +23,7 @@ def original(mailbox: Mailbox, ref: Mapping[str, Any]) -> bytes:
     return mail.content
 
 
-def label(mailbox: Mailbox, ref: Mapping[str, Any], name: str) -> None:
+def label(mailbox: Mailbox, ref: MailRef, name: str) -> None:
     if mailbox.is_gmail:
         if not name.strip() or name.startswith("\\") or not is_plain_name(name):
             raise ChannelError(f"{one_line(name)!r} cannot be a label.", "Use one line that starts with no backslash.")
@@ -43,7 +41,7 @@ def label(mailbox: Mailbox, ref: Mapping[str, Any], name: str) -> None:
     mailbox.run("STORE", str(uid), "+FLAGS.SILENT", f"({name})")
 
 
-def archive(mailbox: Mailbox, ref: Mapping[str, Any]) -> None:
+def archive(mailbox: Mailbox, ref: MailRef) -> None:
     if mailbox.is_gmail and not mailbox.account.archive:
         _leave_gmail_inbox(mailbox, ref)
         return
@@ -76,7 +74,7 @@ def save_sent_copy(mailbox: Mailbox, folder: str, message_id: str, content: byte
         mailbox.box.append(content, folder, flag_set=["\\Seen"])
 
 
-def _leave_gmail_inbox(mailbox: Mailbox, ref: Mapping[str, Any]) -> None:
+def _leave_gmail_inbox(mailbox: Mailbox, ref: MailRef) -> None:
     """Gmail's folders are labels. All Mail holds a message whichever of them it has, so this can be repeated."""
     everything = _special_folder(mailbox, "\\all")
     if not everything:
@@ -87,7 +85,7 @@ def _leave_gmail_inbox(mailbox: Mailbox, ref: Mapping[str, Any]) -> None:
     mailbox.run("STORE", str(uid), "-X-GM-LABELS", "(\\Inbox)")
 
 
-def _find(mailbox: Mailbox, ref: Mapping[str, Any], *, writable: bool = False) -> int:
+def _find(mailbox: Mailbox, ref: MailRef, *, writable: bool = False) -> int:
     """The mail's UID, with its folder selected."""
     folders = _folders(mailbox)
 
@@ -103,10 +101,10 @@ def _find(mailbox: Mailbox, ref: Mapping[str, Any], *, writable: bool = False) -
     raise _gone(ref)
 
 
-def _find_in(mailbox: Mailbox, folder: str, ref: Mapping[str, Any], *, writable: bool) -> int | None:
+def _find_in(mailbox: Mailbox, folder: str, ref: MailRef, *, writable: bool) -> int | None:
     mailbox.select(folder, writable=writable)
     if (folder, mailbox.validity) == (ref["folder"], ref["uidvalidity"]) and mailbox.search(f"UID {ref['uid']:d}"):
-        return int(ref["uid"])
+        return ref["uid"]
     same_size = f"LARGER {max(ref['size'] - 1, 0)} SMALLER {ref['size'] + 1}"
     candidates = mailbox.search(f'HEADER Message-ID "{ref["message_id"]}"' if ref["message_id"] else same_size)
     for uid, info in mailbox.listing(candidates).items():
@@ -125,5 +123,5 @@ def _special_folder(mailbox: Mailbox, use: str) -> str | None:
     return next((name for name, flags in _folders(mailbox).items() if use in flags), None)
 
 
-def _gone(ref: Mapping[str, Any]) -> ChannelError:
+def _gone(ref: MailRef) -> ChannelError:
     return ChannelError(f"The mail {one_line(ref['subject'], 60)!r} is no longer on the server.")

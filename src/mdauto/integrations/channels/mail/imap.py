@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from imap_tools.errors import ImapToolsError, MailboxFolderSelectError, MailboxLoginError
 from imap_tools.mailbox import BaseMailBox, MailBox, MailBoxStartTls, MailBoxUnencrypted
@@ -36,6 +36,21 @@ class Mail(NamedTuple):
     def digest(self) -> str:
         """Its identity. A UID can change, and anyone can copy a Message-ID."""
         return hashlib.sha256(self.content[:READ_BYTES]).hexdigest()[:32]
+
+
+class MailRef(TypedDict):
+    """What an event stores of its mail, to find it again and to answer it."""
+
+    folder: str
+    uidvalidity: int
+    uid: int
+    digest: str
+    size: int
+    message_id: str
+    references: list[str]
+    sender: str
+    subject: str
+    automatic: bool
 
 
 class Mailbox:

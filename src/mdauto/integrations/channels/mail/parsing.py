@@ -6,10 +6,11 @@ from email.parser import BytesParser
 from email.policy import EmailPolicy, Policy
 from typing import Any, cast
 
+from mdauto.contract.channel_use import ChannelTrigger
 from mdauto.integrations.channels.mail import trust
 from mdauto.integrations.channels.mail.html_text import html_text
-from mdauto.integrations.channels.mail.imap import Mail, Mailbox
-from mdauto.integrations.channels.protocol import Item
+from mdauto.integrations.channels.mail.imap import Mail, Mailbox, MailRef
+from mdauto.integrations.channels.protocol import Change, Item
 from mdauto.integrations.channels.text import clean_body, iso_time
 from mdauto.limits import KB
 from mdauto.markup import one_line, printable
@@ -33,7 +34,7 @@ class _LenientPolicy(EmailPolicy):
 _PARSER = BytesParser(EmailMessage, policy=cast("Policy[EmailMessage]", _LenientPolicy()))
 
 
-def to_item(mail: Mail, mailbox: Mailbox, change: str) -> Item:
+def to_item(mail: Mail, mailbox: Mailbox, change: Change) -> Item:
     account = mailbox.account
     head = re.split(rb"\n\r?\n", mail.content, maxsplit=1)[0] + b"\n"
     message = _PARSER.parsebytes(head, headersonly=True)
@@ -43,26 +44,27 @@ def to_item(mail: Mail, mailbox: Mailbox, change: str) -> Item:
     message_id = next(iter(_ids(message, "message-id")), "")
     body, attachments = _contents(mail.content)
     recipients = [each for name in ("to", "cc") for each in getattr(message[name], "addresses", ())]
+    ref: MailRef = {
+        "folder": mailbox.folder,
+        "uidvalidity": mailbox.validity,
+        "uid": mail.uid,
+        "digest": mail.digest,
+        "size": mail.info.size,
+        "message_id": message_id,
+        "references": (_ids(message, "references") or _ids(message, "in-reply-to"))[-20:],
+        "sender": sender,
+        "subject": subject,
+        "automatic": automatic,
+    }
     return Item(
         id=f"{change}-{mail.digest}",
-        kind="message",
+        kind=ChannelTrigger.MESSAGE,
         change=change,
         sender=printable(sender),
         subject=subject,
         body=body,
         at=iso_time(mail.info.arrived),
-        ref={
-            "folder": mailbox.folder,
-            "uidvalidity": mailbox.validity,
-            "uid": mail.uid,
-            "digest": mail.digest,
-            "size": mail.info.size,
-            "message_id": message_id,
-            "references": (_ids(message, "references") or _ids(message, "in-reply-to"))[-20:],
-            "sender": sender,
-            "subject": subject,
-            "automatic": automatic,
-        },
+        ref=dict(ref),
         authentic=trust.is_authentic(message, sender, account.authserv_id),
         automatic=automatic,
         more={

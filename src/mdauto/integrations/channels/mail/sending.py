@@ -3,15 +3,16 @@
 import re
 import smtplib
 import ssl
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from email import policy
 from email.message import EmailMessage
 from email.utils import format_datetime, make_msgid
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mdauto import clock
 from mdauto.integrations.channels.mail.account import RETRY_SECONDS, TIMEOUT_SECONDS, Account, Server
+from mdauto.integrations.channels.mail.imap import MailRef
 from mdauto.integrations.channels.mail.trust import MARKER
 from mdauto.integrations.channels.protocol import ChannelError
 from mdauto.markup import one_line
@@ -28,7 +29,7 @@ class OutgoingMail(NamedTuple):
     content: bytes
 
 
-def reply(own_address: str, ref: Mapping[str, Any], text: str) -> OutgoingMail:
+def reply(own_address: str, ref: MailRef, text: str) -> OutgoingMail:
     if ref["automatic"]:
         raise ChannelError("An automatic mail is never answered, since two programs could go on for ever.")
     subject = ref["subject"] if ref["subject"].lower().startswith("re:") else f"Re: {ref['subject']}"
@@ -39,7 +40,7 @@ def reply(own_address: str, ref: Mapping[str, Any], text: str) -> OutgoingMail:
     return OutgoingMail(ref["sender"], message["Message-ID"], message.as_bytes())
 
 
-def forward(own_address: str, ref: Mapping[str, Any], to: str, text: str | None, original: bytes) -> OutgoingMail:
+def forward(own_address: str, ref: MailRef, to: str, text: str | None, original: bytes) -> OutgoingMail:
     message = _message(own_address, to, f"Fwd: {ref['subject']}", text or "", "auto-generated")
     # message/rfc822 may not be encoded (RFC 2046), so a mail that SMTP would alter goes as a file.
     if _NOT_7BIT.search(original):
