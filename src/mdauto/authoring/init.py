@@ -35,6 +35,8 @@ class MergeDriverStatus(StrEnum):
 
 
 class Adopted(NamedTuple):
+    """What `auto init` found and did. Its fields are the keys that `--json` prints."""
+
     root: str
     wiki: str
     new_repository: bool
@@ -45,6 +47,7 @@ class Adopted(NamedTuple):
 
 
 def adopt(root: Path, wiki: str | None = None, *, with_merge_driver: bool = False) -> Adopted:
+    """Make a folder a workspace, by adding the repository and the starter files that it lacks."""
     root, wiki = root.resolve(), wiki and _checked(wiki)
     _refuse_inside_a_workspace(root)
     if root.exists() and not root.is_dir():
@@ -89,7 +92,7 @@ def _checked(wiki: str) -> str:
 
 
 def _refuse_inside_a_workspace(root: Path) -> None:
-    """A workspace may lie below another, but not in one of that one's own folders."""
+    """Raise AutoError in another workspace's own folders. Elsewhere below one, a workspace is allowed."""
     if (root / FOLDER).is_dir() or (root / ".git").exists():
         return
     try:
@@ -102,7 +105,7 @@ def _refuse_inside_a_workspace(root: Path) -> None:
 
 
 def _warnings(workspace: Workspace, wanted: dict[str, bytes], added: list[str]) -> list[str]:
-    """What would make the first run go wrong."""
+    """Return a warning for each thing that would make the first run go wrong."""
     found = []
     output = f"{outputs.FOLDER}/2000-01-01/wiki-health/script.md"
     if ignored := sorted(workspace.repo.ignored([output, *workspace.ledgers, *added], even_if_tracked=False)):
@@ -116,6 +119,7 @@ def _warnings(workspace: Workspace, wanted: dict[str, bytes], added: list[str]) 
 
 
 def _ensure_repository(root: Path) -> bool:
+    """Make a git repository unless the folder is in one, and return whether it was made."""
     try:
         Repository.around(root)
     except NotARepository:
@@ -128,7 +132,7 @@ def _ensure_repository(root: Path) -> bool:
 
 
 def _guess_wiki(root: Path) -> str:
-    """`wiki/`, a vault, or a folder that is mostly notes. Any other repository gets a new `wiki/`."""
+    """Return the wiki's folder: `wiki/`, a vault, or a root that is mostly notes. Otherwise it is a new `wiki/`."""
     if named := [folder.name for folder in root.glob("[Ww][Ii][Kk][Ii]") if folder.is_dir()]:
         return max(named)
     marks = [mark for depth in range(3) for mark in root.glob(f"{'*/' * depth}.obsidian")]
@@ -144,6 +148,7 @@ def _guess_wiki(root: Path) -> str:
 
 
 def _starter_files(wiki: str) -> dict[str, bytes]:
+    """Return the content of each starter file by its path, adapted to the wiki's folder."""
     inside, found = "" if wiki == "." else f"{wiki}/", {_GUIDE: (_STARTER / _GUIDE).read_bytes()}
     for folder in (FOLDER, "scripts", "wiki"):
         for file in sorted((_STARTER / folder).iterdir(), key=lambda file: file.name):
@@ -162,7 +167,7 @@ def _starter_files(wiki: str) -> dict[str, bytes]:
 
 
 def _create(root: Path, wanted: dict[str, bytes]) -> list[str]:
-    """All of the missing files, or none."""
+    """Write all of the missing files or none, and return their paths."""
     for path in wanted:
         if blocker := files.obstacle(root, path):
             raise AutoError(

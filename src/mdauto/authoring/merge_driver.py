@@ -1,4 +1,4 @@
-"""Letting `git pull` merge the ledgers. It is set up in this clone alone, and commits nothing."""
+"""The git merge driver that lets `git pull` merge the ledgers. It is set up in this clone alone, with no commit."""
 
 import json
 import re
@@ -14,11 +14,13 @@ from mdauto.workspace.workspace import Workspace
 
 
 def is_worth_offering(workspace: Workspace) -> bool:
+    """Return whether the clone has a remote and lacks the driver."""
     present = (files.read(_attributes(workspace)) or b"").splitlines()
     return any(line not in present for line in _lines(workspace)) and bool(workspace.repo.git.run("remote"))
 
 
 def install(workspace: Workspace) -> None:
+    """Add the driver to this clone's git settings and attributes."""
     for kind in ledger_merges.KINDS:
         # Obsidian Git does not have the shell's PATH. -P: no file in the workspace is imported in place of ours.
         program = shlex.quote(sys.executable).replace("%", "%%")
@@ -42,7 +44,7 @@ def _lines(workspace: Workspace) -> list[bytes]:
 
 
 def merge(kind: str, base: Path, ours: Path, theirs: Path) -> bool:
-    """Write the result over `ours`. Where people's own edits clash, git's usual markers are left to them."""
+    """Merge a ledger into `ours`, and return whether it was clean. People's clashing edits get git's usual markers."""
     contents = (file.read_bytes() for file in (base, ours, theirs))
     try:
         ours.write_bytes(ledger_merges.merged(kind, kind, *contents, theirs_is_complete=False) or b"")

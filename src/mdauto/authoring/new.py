@@ -1,4 +1,4 @@
-"""`auto new`: a contract to start from."""
+"""`auto new`: writing a contract to start from."""
 
 import os
 import re
@@ -26,7 +26,7 @@ _SCRIPT_BODY = "Say here what the command does, and what to do when it fails.\n"
 
 
 class _ReadableDumper(yaml.SafeDumper):
-    """YAML that is easy to edit: a key a line, simple lists in brackets, and several lines of text as a block."""
+    """Writes YAML that is easy to edit: a key a line, simple lists in brackets, and longer text as a block."""
 
     def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
         return super().represent_scalar(tag, value, "|" if "\n" in value else style)
@@ -36,6 +36,8 @@ class _ReadableDumper(yaml.SafeDumper):
 
 
 class Draft(NamedTuple):
+    """A contract that is yet to be written. `comment` goes at the top of its frontmatter."""
+
     slug: str
     keys: Mapping[str, Any]
     body: str
@@ -52,7 +54,7 @@ def create(
     targets: Sequence[str] = (),
     run: str | None = None,
 ) -> str:
-    """Returns the new file's path."""
+    """Write a contract with a placeholder for its body, and return its path."""
     slug = free_slug(workspace, slug)
     targets = list(targets) or [workspace.in_wiki(f"{slug}.md")]
     keys = {
@@ -75,6 +77,7 @@ def title_of(slug: str) -> str:
 
 
 def free_slug(workspace: Workspace, typed: str) -> str:
+    """Return the slug that was typed. Raises AutoError if it is malformed or taken."""
     slug = typed.removesuffix(".md")
     if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", slug):
         like = "-".join(re.findall("[a-z0-9]+", slug.lower())) or "release-watch"
@@ -87,7 +90,7 @@ def free_slug(workspace: Workspace, typed: str) -> str:
 
 
 def write(workspace: Workspace, draft: Draft, scripts: Mapping[str, str], *, must_fit_settings: bool = False) -> str:
-    """Write a valid contract and its scripts, all or none, and over no file. Returns the contract's path."""
+    """Write a valid contract and its scripts, all or none, and over no file. Return the contract's path."""
     path = f"{FOLDER}/{draft.slug}.md"
     header = yaml.dump(dict(draft.keys), Dumper=_ReadableDumper, sort_keys=False, allow_unicode=True, width=1 << 20)
     comment = "".join(f"# {line}\n" for line in draft.comment.splitlines())
@@ -116,7 +119,7 @@ def _exists_error(path: str) -> AutoError:
 
 
 def _not_written_error(path: str, problems: Sequence[Problem]) -> AutoError:
-    """Faults are in the options: there is no file yet to point into."""
+    """Return an error that lists the problems without line numbers, since there is no file yet."""
     faults = [f"{problem.message}\n  Fix: {problem.fix}" for problem in problems]
     return AutoError("\n".join([f"{path} was not written.", *faults]))
 

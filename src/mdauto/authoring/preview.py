@@ -1,4 +1,4 @@
-"""`auto prompt`: what an agent would be given now."""
+"""`auto prompt`: showing an agent's prompt without starting a run."""
 
 from mdauto.errors import AutoError
 from mdauto.run.execute import prompt
@@ -10,6 +10,7 @@ from mdauto.workspace.workspace import Workspace
 
 
 def prompt_for(workspace: Workspace, slug: str) -> str:
+    """Return the prompt that an automation's agent would be given now."""
     contract = workspace.catalog.contract(slug)
     if contract.run:
         raise AutoError(f"{contract.slug} runs a script, which is given no prompt.", f"See `run` in {contract.path}.")

@@ -1,4 +1,4 @@
-"""Putting a task to a fresh agent in a scratch checkout, and reading its files and its JSON."""
+"""Giving a task to a fresh agent in a scratch checkout, and reading the files and the JSON that it returns."""
 
 import json
 import os
@@ -24,22 +24,25 @@ _MAX_FILES = 50
 
 
 class Stalled(RunFailure):
-    """Work that cannot go on now, through no fault of the draft's."""
+    """The error that stops a build or repair for now, through no fault of the draft."""
 
 
 class Reply(NamedTuple):
+    """The JSON object that an agent ended with, and the files that it wrote."""
+
     data: dict[str, Any]
     written: dict[str, bytes | None]  # None for what is gone, or is no plain file
 
 
 def agent_contract(contract: Contract | None, agent: str | None, model: str | None) -> Contract:
-    """The terms on which an agent works on an automation: its agents and budget, and none of its powers."""
+    """Return the contract under which an agent works on an automation: its agents and budget, and no powers."""
     own = contract or Contract(path="auto.yaml", digest="", body="", slug=BUDGET_SLUG, title="Build", retries=0)
     bare = own.without_powers()._replace(body="Build.")
     return bare._replace(agents=(agent_name(agent),) if agent else bare.agents, model=model or bare.model)
 
 
 def require_an_agent(workspace: Workspace, contract: Contract) -> None:
+    """Raise AutoError if the contract names an unknown agent, or none of its agents is installed."""
     names, known = choose.wanted_names(workspace, contract), choose.known_names(workspace)
     if unknown := [name for name in names if name not in known]:
         raise AutoError(f"There is no agent {unknown[0]!r}.", f"Use one of {', '.join(known)}.")
@@ -48,7 +51,10 @@ def require_an_agent(workspace: Workspace, contract: Contract) -> None:
 
 
 def ask(run: Run, parts: Sequence[str], draft: Mapping[str, str], tools: Sequence[str] = ("read",)) -> Reply:
-    """The checkout shows the workspace with `draft` laid over it. Raises Stalled."""
+    """Send a prompt to an agent, and return its reply. Raises Stalled.
+
+    The agent's checkout shows the workspace with `draft` laid over it.
+    """
     if not invoke.may_spend(run):
         raise Stalled(Reason.BUDGET, "The budget for this run is spent.")
     # All that the agent reads was written before this code existed, so none of it can pass for the answer.
@@ -87,6 +93,7 @@ def ask(run: Run, parts: Sequence[str], draft: Mapping[str, str], tools: Sequenc
 
 
 def _json_with_code(code: str, answer: str) -> dict[str, Any] | None:
+    """Return the last JSON object in an answer that carries this code."""
     for start in reversed([found.start() for found in re.finditer(r'\{\s*"', answer)][-2000:]):
         try:
             data, _ = json.JSONDecoder().raw_decode(answer, start)
@@ -99,5 +106,5 @@ def _json_with_code(code: str, answer: str) -> dict[str, Any] | None:
 
 
 def strings_in(value: object) -> list[str]:
-    """The strings in what should be a list of them."""
+    """Return the strings that are not blank in what should be a list of strings."""
     return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str) and each.strip()]

@@ -1,4 +1,4 @@
-"""`auto validate --quality`: holding any automation to the quality bar, without running it."""
+"""`auto validate --quality`: checking any automation against the quality bar, without running it."""
 
 import re
 
@@ -14,6 +14,10 @@ from mdauto.workspace.workspace import Workspace
 
 
 def assess(workspace: Workspace, slug: str, observer: Observer) -> list[Point]:
+    """Return an automation's points, from code, a current proof and at most one agent call.
+
+    If no agent can be asked, the observer is warned and the remaining points stay open.
+    """
     contract, proved = workspace.catalog.contract(slug), proof.of(workspace, slug)
     trials, proved_points = (proved["trials"], proved["quality"]) if proved and proved["current"] else ([], [])
     own, runbook = drafts.on_disk(workspace, contract), _runbook(workspace, contract)
@@ -40,7 +44,7 @@ def assess(workspace: Workspace, slug: str, observer: Observer) -> list[Point]:
 
 
 def _runbook(workspace: Workspace, contract: Contract) -> str:
-    """Its page, or else a section of the contract."""
+    """Return the text of the runbook's page, or else of the contract's Runbook section."""
     page = files.read_regular(workspace.root / drafts.runbook_path(workspace, contract.slug), limits.PAGE_BYTES)
     section = re.search(r"(?ims)^#+ *runbook\b[^\n]*\n(.*)", contract.body)
     return markup.decode(page) if page else section[1] if section else ""

@@ -20,17 +20,19 @@ _START_TIMEOUT = 20
 
 
 def start(workspace: Workspace, request: str, *, agent: str | None = None, model: str | None = None) -> str:
-    """The id of a build that goes on in a process of its own."""
+    """Start a build in a process of its own, and return its id."""
     build = create(workspace, request, agent=agent, model=model)
     _resume_in_background(workspace, build.id)
     return build.id
 
 
 def listed(workspace: Workspace) -> list[dict[str, Any]]:
+    """Return the state of each build on this machine. The one that changed last comes first."""
     return [build.view() for build in state.load_all(workspace)]
 
 
 def read(workspace: Workspace, build: str) -> dict[str, Any]:
+    """Return a build's state, as `--json` prints it."""
     return state.load(workspace, build).view()
 
 
@@ -42,12 +44,13 @@ def reply(
     network: bool | None = None,
     unsandboxed: bool = False,
 ) -> None:
-    """Answer its questions or give consent, and let it go on. With neither, this resumes a stalled build."""
+    """Answer a build's questions or give consent, and let it go on. With neither, resume a stalled build."""
     amended = amend(workspace, build, answers=answers, network=network, unsandboxed=unsandboxed)
     _resume_in_background(workspace, amended.id)
 
 
 def create(workspace: Workspace, request: str, **choices: Any) -> Build:
+    """Save a new build without starting it. `choices` are `agent`, `model`, `network` and `unsandboxed`."""
     refuse_inside_a_run("build")
     build = Build(id=os.urandom(6).hex(), request=_checked_text(request, "A request"), started=clock.stamp(clock.now()))
     _apply_options(workspace, build, **choices)
@@ -56,7 +59,7 @@ def create(workspace: Workspace, request: str, **choices: Any) -> Build:
 
 
 def amend(workspace: Workspace, which: str | None, *, answers: Sequence[str] = (), **choices: Any) -> Build:
-    """`which` is an id, or None for the newest unfinished build."""
+    """Save answers and choices in a build without resuming it. `which` is an id, or None for the newest unfinished."""
     refuse_inside_a_run("build")
     unfinished = (each.id for each in state.load_all(workspace) if each.status in state.RESUMABLE)
     if not (which := which or next(unfinished, None)):
@@ -98,7 +101,7 @@ def _checked_text(typed: str, what: str) -> str:
 
 
 def _resume_in_background(workspace: Workspace, build: str) -> None:
-    """Returns once the child has taken the build up, so that it is never read as stalled meanwhile."""
+    """Start `auto build --resume`, and wait until it has the build, so that nobody reads the build as stalled."""
     quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     before, deadline = len(state.load(workspace, build).progress), time.monotonic() + _START_TIMEOUT
     child = subcommand.start(workspace.root, ["build", "--resume", build], start_new_session=True, **quiet)

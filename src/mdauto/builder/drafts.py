@@ -25,7 +25,7 @@ def runbook_path(workspace: Workspace, slug: str) -> str:
 
 
 def contract_in(draft: Mapping[str, str], slug: str) -> Contract:
-    """Raises AutoError."""
+    """Return the draft's contract. Raises AutoError if it is missing or invalid."""
     from mdauto.contract.checking import check_contract  # slow, and an idle tick may load this module
 
     path = contract_path(slug)
@@ -35,7 +35,7 @@ def contract_in(draft: Mapping[str, str], slug: str) -> Contract:
 
 
 def is_free(workspace: Workspace, path: str) -> bool:
-    """Also of a name that differs only in case, and of a link on the way."""
+    """Return whether a path is unused. A name that differs only in case takes it, and so does a link on the way."""
     file = workspace.root / path
     if files.obstacle(workspace.root, path):
         return False
@@ -45,7 +45,7 @@ def is_free(workspace: Workspace, path: str) -> bool:
 def revised(
     draft: Mapping[str, str], written: Mapping[str, bytes | None], allows: Callable[[str], bool]
 ) -> tuple[dict[str, str], list[str]]:
-    """The draft with what an agent wrote, and a fault for each change that was dropped."""
+    """Return the draft with what an agent wrote, and a fault for each change that was dropped."""
     result, faults = dict(draft), []
     for path, content in written.items():
         if not allows(path):
@@ -62,28 +62,35 @@ def revised(
 
 
 def on_disk(workspace: Workspace, contract: Contract) -> dict[str, str]:
-    """An existing automation's contract and scripts."""
+    """Return an existing automation's contract and scripts as a draft."""
     scripts = programs.executed_by(workspace.root, contract.commands)
     contents = {contract.path: (workspace.root / contract.path).read_bytes(), **scripts}
     return {path: markup.decode(content) for path, content in contents.items()}
 
 
 def wants_network(contract: Contract, draft: Mapping[str, str]) -> bool:
-    """A guess, which decides only whether to ask. Without consent the sandbox has no network."""
+    """Guess whether a draft uses the network.
+
+    The guess decides only whether to ask. Without consent the sandbox has no network.
+    """
     scripts = [content for path, content in draft.items() if not path.endswith(".md")]
     texts = [*contract.sources, *contract.env.values(), *contract.commands, *scripts]
     return (not contract.run and "web" in contract.tools) or any(_NETWORK.search(text) for text in texts)
 
 
 def duplicate_of(workspace: Workspace, contract: Contract) -> str | None:
-    """An automation that keeps the same pages from the same sources."""
+    """Return the slug of an automation that keeps the same pages from the same sources."""
     work = (set(contract.sources), set(contract.wiki_targets))
     twins = (each for each in workspace.catalog.valid() if (set(each.sources), set(each.wiki_targets)) == work)
     return next((each.slug for each in twins), None) if all(work) else None
 
 
 def deliver(workspace: Workspace, draft: Mapping[str, str], slug: str) -> None:
-    """Left uncommitted, since a commit may count as approval. The contract comes last, so it never lacks a script."""
+    """Write a draft's files into the workspace, over no other file.
+
+    They are left uncommitted, since a commit may count as approval. The contract comes last, so that it never lacks a
+    script.
+    """
     missing = {path: text for path, text in draft.items() if files.read(workspace.root / path) != text.encode()}
     if taken := [path for path in missing if not is_free(workspace, path)]:
         raise AutoError(f"{markup.some(taken)} appeared during the build, and is not overwritten.", "Move it away.")

@@ -1,4 +1,4 @@
-"""What a build's agents are told about the workspace and the work so far."""
+"""The parts from which the builder's prompts are put together."""
 
 import json
 from collections.abc import Mapping
@@ -33,11 +33,13 @@ def file_contents(draft: Mapping[str, str]) -> list[str]:
 
 
 def request(build: Build) -> list[str]:
+    """Return the person's request, and each question with its answer."""
     answers = [f"{question}\n{answer}" for question, answer in build.answers.items()]
     return [f"# What the person asked for\n\n{build.request}", *answers]
 
 
 def existing_automations(workspace: Workspace) -> str:
+    """Return a summary of each valid automation, so that a plan can name a duplicate."""
     keys = ("slug", "title", "schedule", "sources", "wiki_targets", "success")
     listed = [
         {key: getattr(each, key) for key in keys} | {"task": markup.one_line(each.body or each.run or "", 300)}
@@ -47,6 +49,7 @@ def existing_automations(workspace: Workspace) -> str:
 
 
 def draft_facts(workspace: Workspace, build: Build) -> str:
+    """Return the draft's paths, its plan, and whether its trials have the network."""
     network = {True: "yes, on an ordinary day", False: "no", None: "only if the person agrees"}[build.network]
     facts = {
         "contract": drafts.contract_path(build.slug),
@@ -59,6 +62,7 @@ def draft_facts(workspace: Workspace, build: Build) -> str:
 
 
 def contract_keys() -> str:
+    """Return a reference of a contract's keys, made from the schema."""
     lines = [
         f"- `{name}`: {key['description']}" + "".join(f" Example: {each!r}" for each in key.get("examples", ())[:1])
         for name, key in contract_schema()["properties"].items()
@@ -67,6 +71,7 @@ def contract_keys() -> str:
 
 
 def faults(found: list[str], trials: list[Trial], scenarios: list[StoredScenario]) -> list[str]:
+    """Return the faults to fix, with the failed trials and their scenarios."""
     failed = [trial for trial in trials if not trial["passed"]]
     names = {(trial["kind"], trial["name"]) for trial in failed}
     staged = [each for each in scenarios if (each["kind"], each["name"]) in names]

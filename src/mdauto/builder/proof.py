@@ -1,4 +1,4 @@
-"""What the runner saw of an automation's files, kept on this machine and bound to their digests."""
+"""Proofs: the record, on this machine, of how an automation's files were tested, bound to their digests."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,6 +14,7 @@ _MAX_PROOFS = 5  # a repair's proof waits beside the build's until the repair is
 
 
 def digests(contents: Mapping[str, bytes]) -> dict[str, str]:
+    """Return the digest of each file, whatever its line ends."""
     return {path: digest(text.to_lf(content)) for path, content in contents.items()}
 
 
@@ -30,7 +31,7 @@ def load_all(workspace: Workspace, slug: str) -> list[StoredProof]:
 
 
 def of(workspace: Workspace, slug: str) -> Proof | None:
-    """The proof of the files as they are, or else the nearest. `changed` names the files that it is not about."""
+    """Return the proof of the files as they are, or else the one with the fewest changed files."""
     scripts = programs.executed_by(workspace.root, workspace.catalog.contract(slug).commands)
 
     def compared(proof: StoredProof) -> Proof:

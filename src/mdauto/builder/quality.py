@@ -40,7 +40,10 @@ _MIN_RUNBOOK_WORDS = 20  # words
 def check_by_code(
     contract: Contract, files: Mapping[str, str], runbook: str, trials: Sequence[Trial], is_reviewed: bool
 ) -> list[Point]:
-    """`trials` are of these very files. `is_reviewed` is whether `approval: ask` applies."""
+    """Return all the points, with a verdict on those that code can decide.
+
+    `trials` are of these very files. `is_reviewed` is whether `approval: ask` applies.
+    """
     leak = secret_in(contract, files)
     reaches_out = bool(contract.secrets) or not contract.run or drafts.wants_network(contract, files)
     repeat = _trial_verdict(trials, ScenarioKind.TWICE)
@@ -64,7 +67,7 @@ def check_by_code(
 
 
 def secret_in(contract: Contract, files: Mapping[str, str]) -> str | None:
-    """Where one is, without its value."""
+    """Return a message that says where a secret is, without its value, or None if there is none."""
     mask = Mask()
     for name in contract.secrets:
         with suppress(AutoError):
@@ -110,7 +113,7 @@ def _runbook(runbook: str) -> _Verdict:
 
 
 def judge_by_model(run: Run, points: Sequence[Point], evidence: Sequence[str], draft: Mapping[str, str]) -> list[Point]:
-    """A fresh agent decides the open points. It cannot overrule code."""
+    """Return the points with a fresh agent's verdicts on the open ones. It cannot overrule code."""
     open_points = {point["id"]: point["title"] for point in points if point["by"] is None}
     parts = [
         *prompt_parts.instructions("review"),
@@ -130,8 +133,10 @@ def judge_by_model(run: Run, points: Sequence[Point], evidence: Sequence[str], d
 
 
 def failures(points: Sequence[Point]) -> list[str]:
+    """Return a message for each point that failed."""
     return [f"Not met: {point['title'].lower()}. {point['why']}" for point in points if point["passed"] is False]
 
 
 def is_met(points: Sequence[Point]) -> bool:
+    """Return whether every point has passed."""
     return len(points) == len(POINTS) and all(point["passed"] is True for point in points)

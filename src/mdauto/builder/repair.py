@@ -1,4 +1,4 @@
-"""`auto repair`: an agent's fix, tested by code, lands as a held test run, which is no success of its own."""
+"""`auto repair`: an agent writes a fix and code tests it. It lands as a held test run, and counts as no success."""
 
 from collections.abc import Iterable
 from itertools import takewhile
@@ -27,6 +27,8 @@ MAX_PER_DAY = 3
 
 
 class Wishes(NamedTuple):
+    """The person's options for a repair."""
+
     agent: str | None = None
     model: str | None = None
     network: bool = False
@@ -34,7 +36,7 @@ class Wishes(NamedTuple):
 
 
 def due(workspace: Workspace, contracts: Iterable[Contract]) -> list[str]:
-    """The slugs for which `auto repair SLUG --auto` would start. Repairs go one at a time, so it is one at most."""
+    """Return the slug for which `auto repair SLUG --auto` would start, if any. Repairs go one at a time."""
     automatic = [contract for contract in contracts if contract.repair == "auto"]
     if not automatic or locks.is_held(workspace.local / "repairing"):
         return []
@@ -69,7 +71,7 @@ def _undecided_repair(workspace: Workspace, slug: str) -> Receipt | None:
 
 
 def _dollars_left_today(workspace: Workspace, besides: str | None = None) -> float:
-    """The dollars left for repairs that start by themselves. The count bounds agents that report no cost."""
+    """Return the dollars left for automatic repairs. Their number is limited too, since some agents report no cost."""
     midnight = clock.local_now(workspace.settings.timezone).replace(hour=0, minute=0, second=0, microsecond=0)
     repairs = [run for run in budget.spending_since(workspace, midnight) if run.repair and run.run != besides]
     today = [run for run in repairs if run.trigger == RunTrigger.SCHEDULE]
@@ -77,6 +79,7 @@ def _dollars_left_today(workspace: Workspace, besides: str | None = None) -> flo
 
 
 def consents_wanted(workspace: Workspace, slug: str) -> list[ConsentKind]:
+    """Return the consents to ask for before a repair of this automation."""
     contract = workspace.catalog.contract(slug)
     if trial_workspace.sandbox_problem(contract):
         return [ConsentKind.UNSANDBOXED]
@@ -92,7 +95,7 @@ def _require_repairable(workspace: Workspace, contract: Contract, terms: Contrac
 
 
 def repair(workspace: Workspace, slug: str, options: Wishes, observer: Observer, *, by_itself: bool = False) -> Receipt:
-    """Raises AutoError only before anything is spent."""
+    """Run a repair, and return its receipt. Raises AutoError only before anything is spent."""
     from mdauto.builder.repair_rounds import find_fix  # an idle tick may load this module to call `due`
 
     if not by_itself:

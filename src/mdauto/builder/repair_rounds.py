@@ -1,4 +1,4 @@
-"""The work of a repair: ask for a fix, test it, and ask again a few times."""
+"""The rounds of a repair: ask for a fix, test it, and ask again a few times."""
 
 from contextlib import nullcontext
 
@@ -20,7 +20,7 @@ MAX_ROUNDS = 3
 
 
 def find_fix(run: Run, contract: Contract, consent: trial_workspace.Consent) -> None:
-    """Leaves the run held with a fix, or failed."""
+    """Ask for fixes until one passes its trials. The run ends up held with that fix, or failed."""
     snapshot = Snapshot(run.workspace.repo, run.outcome.base_commit, run.folder / "before")
     try:
         _Rounds(run, contract, consent, snapshot).work()
@@ -57,7 +57,7 @@ class _Rounds:
         return run.outcome.fail(Reason.LOGIC, f"No fix passed its trials in {MAX_ROUNDS} rounds.")
 
     def _ask(self, faults: list[str]) -> tuple[str, list[str]]:
-        """The cause in the agent's words, and the faults in what it wrote."""
+        """Ask for a fix. Return the cause in the agent's words, and the faults in what it wrote."""
         workspace = self._workspace
         parts = [
             *prompt_parts.instructions("repair", "rules"),
@@ -82,7 +82,7 @@ class _Rounds:
         return markup.one_line(str(reply.data.get("cause", "")), 1000), dropped
 
     def _test(self) -> list[str]:
-        """On today's files, and in the scenarios of its build, if it had one."""
+        """Try the fix on today's files and in the scenarios of its build, if it had one. Return the faults."""
         run, draft = self._run, {self._contract.path: self._before[self._contract.path]} | self._fix
         try:
             fixed = drafts.contract_in(draft, self._contract.slug)
@@ -102,6 +102,7 @@ class _Rounds:
         return trials.failures(self._trials)
 
     def _hold(self, cause: str, mended: list[list[str]]) -> None:
+        """Hold the run for review with the fix as its changes, and record the proof."""
         run, slug = self._run, self._contract.slug
         run.outcome.pages, run.outcome.report = self._pages(), cause
         run.receipt.summary = markup.one_line(f"Repair: {cause}" if cause else "Repair", 500)
@@ -125,6 +126,7 @@ class _Rounds:
         proof.record(self._workspace, slug, stored)
 
     def _pages(self) -> list[PageChange]:
+        """Return the fix as changes to the snapshot's files."""
         with pool.borrowed(self._workspace.repo, self._run.id) as checkout:
             checkout.show(self._snapshot, self._run.outcome.branch)
             for path, content in self._fix.items():

@@ -1,4 +1,4 @@
-"""A scenario is a day that an agent describes and code stages. Code also decides whether the draft got through it."""
+"""Scenarios: test cases that an agent describes and code stages. Code also decides whether the draft passed."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -41,6 +41,8 @@ _CRASH = re.compile(r"Traceback \(most recent call last\)|\n\s+at .+:\d+:\d+\)?\
 
 
 class Scenario(NamedTuple):
+    """The files and responses of one test case, and the text that its output must have or lack."""
+
     kind: ScenarioKind
     name: str
     files: dict[str, str | None] = {}  # None takes the file away
@@ -68,6 +70,7 @@ ORDINARY_DAY = Scenario(ScenarioKind.ORDINARY, "an ordinary day")
 
 
 def sample_in(data: Mapping[str, Any]) -> dict[str, str]:
+    """Return the sample responses in an agent's reply, by the name in `env` of each URL."""
     return {name: body for name, body in _contents(data.get("sample")).items() if body is not None}
 
 
@@ -77,7 +80,7 @@ def _contents(value: object) -> dict[str, str | None]:
 
 
 def read(data: Mapping[str, Any], kind: ScenarioKind, contract: Contract) -> list[Scenario]:
-    """Those that can be staged, and that stage something. None may bring code of its own."""
+    """Return the scenarios in an agent's reply that can be staged and that stage something. None may bring code."""
     stageable, found = Targets(["**"], {state.PATH, *named_files(contract.commands).programs}), []
     offered = data.get("scenarios")
     for each in offered if isinstance(offered, list) else ():
@@ -97,12 +100,12 @@ def read(data: Mapping[str, Any], kind: ScenarioKind, contract: Contract) -> lis
 
 
 def _can_be_staged(contract: Contract) -> bool:
-    """An agent fetches URLs by itself, so only its files can be replaced."""
+    """Return whether a scenario can replace any source. An agent fetches URLs by itself, so only its files count."""
     return any(contract.run or "://" not in source for source in contract.sources)
 
 
 def first_fault(scenario: Scenario, contract: Contract, runs: Sequence[Details]) -> str | None:
-    """Why the draft did not get through, or None."""
+    """Return why the draft did not pass a scenario, or None if it did."""
     found = [fault for run in runs for fault in _faults_of(run, _may_fail(scenario, contract))]
     if scenario.kind == ScenarioKind.TWICE and runs[-1].receipt.changed:
         found.append(f"The second run changed {markup.some(runs[-1].receipt.changed)} again.")
@@ -114,7 +117,7 @@ def first_fault(scenario: Scenario, contract: Contract, runs: Sequence[Details])
 
 
 def _may_fail(scenario: Scenario, contract: Contract) -> bool:
-    """With nothing sound to go on, a clear failure is the right result."""
+    """Return whether a clear failure passes, which it does when the scenario leaves no sound data."""
     down = [*scenario.files.values(), *scenario.responses.values()].count(None)
     return scenario.kind == ScenarioKind.BAD_DATA or (
         scenario.kind == ScenarioKind.SOURCE_DOWN and down >= len(set(contract.sources))

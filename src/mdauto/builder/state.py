@@ -60,6 +60,8 @@ class ProgressNote(TypedDict):
 
 @dataclass(kw_only=True)
 class Build:
+    """All that a build knows and has made so far. Its fields are the keys of its stored JSON."""
+
     id: str
     request: str
     started: str
@@ -100,6 +102,7 @@ class Build:
 
     @property
     def next_step(self) -> str:
+        """What the person should do next, in words."""
         resume = f"`auto build --resume {self.id}"
         if self.status == BuildStatus.WAITING:
             answers = ' --answer "..."' * len(self.questions)
@@ -115,7 +118,7 @@ class Build:
         self.progress.append({"at": clock.stamp(clock.now()), "text": text})
 
     def view(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Return what `--json` prints."""
         asked = CONSENTS[self.consent] if self.consent else None
         return asdict(self) | {"round": self.round, "consent_question": asked, "next": self.next_step}
 
@@ -129,6 +132,7 @@ def lock_file(workspace: Workspace, build: str) -> Path:
 
 
 def claim(workspace: Workspace, build: str) -> locks.Lock:
+    """Take the lock that lets one process work on a build. Raises AutoError if another has it."""
     # Wait briefly, since other commands take this lock for a moment to see whether it is held.
     if lock := locks.attempt(lock_file(workspace, build), timeout=0.3):
         return lock
@@ -140,7 +144,7 @@ def save(workspace: Workspace, build: Build) -> None:
 
 
 def load(workspace: Workspace, build: str) -> Build:
-    """`build` is an id, or enough of its start."""
+    """Return the build whose id starts with `build`. One whose process has gone is read as stalled."""
     found = list(_folder(workspace).glob(f"{build}*.json")) if re.fullmatch("[0-9a-f]{1,12}", build) else []
     if len(found) != 1:
         raise AutoError(f"There is no single build {build!r} on this machine.", "`auto build --list` shows the ids.")
@@ -152,6 +156,6 @@ def load(workspace: Workspace, build: str) -> Build:
 
 
 def load_all(workspace: Workspace) -> list[Build]:
-    """The one that changed last comes first."""
+    """Return every build on this machine. The one that changed last comes first."""
     saved = sorted(_folder(workspace).glob("*.json"), key=lambda file: -file.stat().st_mtime_ns)
     return [load(workspace, file.stem) for file in saved]

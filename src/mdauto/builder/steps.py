@@ -28,7 +28,7 @@ _MAX_QUESTIONS = 3
 
 
 def advance(workspace: Workspace, build_id: str, observer: Observer) -> Build:
-    """Go on until the build ends, needs the person, or stalls."""
+    """Run a build's steps until it ends, needs the person, or stalls."""
     with state.claim(workspace, build_id):
         build = state.load(workspace, build_id)
         if build.status in state.FINISHED or build.questions:
@@ -52,12 +52,14 @@ class _Steps:
         self.workspace, self.build, self.observer = workspace, build, observer
 
     def tell(self, text: str) -> None:
+        """Save a line of progress, and show it."""
         self.build.note(text)
         state.save(self.workspace, self.build)
         self.observer.tell(text)
 
     @contextmanager
     def _account(self) -> Iterator[Run]:
+        """Open a run against the builds' budget, and add what it costs to the build."""
         build = self.build
         request = RunRequest(agent_calls.BUDGET_SLUG, dry_run=True, because=f"Because of the build {build.id}.")
         terms = agent_calls.agent_contract(None, build.agent, build.model)
@@ -85,6 +87,7 @@ class _Steps:
         self.build.message = f"{slug} does this already, so nothing was made."
 
     def plan(self) -> None:
+        """Ask for a slug, a plan and questions, unless the request is a duplicate."""
         workspace, build, slugs = self.workspace, self.build, self.workspace.catalog.slugs()
         for slug in slugs:
             if build.request.lower() in (each.get("request", "").lower() for each in proof.load_all(workspace, slug)):
@@ -118,6 +121,7 @@ class _Steps:
         build.mended.append(faults)
 
     def _write(self, prompt: str, parts: list[str]) -> None:
+        """Have an agent write or revise the draft's files, which must then be tested again."""
         workspace, build = self.workspace, self.build
         own = (drafts.contract_path(build.slug), drafts.runbook_path(workspace, build.slug))
 
@@ -131,7 +135,7 @@ class _Steps:
         build.trials, build.quality, build.step = [], [], Step.TEST
 
     def test(self) -> None:
-        """Scenarios stay once they are written, so every fix meets them all again."""
+        """Try the draft on an ordinary day and in every scenario so far, so that each fix meets them all again."""
         build = self.build
         try:
             contract = self._contract
@@ -165,7 +169,7 @@ class _Steps:
         return None
 
     def _consent(self, contract: Contract) -> trial_workspace.Consent | None:
-        """None while the person has yet to say."""
+        """Return what the person allows the trials. If they have yet to say, make the build wait and return None."""
         build, problem = self.build, trial_workspace.sandbox_problem(contract)
         if problem and not build.unsandboxed:
             build.consent, build.message = ConsentKind.UNSANDBOXED, problem
@@ -185,6 +189,7 @@ class _Steps:
         return next((kind for kind in scenarios.ATTACKS if kind not in have), None)
 
     def attack(self) -> None:
+        """Ask for scenarios of the next kind that has none."""
         build = self.build
         if kind := self._untried_kind():
             self.tell(f"Looking for ways to break it: {kind}")
@@ -202,6 +207,7 @@ class _Steps:
             build.step = Step.TEST
 
     def review(self) -> None:
+        """Check the draft against the quality bar."""
         workspace, build, contract = self.workspace, self.build, self._contract
         runbook = build.files.get(drafts.runbook_path(workspace, build.slug), "")
         is_reviewed = bool(workspace.asks_for_review(contract))
@@ -226,6 +232,7 @@ class _Steps:
             raise Stalled(Reason.LOGIC, f"The review gave no verdict on {markup.some(unjudged)}.")
 
     def _end_round(self, faults: list[str]) -> None:
+        """Send the draft back to be fixed, or fail the build after its last round."""
         build = self.build
         build.faults, build.step = faults, Step.FIX
         if build.round >= MAX_ROUNDS:
@@ -236,6 +243,7 @@ class _Steps:
         self.tell(f"Round {build.round} of {MAX_ROUNDS} failed: {markup.one_line(faults[0])}")
 
     def deliver(self) -> None:
+        """Write the draft into the workspace, and record its proof."""
         build = self.build
         drafts.deliver(self.workspace, build.files, build.slug)
         index.keep_listed(self.workspace)

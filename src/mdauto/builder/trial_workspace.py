@@ -57,7 +57,10 @@ def sandbox_problem(contract: Contract) -> str | None:
 def set_up(
     workspace: Workspace, name: str, draft: Mapping[str, str], sources: Sequence[str] = ()
 ) -> Iterator["TrialWorkspace"]:
-    """The caller sees to it that one process has `name`. Of ignored files, only `sources` are copied."""
+    """Yield a trial workspace that holds the draft, and remove it afterwards.
+
+    Only one process at a time may use a `name`. Of ignored files, only `sources` are copied.
+    """
     folder = pool.home_of(workspace.repo) / f"trial-{name}"
     root = folder / "workspace"
     files.remove(folder)
@@ -92,6 +95,8 @@ def _write(root: Path, contents: Mapping[str, str | None]) -> None:
 
 
 class TrialWorkspace:
+    """A copy of the workspace in a git repository of its own, where a draft's runs are confined."""
+
     def __init__(self, real: Workspace, copy: Workspace) -> None:
         self._real, self.copy = real, copy
         self._git = copy.repo.git.using(*_GIT)
@@ -104,7 +109,7 @@ class TrialWorkspace:
         return self._git.line("rev-parse", "HEAD")
 
     def stage(self, contents: Mapping[str, str | None], responses: Mapping[str, str | None]) -> dict[str, str]:
-        """Start afresh with these files. Returns the URL at which each response now lies."""
+        """Reset the copy, and write a scenario's files and responses. Return the URL of each response."""
         lander.wait_until_unlocked()
         self._git.run("reset", "--hard", "--quiet", self._start)
         if contents:
@@ -118,6 +123,7 @@ class TrialWorkspace:
     def run(
         self, contract: Contract, urls: Mapping[str, str], consent: Consent, allowance: float | None
     ) -> queries.Details:
+        """Run the contract once in the copy, with dummy secrets. `urls` replace variables of its `env`."""
         copy, limited = self.copy, trial_contract(contract, consent)
         copy.settings = self._trial_settings()
         request = RunRequest(contract.slug, trigger=RunTrigger.SCHEDULE, because="Because a draft is being tested.")
@@ -136,7 +142,7 @@ class TrialWorkspace:
         return queries.details(copy, receipt)
 
     def _trial_settings(self) -> Settings:
-        """No hook, channel or notification. The real workspace keeps the budget."""
+        """Return the copy's settings, with no hook, channel or notification. The real workspace keeps the budget."""
         real = self._real
 
         def placed(agent: AgentSettings) -> AgentSettings:
@@ -151,6 +157,7 @@ class TrialWorkspace:
     def _confined(
         self, command: supervise.Command, checkout: Checkout, env: Mapping[str, str], consent: Consent
     ) -> supervise.Command:
+        """Return the command with the draft's variables, in the sandbox unless the person has waived that."""
         files.replace(checkout.root / GIT_CONFIG, b"")  # the person's git settings may hold a token
         # The draft's variables are set inside the sandbox, so that they cannot bend the program that makes it.
         ours = {name for name in command.env if name.startswith(("AUTO_", "GIT_C"))}

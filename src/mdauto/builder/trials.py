@@ -28,7 +28,7 @@ _EXCERPT_LENGTH = 4000
 def static_faults(
     trial_workspace: TrialWorkspace, contract: Contract, draft: Mapping[str, str], new: Sequence[str]
 ) -> Iterator[str]:
-    """What shows without running it."""
+    """Yield the faults that show without running the draft. `new` are the paths that it adds."""
     yield from map(str, validate.problems_here(trial_workspace.copy, contract))
     if not contract.has_task:
         yield "The contract has neither `run` nor a body."
@@ -41,6 +41,8 @@ def static_faults(
 
 
 class TrialRunner:
+    """Runs one draft through scenarios in a trial workspace."""
+
     def __init__(
         self,
         trial_workspace: TrialWorkspace,
@@ -53,7 +55,10 @@ class TrialRunner:
         self._sample, self._account = sample, account
 
     def run(self, scenario: Scenario) -> Trial:
-        """A script has the network on an ordinary day alone. Otherwise its URLs give the sample's responses."""
+        """Stage a scenario, run the draft in it, and return the result.
+
+        A script has the network on an ordinary day alone. Otherwise its URLs give the sample's responses.
+        """
         contract = self._contract
         consent = self._consent._replace(
             network=self._consent.network and (scenario.kind == ScenarioKind.ORDINARY or not contract.run)
@@ -99,4 +104,5 @@ class TrialRunner:
 
 
 def failures(trials: Sequence[Trial]) -> list[str]:
+    """Return a message for each trial that failed."""
     return [f"{trial['kind']} ({trial['name']}): {trial['why']}" for trial in trials if not trial["passed"]]

@@ -1,4 +1,4 @@
-"""The index's block: the committed pages that the curated part does not link to."""
+"""Writing the index's block, which lists the committed pages that the curated part does not link to."""
 
 import posixpath
 from collections import Counter
@@ -15,6 +15,7 @@ _MAX_FOLDERS = 200
 
 
 def unlinked(paths: Iterable[str], curated: pages.References, index_path: str) -> list[str]:
+    """Return the paths that no link or wikilink in the curated part leads to."""
     if not (curated.links or curated.wikilinks):
         return list(paths)
     folder = posixpath.dirname(index_path)
@@ -37,7 +38,7 @@ def _comparable_name(path: str) -> str:
 
 
 def page_list(described: Mapping[str, Sequence[str | None]], wiki: str, index_path: str) -> bytes:
-    """`described` maps a path to its title and summary."""
+    """Return a list of links under a heading for each folder. `described` maps a path to its title and summary."""
     lines = []
     ordered = sorted(described, key=lambda path: (posixpath.dirname(path), path.casefold(), path))
     for folder, paths in groupby(ordered, posixpath.dirname):
@@ -51,7 +52,7 @@ def page_list(described: Mapping[str, Sequence[str | None]], wiki: str, index_pa
 
 
 def folder_list(paths: Iterable[str], wiki: str) -> bytes:
-    """Counts by folder, to the depth at which the list stays readable."""
+    """Return a list of page counts by folder, to the depth at which it stays readable."""
     counts = Counter(path.rpartition("/")[0] for path in paths)
     depth = max(folder.count("/") for folder in counts)
     while len(counts) > _MAX_FOLDERS and depth > (0 if wiki == "." else wiki.count("/") + 1):

@@ -22,12 +22,13 @@ def is_page(path: str) -> bool:
 
 
 def raw_frontmatter(content: bytes) -> bytes | None:
+    """Return a page's frontmatter with its two `---` lines, unparsed, or None if it has none."""
     found = re.match(rb"(?:\xef\xbb\xbf)?---[ \t\r]*\n.*?^---[ \t\r]*$", content[:_MAX_FRONTMATTER_BYTES], re.S | re.M)
     return found[0] if found else None
 
 
 def split(text: str, *, as_typed: bool = False) -> tuple[dict[str, Any], str]:
-    """A page's frontmatter and body. Raises ValueError if the frontmatter is broken.
+    """Return a page's frontmatter and body. Raises ValueError if the frontmatter is broken.
 
     With `as_typed` every value is text, so that `No`, `1.10` and `10:00` stay as they are.
     """
@@ -52,7 +53,7 @@ def split(text: str, *, as_typed: bool = False) -> tuple[dict[str, Any], str]:
 
 
 def _refuse_yaml_bomb(header: str) -> None:
-    """Deep nesting overflows the C loader's stack, and aliases of merges multiply without bound."""
+    """Raise ValueError for deep nesting, which overflows the C loader's stack, or aliased merges, which multiply."""
     import yaml
 
     if len(header) < 1024 and "<<" not in header:
@@ -66,7 +67,7 @@ def _refuse_yaml_bomb(header: str) -> None:
 
 
 def describe(content: bytes) -> tuple[str | None, str | None]:
-    """A page's title and summary, where it has them."""
+    """Return a page's title and summary, where it has them."""
     try:
         header, body = split(markup.decode(content[:_MAX_FRONTMATTER_BYTES]), as_typed=True)
     except ValueError:
@@ -95,13 +96,13 @@ def _first_heading(body: str) -> str | None:
 
 
 def _heading_text(heading: str) -> str | None:
-    """READMEs put badges in their headings, and site builders put anchors."""
+    """Return a heading's words, without the badges of a README or the anchors of a site builder."""
     bare = re.sub(r"\[!\[[^\[\]]*\]\([^()]*\)\]\([^()]*\)|!\[[^\[\]]*\]\([^()]*\)|\{#[\w-]+\}$", "", heading[:1000])
     return markup.one_line(markup.words_of(bare)) or None
 
 
 def references(text: str) -> References:
-    """What a page points at: local link targets, wikilink names and inline code."""
+    """Return what a page points at: local link targets, wikilink names and inline code."""
     found = References([], [], [])
     if "[" not in text and "`" not in text:
         return found

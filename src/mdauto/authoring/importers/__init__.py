@@ -1,1 +1,1 @@
-"""Taking over work that is done elsewhere: the jobs of other tools, and what a person does by hand."""
+"""`auto import` and `auto suggest`: making automations of other tools' jobs, and of work that is done by hand."""

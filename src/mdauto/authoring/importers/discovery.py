@@ -1,4 +1,4 @@
-"""From a path to the jobs that it holds."""
+"""Finding other tools' jobs in a file or folder, with the reader for each format."""
 
 import os
 from collections.abc import Iterator
@@ -20,10 +20,12 @@ _NOT_SEARCHED = (".git", "node_modules", ".venv", "skills", "plugins")
 
 
 def in_crontab(content: bytes) -> list[Entry]:
+    """Return the entries of a crontab that was given on stdin."""
     return list(crontab.read(Path("stdin"), _text(content)))
 
 
 def at(path: Path) -> list[Entry]:
+    """Return the entries in a file, or in the files below a folder. Raises AutoError if there is none."""
     if not path.exists():
         raise AutoError(f"{path} does not exist.", _FORMATS)
     entries = [entry for file in (_search(path) if path.is_dir() else [path]) for entry in _in_file(file, file == path)]

@@ -1,4 +1,4 @@
-"""`auto import`: a job becomes a checked contract in a new file."""
+"""`auto import`: writing each job as a checked contract in a new file."""
 
 import re
 import unicodedata
@@ -35,6 +35,8 @@ class ImportStatus(StrEnum):
 
 
 class Result(NamedTuple):
+    """What became of one entry. Its fields are the keys that `--json` prints."""
+
     name: str
     status: str  # an ImportStatus
     reason: str | None = None
@@ -45,6 +47,7 @@ class Result(NamedTuple):
 
 
 def import_all(workspace: Workspace, entries: Iterable[Entry], *, dry_run: bool = False) -> list[Result]:
+    """Import each entry, and return the results. One that fails does not stop the rest."""
     importer = _Importer(workspace, dry_run)
     results = [importer.import_entry(entry) for entry in entries]
     if not dry_run:
@@ -105,7 +108,7 @@ class _Importer:
         )
 
     def _calls_mdauto(self, job: Job) -> bool:
-        """In a prompt, "auto run the tests" is only English."""
+        """Return whether the job only starts mdauto. In a prompt, "auto run the tests" is just English."""
         if _MDAUTO_SCHEDULER_ENTRY.search(job.run or job.prompt):
             return True
         calls = _MDAUTO_COMMAND.finditer(job.run or job.prompt)
@@ -147,7 +150,10 @@ def _origin(job: Job) -> str:
 
 
 def _origins(workspace: Workspace) -> dict[str, str]:
-    """From the text, so that a contract which is renamed, or invalid for now, still counts."""
+    """Return the path of each imported contract, by its origin.
+
+    The text is searched, so that a contract which is renamed, or invalid for now, still counts.
+    """
     paths = [f"{FOLDER}/{slug}.md" for slug in workspace.catalog.slugs()]
     texts = {path: markup.decode(files.read(workspace.root / path) or b"") for path in paths}
     pattern = re.compile(rf"""^{_ORIGIN_KEY}: *["']?([^\s"']+)""", re.M)

@@ -1,4 +1,4 @@
-"""Another tool's job in our terms, and what a reader of a format must offer."""
+"""Another tool's job in mdauto's terms, and the protocol of a format's reader."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -31,13 +31,15 @@ class Job:
     notes: list[str] = field(default_factory=list)
 
     def note_dropped_keys(self, data: Mapping[str, Any], known: Iterable[str], prefix: str = "") -> None:
-        """Name each other key that is set. Its value is not shown, since it may be a secret."""
+        """Add a note that names each set key that is not `known`. Values are not shown, since they may be secrets."""
         left = [key for key in data.keys() - set(known) if data[key] not in (None, "", [], {})]
         if names := sorted(f"{prefix}{key}" for key in left):
             self.notes.append(f"Not carried over: {', '.join(names)}.")
 
 
 class Omitted(NamedTuple):
+    """An entry that gives no job, with the reason."""
+
     name: str
     reason: str
     failed: bool = False
@@ -53,7 +55,7 @@ class Reader(Protocol):
 
 
 def unreadable(name: str, error: Exception) -> Omitted:
-    """YAML's own message quotes the line, which may hold a secret."""
+    """Return the failed entry for an error in parsing. YAML's own message is left out, since it may quote a secret."""
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
         cause = f"its frontmatter is not YAML near line {error.problem_mark.line + 1}"
     elif isinstance(error, KeyError):
@@ -66,7 +68,7 @@ def unreadable(name: str, error: Exception) -> Omitted:
 
 
 def read_or_omit(name: str, read: Callable[..., Entry], *args: Any) -> Entry:
-    """One bad entry does not stop its neighbours."""
+    """Return the entry that `read` gives, or a failed one, so that a bad entry does not stop its neighbours."""
     try:
         return read(*args)
     except MALFORMED as error:

@@ -1,4 +1,4 @@
-"""When a person committed each page."""
+"""Reading from git's history when a person committed each page."""
 
 import re
 from collections import defaultdict
@@ -16,7 +16,10 @@ _FOLDER_BY_DATE = re.compile(r"(?<![^/])(?:19|20)\d\d/(?:[01]\d[^/]*/)?(?=[^/]*\
 
 
 def manual_commits(workspace: Workspace, since: datetime) -> dict[str, list[datetime]]:
-    """By page. Dated files count as one, with `*` for the date, and each counts when it first appears."""
+    """Return the times of people's commits, by page, for pages that no automation keeps.
+
+    Dated files count as one page, with `*` for the date, and each counts when it first appears.
+    """
     targets = Targets([pattern for each in workspace.catalog.valid() for pattern in each.wiki_targets])
     commits: dict[str, list[datetime]] = defaultdict(list)
     for moment, paths in _commits(workspace, since):
@@ -34,6 +37,7 @@ def manual_commits(workspace: Workspace, since: datetime) -> dict[str, list[date
 
 
 def _commits(workspace: Workspace, since: datetime) -> Iterator[tuple[datetime, list[str]]]:
+    """Yield the time and paths of each small commit that neither the runner nor a bot made."""
     repo = workspace.repo
     if not repo.head().commit:
         return
@@ -58,7 +62,10 @@ def _is_a_page(workspace: Workspace, path: str) -> bool:
 
 
 def _series(path: str) -> str:
-    """`2026/03/2026-03-02 Monday.md` gives `**/*.md`: what follows a date varies too."""
+    """Return the pattern of a dated page's series, or an undated path as it is.
+
+    `2026/03/2026-03-02 Monday.md` gives `**/*.md`, since what follows a date varies too.
+    """
     date = _DATE.search(path, path.rfind("/") + 1) or _DATE.search(path)
     if not date:
         return path
@@ -69,7 +76,10 @@ def _series(path: str) -> str:
 
 
 def _is_autosaved(moments: list[datetime]) -> bool:
-    """A page that is open all the time. One that is saved often on a single day of each week is still a chore."""
+    """Return whether a page is committed many times a day on several days a week, as a tool does.
+
+    One that is saved often on a single day of each week is still a chore.
+    """
     days = {moment.date() for moment in moments}
     weeks = {day.isocalendar()[:2] for day in days}
     return len(moments) >= _AUTOSAVES_PER_DAY * len(days) and len(days) > 2 * len(weeks)

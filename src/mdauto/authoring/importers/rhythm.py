@@ -1,4 +1,4 @@
-"""Whether some moments keep a daily, weekday, weekly or monthly beat that is still going."""
+"""Detecting a daily, weekday, weekly or monthly rhythm that is still going in a list of times."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -15,6 +15,8 @@ _MIN_ON_SCHEDULE_RATE = 0.8
 
 
 class Rhythm(NamedTuple):
+    """A schedule that the times fit, with the evidence: `hits` of the last `expected` days, weekdays or months."""
+
     schedule: str
     hits: int
     expected: int
@@ -26,6 +28,8 @@ class Rhythm(NamedTuple):
 
 
 class _Candidate(NamedTuple):
+    """A schedule to test, and the recent days on which it would have been due."""
+
     words: str
     unit: str
     days: list[date]  # newest first
@@ -33,7 +37,7 @@ class _Candidate(NamedTuple):
 
 
 def rhythm_of(moments: Iterable[datetime], today: date) -> Rhythm | None:
-    """Each moment is taken at its own wall clock."""
+    """Return the first rhythm that the moments fit, or None. Each is taken at its own wall clock."""
     firsts = {moment.date(): moment for moment in sorted(moments, reverse=True) if moment.date() <= today}
     if len(firsts) < 5:
         return None
@@ -41,7 +45,7 @@ def rhythm_of(moments: Iterable[datetime], today: date) -> Rhythm | None:
 
 
 def _candidates(days: list[date], today: date) -> Iterator[_Candidate]:
-    """Today is left out, since its work may be still to come."""
+    """Yield the schedules to test, the most frequent first. Today is left out, since its work may be still to come."""
     past = _days_before(today)
     if sum(day.weekday() > 4 for day in days if day >= past[20]) >= 4:
         yield _Candidate("daily", "days", past[:21])
@@ -58,9 +62,10 @@ def _candidates(days: list[date], today: date) -> Iterator[_Candidate]:
 
 
 def _match(candidate: _Candidate, firsts: dict[date, datetime]) -> Rhythm | None:
+    """Return the candidate as a rhythm if the days fit it. `firsts` has the first moment of each day."""
     near = [timedelta(days=off) for off in range(-candidate.slack, candidate.slack + 1)]
     hits = {due: due + off for due in candidate.days for off in near if due + off in firsts}
-    # So few beats prove something only if none is missed.
+    # So few due days prove something only if none is missed.
     needed = len(candidate.days) if len(candidate.days) <= 6 else _MIN_HIT_RATE * len(candidate.days)
     counted = [day for day in firsts if candidate.days[-1] + near[0] <= day <= candidate.days[0] + near[-1]]
     still_going = any(due in hits for due in candidate.days[: 3 if len(candidate.days) > 8 else 2])
@@ -77,6 +82,7 @@ def _days_before(today: date) -> list[date]:
 
 
 def _ends_short(day: date, number: int) -> bool:
+    """Return whether `day` is the last of a month that has no day `number`."""
     return 28 <= day.day < number and (day + timedelta(days=1)).day == 1
 
 

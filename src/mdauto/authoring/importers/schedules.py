@@ -13,11 +13,12 @@ _SAMPLE_SLOTS = 400
 
 
 def occurrences(schedule: Sequence[str], zone: tzinfo) -> list[datetime]:
+    """Return a schedule's next slots, enough of them to tell it from another."""
     return list(islice(Timetable.parse(schedule, zone).slots_after(clock.now()), _SAMPLE_SLOTS))
 
 
 def on_days(weekdays: Collection[int]) -> str:
-    """Monday is 0."""
+    """Return the words for a schedule on these weekdays. Monday is 0."""
     days = sorted(weekdays)
     if days == list(range(7)):
         return "daily"
@@ -27,7 +28,7 @@ def on_days(weekdays: Collection[int]) -> str:
 
 
 def simplified(schedule: str) -> str:
-    """Days and a time, where those fire at the same instants. Raises ScheduleError."""
+    """Return a schedule as days and a time, if those fire at the same instants. Raises ScheduleError."""
     slots = occurrences([schedule], UTC)
     # Words would drop the zone, the start or the end of such a rule.
     if len(slots) < _SAMPLE_SLOTS or any(part in schedule.upper() for part in ("DTSTART", "UNTIL", "COUNT")):
@@ -48,6 +49,6 @@ def every(period: timedelta) -> str:
 
 
 def from_text(text: str) -> str:
-    """A schedule that was typed into a jobs.json. Some of those tools put seconds before the five cron fields."""
+    """Return a schedule from a jobs.json, without the seconds that some tools put before the five cron fields."""
     fields = text.split()
     return " ".join(fields[1:]) if len(fields) == 6 and fields[0] == "0" and "*" in text else text

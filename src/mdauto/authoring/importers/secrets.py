@@ -29,7 +29,7 @@ _RANDOM_LOOKING = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9+_=]{24,}")
 
 
 def replace_with_names(job: Job, slug: str) -> None:
-    """Leave a variable's name wherever a secret's value was, and list the names under `secrets`."""
+    """Put a variable's name wherever the job holds a secret's value, and list the names under `secrets`."""
     found = {name: value for name, value in job.variables.items() if _is_secret(name, value)}
     job.variables = {name: value for name, value in job.variables.items() if name not in found}
     # Secrets are stored by name for the whole workspace, so those that had none are named after their automation.
@@ -41,6 +41,7 @@ def replace_with_names(job: Job, slug: str) -> None:
 
 
 def masked(text: str) -> str:
+    """Return the text with `***` for all that looks like a secret."""
     for pattern in (*_ANYWHERE, *_IN_A_COMMAND):
         text = re.sub(pattern, lambda found: found[0].replace(found[1], "***"), text)
     return text
@@ -54,6 +55,8 @@ def _is_secret(name: str, value: str) -> bool:
 
 
 def _with_names(text: str, found: dict[str, str], stem: str, *, is_command: bool) -> str:
+    """Return the text with a reference for each secret, and add the new secrets to `found`."""
+
     def replace(match: re.Match[str]) -> str:
         value, before = match[1], match.string[: match.start(1)]
         name = next((name for name in found if found[name] == value), f"{stem}_{len(found) + 1}")
@@ -68,6 +71,6 @@ def _with_names(text: str, found: dict[str, str], stem: str, *, is_command: bool
 
 
 def _shell_reference(name: str, before: str) -> str:
-    """A reference that the shell expands as one word, whichever quote is open at the end of `before`."""
+    """Return a reference that the shell expands as one word, whichever quote is open at the end of `before`."""
     open_quote = re.sub(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^'"]|(?s:(['"]).*)""", r"\1", before)
     return {"'": f"'\"${{{name}}}\"'", '"': f"${{{name}}}"}.get(open_quote, f'"${{{name}}}"')

@@ -1,4 +1,4 @@
-"""`auto suggest`: work that is done by hand on a rhythm, and what would take it over."""
+"""`auto suggest`: finding work that is done by hand on a rhythm, and what would take it over."""
 
 import os
 import shlex
@@ -36,6 +36,7 @@ class Suggestion(NamedTuple):
 
 
 def suggestions(workspace: Workspace) -> list[Suggestion]:
+    """Return the suggestions that have not been dismissed."""
     now, stored = clock.local_now(workspace.settings.timezone), DISMISSED.all(workspace.database)
     # A dismissal covers each page, so that it holds when the group or its rhythm changes.
     dismissed = {subject for subjects in stored.values() for subject in subjects}
@@ -43,6 +44,7 @@ def suggestions(workspace: Workspace) -> list[Suggestion]:
 
 
 def dismiss(workspace: Workspace, suggestion_id: str) -> None:
+    """Stop suggesting anything for the pages or the automation of this suggestion."""
     if DISMISSED.get(workspace.database, suggestion_id):
         return
     found = next((each for each in suggestions(workspace) if each.id == suggestion_id), None)

@@ -1,4 +1,4 @@
-"""A template's specifics: taken from `--set`, else asked for, else by default."""
+"""The answers to a template's questions: taken from `--set`, else asked for, else the defaults."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ Answers = dict[str, list[str]]
 
 
 def gather(template: Template, settings: Sequence[str], ask: Callable[[Question], list[str]] | None) -> Answers:
-    """`ask` is None where there is nobody to ask."""
+    """Return the answers to all of a template's questions. `ask` is None where there is nobody to ask."""
     answers = _given(template, settings)
     for question in template.questions:
         if ask and question.name not in answers and not question.advanced:
@@ -26,6 +26,7 @@ def gather(template: Template, settings: Sequence[str], ask: Callable[[Question]
 
 
 def objection(question: Question, answer: str) -> str | None:
+    """Return why an answer is not valid, or None if it is."""
     if markup.is_plain_name(answer) and re.fullmatch(question.pattern, answer):
         return None
     return f"{answer!r} will not do for {question.name}. {question.ask} For example: {question.example}"

@@ -68,7 +68,7 @@ def load(name: str) -> Template:
 
 
 def _data(name: str) -> dict[str, Any]:
-    """A variant says only where it differs from the template that it `extends`."""
+    """Return a template's data, merged over that of the template that it `extends`."""
     data: dict[str, Any] = yaml.load((_LIBRARY / f"{name}.yaml").read_bytes(), yaml.CSafeLoader)
     return _merged(_data(data.pop("extends")), data) if "extends" in data else data
 

@@ -15,7 +15,7 @@ _BLANK = re.compile(r"<([a-z_]+)>")
 
 
 def create(workspace: Workspace, template: Template, slug: str, answers: Answers, keys: Mapping[str, Any]) -> list[str]:
-    """Returns the paths that were written, the contract's first. `keys` replace the template's own."""
+    """Write a template's contract and script, and return their paths in that order. `keys` replace its own."""
     target = keys.get("wiki_targets", [""])[0]
     own = {
         "slug": [slug],
@@ -36,7 +36,7 @@ def create(workspace: Workspace, template: Template, slug: str, answers: Answers
 
 
 def _script_path(workspace: Workspace, template: Template) -> str:
-    """Automations share a script for as long as nobody has edited it."""
+    """Return the first path that is free or holds this very script, so that automations share an unedited one."""
     paths = (f"scripts/{template.script_name}{f'_{number}' if number > 1 else ''}.py" for number in count(1))
     source = (template.script or "").encode()
     return next(
@@ -48,9 +48,10 @@ def _script_path(workspace: Workspace, template: Template) -> str:
 
 
 def _filled(value: Any, answers: Answers) -> Any:
-    """Blanks are filled in parsed data and in one pass, so an answer is never syntax, nor a blank itself.
+    """Return a value with each `<blank>` replaced by its answer.
 
-    An entry whose blank has no answer is left out. In a list, an entry is repeated for each of several answers.
+    Blanks are filled in parsed data and in one pass, so an answer is never syntax, nor a blank itself. An entry whose
+    blank has no answer is left out. In a list, an entry is repeated for each of several answers.
     """
     if isinstance(value, dict):
         return {key: filled for key, item in value.items() if (filled := _filled(item, answers)) not in ("", [], {})}

@@ -5,5 +5,8 @@ ITEMS_METRIC = "digest_items"
 
 
 def attachment_name(run: str) -> str:
-    """No other file has it, so landing never renames it and the receipt alone gives its path."""
+    """Return the file name of a run's digest.
+
+    No other file has it, so landing never renames it and the receipt alone gives its path.
+    """
     return f"digest-{run}.html"

@@ -11,7 +11,7 @@ from mdauto.tasks.digest.schema import SCHEMA
 
 
 class Unfit(ValueError):
-    """The facts did not pass."""
+    """The error for facts that do not pass the check."""
 
 
 class Item(NamedTuple):
@@ -42,7 +42,7 @@ class Digest(NamedTuple):
 
     @property
     def categories(self) -> dict[str, list[Item]]:
-        """If no item has a category, there is one group with a blank name."""
+        """The items, by category. If no item has a category, there is one group with a blank name."""
         rest = "Other" if any(item.category for item in self.items) else ""
         groups: dict[str, list[Item]] = {}
         for item in sorted(self.items, key=lambda item: not item.category):
@@ -55,7 +55,7 @@ class Digest(NamedTuple):
 
 
 def checked(document: Any, *, title: str, date: str) -> Digest:
-    """Raises Unfit."""
+    """Return the digest that a JSON document describes. Raises Unfit."""
     if faults := list(_schema_faults(document)) or list(_address_faults(document["items"])):
         more = f"; and {len(faults) - 3:,} more" if len(faults) > 3 else ""
         raise Unfit("; ".join(faults[:3]) + more)
@@ -93,7 +93,10 @@ def _address_faults(items: list[dict[str, Any]]) -> Iterator[str]:
 
 
 def _is_web_address(address: str) -> bool:
-    """Browsers skip blanks and take a backslash for a slash, and a name before `@` can pass for the host."""
+    """Return whether an address is plain http(s).
+
+    Browsers skip blanks and take a backslash for a slash, and a name before `@` can pass for the host.
+    """
     if not address.isprintable() or " " in address or "\\" in address:
         return False
     try:

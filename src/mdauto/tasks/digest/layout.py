@@ -1,4 +1,4 @@
-"""A digest as a standalone page, and as markdown."""
+"""Rendering a digest as a standalone HTML page, and as markdown."""
 
 import hashlib
 from base64 import b64encode

@@ -1,4 +1,4 @@
-"""The form of a digest's facts. Agents are shown it, so the descriptions are addressed to them."""
+"""The JSON Schema of a digest's facts. Agents are shown it, so the descriptions are addressed to them."""
 
 from typing import Any
 

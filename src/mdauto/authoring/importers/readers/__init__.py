@@ -1,1 +1,1 @@
-"""One module for each format. Each satisfies `adoption.job.Reader`."""
+"""One module for each format. Each satisfies `job.Reader`, and is listed in `discovery.READERS`."""

@@ -79,7 +79,7 @@ def _job(when: str, line: str, variables: dict[str, str], comments: list[str], h
 
 
 def _program(command: str) -> str:
-    """A title for a line that has no comment."""
+    """Return the name of the command's program, as the title of a line that has no comment."""
     words = re.sub(r"^cd\s.*?(&&|;)", "", secrets.masked(command)).split()
     names = (PurePosixPath(word.strip("'\"")).stem for word in words if not _NOT_A_NAME.fullmatch(word))
     return next((name for name in names if name and not _NOT_A_NAME.fullmatch(name)), "Cron job")

@@ -71,7 +71,7 @@ def _set_triggers(job: Job, on: str | list[str] | dict[str, Any]) -> None:
 
 
 def _exact_schedule(fuzzy: str) -> str:
-    """One time within what a fuzzy schedule allows."""
+    """Return a schedule with one fixed time within what a fuzzy schedule allows."""
     text = fuzzy.replace(" on weekdays", "")
     on_weekdays = text != fuzzy
     if hours := re.fullmatch(r"hourly|every (\d+) ?h(?:ours?)?", text):

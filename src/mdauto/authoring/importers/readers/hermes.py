@@ -17,7 +17,7 @@ _BOOKKEEPING = re.compile(r"(last|next|paused)_\w+|\w+_(at|claim|snapshot|displa
 
 
 def recognises(file: Path, text: str) -> bool:
-    """OpenClaw's file has the same name, and puts each task in a `payload`."""
+    """Return whether the file is Hermes's. OpenClaw's has the same name, and puts each task in a `payload`."""
     has_own_key = re.search(r'"(prompt|script|no_agent|schedule_display)"\s*:', text)
     return file.suffix.lower() == ".json" and bool(has_own_key) and not re.search(r'"payload"\s*:', text)
 
@@ -49,7 +49,7 @@ def _job(scripts: Path, data: Data) -> Job:
 
 
 def _command(script: Path, python: str) -> str:
-    """Hermes picks the interpreter by the file's ending, and ignores a #! line."""
+    """Return the command for a script. Hermes picks the interpreter by the file's ending, and ignores a #! line."""
     return shlex.join(["bash" if script.suffix in (".sh", ".bash") else os.path.expanduser(python), str(script)])
 
 

@@ -1,4 +1,4 @@
-"""What the jobs.json of OpenClaw and that of Hermes share."""
+"""Reading the parts of jobs.json that OpenClaw and Hermes share."""
 
 import json
 from collections.abc import Callable
@@ -15,6 +15,7 @@ COMMON_KEYS = ("id", "jobId", "name", "description", "enabled", "schedule", "sta
 
 
 def read_each(file: Path, text: str, read_job: Callable[[Data], Job]) -> list[Entry]:
+    """Return an entry for each job in the file, made by `read_job`."""
     document = json.loads(text)
     jobs = document["jobs"] if isinstance(document, dict) else document
     listed = jobs.values() if isinstance(jobs, dict) else jobs
@@ -22,6 +23,7 @@ def read_each(file: Path, text: str, read_job: Callable[[Data], Job]) -> list[En
 
 
 def new_job(tool: str, data: Data) -> Job:
+    """Return a job with the keys that both formats have."""
     given_id = data.get("id") or data.get("jobId")
     identity = str(given_id or digest(json.dumps([data.get("name"), data.get("schedule")]).encode())[:12])
     return Job(

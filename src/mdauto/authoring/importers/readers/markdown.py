@@ -1,4 +1,4 @@
-"""What the markdown formats share."""
+"""Reading the frontmatter of the markdown formats."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from frontmatter.default_handlers import YAMLHandler
 
 
 def split(text: str) -> tuple[dict[str, Any], str]:
-    """Every value stays text, or YAML 1.1 would read the key `on` as true."""
+    """Return the frontmatter and the body. Every value stays text, or YAML 1.1 would read the key `on` as true."""
     handler, text = YAMLHandler(), text.strip()
     if not handler.detect(text):
         return {}, text
