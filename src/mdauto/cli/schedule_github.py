@@ -1,4 +1,4 @@
-"""The two commands that the GitHub workflow calls, which speak the runner's language."""
+"""The two hidden commands that the GitHub workflow calls. They print GitHub's workflow commands."""
 
 import json
 import os
@@ -20,14 +20,14 @@ from mdauto.vocabulary import Reason, Status
 def list_due(outputs: TextIO, jobs: tuple[str, ...]) -> None:
     """Give each of the workflow's jobs its matrix."""
     from mdauto.run import syncing
-    from mdauto.scheduling.backends.github.matrix import matrices
+    from mdauto.scheduling.backends.github.needs import matrices
     from mdauto.tick import Agenda
 
     workspace = options.workspace()
     with options.working() as observer:
         syncing.sync(workspace, observer)  # a failure must not pass for a day with nothing due
         tick = Agenda(workspace, observer)
-        slugs = [order.slug for order in tick.decide_and_record()[0]]
+        slugs = [request.slug for request in tick.decide_and_record()[0]]
     for invalid in tick.invalid:
         _annotate("warning", str(invalid))
     for job, matrix in matrices(workspace, slugs, jobs, lambda text: _annotate("warning", text)).items():
@@ -61,12 +61,13 @@ def run_due(slug: str, workflow_run: str) -> None:
 
 
 def _annotate(level: str, text: str) -> None:
+    """Print an annotation, which GitHub shows in the workflow run's summary."""
     output.say(f"::{level}::{markup.one_line(text, 600).replace('%', '%25')}")
 
 
 @contextmanager
 def _as_plain_text() -> Iterator[None]:
-    """The runner obeys printed lines such as `::error::`, and a run must not be able to write those."""
+    """Turn workflow commands off meanwhile, so that a run cannot print lines such as `::error::`."""
     resume = os.urandom(16).hex()
     output.say(f"::stop-commands::{resume}")
     try:

@@ -9,7 +9,7 @@ from mdauto.cli import options
 from mdauto.cli.options import Duration
 from mdauto.scheduling.backends.temporal import require_extra
 
-_SHORTEST, _LONGEST = timedelta(seconds=2), timedelta(days=1)
+_MIN_DEAD_AFTER, _MAX_DEAD_AFTER = timedelta(seconds=2), timedelta(days=1)
 
 
 @click.command("worker")
@@ -32,7 +32,7 @@ def worker_command(runtimes: tuple[str, ...], dead_after: timedelta) -> None:
     """
     from mdauto.cli.progress import Logged
 
-    if not _SHORTEST <= dead_after <= _LONGEST:
+    if not _MIN_DEAD_AFTER <= dead_after <= _MAX_DEAD_AFTER:
         raise click.BadParameter("It must be from 2s to 1d.", param_hint="--dead-after")
     if not all(name.strip(", ") for name in runtimes):
         raise click.BadParameter("It needs a name, such as server.", param_hint="--runtime")

@@ -18,6 +18,8 @@ UNAVAILABLE = (Reason.AUTH, Reason.RATE_LIMIT)  # the failures after which anoth
 
 
 class Agent(NamedTuple):
+    """An agent that is installed on this machine."""
+
     name: str
     program: Sequence[str]
     settings: AgentSettings
@@ -29,11 +31,12 @@ class Agent(NamedTuple):
 
 
 def known_names(workspace: Workspace) -> list[str]:
-    """Those that auto.yaml describes come first."""
+    """Return the name of every agent, those that auto.yaml describes first."""
     return list(dict.fromkeys((*workspace.settings.agents, *BUILT_IN_AGENTS)))
 
 
 def name_problems(workspace: Workspace, contract: Contract) -> list[Problem]:
+    """Return a problem for each unknown agent that the contract names."""
     known = known_names(workspace)
     fix = f"Use one of {', '.join(known)}, or describe it under `agents` in auto.yaml."
     return [
@@ -44,6 +47,7 @@ def name_problems(workspace: Workspace, contract: Contract) -> list[Problem]:
 
 
 def check_names(workspace: Workspace, contract: Contract, asked: str | None) -> None:
+    """Raise an error if the contract or the request names an agent that is unknown, or that it cannot take."""
     if problems := name_problems(workspace, contract):
         raise InvalidFile(problems)
     if asked and contract.run and asked != SCRIPT_AGENT:
@@ -53,10 +57,12 @@ def check_names(workspace: Workspace, contract: Contract, asked: str | None) -> 
 
 
 def wanted_names(workspace: Workspace, contract: Contract, asked: str | None = None) -> list[str]:
+    """Return the agents to try, in order: the one asked for, else the contract's, else all."""
     return [agent_name(asked)] if asked else list(contract.agents) or known_names(workspace)
 
 
 def first_name(workspace: Workspace, contract: Contract, request: RunRequest) -> str:
+    """Return the agent that a run will try first, for its receipt."""
     if contract.run:
         return SCRIPT_AGENT
     names = wanted_names(workspace, contract, request.agent)
@@ -64,6 +70,7 @@ def first_name(workspace: Workspace, contract: Contract, request: RunRequest) ->
 
 
 def installed(workspace: Workspace, names: Sequence[str]) -> list[Agent]:
+    """Return those of the named agents whose programs are found, in the same order."""
     agents = []
     for name in dict.fromkeys(names):
         settings, adapter = workspace.settings.agents.get(name, AgentSettings()), _adapters().get(name)
@@ -80,6 +87,8 @@ def installed(workspace: Workspace, names: Sequence[str]) -> list[Agent]:
 
 
 def none_installed(workspace: Workspace, names: Sequence[str]) -> AutoError:
+    """Return the error that says that none of the named agents is installed."""
+
     def program(name: str) -> str:
         return (workspace.settings.agents.get(name, AgentSettings()).command or _adapters()[name].programs)[0]
 
@@ -90,6 +99,7 @@ def none_installed(workspace: Workspace, names: Sequence[str]) -> AutoError:
 
 
 def model_for(contract: Contract, agent: Agent) -> str | None:
+    """Return the contract's model for this agent, else the one in auto.yaml."""
     model = contract.model.get(agent.name) if isinstance(contract.model, dict) else contract.model
     return model or agent.settings.model
 

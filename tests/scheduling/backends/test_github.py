@@ -150,17 +150,17 @@ def test_the_source_is_never_a_name_for_pypi_nor_a_login(desk, monkeypatch):
     repo = Repository.around(desk.root)
     desk.put("vendor/mdauto/pyproject.toml", '[project]\nname = "mdauto"\n')
     desk.put("mdauto-1.0-py3-none-any.whl", "")
-    assert source.named(repo, "vendor/mdauto/") == "./vendor/mdauto"
-    assert source.named(repo, "mdauto-1.0-py3-none-any.whl") == "./mdauto-1.0-py3-none-any.whl"
+    assert source.parse(repo, "vendor/mdauto/") == "./vendor/mdauto"
+    assert source.parse(repo, "mdauto-1.0-py3-none-any.whl") == "./mdauto-1.0-py3-none-any.whl"
     for typed in ("mdauto", "mdauto==1", "", "-e .", "git@host:a/b", "git+https://me:hunter2@host/a", "http://host/a"):
         with pytest.raises(AutoError) as refused:
-            source.named(repo, typed)
+            source.parse(repo, typed)
         assert "hunter2" not in str(refused.value)
 
     def found(origin):
         installed = SimpleNamespace(read_text=lambda _: origin and json.dumps(origin))
         monkeypatch.setattr(source, "distribution", lambda _: installed)
-        return source.found(repo)
+        return source.detect(repo)
 
     git = {"vcs_info": {"vcs": "git", "commit_id": "abc"}}
     assert found(git | {"url": "https://host/a", "subdirectory": "b"}) == "git+https://host/a@abc#subdirectory=b"

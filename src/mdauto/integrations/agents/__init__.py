@@ -1,1 +1,1 @@
-"""The programs that do a run's work, and the processes that they run in."""
+"""Agent programs: `protocol.py` is what a run asks of one, and `adapters/` has a module for each."""

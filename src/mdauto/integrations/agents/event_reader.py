@@ -10,8 +10,8 @@ from mdauto.integrations.agents.json_node import Node, encodable
 from mdauto.integrations.agents.protocol import Answer, Denial, Failure, Invocation, Step, StepKind
 from mdauto.vocabulary import Reason
 
-_MOST_DENIALS = 50
-_MOST_OPEN_CALLS = 200
+_MAX_DENIALS = 50
+_MAX_OPEN_CALLS = 200
 _LABEL_CHARS = 300
 
 # The argument that says most about a tool call, in the spellings of all the programs.
@@ -19,7 +19,7 @@ _TELLING_ARGUMENTS = ("command", "url", "query", "pattern", "file_path", "filePa
 
 
 class EventReader(ABC):
-    """Reads one JSON event a line. A subclass says what its program's events mean."""
+    """The base of readers of one JSON event a line. A subclass says what its program's events mean."""
 
     def __init__(self, invocation: Invocation) -> None:
         self.grants = Grants.of(invocation.tools)
@@ -58,6 +58,7 @@ class EventReader(ABC):
         return replace(self.so_far, failure=failure, denials=list(self.so_far.denials))
 
     def failure(self, exit_code: int | None, stderr: str) -> Failure | None:
+        """Return why the invocation failed, or None if it succeeded."""
         if self._succeeded and not exit_code:
             return None
         if known := self._failure or self._retrying:
@@ -73,20 +74,21 @@ class EventReader(ABC):
         self._succeeded, self._failure, self._retrying = True, None, None
 
     def reopen(self) -> None:
-        """The program went on after what looked like its end."""
+        """Withdraw a success, because the program went on after what looked like its end."""
         self._succeeded = False
 
     def fail(self, failure: Failure) -> Step:
-        """The first failure stands: a later one may only be the program's reaction to being stopped."""
+        """Record a failure. The first stands: a later one may only be the program's reaction to being stopped."""
         self._succeeded, self._failure = False, self._failure or failure
         return Step(StepKind.ERROR, failure.message)
 
     def retry(self, failure: Failure) -> Step:
-        """The program is trying again. If nothing more comes, this is why."""
+        """Record that the program is trying again. If nothing more comes, this is why it failed."""
         self._retrying = failure
         return Step(StepKind.RETRY, failure.message)
 
-    def in_session(self, session: Node) -> Iterable[Step]:
+    def note_session(self, session: Node) -> Iterable[Step]:
+        """Record the conversation's id, or a failure if it is not the one that was to be continued."""
         if not session.text or self.so_far.session or self._wrong_session:
             return
         if self._wanted_session and session.text != self._wanted_session:
@@ -105,28 +107,31 @@ class EventReader(ABC):
 
     def open_call(self, call: Node, tool: str) -> None:
         """Remember a call's tool, for programs whose results name only the call."""
-        if len(self._open_calls) >= _MOST_OPEN_CALLS:
+        if len(self._open_calls) >= _MAX_OPEN_CALLS:
             del self._open_calls[next(iter(self._open_calls))]
         self._open_calls[label(call.text)] = label(tool)
 
     def close_call(self, call: Node) -> str:
+        """Forget a call, and return its tool."""
         return self._open_calls.pop(label(call.text), "")
 
     def deny(self, tool: str, group: str) -> Step:
+        """Record a refused tool call."""
         denial = Denial(label(tool), label(group))
         denials = self.so_far.denials
         # A refused write decides the run's status, so it is kept however many denials came before.
         first_write = group == "edit" and all(earlier.group != "edit" for earlier in denials)
-        if denial not in denials and (len(denials) < _MOST_DENIALS or first_write):
+        if denial not in denials and (len(denials) < _MAX_DENIALS or first_write):
             denials.append(denial)
         return Step(StepKind.DENIED, denial.tool)
 
 
 def tool_step(tool: str, arguments: Node) -> Step:
+    """Return the step for a tool call, with its most telling argument."""
     detail = next((text for key in _TELLING_ARGUMENTS if (text := arguments[key].text)), "")
     return Step(StepKind.TOOL, label(f"{tool} {detail}"))
 
 
 def label(text: str) -> str:
-    """One short line."""
+    """Return the text as one short line."""
     return " ".join(text[:_LABEL_CHARS].split())

@@ -1,4 +1,4 @@
-"""Which kind of failure a program's own error is. The model's text never comes here."""
+"""Classifying an agent program's own errors by reason. The model's text never comes here."""
 
 import re
 
@@ -35,12 +35,13 @@ def classify(message: str, status: int = 0, otherwise: Reason = Reason.LOGIC) ->
 
 
 def status_in(message: str) -> int:
+    """Return the HTTP error status that a message names, or 0."""
     found = re.search(_STATUS, message, re.IGNORECASE)
     return int(found[1]) if found else 0
 
 
 def tidy(output: str) -> str:
-    """The end of an error's text, without colours and stack frames."""
+    """Return the end of an error's text, without colours and stack frames."""
     plain = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", output[-10 * _MESSAGE_CHARS :])
     return "\n".join(line for line in plain.splitlines() if not line.startswith("    at ")).strip()[-_MESSAGE_CHARS:]
 
@@ -58,7 +59,10 @@ def _worded_as(message: str) -> Reason | None:
 
 
 def _suggested_by(status: int) -> Reason | None:
-    """Weaker than the wording: Google answers a bad key with 400, and a spent quota with 403."""
+    """Return the reason that a 4xx status suggests.
+
+    The wording counts for more: Google answers a bad key with 400, and a spent quota with 403.
+    """
     if status == 403:
         return Reason.AUTH
     return Reason.CONFIG if status >= 400 else None

@@ -8,6 +8,8 @@ ToolNames = Mapping[str, Sequence[str]]  # a program's own tools, by group
 
 
 class Grants(NamedTuple):
+    """A contract's `tools`, parsed."""
+
     groups: frozenset[str]  # of read, edit, web and shell
     commands: tuple[str, ...]  # allowed prefixes; none if the whole shell is granted
     servers: tuple[str, ...]
@@ -25,11 +27,11 @@ class Grants(NamedTuple):
         return self.has("shell") or bool(self.commands)
 
     def tools(self, names: ToolNames) -> list[str]:
-        """Those of a program's tools that are granted with no condition."""
+        """Return those of a program's tools that are granted with no condition."""
         return [name for group, members in names.items() if self.has(group) for name in members]
 
     def withholds(self, group: str) -> bool:
-        """Whether no call at all in this group can be allowed."""
+        """Return whether no call at all in this group can be allowed."""
         if group == "shell":
             return not self.runs_commands
         if group.startswith("mcp:"):
@@ -38,12 +40,12 @@ class Grants(NamedTuple):
 
 
 def group_of(tool: str, names: ToolNames) -> str:
-    """Empty for a tool that no group allows."""
+    """Return the group that allows a tool, or an empty string if none does."""
     return next((group for group, members in names.items() if tool in members), "")
 
 
 def checkout_of(folder: Path) -> Path:
-    """The top of the checkout, where a workspace in a subfolder may have sources."""
+    """Return the top of the checkout, where a workspace in a subfolder may have sources."""
     return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 # Far above any real count or cost, and low enough that sums stay finite. NaN fails the comparison too.
-_LARGEST_NUMBER = 10**15
+_MAX_NUMBER = 10**15
 
 
 class Node:
@@ -46,7 +46,7 @@ class Node:
         value = self._value
         if isinstance(value, bool) or not isinstance(value, int | float):
             return None
-        return float(value) if 0 <= value < _LARGEST_NUMBER else None
+        return float(value) if 0 <= value < _MAX_NUMBER else None
 
     @property
     def count(self) -> int:
@@ -54,5 +54,5 @@ class Node:
 
 
 def encodable(text: str) -> str:
-    """JSON can spell half a surrogate pair, which could not be written to a file."""
+    """Replace any half of a surrogate pair, which JSON can spell but which cannot be written to a file."""
     return text if text.isascii() else text.encode(errors="replace").decode()

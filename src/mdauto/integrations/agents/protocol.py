@@ -10,7 +10,7 @@ from mdauto.vocabulary import Reason
 
 
 class Invocation(NamedTuple):
-    """One invocation. The prompt always goes on stdin."""
+    """What an agent program is asked to do, once. The prompt always goes on stdin."""
 
     program: Sequence[str]
     folder: Path  # the workspace inside the scratch checkout
@@ -23,6 +23,8 @@ class Invocation(NamedTuple):
 
 
 class Launch(NamedTuple):
+    """The command line and extra variables that start an invocation."""
+
     argv: Sequence[str]
     env: Mapping[str, str]
 
@@ -58,7 +60,7 @@ class Failure(NamedTuple):
 
 @dataclass
 class Answer:
-    """What an invocation came to. Whatever the program did not report stays None."""
+    """The outcome of an invocation. Whatever the program did not report stays None."""
 
     text: str = ""
     failure: Failure | None = None
@@ -70,17 +72,17 @@ class Answer:
 
 
 class Reader(Protocol):
-    """Follows one invocation's stdout, in bounded memory."""
+    """The parser of one invocation's stdout, which works in bounded memory."""
 
     @property
     def ended(self) -> bool:
         """Whether the outcome is known, so that a program that lingers may be stopped."""
 
     def feed(self, line: str) -> Sequence[Step]:
-        """Take one line, which may be anything at all."""
+        """Take one line, which may be anything at all, and return the transcript's steps in it."""
 
     def answer(self, exit_code: int | None, stderr: str) -> Answer:
-        """The outcome. `exit_code` is None if the runner ended the program; `stderr` is the end of it."""
+        """Return the outcome. `exit_code` is None if the runner ended the program; `stderr` is the end of it."""
 
 
 class RunnerSetup(NamedTuple):
@@ -92,7 +94,7 @@ class RunnerSetup(NamedTuple):
 
 
 class Adapter(Protocol):
-    """One agent program."""
+    """All that mdauto knows of one agent program."""
 
     programs: Sequence[str]  # looked for on PATH, in this order
     login: str  # how a person logs in
@@ -101,9 +103,11 @@ class Adapter(Protocol):
     home_variables: Sequence[str]  # where it keeps its login, if moved; passed through, and never a key
     cumulative: Sequence[str]  # which of cost_usd and tokens cover the whole conversation after a resume
 
-    def launch(self, invocation: Invocation) -> Launch: ...
+    def launch(self, invocation: Invocation) -> Launch:
+        """Return the command for an invocation, writing any files that it needs to `invocation.private`."""
 
-    def reader(self, invocation: Invocation) -> Reader: ...
+    def reader(self, invocation: Invocation) -> Reader:
+        """Return a new parser for the invocation's output."""
 
     def unenforced(self, tools: Sequence[str]) -> Sequence[str]:
-        """A sentence for each limit in `tools` that this program cannot hold."""
+        """Return a sentence for each limit in `tools` that this program cannot hold."""

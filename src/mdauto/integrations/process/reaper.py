@@ -9,40 +9,42 @@ from pathlib import Path
 
 import psutil
 
-MARKS = ("AUTO_RUN", "AUTO_HOOK")
+_MARKS = ("AUTO_RUN", "AUTO_HOOK")
 _GRACE = 3.0
 
 
-class Watch:
-    """Made just before a child starts."""
+class ProcessTracker:
+    """The processes that one child starts. Make it just before the child starts."""
 
     def __init__(self, mark: str) -> None:
         self._mark = mark
         self._known: set[psutil.Process] = set()
         self._older = set(psutil.pids())
 
-    def look(self, child: int) -> None:
-        """Note the child's family. By now an old process id may have been reused, so none is ruled out any more."""
-        self._known |= family(child)
+    def scan(self, child: int) -> None:
+        """Note the child's descendants. An old process id may have been reused by now, so none stays ruled out."""
+        self._known |= _process_tree(child)
         self._older.clear()
 
     def end_all(self, child: int) -> None:
+        """End the child, its process group, the descendants noted, and every process with the mark."""
         end_marked(self._mark, self._known, group=child, older=self._older)
 
 
-def marked(mark: str, older: Iterable[int] = ()) -> set[psutil.Process]:
-    """The processes whose environment carries this run's id."""
+def _marked(mark: str, older: Iterable[int] = ()) -> set[psutil.Process]:
+    """Return the processes whose environment carries this run's id, but for this one and its ancestors."""
     found = set()
     for pid in set(psutil.pids()).difference(older):
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
             environment = process.environ()
-            if any(environment.get(name) == mark for name in MARKS):
+            if any(environment.get(name) == mark for name in _MARKS):
                 found.add(process)
     return found - {psutil.Process(), *psutil.Process().parents()} if found else found
 
 
-def family(pid: int) -> set[psutil.Process]:
+def _process_tree(pid: int) -> set[psutil.Process]:
+    """Return a process and all its descendants."""
     try:
         process = psutil.Process(pid)
         return {process, *process.children(recursive=True)}
@@ -50,28 +52,32 @@ def family(pid: int) -> set[psutil.Process]:
         return set()
 
 
-def remember(pid: int, file: Path) -> None:
-    """Note a child with its start time, since its id alone may come to mean another process."""
+def write_pid_file(pid: int, file: Path) -> None:
+    """Write a child's id with its start time, since the id alone may come to mean another process."""
     with suppress(psutil.Error):
         file.write_text(f"{pid} {psutil.Process(pid).create_time()}")
 
 
 def end_remembered(file: Path, mark: str) -> None:
+    """End the child in a pid file with its descendants, and every process with the mark."""
     known, group = set(), None
     with suppress(OSError, ValueError, psutil.Error):
         pid, created = file.read_text().split()
         if abs(psutil.Process(int(pid)).create_time() - float(created)) < 2:
-            known, group = family(int(pid)), int(pid)
+            known, group = _process_tree(int(pid)), int(pid)
     end_marked(mark, known, group)
 
 
 def end_marked(
     mark: str, known: Iterable[psutil.Process] = (), group: int | None = None, older: Iterable[int] = ()
 ) -> None:
-    """Ask first: a program killed outright leaves its own children running."""
+    """End the processes with the mark, those in `known` and those in `group`.
+
+    SIGTERM comes first, since a program killed outright leaves its own children running.
+    """
     processes = set(known)
     for number in (signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
-        processes = {process for process in processes | marked(mark, older) if _is_alive(process)}
+        processes = {process for process in processes | _marked(mark, older) if _is_alive(process)}
         if group and _signal_group(group, 0):
             processes |= _members(group)
             _signal_group(group, number)

@@ -30,7 +30,7 @@ _MACOS_PROFILE = """(version 1)
 
 
 def confined(argv: Sequence[str], writable: Path) -> list[str]:
-    """The command, able to read everything and use the network, but to write only under `writable`."""
+    """Return the command wrapped so that it can read everything and use the network, but write only in `writable`."""
     folder = str(writable.resolve())  # both programs go by real paths
     if bubblewrap := shutil.which("bwrap"):
         return [
@@ -49,9 +49,10 @@ def confined(argv: Sequence[str], writable: Path) -> list[str]:
 def sealed(
     argv: Sequence[str], writable: Path, *, network: bool, hidden: Sequence[Path] = (), shown: Sequence[Path] = ()
 ) -> list[str]:
-    """For code that nobody has read: also kept from the network, the home folder, `hidden` and services' sockets.
+    """Return the command confined, and also kept from the network, the home folder, `hidden` and services' sockets.
 
-    Of the hidden folders it can still read `shown`, this Python, and the folders on PATH.
+    This is for code that nobody has read. Of the hidden folders it can still read `shown`, this Python, and the folders
+    on PATH.
     """
     program, *usual = confined([], writable)
     unseen = [folder for folder in _real([Path.home(), *hidden, *_SOCKET_FOLDERS]) if folder != Path("/")]
@@ -73,7 +74,7 @@ def _real(paths: Sequence[Path | str]) -> list[Path]:
 
 
 def _sealed_profile(writable: Path, unseen: list[Path], seen: list[Path], *, network: bool) -> list[str]:
-    """The last rule that matches decides."""
+    """Return sandbox-exec's options for a sealed command. The last rule that matches decides."""
     profile, parameters = _MACOS_PROFILE + ("" if network else "(deny network*)\n"), ["-D", f"WRITABLE={writable}"]
     for number, path in enumerate([*sorted([*unseen, *seen]), writable]):
         profile += f'({"deny" if path in unseen else "allow"} file-read-data (subpath (param "P{number}")))\n'
@@ -82,7 +83,10 @@ def _sealed_profile(writable: Path, unseen: list[Path], seen: list[Path], *, net
 
 
 def problem(*, when_sealed: bool = False) -> str | None:
-    """Why no sandbox works here, with the fix. It is tried, because one may be installed and yet forbidden."""
+    """Return why no sandbox works here, with the fix, or None.
+
+    A sandbox is tried, because one may be installed and yet forbidden.
+    """
     from tempfile import TemporaryDirectory
 
     with TemporaryDirectory(prefix="auto-sandbox-") as folder:

@@ -9,10 +9,12 @@ from contextlib import contextmanager
 from mdauto.vocabulary import Reason
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_LONGEST_NAP = 60.0
+_MAX_SLEEP_SECONDS = 60.0
 
 
 class Interruption:
+    """Whether and why one run should end early."""
+
     signalled = False  # whether any run of this process has caught a signal, so that no more work is started
 
     def __init__(self, is_asked_to_stop: Callable[[], bool] = lambda: False) -> None:
@@ -23,21 +25,22 @@ class Interruption:
         self._clock_gap = _clock_gap()
 
     def reason(self) -> Reason | None:
-        """`stopped` or `interrupted`, once there is one."""
+        """Return `stopped` or `interrupted` once the run should end, and None until then."""
         if self._reason is None and self._is_asked_to_stop():
             self._reason, self.cause = Reason.STOPPED, "It was stopped with `auto stop`."
-        if self._reason is None and _clock_gap() - self._clock_gap > _LONGEST_NAP:
+        if self._reason is None and _clock_gap() - self._clock_gap > _MAX_SLEEP_SECONDS:
             self._reason, self.cause = Reason.INTERRUPTED, "The machine slept while it ran."
         return self._reason
 
     def sleep(self, seconds: float) -> None:
+        """Sleep, but wake early if the run should end."""
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline and not self.reason():
             time.sleep(0.05)
 
     @contextmanager
     def catching_signals(self) -> Iterator[None]:
-        """A signal lets the run end in good order. A second Ctrl-C does not wait for that."""
+        """Catch signals meanwhile, so that the run can end cleanly. A second Ctrl-C does not wait for that."""
 
         def note(number: int, _: object) -> None:
             if self.by_signal and number == signal.SIGINT:
@@ -56,5 +59,5 @@ class Interruption:
 
 
 def _clock_gap() -> float:
-    """Grows while the machine sleeps, since the monotonic clock then stands still."""
+    """Return the wall clock's lead over the monotonic one, which grows while the machine sleeps."""
     return time.time() - time.monotonic()

@@ -6,6 +6,7 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from enum import StrEnum
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -14,9 +15,17 @@ from mdauto.integrations.masking import Mask
 from mdauto.vocabulary import Reason
 
 _POLL = 0.05
-_AFTER_ITS_ANSWER = 3.0
-_LONGEST_LINE = 16 * limits.MB
+_LINGER_SECONDS = 3.0
+_MAX_LINE_BYTES = 16 * limits.MB
 _TAIL = 4 * limits.KB
+
+
+class CutShort(StrEnum):
+    """Why the supervisor itself ended a child."""
+
+    TIMEOUT = "timeout"
+    FLOOD = "flood"  # it printed too much
+    ANSWERED = "answered"  # it lingered after its answer
 
 
 class Command(NamedTuple):
@@ -27,6 +36,8 @@ class Command(NamedTuple):
 
 
 class Supervision(NamedTuple):
+    """The limits on a child, and where its output goes."""
+
     mark: str  # the id in the child's environment
     transcript: Path  # `.out` and `.err` are added
     timeout: float
@@ -37,7 +48,7 @@ class Supervision(NamedTuple):
 
 
 class Ending(NamedTuple):
-    """`cut_short` is timeout, flood, answered or the interruption's reason. Then there is no exit code."""
+    """How a child ended. If `cut_short` is a `CutShort` or an interruption's reason, there is no exit code."""
 
     exit_code: int | None
     cut_short: str | None
@@ -45,20 +56,25 @@ class Ending(NamedTuple):
     stderr_tail: str
 
     def stdout(self, limit: int) -> bytes:
+        """Return at most the first `limit` bytes of stdout."""
         with self.stdout_file.open("rb") as stream:
             return stream.read(min(limit, self.stdout_file.stat().st_size))
 
     def last_words(self) -> str:
+        """Return the ends of stdout and stderr."""
         with self.stdout_file.open("rb") as stream:
             stream.seek(max(0, self.stdout_file.stat().st_size - _TAIL))
             return "\n".join(filter(None, (markup.decode(stream.read()).strip(), self.stderr_tail)))
 
 
 def shell(command: str) -> list[str]:
+    """Return the arguments that run a shell command."""
     return ["/bin/sh", "-c", command]
 
 
 class _Stream:
+    """One output stream of a child, which is masked, written to a file and cut into lines."""
+
     def __init__(self, file: IO[bytes], mask: Mask, on_line: Callable[[str], None] | None) -> None:
         self.size = 0
         self.tail = b""
@@ -67,7 +83,7 @@ class _Stream:
         self._line = bytearray()
 
     def take(self, chunk: bytes) -> None:
-        """An empty chunk is the end."""
+        """Take the next chunk. An empty one is the end of the stream."""
         if chunk:
             ready, self._held_back = self._mask.split_stream(self._held_back + chunk)
         else:
@@ -82,14 +98,14 @@ class _Stream:
                 if line := self._line + piece:
                     self._on_line(markup.decode(bytes(line)))
                 self._line.clear()
-            self._line += rest[: max(0, _LONGEST_LINE - len(self._line))]
+            self._line += rest[: max(0, _MAX_LINE_BYTES - len(self._line))]
 
 
 def run(command: Command, supervision: Supervision) -> Ending:
-    """Raises OSError if the program cannot be started."""
-    from mdauto.integrations.process import reaper
+    """Run the command to its end, and end all that it started. Raises OSError if it cannot be started."""
+    from mdauto.integrations.process import reaper  # psutil is slow to import
 
-    watch = reaper.Watch(supervision.mark)
+    tracker = reaper.ProcessTracker(supervision.mark)
     out_file, err_file = (Path(f"{supervision.transcript}{suffix}") for suffix in (".out", ".err"))
     with ExitStack() as stack:
         out = _Stream(stack.enter_context(out_file.open("wb")), supervision.mask, supervision.on_line)
@@ -100,12 +116,12 @@ def run(command: Command, supervision: Supervision) -> Ending:
             assert pipe
             selector.register(pipe, selectors.EVENT_READ, stream)
         try:
-            reaper.remember(child.pid, out_file.with_name("child"))
-            cut_short = _follow(child, selector, supervision, lambda: watch.look(child.pid))
+            reaper.write_pid_file(child.pid, out_file.with_name("child"))
+            cut_short = _follow(child, selector, supervision, lambda: tracker.scan(child.pid))
         finally:
             if child.poll() is None:
-                watch.look(child.pid)
-            watch.end_all(child.pid)
+                tracker.scan(child.pid)
+            tracker.end_all(child.pid)
         for _ in range(64):  # what was written but not yet read
             if not _pump(selector, 0):
                 break
@@ -135,10 +151,11 @@ def _start(command: Command, stack: ExitStack) -> subprocess.Popen[bytes]:
 
 
 def _follow(
-    child: subprocess.Popen[bytes], selector: selectors.BaseSelector, supervision: Supervision, look: Callable[[], None]
+    child: subprocess.Popen[bytes], selector: selectors.BaseSelector, supervision: Supervision, scan: Callable[[], None]
 ) -> str | None:
+    """Read the child's output until it exits, or return the reason to end it early."""
     streams = [key.data for key in selector.get_map().values()]
-    started = looked = time.monotonic()
+    started = scanned = time.monotonic()
     answered, quiet = None, 0.0005
     while child.poll() is None:
         if selector.get_map():
@@ -146,22 +163,23 @@ def _follow(
         else:
             time.sleep(quiet := min(quiet * 2, _POLL))
         now = time.monotonic()
-        if now - looked > 1:  # a child may clear its environment and lose its parent
-            look()
-            looked = now
+        if now - scanned > 1:  # a child may clear its environment and lose its parent
+            scan()
+            scanned = now
         answered = answered or (now if supervision.has_answered() else None)
         if reason := supervision.interruption():
-            return "answered" if answered and reason != Reason.STOPPED else reason
-        if answered and (now - answered > _AFTER_ITS_ANSWER or now - started > supervision.timeout):
-            return "answered"
+            return CutShort.ANSWERED if answered and reason != Reason.STOPPED else reason
+        if answered and (now - answered > _LINGER_SECONDS or now - started > supervision.timeout):
+            return CutShort.ANSWERED
         if now - started > supervision.timeout:
-            return "timeout"
+            return CutShort.TIMEOUT
         if sum(stream.size for stream in streams) > limits.TRANSCRIPT_BYTES:
-            return "flood"
+            return CutShort.FLOOD
     return None
 
 
 def _pump(selector: selectors.BaseSelector, timeout: float) -> bool:
+    """Read a chunk from each pipe that is ready, and return whether any was."""
     ready = selector.select(timeout)
     for key, _ in ready:
         if chunk := os.read(key.fd, 1 << 16):

@@ -1,4 +1,4 @@
-"""What was installed for a workspace, remembered so that an audit need not ask every scheduler."""
+"""The record of what was installed for a workspace, kept so that an audit need not ask every scheduler."""
 
 import os
 import re
@@ -13,12 +13,12 @@ from mdauto.scheduling.backends import environment, workflow_file
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
-# Its entry is a committed file. That is its only record, so every clone knows of it.
+# The backend that all clones share. Its entry is a committed file. That is its only record.
 SHARED = "github"
 
 
 class Entry(NamedTuple):
-    """One scheduler's installation, as things stood when it was made."""
+    """One scheduler's installation, as things stood when it was made. The fields are stored as JSON."""
 
     name: str
     root: str
@@ -31,6 +31,7 @@ class Entry(NamedTuple):
 
     @classmethod
     def new(cls, workspace: Workspace, name: str) -> "Entry":
+        """Return an entry with this machine's present paths and environment."""
         paths = str(workspace.root), str(workspace.local), sys.executable
         if name == SHARED:  # nothing of this machine goes into it
             return cls(name, *paths, {}, "", 0)
@@ -42,7 +43,7 @@ class Entry(NamedTuple):
 
     @property
     def mark(self) -> str:
-        """Tells this workspace's entries from those of any other."""
+        """A short digest of the workspace's path, which tells its entries from those of any other."""
         return digest(os.fsencode(self.root))[:8]
 
     @property
@@ -52,6 +53,7 @@ class Entry(NamedTuple):
         return "-".join(["mdauto", *words, self.mark])
 
     def folder(self, variable: str, in_home: str) -> Path:
+        """Return the folder that the variable names, or else its default under the home folder."""
         return Path(self.env.get(variable) or Path(self.env["HOME"], in_home))
 
 
@@ -60,7 +62,7 @@ def record_file(workspace: Workspace, name: str) -> Path:
 
 
 def load_entry(workspace: Workspace, name: str) -> Entry | None:
-    """A damaged record counts as none: the audit then asks for an install, which replaces it."""
+    """Return the scheduler's record. A damaged one counts as none: the audit then asks for a new install."""
     if name == SHARED:
         return Entry.new(workspace, name) if workflow_file.read(workspace) else None
     try:
@@ -75,5 +77,6 @@ def save_entry(workspace: Workspace, entry: Entry) -> None:
 
 
 def delete_entry(workspace: Workspace, name: str) -> None:
+    """Delete the scheduler's record and the mark of its last tick."""
     files.remove(record_file(workspace, name))
     files.remove(workspace.local / "ticked" / name)

@@ -16,6 +16,7 @@ _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy
 
 
 def capture() -> dict[str, str]:
+    """Return the variables of this process that a tick should have."""
     from mdauto.integrations.agents.adapters import ADAPTERS  # an idle tick that notifies imports this module
 
     agent_homes = [name for adapter in ADAPTERS.values() for name in adapter.home_variables]
@@ -27,14 +28,16 @@ def capture() -> dict[str, str]:
 
 
 def proxies_with_a_login() -> list[str]:
+    """Return the names of the proxy variables that hold a login, and so are never captured."""
     return [name for name in _PROXIES if "@" in os.environ.get(name, "")]
 
 
 def fits_on_a_line(text: str) -> bool:
+    """Return whether the text is free of control characters and of bytes that are not UTF-8."""
     return not re.search("[\x00-\x1f\x7f\ud800-\udfff]", text)
 
 
 def _search_path(name: str) -> str:
-    """A relative folder would mean something else where the scheduler starts."""
+    """Return a search path without its relative folders, which would mean others where a scheduler starts."""
     folders = dict.fromkeys(os.environ.get(name, "").split(os.pathsep))
     return os.pathsep.join(folder for folder in folders if os.path.isabs(folder) and fits_on_a_line(folder))

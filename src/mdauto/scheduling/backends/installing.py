@@ -7,28 +7,29 @@ from mdauto.errors import AutoError
 from mdauto.scheduling.backends.entry import Entry, delete_entry, load_entry, save_entry
 from mdauto.scheduling.backends.registry import TICKERS, scheduler_for
 from mdauto.scheduling.backends.scheduler import Scheduler
-from mdauto.scheduling.backends.tickers import macos
+from mdauto.scheduling.backends.tickers import macos, systemd
 from mdauto.workspace.catalog import FOLDER
 from mdauto.workspace.workspace import Workspace
 
 
 def platform_default() -> str:
-    """On a Mac, cron often cannot reach the keychain, where agents keep their logins."""
-    if macos.is_here():
-        return "launchd"
-    from mdauto.scheduling.backends.tickers.systemd import manager_answers
+    """Return the name of this platform's own scheduler.
 
-    return "systemd" if manager_answers() else "cron"
+    On a Mac, cron often cannot reach the keychain, where agents keep their logins.
+    """
+    if macos.is_macos():
+        return "launchd"
+    return "systemd" if systemd.manager_answers() else "cron"
 
 
 def plan(workspace: Workspace, name: str | None, source: str | None = None) -> Scheduler:
-    """With no name, the one that ticks here already, else the platform's own."""
+    """Return the scheduler to install. With no name, it is the one that ticks here already, else the platform's."""
     name = name or next((each for each in TICKERS if load_entry(workspace, each)), None) or platform_default()
     return scheduler_for(workspace, Entry.new(workspace, name)._replace(source=source))
 
 
 def install(scheduler: Scheduler) -> list[str]:
-    """Returns what the person should be told."""
+    """Install and record the scheduler, remove any ticker that it replaces, and return notes for the person."""
     workspace, entry = scheduler.workspace, scheduler.entry
     scheduler.preview()  # whatever would be refused is refused before anything changes
     earlier = _earlier(workspace, entry.name)
@@ -47,7 +48,10 @@ def install(scheduler: Scheduler) -> list[str]:
 
 
 def uninstall(workspace: Workspace, name: str) -> Scheduler | None:
-    """What was removed. It also finds an entry whose record was lost, as in a fresh clone in the same folder."""
+    """Remove a scheduler's entry, and return that scheduler, or None if there was nothing to remove.
+
+    It also finds an entry whose record was lost, as in a fresh clone in the same folder.
+    """
     recorded = load_entry(workspace, name) is not None
     scheduler = _earlier(workspace, name) or scheduler_for(workspace, Entry.new(workspace, name))
     removed = scheduler.uninstall()
@@ -56,7 +60,7 @@ def uninstall(workspace: Workspace, name: str) -> Scheduler | None:
 
 
 def _earlier(workspace: Workspace, name: str) -> Scheduler | None:
-    """What is on record, unless the record came along in a copy: that entry is still the original's."""
+    """Return the recorded scheduler, unless the record came along in a copy: that entry is still the original's."""
     entry = load_entry(workspace, name)
     if entry is None or (Path(entry.root, FOLDER).is_dir() and not workspace.root.samefile(entry.root)):
         return None
@@ -64,6 +68,7 @@ def _earlier(workspace: Workspace, name: str) -> Scheduler | None:
 
 
 def _replace(workspace: Workspace, name: str) -> str:
+    """Uninstall a ticker that another has replaced, and return a sentence on how that went."""
     try:
         uninstall(workspace, name)
     except AutoError as error:

@@ -10,12 +10,14 @@ from mdauto.workspace.workspace import Workspace
 
 
 class Pulse(NamedTuple):
+    """The moment of a sign of life, by three clocks."""
+
     at: datetime  # by mdauto's clock, which AUTO_NOW moves
     written: float  # by the machine's
     awake: float | None  # by the monotonic clock, which starts at boot and stands still in sleep
 
     def silence(self) -> float:
-        """The seconds since, less those for which the machine is known to have been off or asleep."""
+        """Return the seconds since, less those for which the machine is known to have been off or asleep."""
         import psutil
 
         if self.written < psutil.boot_time():
@@ -28,7 +30,7 @@ class Pulse(NamedTuple):
 
 
 def last_tick(workspace: Workspace, name: str) -> Pulse | None:
-    """What `auto tick --via NAME` left."""
+    """Return the moment of the last `auto tick --via NAME`, if there is a readable mark of one."""
     file = workspace.local / "ticked" / name
     try:
         noted = files.load_json(file)
@@ -38,4 +40,5 @@ def last_tick(workspace: Workspace, name: str) -> Pulse | None:
 
 
 def of_install(workspace: Workspace, entry: Entry) -> Pulse:
+    """Return the moment at which the entry was installed."""
     return Pulse(datetime.fromisoformat(entry.at), record_file(workspace, entry.name).stat().st_mtime, entry.awake)

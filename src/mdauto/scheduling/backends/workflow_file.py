@@ -12,7 +12,7 @@ MARK = "# Written by `auto schedule install github`."
 
 
 def name_of(workspace: Workspace) -> str:
-    """The same in every clone, and different for each workspace of a repository."""
+    """Return the workflow's name: the same in every clone, and different for each workspace of a repository."""
     prefix = workspace.repo.prefix
     if not prefix:
         return "mdauto"
@@ -20,7 +20,7 @@ def name_of(workspace: Workspace) -> str:
 
 
 def path_of(workspace: Workspace) -> str:
-    """From the top of the repository, the only place where GitHub looks."""
+    """Return the workflow's path from the top of the repository, the only place where GitHub looks."""
     return f".github/workflows/{name_of(workspace)}.yml"
 
 
@@ -29,6 +29,6 @@ def file_of(workspace: Workspace) -> Path:
 
 
 def read(workspace: Workspace) -> str | None:
-    """None unless it is there, and ours."""
+    """Return the workflow's text, or None if it is missing or not mdauto's."""
     text = markup.decode(files.read_regular(file_of(workspace), limits.CONTRACT_BYTES) or b"")
     return text if any(line.startswith(MARK) for line in text.splitlines()) else None

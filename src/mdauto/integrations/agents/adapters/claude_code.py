@@ -48,7 +48,7 @@ class ClaudeCode:
         argv = [*invocation.program, "-p", "--output-format", "stream-json", "--verbose"]
         argv += ["--setting-sources", "user"]  # hooks in the checkout would run with no question asked
         argv += ["--tools", ",".join(offered)]
-        argv += _allowing(_allow_rules(grants, invocation))
+        argv += _allow_options(_allow_rules(grants, invocation))
         argv += ["--permission-mode", "dontAsk"]  # also closes the list of rules
         if not grants.servers:
             argv.append("--strict-mcp-config")
@@ -72,7 +72,7 @@ class ClaudeCode:
         return gaps
 
 
-def _allowing(rules: list[str]) -> list[str]:
+def _allow_options(rules: list[str]) -> list[str]:
     # --allowedTools would cut a rule in two at an inner bracket. --settings does not, but a person's own replaces it.
     if any(rule.count(")") > 1 for rule in rules):
         return ["--settings", json.dumps({"permissions": {"allow": rules}})]
@@ -107,21 +107,21 @@ class _Reader(EventReader):
     def read(self, kind: str, event: Node) -> Iterable[Step]:
         subtype = event["subtype"].text
         if kind == "system" and subtype == "init":
-            yield from self.in_session(event["session_id"])
+            yield from self.note_session(event["session_id"])
             self.so_far.model = event["model"].text or None
             self._renews_login = event["apiKeySource"].text not in ("", "ANTHROPIC_API_KEY")
         elif kind == "system" and subtype == "api_retry":
-            yield self._retried(event)
+            yield self._on_retry(event)
         elif kind == "system" and subtype == "permission_denied":
             yield self.deny(event["tool_name"].text, _group(event["tool_name"].text))
         elif kind == "assistant":
-            yield from self._spoke(event)
+            yield from self._on_message(event)
         elif kind == "user":
-            yield from self._got_results(event["message"]["content"])
+            yield from self._on_tool_results(event["message"]["content"])
         elif kind == "result":
-            yield from self._finished(event)
+            yield from self._on_result(event)
 
-    def _retried(self, event: Node) -> Step:
+    def _on_retry(self, event: Node) -> Step:
         code, status = event["error"].text, event["error_status"].count
         message = f"{label(code)} (HTTP {status})" if status else f"No answer from the API ({label(code)})"
         failure = classify(message, status, _REASONS.get(code, Reason.NETWORK))
@@ -130,7 +130,7 @@ class _Reader(EventReader):
             return self.fail(failure)
         return self.retry(failure)
 
-    def _spoke(self, event: Node) -> Iterable[Step]:
+    def _on_message(self, event: Node) -> Iterable[Step]:
         self._error_code = event["error"].text
         if self._error_code:
             return  # the program's own message, which the result repeats
@@ -141,14 +141,14 @@ class _Reader(EventReader):
                 self.open_call(block["id"], block["name"].text)
                 yield tool_step(block["name"].text, block["input"])
 
-    def _got_results(self, blocks: Node) -> Iterable[Step]:
+    def _on_tool_results(self, blocks: Node) -> Iterable[Step]:
         for block in blocks:
             tool = self.close_call(block["tool_use_id"])
             # A tool that was never offered is missing from the program's own list of denials.
             if block["is_error"].flag and self.grants.withholds(_group(tool)):
                 yield self.deny(tool, _group(tool))
 
-    def _finished(self, event: Node) -> Iterable[Step]:
+    def _on_result(self, event: Node) -> Iterable[Step]:
         self.so_far.cost_usd = event["total_cost_usd"].number
         self.so_far.tokens = None  # each result has the totals
         for used in event["modelUsage"].members().values():  # `usage` is all zeros when the budget ran out
@@ -162,10 +162,10 @@ class _Reader(EventReader):
             self.so_far.text = event["result"].text
             self.succeed()
         else:
-            yield self.fail(self._why(event))
-        yield from self.in_session(event["session_id"])
+            yield self.fail(self._failure_of(event))
+        yield from self.note_session(event["session_id"])
 
-    def _why(self, result: Node) -> Failure:
+    def _failure_of(self, result: Node) -> Failure:
         subtype, status = result["subtype"].text, result["api_error_status"].count
         codes = (subtype, result["api_error"].text, self._error_code)
         known = next((_REASONS[code] for code in codes if code in _REASONS), None)

@@ -72,9 +72,9 @@ def _settings(grants: Grants, invocation: Invocation) -> dict[str, str]:
 class _Reader(EventReader):
     def read(self, kind: str, event: Node) -> Iterable[Step]:
         if kind == "thread.started":
-            yield from self.in_session(event["thread_id"])
+            yield from self.note_session(event["thread_id"])
         elif kind == "item.completed":
-            yield from self._did(event["item"])
+            yield from self._on_item(event["item"])
         elif kind == "error":
             failure = classify(event["message"].text)
             # It has tried to renew a login before it reports a 401.
@@ -93,7 +93,7 @@ class _Reader(EventReader):
             self.deny("apply_patch", "edit")
         return super().answer(exit_code, stderr)
 
-    def _did(self, item: Node) -> Iterable[Step]:
+    def _on_item(self, item: Node) -> Iterable[Step]:
         kind, failed = item["type"].text, item["status"].text in ("failed", "declined")
         if kind == "agent_message":
             self.so_far.text = item["text"].text

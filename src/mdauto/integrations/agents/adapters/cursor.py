@@ -42,7 +42,7 @@ class Cursor:
             "--workspace",
             str(invocation.folder),
         ]
-        if _only_looks(grants):
+        if _is_read_only(grants):
             argv += ["--mode", "ask"]
         if _needs_force(grants):
             argv.append("--force")
@@ -57,7 +57,7 @@ class Cursor:
         gaps = []
         if _needs_force(grants):
             gaps.append("Cursor needs --force, which allows every command, site and MCP tool that you have not denied.")
-        if not grants.has("edit") and not _only_looks(grants):
+        if not grants.has("edit") and not _is_read_only(grants):
             gaps.append("Cursor can edit files whenever it may run commands.")
         if not grants.has("read"):
             gaps.append("Cursor can always read files.")
@@ -65,17 +65,17 @@ class Cursor:
         return gaps
 
 
-def _only_looks(grants: Grants) -> bool:
+def _is_read_only(grants: Grants) -> bool:
     return not (grants.has("edit") or grants.runs_commands)
 
 
 def _needs_force(grants: Grants) -> bool:
-    return not _only_looks(grants) or grants.has("web") or bool(grants.servers)
+    return not _is_read_only(grants) or grants.has("web") or bool(grants.servers)
 
 
 class _Reader(EventReader):
     def read(self, kind: str, event: Node) -> Iterable[Step]:
-        yield from self.in_session(event["session_id"])
+        yield from self.note_session(event["session_id"])
         if kind == "system":
             self.so_far.model = event["model"].text or self.so_far.model
         elif kind == "assistant":
@@ -83,9 +83,9 @@ class _Reader(EventReader):
             self.so_far.text = text if text.strip() else self.so_far.text
             yield Step(StepKind.SAY, text)
         elif kind == "tool_call":
-            yield from self._called(event)
+            yield from self._on_tool_call(event)
         elif kind == "result":
-            yield from self._finished(event)
+            yield from self._on_result(event)
 
     def failure(self, exit_code: int | None, stderr: str) -> Failure | None:
         failure = super().failure(exit_code, stderr)
@@ -93,7 +93,7 @@ class _Reader(EventReader):
             return classify(stderr)
         return failure
 
-    def _called(self, event: Node) -> Iterable[Step]:
+    def _on_tool_call(self, event: Node) -> Iterable[Step]:
         for key, call in event["tool_call"].members().items():
             if key != "function" and not key.endswith("ToolCall"):
                 continue
@@ -104,7 +104,7 @@ class _Reader(EventReader):
                 server = call["args"]["providerIdentifier"].text
                 yield self.deny(tool, f"mcp:{server}" if server else group_of(tool, _TOOLS))
 
-    def _finished(self, event: Node) -> Iterable[Step]:
+    def _on_result(self, event: Node) -> Iterable[Step]:
         usage = event["usage"]
         uncached = usage["inputTokens"].count + usage["cacheWriteTokens"].count
         self.add_tokens(uncached, usage["cacheReadTokens"].count, usage["outputTokens"].count)

@@ -85,27 +85,27 @@ def _group(tool: str) -> str:
 class _Reader(EventReader):
     def __init__(self, invocation: Invocation) -> None:
         super().__init__(invocation)
-        self._saying = StringIO()  # a message comes in pieces
+        self._message = StringIO()  # a message comes in pieces
         self._last_error = ""
 
     def read(self, kind: str, event: Node) -> Iterable[Step]:
         if kind == "init":
-            yield from self.in_session(event["session_id"])
+            yield from self.note_session(event["session_id"])
             self.so_far.model = event["model"].text or None
         elif kind == "message" and event["role"].text == "assistant":
-            if self._saying.tell() <= REPORT_BYTES:
-                self._saying.write(event["content"].text)
+            if self._message.tell() <= REPORT_BYTES:
+                self._message.write(event["content"].text)
         elif kind == "tool_use":
-            yield Step(StepKind.SAY, self._said())
+            yield Step(StepKind.SAY, self._take_message())
             self.open_call(event["tool_id"], event["tool_name"].text)
             yield tool_step(event["tool_name"].text, event["parameters"])
         elif kind == "tool_result":
-            yield from self._got_result(event)
+            yield from self._on_tool_result(event)
         elif kind == "error":
             self._last_error = event["message"].text
             yield Step(StepKind.ERROR, self._last_error)
         elif kind == "result":
-            yield from self._finished(event)
+            yield from self._on_result(event)
 
     def failure(self, exit_code: int | None, stderr: str) -> Failure | None:
         failure = super().failure(exit_code, stderr)
@@ -115,19 +115,19 @@ class _Reader(EventReader):
             return classify(failure.message, _EXIT_STATUSES[exit_code])
         return failure
 
-    def _said(self) -> str:
-        text, self._saying = self._saying.getvalue(), StringIO()
+    def _take_message(self) -> str:
+        text, self._message = self._message.getvalue(), StringIO()
         return text
 
-    def _got_result(self, event: Node) -> Iterable[Step]:
+    def _on_tool_result(self, event: Node) -> Iterable[Step]:
         tool = self.close_call(event["tool_id"])
         error = event["error"]
         refused = error["type"].text == "policy_violation" or error["message"].text.startswith("Path not in workspace")
         if refused or (event["status"].text == "error" and self.grants.withholds(_group(tool))):
             yield self.deny(tool, _group(tool))
 
-    def _finished(self, event: Node) -> Iterable[Step]:
-        self.so_far.text = self._said()
+    def _on_result(self, event: Node) -> Iterable[Step]:
+        self.so_far.text = self._take_message()
         yield Step(StepKind.SAY, self.so_far.text)
         stats = event["stats"]
         cached = stats["cached"].count

@@ -75,7 +75,7 @@ class _Reader(EventReader):
     _model_answered = False
 
     def read(self, kind: str, event: Node) -> Iterable[Step]:
-        yield from self.in_session(event["sessionID"])
+        yield from self.note_session(event["sessionID"])
         part = event["part"]
         if kind == "step_start":
             self.reopen()
@@ -86,12 +86,14 @@ class _Reader(EventReader):
             self.so_far.text = part["text"].text
             yield Step(StepKind.SAY, self.so_far.text)
         elif kind == "tool_use":
-            yield from self._called(part["tool"].text, part["state"])
+            yield from self._on_tool_call(part["tool"].text, part["state"])
         elif kind == "step_finish":
-            self._finished_step(part)
+            self._on_step_finish(part)
         elif kind == "error":
             # An unknown model is only an "Unexpected server error", before the first step.
-            yield self.fail(_why(event["error"], otherwise=Reason.LOGIC if self._model_answered else Reason.CONFIG))
+            yield self.fail(
+                _failure_of(event["error"], otherwise=Reason.LOGIC if self._model_answered else Reason.CONFIG)
+            )
 
     def failure(self, exit_code: int | None, stderr: str) -> Failure | None:
         failure = super().failure(exit_code, stderr)
@@ -99,7 +101,7 @@ class _Reader(EventReader):
             return Failure(Reason.CONFIG, f"It stopped when `{self.so_far.denials[-1].tool}` was refused.")
         return failure
 
-    def _called(self, tool: str, state: Node) -> Iterable[Step]:
+    def _on_tool_call(self, tool: str, state: Node) -> Iterable[Step]:
         failed = state["status"].text == "error"
         if tool == "invalid":  # stands in for a tool that was not offered
             tool, failed = state["input"]["tool"].text, True
@@ -108,7 +110,7 @@ class _Reader(EventReader):
         if state["error"].text.startswith(_REFUSALS) or (failed and self.grants.withholds(group)):
             yield self.deny(tool, group)
 
-    def _finished_step(self, part: Node) -> None:
+    def _on_step_finish(self, part: Node) -> None:
         tokens = part["tokens"]
         uncached = tokens["input"].count + tokens["cache"]["write"].count
         self.add_tokens(uncached, tokens["cache"]["read"].count, tokens["output"].count + tokens["reasoning"].count)
@@ -118,7 +120,7 @@ class _Reader(EventReader):
             self.succeed()
 
 
-def _why(error: Node, otherwise: Reason) -> Failure:
+def _failure_of(error: Node, otherwise: Reason) -> Failure:
     name, data = error["name"].text, error["data"]
     otherwise = Reason.NETWORK if data["isRetryable"].flag else otherwise
     failure = classify(data["message"].text or name, data["statusCode"].count, otherwise)

@@ -17,6 +17,8 @@ from mdauto.scheduling.backends.scheduler import Scheduler
 
 
 class Task(NamedTuple):
+    """An app's scheduled task for one automation."""
+
     id: str
     contract: Contract
     wakes: Wakes
@@ -24,19 +26,22 @@ class Task(NamedTuple):
 
 
 class App(Scheduler):
+    """The base of the backends that write one task file for each automation."""
+
     file_name: ClassVar[str]
 
     @property
     @abstractmethod
-    def folder(self) -> Path: ...
+    def folder(self) -> Path:
+        """The folder in which the app keeps its tasks."""
 
     @abstractmethod
     def render(self, task: Task, old: bytes | None) -> str:
-        """The task's file, keeping what the app or a person added to the old one."""
+        """Return the text of the task's file, keeping what the app or a person added to the old one."""
 
     @abstractmethod
     def drift(self, task: Task, content: bytes) -> tuple[str, str] | None:
-        """How the app's task differs from what the contract needs, and the fix."""
+        """Return how the app's task differs from what the contract needs, and the fix, or None."""
 
     @property
     def where(self) -> str:
@@ -44,6 +49,7 @@ class App(Scheduler):
 
     @cached_property
     def tasks(self) -> dict[str, Task]:
+        """The tasks that the contracts call for, by slug."""
         tasks = {}
         for contract in self.workspace.catalog.valid():
             zone = clock.zone(contract.timezone or self.workspace.settings.timezone)
@@ -109,19 +115,20 @@ class App(Scheduler):
         )
 
     def _id(self, slug: str) -> str:
-        """The workspace's mark in a task's name is what makes it ours."""
+        """Return the id of an automation's task. The workspace's mark in it is what makes the task ours."""
         return f"mdauto-{slug}-{self.entry.mark}"
 
     def _file(self, slug: str) -> Path:
         return self.folder / self._id(slug) / self.file_name
 
     def _present(self) -> list[str]:
+        """Return the slugs that have a task file."""
         before, after = self._id("*").split("*")
         found = self.folder.glob(f"{self._id('*')}/{self.file_name}")
         return sorted(file.parent.name.removeprefix(before).removesuffix(after) for file in found)
 
     def _orphans(self) -> list[str]:
-        """A contract with a typo in it keeps its task."""
+        """Return the slugs whose tasks are no longer wanted. A contract with a typo in it keeps its task."""
         invalid = {slug for slug, each in self.workspace.catalog.all().items() if isinstance(each, InvalidFile)}
         return [slug for slug in self._present() if slug not in self.tasks and slug not in invalid]
 

@@ -60,7 +60,7 @@ class Claude(App):
 
     @cached_property
     def _registry(self) -> dict[str, Any] | None:
-        """The app's tasks by id. None where no registry can be read: its format is undocumented."""
+        """The app's tasks by id, or None where no registry can be read: its format is undocumented."""
         found = None
         for file in Path(self.entry.env["HOME"]).glob(_REGISTRIES):
             with suppress(OSError, LookupError, TypeError, ValueError):
@@ -75,7 +75,7 @@ def _description(task: Task) -> str:
 
 
 def _parse(content: bytes) -> tuple[dict[str, Any], str]:
-    """The frontmatter and the prompt."""
+    """Return a task file's frontmatter and prompt, both empty if it is damaged."""
     parts = re.fullmatch(r"(?s)---\n(.*?)\n---\n(.*)", markup.decode(content).replace("\r\n", "\n"))
     with suppress(yaml.YAMLError, ValueError):
         if parts and isinstance(keys := yaml.safe_load(parts[1]), dict):

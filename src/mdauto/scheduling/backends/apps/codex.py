@@ -49,7 +49,7 @@ class Codex(App):
         ]
 
     def _essentials(self, task: Task) -> dict[str, Any]:
-        """`local`, because a run in a worktree of the app's would land there."""
+        """Return the keys that mdauto sets. It asks for `local`, as a run in the app's worktree would land there."""
         place = {"cwds": [self.entry.root], "execution_environment": "local"}
         return {"id": task.id, "kind": "cron", "prompt": task.prompt, **place}
 

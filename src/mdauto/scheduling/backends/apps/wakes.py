@@ -19,7 +19,7 @@ _SAMPLE, _HORIZON = 400, timedelta(days=13 * 366)
 
 
 class Wakes(NamedTuple):
-    """In the machine's zone, which is the app's."""
+    """The times at which an app starts a task, in the machine's zone, which is the app's."""
 
     minute: int
     hour: int | None = None  # None: every hour
@@ -28,7 +28,7 @@ class Wakes(NamedTuple):
 
     @classmethod
     def covering(cls, timetable: Timetable) -> "Wakes | None":
-        """None unless the timetable recurs."""
+        """Return the wakes that serve the timetable's slots, or None unless it recurs."""
         now, zone = clock.now(), clock.zone(None)
         sample = takewhile(lambda slot: slot < now + _HORIZON, islice(timetable.slots_after(now), _SAMPLE))
         slots = [(slot + timedelta(seconds=-slot.second % 60)).astimezone(zone) for slot in sample]
@@ -59,7 +59,7 @@ class Wakes(NamedTuple):
         return f"every {days} at {self.hour:02}:{self.minute:02}"
 
     def same_as(self, schedule: str) -> bool:
-        """By occurrences, since an app rewrites a schedule in its own spelling."""
+        """Return whether a schedule fires at the same times. An app rewrites one in its own spelling."""
         now = clock.now()
         try:
             return _occurrences(schedule, now) == _occurrences(self.cron, now)

@@ -1,4 +1,7 @@
-"""When GitHub must wake for a schedule. What cron cannot say gets a line that wakes more often, and `--due` decides."""
+"""The cron lines that wake GitHub for a schedule.
+
+What cron cannot say gets a line that wakes more often, and `--due` decides.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,7 +12,7 @@ from zoneinfo import ZoneInfo
 
 from mdauto.contract.schedule.slots import DAY, FromEpoch, Schedule
 
-_SHORTEST_GAP = 5  # minutes, by GitHub's rule
+_MIN_GAP = 5  # minutes, by GitHub's rule
 _MINUTES_A_DAY = 24 * 60
 # Enough to meet every time of day, month and weekday that a schedule has, so that the day of asking does not matter.
 _SLOTS, _DAYS, _HORIZON = 1500, 400, 29 * 366 * DAY
@@ -17,24 +20,31 @@ _EVERY = (range(60), range(24), range(1, 32), range(1, 13), range(7))
 
 
 class Cron(NamedTuple):
+    """One cron line with its time zone."""
+
     zone: str
     fields: list[list[int]]  # minutes, hours, days, months, weekdays; never both of days and weekdays are limited
 
     @property
     def line(self) -> str:
-        return " ".join(map(_spelt, self.fields, _EVERY))
+        return " ".join(map(_field_text, self.fields, _EVERY))
 
     @property
     def entry(self) -> dict[str, str]:
+        """The line as an item of the workflow's `on.schedule`."""
         return {"cron": self.line} | ({} if self.zone == "UTC" else {"timezone": self.zone})
 
     def covers(self, other: "Cron") -> bool:
+        """Return whether this line fires whenever the other does."""
         pairs = zip(self.fields, other.fields, strict=True)
         return self.zone == other.zone and all(set(ours).issuperset(theirs) for ours, theirs in pairs)
 
 
 def covering(schedule: Schedule, now: int) -> list[Cron]:
-    """One that comes to an end is taken from its start, so that its lines stay the same as its slots pass."""
+    """Return lines that fire at or just after each of the schedule's slots.
+
+    A schedule that comes to an end is taken from its start, so that its lines stay the same as its slots pass.
+    """
     zone = schedule.zone if isinstance(schedule.zone, ZoneInfo) and not isinstance(schedule, FromEpoch) else UTC
     first = next(schedule.after(0 if schedule.finite else now), None)
     if first is None:
@@ -53,23 +63,28 @@ def covering(schedule: Schedule, now: int) -> list[Cron]:
 
 
 def fewest(crons: Iterable[Cron]) -> list[Cron]:
+    """Return the lines that no other covers, sorted."""
     distinct = {(cron.zone, cron.line): cron for cron in crons}.values()
     return sorted(cron for cron in distinct if not any(other != cron and other.covers(cron) for other in distinct))
 
 
 def _was_skipped(slot: int, zone: tzinfo) -> bool:
-    """A time that the clock jumps over fires at the jump, for GitHub as for us, and needs no line of its own."""
+    """Return whether the slot is at a clock change.
+
+    A time that the clock jumps over fires at the jump, for GitHub as for us, and needs no line of its own.
+    """
     return datetime.fromtimestamp(slot, zone).utcoffset() != datetime.fromtimestamp(slot - 1, zone).utcoffset()
 
 
 def _spaced(moments: list[datetime]) -> set[int]:
-    """Minutes since midnight, never before their slots."""
+    """Return the times as minutes since midnight, rounded up so that none is early or too close for GitHub."""
     times = sorted({moment.hour * 60 + moment.minute + bool(moment.second) for moment in moments})
-    is_crowded = any(later - each < _SHORTEST_GAP for each, later in pairwise([*times, times[0] + _MINUTES_A_DAY]))
-    return {each + -each % _SHORTEST_GAP for each in times} if is_crowded else set(times)
+    is_crowded = any(later - each < _MIN_GAP for each, later in pairwise([*times, times[0] + _MINUTES_A_DAY]))
+    return {each + -each % _MIN_GAP for each in times} if is_crowded else set(times)
 
 
 def _days(schedule: Schedule, zone: tzinfo, first: int) -> Iterator[date]:
+    """Yield each date that has a slot."""
     slot: int | None = first
     while slot is not None and slot < first + _HORIZON:
         day = datetime.fromtimestamp(slot, zone).date()
@@ -79,7 +94,7 @@ def _days(schedule: Schedule, zone: tzinfo, first: int) -> Iterator[date]:
 
 
 def _dates(days: Iterator[date]) -> list[list[int]]:
-    """Cron fires on either of its two fields for days, so only the one that rules out more is used."""
+    """Return cron's three date fields. It fires on either field for days, so only the narrower one is limited."""
     sample = list(islice(days, _DAYS))
     of_month, of_week = sorted({day.day for day in sample}), sorted({day.isoweekday() % 7 for day in sample})
     months = sorted({day.month for day in sample})
@@ -88,7 +103,8 @@ def _dates(days: Iterator[date]) -> list[list[int]]:
     return [list(range(1, 32)), months, of_week]
 
 
-def _spelt(values: list[int], every: range) -> str:
+def _field_text(values: list[int], every: range) -> str:
+    """Return one field of a cron line in its shortest spelling."""
     step = values[1] - values[0] if len(values) > 2 else 0
     if step and values == list(every[::step]) and (step == 1 or every == _EVERY[0]):
         return "*" if step == 1 else f"*/{step}"

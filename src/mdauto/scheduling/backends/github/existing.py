@@ -10,7 +10,9 @@ from mdauto.scheduling.backends.github.source import SECRET
 from mdauto.scheduling.backends.github.workflow import SOURCE
 
 
-class Existing:
+class ParsedWorkflow:
+    """A parsed workflow. Whatever is missing or damaged reads as empty."""
+
     def __init__(self, text: str) -> None:
         try:
             # Every value stays text, so `on` is not taken for true.
@@ -35,13 +37,14 @@ class Existing:
 
     @property
     def source(self) -> str | None:
+        """The place that it installs mdauto from, as `--from` spells it."""
         envs = (step["env"] for step in self._steps() if isinstance(step.get("env"), dict))
         written = next((str(env[SOURCE]) for env in envs if SOURCE in env), None)
         return re.sub(r"^\$\{\{ *secrets\.(\w+) *\}\}$", rf"{SECRET}\1", written) if written else None
 
     @property
     def versions(self) -> dict[str, str]:
-        """People and Dependabot move these on, or pin them to a commit."""
+        """The version of each action. People and Dependabot update these, or pin them to a commit."""
         used = (str(step.get("uses", "")).partition("@") for step in self._steps())
         return {action: version for action, _, version in used if version}
 

@@ -1,26 +1,29 @@
-"""What an automation needs on a fresh runner, worked out from committed files alone."""
+"""What an automation needs on a fresh runner, and so which job runs it. Only committed files count."""
 
 import json
 import math
-from typing import NamedTuple
+from collections.abc import Callable, Container, Iterable
+from typing import NamedTuple, TypedDict
 
 from mdauto.contract.model import CLOUD, Contract, Notify, OtherRepo
 from mdauto.contract.settings import AgentSettings, Settings
 from mdauto.errors import AutoError
 from mdauto.integrations.agents.adapters import ADAPTERS
 from mdauto.workspace.record.receipt import digest
+from mdauto.workspace.workspace import Workspace
 
 RUNTIMES = ("github", CLOUD)
 TOKEN = "GITHUB_TOKEN"
-_SETUP_MINUTES, _LONGEST_JOB = 15, 360
+_SETUP_MINUTES, _MAX_JOB_MINUTES = 15, 360
+_MAX_MATRIX = 256  # the rest are still due at the next wake
 
 
 class NoKey(AutoError):
-    """On a runner it could only fail, and so take its slot from a machine that is logged in."""
+    """No agent of an automation has a key. On a runner it would fail, and take the slot from a logged-in machine."""
 
 
 class Needs(NamedTuple):
-    """Automations share a job only if these are equal: a runner is sent every secret that its job names."""
+    """What a job provides. Automations share one only if these are equal: a runner gets every secret its job names."""
 
     agents: tuple[str, ...]  # to install
     secrets: tuple[str, ...]
@@ -29,10 +32,19 @@ class Needs(NamedTuple):
 
     @property
     def job(self) -> str:
+        """The job's id. Installed workflows hold it, so the fields that it digests must not change."""
         return "-".join([*(self.agents or ["script"]), digest(json.dumps(self).encode())[:8]])
 
 
+class MatrixEntry(TypedDict):
+    """One run in a job's matrix."""
+
+    slug: str
+    minutes: int
+
+
 def needs_of(contract: Contract, settings: Settings) -> Needs:
+    """Return what the contract needs on a runner. Raises NoKey, or AutoError for what GitHub cannot provide."""
     agents = _agents(contract, settings)
     secrets = {*contract.secrets, *_notify_secrets(contract.notify), *_notify_secrets(settings.notify)}
     secrets.update(*(settings.agents.get(name, AgentSettings()).secrets for name in agents))
@@ -51,15 +63,35 @@ def needs_of(contract: Contract, settings: Settings) -> Needs:
     )
 
 
+def matrices(
+    workspace: Workspace, slugs: Iterable[str], jobs: Container[str], warn: Callable[[str], None]
+) -> dict[str, list[MatrixEntry]]:
+    """Return the due automations by job. One that fits no job is left out, as its failure would serve the slot."""
+    found: dict[str, list[MatrixEntry]] = {}
+    for contract in map(workspace.catalog.contract, slugs):
+        try:
+            job = needs_of(contract, workspace.settings).job
+        except NoKey:
+            continue
+        except AutoError as error:
+            warn(f"{error.message} {error.fix}")
+            continue
+        if job in jobs:
+            found.setdefault(job, []).append({"slug": contract.slug, "minutes": minutes_for(contract)})
+        else:
+            warn(f"{contract.slug} is due, and no job has what it needs. Run `auto schedule install github` again.")
+    return {job: matrix[:_MAX_MATRIX] for job, matrix in found.items()}
+
+
 def minutes_for(contract: Contract) -> int:
-    """Every program of a run may take the whole timeout."""
+    """Return the job's timeout in minutes, allowing each program of the run the contract's whole timeout."""
     tries = (contract.retries + 1) * max(len(contract.agents), 1)
     programs = tries + len(contract.commands) - bool(contract.run) + bool(contract.promote.judge) + len(contract.repos)
-    return min(math.ceil(contract.timeout * programs / 60) + _SETUP_MINUTES, _LONGEST_JOB)
+    return min(math.ceil(contract.timeout * programs / 60) + _SETUP_MINUTES, _MAX_JOB_MINUTES)
 
 
 def _agents(contract: Contract, settings: Settings) -> list[str]:
-    """Those that can work without a login. A contract that names none gets one program, not all five."""
+    """Return the agents that can work without a login. A contract that names none gets one built-in agent."""
     if not contract.uses_an_agent:
         return []
     known = list(dict.fromkeys((*settings.agents, *ADAPTERS)))
@@ -76,7 +108,10 @@ def _agents(contract: Contract, settings: Settings) -> list[str]:
 
 
 def _has_a_key(agent: str, contract: Contract, settings: Settings) -> bool:
-    """An agent's own secrets count under any name, since it may use another provider. A judge gets only those."""
+    """Return whether a secret stands in for the agent's login.
+
+    An agent's own secrets count under any name, since it may use another provider. A judge gets only those.
+    """
     own = settings.agents.get(agent, AgentSettings()).secrets
     return bool(own or (not contract.run and set(ADAPTERS[agent].key_variables) & set(contract.secrets)))
 

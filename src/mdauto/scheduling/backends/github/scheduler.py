@@ -16,7 +16,7 @@ from mdauto.findings import SlugFinding, warning
 from mdauto.scheduling.backends import workflow_file
 from mdauto.scheduling.backends.github import crons, source, workflow
 from mdauto.scheduling.backends.github.crons import Cron
-from mdauto.scheduling.backends.github.existing import Existing
+from mdauto.scheduling.backends.github.existing import ParsedWorkflow
 from mdauto.scheduling.backends.github.needs import RUNTIMES, TOKEN, Needs, NoKey, needs_of
 from mdauto.scheduling.backends.scheduler import Scheduler
 from mdauto.workspace.db.cache import cached
@@ -25,6 +25,8 @@ _OFTEN_LATE_BY = 3600  # seconds
 
 
 class Github(Scheduler):
+    """One committed workflow, which every clone shares."""
+
     @property
     def where(self) -> str:
         return workflow_file.path_of(self.workspace)
@@ -91,8 +93,9 @@ class Github(Scheduler):
             found.append((f"{self.where} is not committed as it is now.", "Commit it, and push."))
         return [(None, warning("workflow-drifted", *each)) for each in found if each]
 
-    def _differences(self, existing: Existing) -> list[str]:
-        wanted, found = Existing(self._text()), []
+    def _differences(self, existing: ParsedWorkflow) -> list[str]:
+        """Return a sentence for each way in which the workflow differs from what an install would write."""
+        wanted, found = ParsedWorkflow(self._text()), []
         if lacking := [slug for slug, needs in self._needs.items() if needs.job not in existing.jobs]:
             found.append(f"No job has the agents and secrets of {markup.some(lacking)}.")
         elif unused := [job for job in existing.jobs if job not in wanted.jobs]:
@@ -102,13 +105,13 @@ class Github(Scheduler):
         return found if self._fits(existing.schedule) else [*found, "It wakes at other times."]
 
     @cached_property
-    def _existing(self) -> Existing | None:
+    def _existing(self) -> ParsedWorkflow | None:
         text = workflow_file.read(self.workspace)
-        return Existing(text) if text else None
+        return ParsedWorkflow(text) if text else None
 
     @cached_property
     def _offered(self) -> list[tuple[Contract, Needs | NoKey]]:
-        """Every automation whose slots a runner may take."""
+        """Every automation whose slots a runner may take, with its needs or the reason that it has no key."""
         workspace, found = self.workspace, list[tuple[Contract, Needs | NoKey]]()
         for contract in workspace.catalog.valid_in_cloud():
             is_on = contract.enabled and not workspace.project_of(contract).paused
@@ -128,14 +131,14 @@ class Github(Scheduler):
         return {contract.slug: needs for contract, needs in self._offered if isinstance(needs, Needs)}
 
     def _schedules(self, contract: Contract, otherwise: tzinfo = UTC) -> dict[str, Schedule]:
-        """By zone and text. A runner's own zone is UTC."""
+        """Return the contract's schedules by zone and text. A runner's own zone is UTC."""
         name = contract.timezone or self.workspace.settings.timezone
         parsed = {text: parse_schedule(text, clock.zone(name) if name else otherwise) for text in contract.schedule}
         return {f"{schedule.zone} {text}": schedule for text, schedule in parsed.items() if schedule}
 
     @cached_property
     def _crons(self) -> tuple[list[Cron], list[Cron]]:
-        """Those that are needed, and those of schedules that ended over a day ago."""
+        """The cron lines that are needed, and those of schedules that ended over a day ago."""
         today, now = clock.now().date().isoformat(), int(clock.now().timestamp())
         schedules = {key: each for contract in self._contracts for key, each in self._schedules(contract).items()}
 
@@ -150,6 +153,7 @@ class Github(Scheduler):
         return needed, ended
 
     def _fits(self, entries: list[Any]) -> bool:
+        """Return whether the workflow's schedule covers every needed line, and has no unknown one."""
         needed, ended = self._crons
         present = [cron for cron in (*needed, *ended) if cron.entry in entries]
         has_no_others = all(any(cron.entry == entry for cron in present) for entry in entries)
@@ -157,10 +161,10 @@ class Github(Scheduler):
 
     @cached_property
     def _source(self) -> str:
-        """Once written it is kept, so that every clone writes the same workflow."""
+        """The place that runners install mdauto from. Once written it is kept, so all clones write the same."""
         if self.entry.source is not None:
-            return source.named(self.workspace.repo, self.entry.source)
-        return (self._existing and self._existing.source) or source.found(self.workspace.repo)
+            return source.parse(self.workspace.repo, self.entry.source)
+        return (self._existing and self._existing.source) or source.detect(self.workspace.repo)
 
     def _text(self) -> str:
         workspace, settings = self.workspace, self.workspace.settings
@@ -180,7 +184,10 @@ class Github(Scheduler):
         return workflow.as_text(workflow.build(plan))
 
     def _unzoned(self) -> tuple[str, str] | None:
-        """Two machines that disagree on a slot's time would each run it."""
+        """Return a message and fix if a schedule without a zone means other times here than on a runner.
+
+        Two machines that disagree on a slot's time would each run it.
+        """
         zone, year = clock.zone(None), clock.now().year
         if not any(datetime(year, month, 1, tzinfo=zone).utcoffset() for month in (1, 7)):
             return None

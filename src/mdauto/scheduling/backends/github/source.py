@@ -18,8 +18,11 @@ _FIX = (
 )
 
 
-def named(repo: Repository, typed: str) -> str:
-    """A path is relative to the workspace, and comes back relative to the top of the repository."""
+def parse(repo: Repository, typed: str) -> str:
+    """Check what a person typed for `--from`, and return it as a runner needs it.
+
+    A path is relative to the workspace, and comes back relative to the top of the repository.
+    """
     typed = typed.strip()
     if re.fullmatch(f"{SECRET}[A-Za-z_][A-Za-z0-9_]*", typed) or _is_public_address(typed):
         return typed
@@ -30,8 +33,8 @@ def named(repo: Repository, typed: str) -> str:
     raise AutoError(f"{typed!r} is neither mdauto's source nor its wheel, in this repository.", _FIX)
 
 
-def found(repo: Repository) -> str:
-    """This repository if it is mdauto's own, else where this copy came from (PEP 610)."""
+def detect(repo: Repository) -> str:
+    """Return this repository if it is mdauto's own, else the place that this copy came from (PEP 610)."""
     if path := _in_repository(repo, repo.top):
         return path
     origin = {}

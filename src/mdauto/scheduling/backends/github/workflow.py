@@ -35,6 +35,8 @@ _RUN = 'exec auto schedule github-run "$AUTO_DUE" "$GITHUB_RUN_ID" 2>&1'
 
 
 class Plan(NamedTuple):
+    """Everything that a workflow is built from."""
+
     name: str
     folder: str  # the workspace's, from the top of the repository
     sync: Sync
@@ -46,6 +48,7 @@ class Plan(NamedTuple):
 
 
 def build(plan: Plan) -> Data:
+    """Return the workflow as data: one job that lists what is due, and one for each set of needs."""
     for text in (plan.folder, plan.sync.branch or "", plan.source):
         if "${{" in text:
             raise AutoError(f"GitHub would take {text!r} for an expression.", "Rename it.")
@@ -68,7 +71,7 @@ def _due_job(plan: Plan) -> Data:
         "timeout-minutes": 15,
         "permissions": {"contents": "read"},
         **({"outputs": outputs} if outputs else {}),
-        "steps": [*_preparing(plan), {"name": "List what is due", "id": "due", "env": _LOGIN, "run": listing}],
+        "steps": [*_checkout_steps(plan), {"name": "List what is due", "id": "due", "env": _LOGIN, "run": listing}],
     }
 
 
@@ -89,15 +92,15 @@ def _run_job(plan: Plan, needs: Needs) -> Data:
         "concurrency": f"{plan.name}/${{{{ matrix.slug }}}}",
         "env": {"AUTO_DUE": "${{ matrix.slug }}"},
         "steps": [
-            *_preparing(plan),
-            *_installing(plan, needs),
+            *_checkout_steps(plan),
+            *_install_steps(plan, needs),
             {"name": "Run", "env": _LOGIN | secrets, "run": _RUN},
             {"name": "Push what is left", "if": "always()", "env": _LOGIN, "run": "auto sync"},
         ],
     }
 
 
-def _preparing(plan: Plan) -> Iterator[Data]:
+def _checkout_steps(plan: Plan) -> Iterator[Data]:
     # With a ref named, a job that waited or is run again gets the branch as it is now.
     checkout = {"ref": plan.sync.branch or "${{ github.ref }}", "persist-credentials": False}
     yield _uses(plan, "actions/checkout", checkout)
@@ -114,7 +117,7 @@ def _preparing(plan: Plan) -> Iterator[Data]:
     }
 
 
-def _installing(plan: Plan, needs: Needs) -> Iterator[Data]:
+def _install_steps(plan: Plan, needs: Needs) -> Iterator[Data]:
     setups = {agent: ADAPTERS[agent].runner_setup for agent in needs.agents}
     if any(setup.needs_node for setup in setups.values()):
         yield _uses(plan, "actions/setup-node", {"node-version": "22", "package-manager-cache": False})
@@ -141,5 +144,6 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 
 def as_text(workflow: Data) -> str:
+    """Return the workflow as YAML, under the comment that marks it as mdauto's."""
     written = yaml.dump(workflow, Dumper=_Dumper, sort_keys=False, width=100_000, allow_unicode=True)
     return f"{MARK} Run that again to change it.\n{written}"

@@ -1,4 +1,7 @@
-"""What a worker does in its own clone. It only ever asks `auto` what is due, so the server can make nothing run."""
+"""The activities that a worker runs in its own clone.
+
+They only ever ask `auto` what is due, so the server can make nothing else run.
+"""
 
 import asyncio
 from datetime import datetime
@@ -11,9 +14,9 @@ from mdauto.errors import AutoError
 from mdauto.locks import Lock
 from mdauto.run.request import Observer
 from mdauto.scheduling import children, heartbeat
-from mdauto.scheduling.backends.temporal import child, schedule
-from mdauto.scheduling.backends.temporal.names import Names
-from mdauto.scheduling.backends.temporal.workflows import CALL_THE_ROLL, CARRY_OUT, LIST_DUE, Due, Result
+from mdauto.scheduling.backends.temporal import child, server
+from mdauto.scheduling.backends.temporal.spec import Names
+from mdauto.scheduling.backends.temporal.workflows import EXECUTE, LIST_DUE, LIST_WORKERS, Due, Result
 from mdauto.vocabulary import Reason, Status
 from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.receipt import Receipt
@@ -27,26 +30,29 @@ class Activities:
     def __init__(self, workspace: Workspace, names: Names, dead_after: float, observer: Observer) -> None:
         self._workspace, self._names, self._dead_after, self._observer = workspace, names, dead_after, observer
 
-    @activity.defn(name=CALL_THE_ROLL)
-    async def call_the_roll(self) -> list[str]:
+    @activity.defn(name=LIST_WORKERS)
+    async def list_workers(self) -> list[str]:
+        """Return the identities of the workspace's workers, this one included."""
         client = activity.client()
-        return sorted({client.identity, *await schedule.pollers(client, self._names.queue())})
+        return sorted({client.identity, *await server.pollers(client, self._names.queue())})
 
     @activity.defn(name=LIST_DUE)
     async def list_due(self) -> list[Due]:
+        """Return what is due and approved in this clone."""
         heartbeat.mark(self._workspace, "temporal")
         await self._land_leftovers()
         ended = await self._auto("due", "--json")
         if ended.exit_code:
             raise _passed_on(f"`auto due` exited with {ended.exit_code}")
-        pins = await asyncio.to_thread(self._pins)
-        return [Due(each["slug"], each["slot"], pins.get(each["slug"]), self._dead_after) for each in ended.printed]
+        runtimes = await asyncio.to_thread(self._runtimes)
+        return [Due(each["slug"], each["slot"], runtimes.get(each["slug"]), self._dead_after) for each in ended.printed]
 
-    @activity.defn(name=CARRY_OUT)
-    async def carry_out(self, due: Due) -> Result:
-        beating = asyncio.create_task(_beat())
+    @activity.defn(name=EXECUTE)
+    async def execute(self, due: Due) -> Result:
+        """Run a due automation in a child process, or raise an error that passes it on to another worker."""
+        beating = asyncio.create_task(_send_heartbeats())
         try:
-            with await self._seat():
+            with await self._wait_for_worker_slot():
                 receipt = await self._run(due)
             self._say(f"{receipt.slug}: {receipt.verdict}  {receipt.run}  {receipt.summary or ''}")
             if await self._is_for_another_worker(due, receipt):
@@ -55,8 +61,8 @@ class Activities:
             beating.cancel()
         return Result(receipt.status, receipt.reason, receipt.run)
 
-    async def _seat(self) -> Lock:
-        """`max_parallel` counts the runs of all its queues, and those of the clone's own ticks."""
+    async def _wait_for_worker_slot(self) -> Lock:
+        """Wait for a free worker slot. `max_parallel` counts the runs of all queues and of the clone's own ticks."""
         while not (worker_slot := children.take_worker_slot(self._workspace)):
             await asyncio.sleep(_HEARTBEAT)
         return worker_slot
@@ -86,11 +92,12 @@ class Activities:
 
     async def _auto(self, *args: str) -> child.Ended:
         ended = await child.auto(self._workspace, args)
-        if ended.complaints:
-            self._observer.tell(ended.complaints)
+        if ended.stderr:
+            self._observer.tell(ended.stderr)
         return ended
 
-    def _pins(self) -> dict[str, str | None]:
+    def _runtimes(self) -> dict[str, str | None]:
+        """Return each automation's runtime, by slug."""
         try:
             return {contract.slug: contract.runtime for contract in Workspace(self._workspace.root).catalog.valid()}
         except AutoError as error:
@@ -106,10 +113,11 @@ class Activities:
 
 
 def _passed_on(why: str) -> ApplicationError:
+    """Return the error that makes Temporal offer the activity again, without logging a failure."""
     return ApplicationError(why, type="PassedOn", category=ApplicationErrorCategory.BENIGN)
 
 
-async def _beat() -> None:
+async def _send_heartbeats() -> None:
     while True:
         activity.heartbeat()
         await asyncio.sleep(_HEARTBEAT)

@@ -13,29 +13,31 @@ from mdauto.run import subcommand
 from mdauto.workspace.workspace import Workspace
 
 # It leads the child's process group, and signals that group once the pipe from us closes. A kill closes it too.
-_WATCHMAN = ("/bin/sh", "-c", "read line; kill -s TERM 0")
+_WATCHDOG = ("/bin/sh", "-c", "read line; kill -s TERM 0")
 _POLL = 0.05
 
 
 class Ended(NamedTuple):
+    """The exit code and output of a child that has ended."""
+
     exit_code: int  # negative for a signal
     printed: Any  # None unless it is JSON
-    complaints: str
+    stderr: str
 
 
 async def auto(workspace: Workspace, args: Sequence[str]) -> Ended:
-    """When cancelled, it interrupts the child and waits until that has ended in good order."""
+    """Run `auto` with these arguments to its end. If cancelled, interrupt it and wait until it has ended cleanly."""
     with (
         TemporaryFile() as out,
         TemporaryFile() as err,
-        subprocess.Popen(_WATCHMAN, stdin=subprocess.PIPE, process_group=0) as watchman,
+        subprocess.Popen(_WATCHDOG, stdin=subprocess.PIPE, process_group=0) as watchdog,
     ):
-        assert watchman.stdin
-        child = subcommand.start(workspace.root, args, process_group=watchman.pid, stdout=out, stderr=err)
+        assert watchdog.stdin
+        child = subcommand.start(workspace.root, args, process_group=watchdog.pid, stdout=out, stderr=err)
         try:
             await _end_of(child)
         finally:
-            watchman.stdin.close()
+            watchdog.stdin.close()
             while child.poll() is None:
                 with suppress(asyncio.CancelledError):
                     await _end_of(child)

@@ -1,6 +1,5 @@
-"""One schedule on a Temporal server, shared by all clones. The SDK is imported only when the server is asked."""
+"""The Temporal backend. The SDK is imported only when the server is asked."""
 
-import asyncio
 from datetime import UTC
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -11,15 +10,15 @@ from mdauto.errors import AutoError
 from mdauto.findings import Finding, SlugFinding, error, warning
 from mdauto.scheduling.backends.entry import record_file
 from mdauto.scheduling.backends.scheduler import Scheduler
-from mdauto.scheduling.backends.temporal import plan, require_extra
-from mdauto.scheduling.backends.temporal.names import Names, names_of
+from mdauto.scheduling.backends.temporal import NoAddress, require_extra, spec
+from mdauto.scheduling.backends.temporal.spec import Names, names_of
 
 if TYPE_CHECKING:
-    from temporalio.client import Client
+    from mdauto.scheduling.backends.temporal.server import ScheduleState, Server
 
 
 class Temporal(Scheduler):
-    """It works beside this machine's own tick, and does not replace it."""
+    """One schedule on a server. It works beside this machine's own tick, and does not replace it."""
 
     @cached_property
     def _names(self) -> Names:
@@ -36,29 +35,21 @@ class Temporal(Scheduler):
         names = self._names
         terms = {
             "schedule id": names.schedule,
-            "every": f"{clock.span(plan.EVERY.total_seconds())}, at {plan.OFFSET.seconds}s past",
-            "workflow": plan.TICK,
+            "every": f"{clock.span(spec.EVERY.total_seconds())}, at {spec.OFFSET.seconds}s past",
+            "workflow": spec.TICK,
             "task queue": names.queue(),
-            "execution timeout": clock.span(plan.TICK_TIMEOUT.total_seconds()),
+            "execution timeout": clock.span(spec.TICK_TIMEOUT.total_seconds()),
             "overlap": "allow all",
-            "catch-up window": clock.span(plan.CATCH_UP.total_seconds()),
+            "catch-up window": clock.span(spec.CATCH_UP.total_seconds()),
         }
         return {self.where: "".join(f"{term}: {value}\n" for term, value in terms.items())}
 
     def install(self) -> None:
-        require_extra()
-        from mdauto.scheduling.backends.temporal import schedule, server
-
-        names = self._names
-        server.ask(lambda client: schedule.put(client, names))
+        self._server().put_schedule()
 
     def uninstall(self) -> bool:
         try:
-            require_extra()
-            from mdauto.scheduling.backends.temporal import schedule, server
-
-            names = self._names
-            return server.ask(lambda client: schedule.remove(client, names))
+            return self._server().delete_schedule()
         except AutoError as cause:
             record = record_file(self.workspace, self.entry.name)
             way_out = f" If the server is gone for good, delete {record}." if record.exists() else ""
@@ -79,44 +70,36 @@ class Temporal(Scheduler):
 
     def findings(self) -> list[SlugFinding]:
         try:
-            require_extra()
-            from mdauto.scheduling.backends.temporal import server
-
-            names, pinned = self._names, self._pinned()
-            try:
-                return server.ask(lambda client: self._findings_on(client, names, pinned))
-            except server.NoAddress as cause:  # as under cron, which says nothing about the schedule
-                message = f"The Temporal schedule was not checked. {cause.message}"
-                return [(None, warning("scheduler-unchecked", message, cause.fix))]
+            server, pinned = self._server(), self._pinned()
+            return self._findings_in(server.inspect(list(pinned)), pinned)
+        except NoAddress as cause:  # as under cron, which says nothing about the schedule
+            message = f"The Temporal schedule was not checked. {cause.message}"
+            return [(None, warning("scheduler-unchecked", message, cause.fix))]
         except AutoError as cause:
             return [self.broken(f"it cannot be checked. {cause.message}", cause.fix or self.reinstall_fix)]
 
-    async def _findings_on(self, client: "Client", names: Names, pinned: dict[str, list[str]]) -> list[SlugFinding]:
-        from mdauto.scheduling.backends.temporal import schedule
-
-        found = await schedule.find(client, names)
-        if found is None:
-            return [self.broken(f"the namespace {client.namespace} has no schedule {names.schedule}.")]
-        if not schedule.is_as_installed(found, names):
-            return [self.broken(f"the schedule {names.schedule} was changed.")]
-        if found.state.paused:
-            fix = f"Run `temporal schedule toggle --unpause --schedule-id {names.schedule}`."
+    def _findings_in(self, state: "ScheduleState", pinned: dict[str, list[str]]) -> list[SlugFinding]:
+        schedule = self._names.schedule
+        if not state.exists:
+            return [self.broken(f"the namespace {state.namespace} has no schedule {schedule}.")]
+        if state.is_changed:
+            return [self.broken(f"the schedule {schedule} was changed.")]
+        if state.is_paused:
+            fix = f"Run `temporal schedule toggle --unpause --schedule-id {schedule}`."
             return [(None, error("scheduler-stopped", "The Temporal schedule is paused.", fix))]
-        anyone, *by_runtime = await asyncio.gather(
-            *(schedule.pollers(client, names.queue(runtime)) for runtime in (None, *pinned))
-        )
-        if not anyone:
+        if None in state.unserved:
             fix = "Start `auto worker` in a clone."
             return [(None, error("scheduler-stopped", "No worker serves the Temporal schedule.", fix))]
-        return [
-            (slug, _no_worker(runtime))
-            for (runtime, slugs), workers in zip(pinned.items(), by_runtime, strict=True)
-            for slug in slugs
-            if not workers
-        ]
+        return [(slug, _no_worker(runtime)) for runtime in state.unserved if runtime for slug in pinned[runtime]]
+
+    def _server(self) -> "Server":
+        require_extra()
+        from mdauto.scheduling.backends.temporal.server import Server
+
+        return Server(self._names)
 
     def _pinned(self) -> dict[str, list[str]]:
-        """The scheduled automations of each runtime."""
+        """Return the slugs of the scheduled automations that are pinned to each runtime."""
         pinned: dict[str, list[str]] = {}
         for contract in self.workspace.catalog.valid():
             if contract.runtime and contract.enabled and Timetable.parse(contract.schedule, UTC).by_clock:

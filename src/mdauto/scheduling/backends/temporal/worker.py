@@ -12,9 +12,9 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 from mdauto import markup
 from mdauto.errors import AutoError
 from mdauto.run.request import Observer
-from mdauto.scheduling.backends.temporal import schedule, server
+from mdauto.scheduling.backends.temporal import server
 from mdauto.scheduling.backends.temporal.activities import Activities
-from mdauto.scheduling.backends.temporal.names import Names, names_of
+from mdauto.scheduling.backends.temporal.spec import Names, names_of
 from mdauto.scheduling.backends.temporal.workflows import Run, Tick
 from mdauto.workspace.workspace import Workspace
 
@@ -22,7 +22,7 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def work(workspace: Workspace, dead_after: timedelta, observer: Observer) -> None:
-    """Until a signal comes. The runs that are under way then end as interrupted, and move to other workers."""
+    """Serve the queues until a signal comes. Runs under way then end as interrupted, and move to other workers."""
     # The SDK prints a traceback for each activity that a shutdown cancels.
     logging.getLogger("temporalio.activity").addFilter(
         lambda record: not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
@@ -32,12 +32,12 @@ def work(workspace: Workspace, dead_after: timedelta, observer: Observer) -> Non
 
 async def _work(workspace: Workspace, names: Names, dead_after: timedelta, observer: Observer) -> None:
     async def greet(client: Client) -> Client:
-        if await schedule.find(client, names) is None:
+        if await server.find_schedule(client, names) is None:
             observer.warn(f"There is no schedule {names.schedule} yet. Run `auto schedule install temporal`.")
         return client
 
     # Containers may share both a host name and a process id.
-    client = await server.connected(greet, f"{os.getpid()}@{os.uname().nodename}-{os.urandom(2).hex()}")
+    client = await server.connect(greet, f"{os.getpid()}@{os.uname().nodename}-{os.urandom(2).hex()}")
     workers = _workers(client, workspace, names, dead_after, observer)
     signalled = asyncio.Event()
     for number in _SIGNALS:
@@ -51,7 +51,7 @@ async def _work(workspace: Workspace, names: Names, dead_after: timedelta, obser
     for ending in await asyncio.gather(*polling, return_exceptions=True):
         if ending:
             cause = markup.one_line(str(ending.__cause__ or ending), 300)
-            raise AutoError(f"The worker cannot go on: {cause}", server.CHECK)
+            raise AutoError(f"The worker cannot go on: {cause}", server.CONNECTION_FIX)
 
 
 def _workers(
@@ -63,7 +63,7 @@ def _workers(
             client,
             task_queue=names.queue(runtime),
             workflows=[] if runtime else [Tick, Run],
-            activities=[activities.carry_out, activities.call_the_roll],
+            activities=[activities.execute, activities.list_workers],
             max_concurrent_activities=workspace.settings.max_parallel,
             # One poll at a time and no eager starts, so that runs spread and one that is passed on finds another.
             max_concurrent_activity_task_polls=1,

@@ -1,4 +1,4 @@
-"""A tick asks every worker what is due, and starts a workflow for each answer. That one finds the run a worker.
+"""The two workflows: a tick asks every worker what is due, and starts a run's workflow for each answer.
 
 Every worker is asked because approvals and runtimes belong to a machine: no one worker can speak for the others.
 All that passes through here is kept in Temporal's history, so it is names, times and statuses, and never text.
@@ -13,22 +13,25 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, WorkflowAlreadyStartedError
 
-from mdauto.scheduling.backends.temporal import plan
-from mdauto.scheduling.backends.temporal.names import Names
+from mdauto.scheduling.backends.temporal import spec
+from mdauto.scheduling.backends.temporal.spec import Names
 
 RUN = "mdauto-run"
-CALL_THE_ROLL, LIST_DUE, CARRY_OUT = "call-the-roll", "list-due", "carry-out"
+# Servers keep these names in their histories, so they cannot change.
+LIST_WORKERS, LIST_DUE, EXECUTE = "call-the-roll", "list-due", "carry-out"
 
 _ONCE = RetryPolicy(maximum_attempts=1)
-_TO_ANSWER = timedelta(seconds=20)
+_ANSWER_TIMEOUT = timedelta(seconds=20)
 # About five minutes of being passed on. After that, or after so long in the queue, a later tick starts it afresh.
 _PASSING_ON = RetryPolicy(backoff_coefficient=1.3, maximum_interval=timedelta(seconds=15), maximum_attempts=30)
-_IN_THE_QUEUE = timedelta(minutes=10)
-_LONGEST_RUN = timedelta(days=30)  # Temporal wants a limit; the contract's `timeout` is the real one
+_QUEUE_TIMEOUT = timedelta(minutes=10)
+_MAX_RUN = timedelta(days=30)  # Temporal wants a limit; the contract's `timeout` is the real one
 
 
 @dataclass(frozen=True)
 class Due:
+    """An automation that a worker found due. Its fields are stored in Temporal's history."""
+
     slug: str
     slot: str
     runtime: str | None
@@ -37,13 +40,17 @@ class Due:
 
 @dataclass(frozen=True)
 class Result:
+    """How a run ended. Its fields are stored in Temporal's history."""
+
     status: str
     reason: str | None
     run: str
 
 
-@workflow.defn(name=plan.TICK)
+@workflow.defn(name=spec.TICK)
 class Tick:
+    """The workflow that the schedule starts every minute."""
+
     def __init__(self) -> None:
         self._names = Names(workflow.info().task_queue)
         self._seen: set[str] = set()
@@ -51,9 +58,9 @@ class Tick:
 
     @workflow.run
     async def tick(self) -> list[str]:
-        """The slugs that it started. It waits for none of their runs."""
+        """Start a workflow for each due automation, and return their slugs. It waits for none of their runs."""
         workers = await workflow.execute_local_activity(
-            CALL_THE_ROLL, result_type=list[str], start_to_close_timeout=_TO_ANSWER
+            LIST_WORKERS, result_type=list[str], start_to_close_timeout=_ANSWER_TIMEOUT
         )
         await asyncio.gather(*map(self._ask, workers))
         return sorted(self._started)
@@ -64,8 +71,8 @@ class Tick:
                 LIST_DUE,
                 result_type=list[Due],
                 task_queue=self._names.queue_of_worker(worker),
-                schedule_to_start_timeout=_TO_ANSWER,
-                schedule_to_close_timeout=plan.TICK_TIMEOUT - _TO_ANSWER,
+                schedule_to_start_timeout=_ANSWER_TIMEOUT,
+                schedule_to_close_timeout=spec.TICK_TIMEOUT - _ANSWER_TIMEOUT,
                 retry_policy=_ONCE,
             )
             await asyncio.gather(*map(self._start, listed))
@@ -83,15 +90,17 @@ class Tick:
 
 @workflow.defn(name=RUN)
 class Run:
+    """The workflow that offers one due automation to the workers until one has run it."""
+
     @workflow.run
     async def run(self, due: Due) -> Result:
         result: Result = await workflow.execute_activity(
-            CARRY_OUT,
+            EXECUTE,
             due,
             result_type=Result,
             task_queue=Names(workflow.info().task_queue).queue(due.runtime),
-            schedule_to_start_timeout=_IN_THE_QUEUE,
-            start_to_close_timeout=_LONGEST_RUN,
+            schedule_to_start_timeout=_QUEUE_TIMEOUT,
+            start_to_close_timeout=_MAX_RUN,
             heartbeat_timeout=timedelta(seconds=due.dead_after),
             retry_policy=_PASSING_ON,
             # The workflow stays open until the run has ended, so no second one starts beside it.

@@ -11,12 +11,12 @@ from mdauto.scheduling.backends.tickers import macos, programs
 from mdauto.scheduling.backends.tickers.ticker import SHELL, Ticker
 
 _EVERY_MINUTE = "* * * * *"
-_LONGEST_COMMAND = 998  # bytes; Debian's crontab refuses more
+_MAX_COMMAND_BYTES = 998  # bytes; Debian's crontab refuses more
 _HAS_NONE = re.compile(rb"no crontab for|can't open '.*': No such file")  # the second is BusyBox's
 
 
 class Cron(Ticker):
-    when_silent = "Check that the cron daemon is running."
+    silence_fix = "Check that the cron daemon is running."
 
     @property
     def where(self) -> str:
@@ -38,16 +38,16 @@ class Cron(Ticker):
         return f"its line in your crontab was {'changed or commented out' if ours else 'removed'}."
 
     def advice(self) -> list[str]:
-        if not macos.is_here():
+        if not macos.is_macos():
             return super().advice()
         logins = "On a Mac, cron often cannot reach an agent's login. `auto schedule install launchd` can."
         return [*super().advice(), logins, *macos.protected_folder_advice(self.entry, "/usr/sbin/cron")]
 
     def _line(self) -> bytes:
         command = f"{SHELL} {_quoted(str(self.script))} >/dev/null 2>&1 # {self.entry.label}"
-        if len(command.encode()) > _LONGEST_COMMAND:
+        if len(command.encode()) > _MAX_COMMAND_BYTES:
             fix = "Move the workspace to a shorter path, or use another scheduler."
-            raise AutoError(f"The path is too long for cron, which takes commands of {_LONGEST_COMMAND} bytes.", fix)
+            raise AutoError(f"The path is too long for cron, which takes commands of {_MAX_COMMAND_BYTES} bytes.", fix)
         return f"{_EVERY_MINUTE} {command}\n".encode()
 
     def _is_ours(self, line: bytes) -> bool:
@@ -55,7 +55,7 @@ class Cron(Ticker):
         return labelled or f"{SHELL} {_quoted(str(self.script))} ".encode() in line
 
     def _put(self, ours: bytes) -> bool:
-        """Put this in place of our line, and say whether that changed anything."""
+        """Put this line in place of ours, and return whether that changed anything."""
         # Installs for two workspaces at once would each drop the other's line.
         with locks.wait_for(user_cache_path("mdauto") / "crontab.lock"):
             before = _read()
@@ -64,19 +64,22 @@ class Cron(Ticker):
             if ours:
                 after.insert(place, ours)
             if after != before:
-                programs.order("crontab", "-", stdin=b"".join(after))
+                programs.run_checked("crontab", "-", stdin=b"".join(after))
         return after != before
 
 
 def _read() -> list[bytes]:
-    """Whole lines, each with the newline that cron insists on."""
-    answer = programs.ask("crontab", "-l")
+    """Return the crontab's lines, each with the newline that cron insists on."""
+    answer = programs.run("crontab", "-l")
     if answer.returncode and not _HAS_NONE.search(answer.stderr):
-        raise programs.refusal(answer, "Your crontab is left as it is. Make `crontab -l` work, and try again.")
+        raise programs.failure(answer, "Your crontab is left as it is. Make `crontab -l` work, and try again.")
     return [line + b"\n" for line in answer.stdout.removesuffix(b"\n").split(b"\n")] if answer.stdout else []
 
 
 def _quoted(path: str) -> str:
-    """For cron, then for sh. Crons differ on `\\%` and `\\\\`; spelt this way, both come out the same from all."""
+    """Quote a path for cron, then for sh.
+
+    Crons differ on `\\%` and `\\\\`; spelt this way, both come out the same from all.
+    """
     special = {"%": r"\%", "\\": r"'\'"}
     return "".join(special.get(part) or shlex.quote(part) for part in re.split(r"([%\\])", path) if part)

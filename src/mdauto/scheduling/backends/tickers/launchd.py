@@ -16,7 +16,7 @@ _LOG_IN = "Log in at the Mac's own screen, and allow the item in System Settings
 
 
 class Launchd(Ticker):
-    when_silent = f"{_LOG_IN} Keep the workspace out of Desktop, Documents, Downloads and cloud folders."
+    silence_fix = f"{_LOG_IN} Keep the workspace out of Desktop, Documents, Downloads and cloud folders."
 
     @property
     def where(self) -> str:
@@ -31,8 +31,8 @@ class Launchd(Ticker):
         self._unload()
         files.replace(self._file, self.definition()[self.where].encode())
         self._file.chmod(0o644)  # launchd refuses a file that others may write
-        programs.ask("launchctl", "enable", self._service)
-        programs.order("launchctl", "bootstrap", _domain(), self.where, fix=_LOG_IN)
+        programs.run("launchctl", "enable", self._service)
+        programs.run_checked("launchctl", "bootstrap", _domain(), self.where, fix=_LOG_IN)
 
     def unregister(self) -> bool:
         was_loaded = programs.is_present("launchctl") and self._unload()
@@ -43,9 +43,9 @@ class Launchd(Ticker):
     def fault(self) -> str | None:
         if not self._is_intact():
             return f"{self._file} {'was changed' if self._file.exists() else 'is gone'}."
-        answer = programs.ask("launchctl", "print", self._service)
+        answer = programs.run("launchctl", "print", self._service)
         if answer.returncode not in (0, _NO_SUCH_SERVICE):
-            raise programs.refusal(answer)
+            raise programs.failure(answer)
         return "launchd has not loaded it." if answer.returncode else None
 
     def advice(self) -> list[str]:
@@ -69,7 +69,7 @@ class Launchd(Ticker):
         }
 
     def _is_intact(self) -> bool:
-        """Keys that a person added do no harm."""
+        """Return whether the plist has all our keys as they were written. Keys that a person added do no harm."""
         try:
             job = plistlib.loads(files.read(self._file) or b"")
         except (ValueError, ExpatError):
@@ -77,17 +77,18 @@ class Launchd(Ticker):
         return isinstance(job, dict) and job | self._job() == job
 
     def _is_loaded(self) -> bool:
-        return programs.ask("launchctl", "print", self._service).returncode == 0
+        return programs.run("launchctl", "print", self._service).returncode == 0
 
     def _unload(self) -> bool:
+        """Unload the job, wait until it is gone, and return whether it was loaded."""
         if not self._is_loaded():
             return False
-        answer = programs.ask("launchctl", "bootout", self._service)
+        answer = programs.run("launchctl", "bootout", self._service)
         # A job takes a moment to go, and cannot be loaded again before it has.
         deadline = time.monotonic() + 5
         while self._is_loaded():
             if time.monotonic() > deadline:
-                raise programs.refusal(answer, "Try again in a moment.")
+                raise programs.failure(answer, "Try again in a moment.")
             time.sleep(0.1)
         return True
 

@@ -8,11 +8,12 @@ from mdauto.scheduling.backends.entry import Entry
 _PROTECTED = ("Desktop", "Documents", "Downloads", "Library/Mobile Documents", "Library/CloudStorage", "/Volumes")
 
 
-def is_here() -> bool:
+def is_macos() -> bool:
     return sys.platform == "darwin"
 
 
 def protected_folder_advice(entry: Entry, starter: str) -> list[str]:
+    """Return a warning for each protected folder that holds the workspace or its interpreter."""
     home = Path(entry.env["HOME"]).resolve()
     needed = [Path(path.lower()) for path in (entry.root, entry.local, entry.python)]
     return [

@@ -7,7 +7,7 @@ import subprocess
 from mdauto import markup
 from mdauto.errors import AutoError
 
-Answer = subprocess.CompletedProcess[bytes]
+Completed = subprocess.CompletedProcess[bytes]
 _TIMEOUT = 60  # a Mac may ask the person for leave first
 
 
@@ -15,8 +15,8 @@ def is_present(program: str) -> bool:
     return shutil.which(program) is not None
 
 
-def ask(*command: str, stdin: bytes = b"") -> Answer:
-    """In the C locale, since some answers are told apart by their words."""
+def run(*command: str, stdin: bytes = b"") -> Completed:
+    """Run a program, whatever its exit code. The locale is C, since some answers are told apart by their words."""
     if not is_present(command[0]):
         fix = "Install it, or name another scheduler: `auto schedule install --help` lists them."
         raise AutoError(f"There is no `{command[0]}` on the PATH.", fix)
@@ -27,12 +27,14 @@ def ask(*command: str, stdin: bytes = b"") -> Answer:
         raise AutoError(f"`{' '.join(command)}` gave no answer: {error}.") from None
 
 
-def order(*command: str, stdin: bytes = b"", fix: str = "") -> None:
-    answer = ask(*command, stdin=stdin)
+def run_checked(*command: str, stdin: bytes = b"", fix: str = "") -> None:
+    """Run a program, and raise AutoError if it fails."""
+    answer = run(*command, stdin=stdin)
     if answer.returncode:
-        raise refusal(answer, fix)
+        raise failure(answer, fix)
 
 
-def refusal(answer: Answer, fix: str = "") -> AutoError:
+def failure(answer: Completed, fix: str = "") -> AutoError:
+    """Return the error for a program that failed, quoting what it said."""
     said = markup.one_line(markup.decode(answer.stderr or answer.stdout)) or f"exit {answer.returncode}"
     return AutoError(f"`{' '.join(answer.args)}` failed: {said.rstrip('.')}.", fix)

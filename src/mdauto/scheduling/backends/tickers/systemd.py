@@ -39,7 +39,7 @@ WantedBy=timers.target
 
 
 class Systemd(Ticker):
-    when_silent = "See `systemctl --user list-timers`; to tick while you are logged out, run `loginctl enable-linger`."
+    silence_fix = "See `systemctl --user list-timers`; to tick while you are logged out, run `loginctl enable-linger`."
 
     @property
     def where(self) -> str:
@@ -52,19 +52,19 @@ class Systemd(Ticker):
     def register(self) -> None:
         for file, text in self.definition().items():
             files.replace(Path(file), text.encode())
-        programs.order(*_SYSTEMCTL, "daemon-reload", fix=_OR_CRON)
-        programs.order(*_SYSTEMCTL, "enable", "--now", self._timer.name, fix=_OR_CRON)
+        programs.run_checked(*_SYSTEMCTL, "daemon-reload", fix=_OR_CRON)
+        programs.run_checked(*_SYSTEMCTL, "enable", "--now", self._timer.name, fix=_OR_CRON)
 
     def unregister(self) -> bool:
         existed, answers = self._timer.exists() or self._service.exists(), manager_answers()
         if answers:
             # Apart, because a timer whose file is gone can be stopped but not disabled.
-            programs.ask(*_SYSTEMCTL, "stop", self._timer.name)
-            programs.ask(*_SYSTEMCTL, "disable", self._timer.name)
+            programs.run(*_SYSTEMCTL, "stop", self._timer.name)
+            programs.run(*_SYSTEMCTL, "disable", self._timer.name)
         for file in (self._timer, self._service, self._timer.parent / "timers.target.wants" / self._timer.name):
             files.remove(file)
         if answers:
-            programs.ask(*_SYSTEMCTL, "daemon-reload")
+            programs.run(*_SYSTEMCTL, "daemon-reload")
         return existed
 
     def fault(self) -> str | None:
@@ -73,9 +73,9 @@ class Systemd(Ticker):
             if content is None or not _settings(text) <= _settings(markup.decode(content)):
                 return f"{file} {'is gone' if content is None else 'was changed'}."
         for state in ("active", "enabled"):
-            answer = programs.ask(*_SYSTEMCTL, f"is-{state}", self._timer.name)
+            answer = programs.run(*_SYSTEMCTL, f"is-{state}", self._timer.name)
             if answer.returncode and not manager_answers():
-                raise programs.refusal(answer)
+                raise programs.failure(answer)
             if answer.returncode:
                 return f"{self._timer.name} is not {state}."
         return None
@@ -94,21 +94,24 @@ class Systemd(Ticker):
 
 
 def manager_answers() -> bool:
+    """Return whether the person's own systemd manager can be reached."""
     with suppress(AutoError):
-        return programs.ask(*_SYSTEMCTL, "show", "--property=Version").returncode == 0
+        return programs.run(*_SYSTEMCTL, "show", "--property=Version").returncode == 0
     return False
 
 
 def _lingers() -> bool:
+    """Return whether that manager keeps running after the person logs out."""
     with suppress(AutoError):
-        return b"Linger=yes" in programs.ask("loginctl", "show-user", str(os.getuid()), "--property=Linger").stdout
+        return b"Linger=yes" in programs.run("loginctl", "show-user", str(os.getuid()), "--property=Linger").stdout
     return False
 
 
 def _settings(unit: str) -> set[str]:
+    """Return a unit file's lines, without comments and blanks."""
     return {line.strip() for line in unit.split("\n") if line.strip() and not line.startswith("#")}
 
 
 def _quoted(argument: str) -> str:
-    """Specifiers (%) and variables ($) are expanded even between quotes."""
+    """Quote an argument of ExecStart. Specifiers (%) and variables ($) are expanded even between quotes."""
     return '"' + argument.translate({ord("\\"): r"\\", ord('"'): r"\"", ord("%"): "%%", ord("$"): "$$"}) + '"'

@@ -20,29 +20,33 @@ _JUST_NOW = 2 * 60
 
 
 class Ticker(Scheduler):
-    when_silent: ClassVar[str]  # what to check when the entry is in place and yet nothing ticks
+    """The base of the backends that start the tick's script every minute."""
+
+    silence_fix: ClassVar[str]  # what to check when the entry is in place and yet nothing ticks
 
     @abstractmethod
     def definition(self) -> dict[str, str]:
-        """The entry in the scheduler's own format, by place."""
+        """Return the entry in the scheduler's own format, by place."""
 
     @abstractmethod
-    def register(self) -> None: ...
+    def register(self) -> None:
+        """Give the entry to the scheduler."""
 
     @abstractmethod
-    def unregister(self) -> bool: ...
+    def unregister(self) -> bool:
+        """Take the entry from the scheduler, and return whether it had one."""
 
     @abstractmethod
     def fault(self) -> str | None:
-        """What is wrong with the entry. Raises AutoError if the scheduler cannot be asked."""
+        """Return what is wrong with the entry, if anything. Raises AutoError if the scheduler cannot be asked."""
 
     @property
     def script(self) -> Path:
         return Path(self.entry.local, "schedulers", f"tick-{self.entry.name}.sh")
 
     @property
-    def last_words(self) -> Path:
-        """What the newest start printed outside the tick's own log. Each start overwrites it."""
+    def output_file(self) -> Path:
+        """The file with what the newest start printed outside the tick's own log. Each start overwrites it."""
         return self.script.with_suffix(".out")
 
     def script_text(self) -> str:
@@ -51,7 +55,7 @@ class Ticker(Scheduler):
         lines = [
             f"#!{SHELL}",
             f"# Written by `auto schedule install {entry.name}`. Run that again to change it.",
-            f"exec </dev/null >{shlex.quote(str(self.last_words))} 2>&1",
+            f"exec </dev/null >{shlex.quote(str(self.output_file))} 2>&1",
             *(f"export {name}={shlex.quote(value)}" for name, value in entry.env.items()),
             f"exec {shlex.join([entry.python, '-P', '-m', 'mdauto', '-C', entry.root, *tick])}",
         ]
@@ -67,7 +71,7 @@ class Ticker(Scheduler):
     def uninstall(self) -> bool:
         removed = self.unregister()
         files.remove(self.script)
-        files.remove(self.last_words)
+        files.remove(self.output_file)
         return removed
 
     def installed_message(self) -> str:
@@ -97,7 +101,7 @@ class Ticker(Scheduler):
         ago = clock.span((clock.now() - newest.at).total_seconds())
         since = f"for {ago}" if ever_ticked else f"since it was installed, {ago} ago"
         message = f"{self.entry.name} has not ticked {since}."
-        if said := markup.decode(files.read(self.last_words) or b"").strip():
+        if said := markup.decode(files.read(self.output_file) or b"").strip():
             message += f" Its last start said: {markup.one_line(said.splitlines()[-1])}"
-        fix = f"{self.when_silent} Read {self.entry.local}/tick.log. {self.reinstall_fix}"
+        fix = f"{self.silence_fix} Read {self.entry.local}/tick.log. {self.reinstall_fix}"
         return None, error("scheduler-stopped", message, fix)

@@ -1,7 +1,12 @@
-"""What a workspace's things are called on the server. Every clone arrives at the same names."""
+"""The names and timing of a workspace's schedule on the server.
+
+Every clone arrives at the same names, and servers keep them, so none may change. The schedule names no automation, so
+no edit of a contract needs a reinstall.
+"""
 
 import os
 import re
+from datetime import timedelta
 from typing import NamedTuple
 
 from mdauto.errors import AutoError
@@ -9,19 +14,29 @@ from mdauto.workspace.catalog import SETTINGS
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
+TICK = "mdauto-tick"
+EVERY = timedelta(minutes=1)
+OFFSET = timedelta(seconds=2)  # a worker whose clock is a little behind still sees the minute's slots
+# Contracts have their own `catch_up`, so one tick makes up for any number that were missed.
+CATCH_UP = timedelta(minutes=1)
+# Ticks may overlap, so that a slow worker delays no other. This bounds how many are open.
+TICK_TIMEOUT = timedelta(minutes=3)
+
 
 class Names(NamedTuple):
+    """The ids of a workspace's workflows and task queues, which all start with its schedule's id."""
+
     schedule: str
 
     def queue(self, runtime: str | None = None) -> str:
-        """With no runtime, the one that every worker polls."""
+        """Return a runtime's task queue or, with no runtime, the one that every worker polls."""
         return f"{self.schedule}/runtime/{runtime}" if runtime else self.schedule
 
     def queue_of_worker(self, identity: str) -> str:
         return f"{self.schedule}/worker/{identity}"
 
     def run(self, slug: str) -> str:
-        """It holds no slot, so an automation has one open workflow at most."""
+        """Return the id of an automation's workflow. It holds no slot, so at most one is open at a time."""
         return f"{self.schedule}/run/{slug}"
 
     @property
@@ -30,7 +45,10 @@ class Names(NamedTuple):
 
 
 def names_of(workspace: Workspace) -> Names:
-    """A remote has many addresses, so only its last part is used. That tells copies of one template apart."""
+    """Derive the names from the first commit, the remote's name, the branch and the workspace's folder.
+
+    A remote has many addresses, so only its last part is used. That tells copies of one template apart.
+    """
     sync, git = workspace.settings.sync, workspace.repo.git
     if sync is None:
         message = f"Temporal's workers share their runs through a git remote, and {SETTINGS} names none."
