@@ -13,8 +13,8 @@ DEFAULT = ["read", "edit", "web"]
 
 
 @pytest.fixture(params=ADAPTERS)
-def agent(invocation):
-    return invocation.param
+def agent(request):
+    return request.param
 
 
 @pytest.fixture

@@ -24,8 +24,8 @@ class Following:
 
 
 @pytest.fixture(params=ADAPTERS)
-def agent(invocation):
-    return invocation.param
+def agent(request):
+    return request.param
 
 
 @pytest.fixture

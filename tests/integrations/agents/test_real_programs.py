@@ -12,8 +12,8 @@ DEFAULT = ["read", "edit", "web"]
 
 
 @pytest.fixture(params=DIALECTS)
-def offline(invocation, tmp_path):
-    return Offline(invocation.param, tmp_path)
+def offline(request, tmp_path):
+    return Offline(request.param, tmp_path)
 
 
 def write(offline, path):
