@@ -1,4 +1,4 @@
-"""The optional parts of mdauto, and how a person gets one that is missing."""
+"""The check that an optional extra is installed, and the command that installs it."""
 
 import shlex
 import sys
@@ -8,10 +8,14 @@ from mdauto.errors import AutoError
 
 
 def require(extra: str, *modules: str) -> None:
+    """Raise AutoError unless the modules that an extra brings are installed."""
     if missing := [name for name in modules if find_spec(name) is None]:
         raise AutoError(f"This needs the extra `{extra}`, and {missing[0]} is not installed.", fix(extra))
 
 
 def fix(extra: str) -> str:
-    """It names this interpreter: any other pip would look for mdauto itself on PyPI, where it is not."""
+    """Return the advice for installing an extra.
+
+    It names this interpreter: any other pip would look for mdauto itself on PyPI, where it is not.
+    """
     return f"Run `{shlex.quote(sys.executable)} -m pip install 'mdauto[{extra}]'`."

@@ -1,4 +1,4 @@
-"""The schema's `format`s for channels."""
+"""The checks and normal forms of the schema's `format`s for channels."""
 
 import re
 from collections.abc import Callable
@@ -18,7 +18,7 @@ def _channel(channel: dict[str, Any]) -> dict[str, Any]:
 
 
 def _address(text: str) -> str:
-    """`Name <address>` is what a mail program copies."""
+    """Return a mail address in lower case. It may be written `Name <address>`, as a mail program copies it."""
     address = re.sub(r"^[^<>]*<(.*)>$", r"\1", text).removeprefix("mailto:").lower()
     if not re.fullmatch(_ADDRESS, address, re.ASCII):
         raise BadValue(f"{shown(text)} is not one mail address", "Write it in ASCII, and with no field in it.")
@@ -26,6 +26,7 @@ def _address(text: str) -> str:
 
 
 def _sender(text: str) -> str:
+    """Return an allow-list's entry in its normal form: a number, an @domain, an account's id or an address."""
     if re.fullmatch(r"\+[\d ().-]+", text):
         return re.sub(r"[ ().-]", "", text)
     if re.fullmatch(r"\*?@[\w-]+(\.[\w-]+)+", text, re.ASCII):

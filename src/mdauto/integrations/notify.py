@@ -15,7 +15,10 @@ _MENTION = re.compile(r"(?i)(?<!\w)@(?=(?:everyone|here|channel|all)\b)|<(?=[@!]
 
 
 def send(url: str, title: str, body: str) -> None:
-    """Raises AutoError. Its words name the service and never the URL, which holds credentials."""
+    """Send a notification to an Apprise URL, or raise AutoError.
+
+    The error names the service and never the URL, which holds credentials.
+    """
     service = url.partition("://")[0][:20] if "://" in url else "its destination"
     message = json.dumps([url, title, body]).encode()
     try:
@@ -30,6 +33,7 @@ def send(url: str, title: str, body: str) -> None:
 
 
 def _send_in_child(url: str, title: str, body: str) -> int:
+    """Send the notification from this process, and return its exit code."""
     import apprise
 
     # Runs' text stays text: Apprise escapes it for services that take HTML.

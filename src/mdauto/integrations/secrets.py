@@ -27,6 +27,7 @@ _Action = Literal["get", "put", "remove"]
 
 
 def resolve(names: Iterable[str]) -> dict[str, str]:
+    """Return each secret's value, from the environment or else the keyring. Raise AutoError for one that is unset."""
     values = {name: os.environ.get(name, "") for name in names}
     if unset := [name for name, value in values.items() if not value]:
         values |= _call_keyring("get", unset)
@@ -39,13 +40,14 @@ def resolve(names: Iterable[str]) -> dict[str, str]:
 
 
 def source_of(name: str) -> Literal["environment", "keyring"] | None:
-    """Raises AutoError if that depends on a keyring which cannot be reached."""
+    """Return where a secret is set, or None. Raise AutoError if that depends on a keyring which cannot be reached."""
     if os.environ.get(name):
         return "environment"
     return "keyring" if _call_keyring("get", [name])[name] else None
 
 
 def put(name: str, value: str) -> None:
+    """Store a secret in the keyring."""
     if not _NAME.fullmatch(name):  # not quoted, as it may be NAME=value
         raise AutoError("That is not a secret's name.", "Use letters, digits and underscores, as in GITHUB_TOKEN.")
     if "\0" in value:
@@ -56,6 +58,7 @@ def put(name: str, value: str) -> None:
 
 
 def remove(name: str) -> None:
+    """Delete a secret from the keyring."""
     was_stored = _call_keyring("remove", [name])[name]
     if not was_stored and name not in stored_names():
         raise AutoError(f"The keyring has no secret {name}.", "`auto secret list` shows those that it has.")
@@ -63,7 +66,7 @@ def remove(name: str) -> None:
 
 
 def stored_names() -> list[str]:
-    """What `put` has stored. Keyrings cannot list their entries, so the names are kept in a file."""
+    """Return the names that `put` has stored. Keyrings cannot list their entries, so a file keeps them."""
     return sorted(set(markup.decode(files.read(_names_file()) or b"").split()))
 
 
@@ -86,7 +89,10 @@ def _record_name(name: str, *, stored: bool) -> None:
 
 
 def _call_keyring(action: _Action, names: list[str], value: str = "") -> dict[str, str]:
-    """What the keyring held under each name, or "". Values travel through pipes only."""
+    """Run an action on the keyring in a child process, and return each name's value, or "".
+
+    Values travel through pipes only.
+    """
     seconds = _SECONDS_TO_READ if action == "get" else _SECONDS_TO_WRITE
     try:
         child = subprocess.run(
@@ -113,7 +119,7 @@ def _call_keyring(action: _Action, names: list[str], value: str = "") -> dict[st
 
 
 def _use_keyring(action: _Action, names: list[str], value: str) -> dict[str, str] | str:
-    """In the child: the values, or what went wrong."""
+    """Run an action on the keyring in this process. Return the values, or a text that says what went wrong."""
     import keyring
     from keyring.errors import NoKeyringError
 

@@ -1,4 +1,4 @@
-"""What the event engine asks of a channel."""
+"""The interface between the event engine and a channel's adapter."""
 
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
@@ -38,13 +38,15 @@ class Item(NamedTuple):
 
 
 class Polled(NamedTuple):
+    """The items of one poll, and the cursor for the next."""
+
     items: Sequence[Item]
     cursor: dict[str, Any]  # as JSON; stored together with the items
     has_more: bool = False
 
 
 class ChannelError(AutoError):
-    """Its words never hold a credential."""
+    """A channel's failure, which says whether to try again. Its text never holds a credential."""
 
     def __init__(
         self, message: str, fix: str = "", *, retry_after: float | None = None, maybe_sent: bool = False
@@ -55,15 +57,20 @@ class ChannelError(AutoError):
 
 
 class Channel(Protocol):
+    """The adapter for one configured channel."""
+
     def poll(self, cursor: Mapping[str, Any] | None) -> Polled:
-        """What is new since the cursor, oldest first. With none, nothing is: the past is not replayed.
+        """Return what is new since the cursor, oldest first. With no cursor, nothing is: the past is not replayed.
 
         The same cursor gives the same items again, so a crash before they are stored loses none.
         """
 
     def act(self, action: str, ref: Mapping[str, Any] | None, arguments: Mapping[str, Any]) -> None:
-        """One of reply and comment (text), forward (to, text), label (name), archive, set-status (status) and
-        create-item (title, body, labels). Raises ChannelError, also for one that this channel does not have."""
+        """Perform an action on the item that `ref` names, or raise ChannelError, also for one that this kind lacks.
+
+        The actions, with their arguments, are reply and comment (text), forward (to, text), label (name), archive,
+        set-status (status) and create-item (title, body, labels).
+        """
 
 
 def require_action(action: str, kind: str) -> None:
@@ -74,6 +81,7 @@ def require_action(action: str, kind: str) -> None:
 
 
 def require_item(action: str, ref: Mapping[str, Any] | None) -> Mapping[str, Any]:
+    """Return the reference to the item that an action is for, or raise ChannelError if there is none."""
     if not ref:
         fix = "Use it in a rule with a `message` or `board` trigger."
         raise ChannelError(f"`{action}` has no message or item to act on.", fix)

@@ -1,4 +1,4 @@
-"""Failures of `requests`, on which the Telegram, Twilio and GitHub libraries are built."""
+"""The translation of the errors of `requests`, on which the Telegram and Twilio libraries are built."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +11,7 @@ from mdauto.integrations.channels.web_service import WebService
 
 @contextmanager
 def translate_errors(service: WebService, *, sending: bool) -> Iterator[None]:
+    """Turn a failure of `requests` inside the block into a ChannelError. `sending` marks a write."""
     try:
         yield
     except RequestException as error:

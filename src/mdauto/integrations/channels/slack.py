@@ -1,4 +1,4 @@
-"""One Slack conversation and its recent threads, through the Web API."""
+"""The channel for one Slack conversation and its recent threads, through the Web API."""
 
 import html
 import re
@@ -27,42 +27,11 @@ from mdauto.integrations.channels.protocol import (
 from mdauto.integrations.channels.text import clean_body, first_line, iso_time, require_sendable
 from mdauto.markup import one_line
 
-
-def _text_of(message: Mapping[str, Any]) -> str:
-    return _without_markup(_raw_text(message))
-
-
-def _raw_text(message: Mapping[str, Any]) -> str:
-    """Bots often put all that they say into attachments."""
-    attached = (each.get("text") or each.get("fallback") for each in message.get("attachments", []))
-    return "\n".join(filter(None, [message.get("text"), *attached]))
-
-
-def _without_markup(text: str) -> str:
-    """Links and mentions as they read. A link keeps its address, which its label could disguise."""
-
-    def as_text(found: re.Match[str]) -> str:
-        target, _, label = found[1].partition("|")
-        if target[0] in "@#":
-            return target[0] + (label or target[1:])
-        if target[0] == "!":
-            return label or f"@{target[1:]}"
-        return f"{label} ({target})" if label and label != target else target
-
-    text = re.sub(r"<([^<>|][^<>]*)>", as_text, text)
-    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
-
-
 MAX_TEXT = 4000  # Slack splits a longer message
 THREAD_SECONDS = 7 * 86400
 MAX_NEW_THREADS = 20  # each costs a call, and Slack allows about 50 a minute
-TEXT_SUBTYPES = (
-    None,
-    "bot_message",
-    "file_share",
-    "me_message",
-    "thread_broadcast",
-)  # the rest are joins, topics and such
+# The other subtypes are joins, topics and such.
+TEXT_SUBTYPES = (None, "bot_message", "file_share", "me_message", "thread_broadcast")
 TOKEN_ERRORS = ("invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive")
 SERVER_ERRORS = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
 FIXES = {
@@ -122,7 +91,10 @@ class SlackChannel:
         )
 
     def _since(self, after: Decimal) -> tuple[list[Message], bool]:
-        """The history leaves replies out, so it is read further back, for the threads that have grown."""
+        """Return the messages and replies after a time, oldest first, and whether more are waiting.
+
+        The history leaves replies out, so it is read further back, for the threads that have grown.
+        """
         pages = list(self._pages(self.client.conversations_history, oldest=str(after - THREAD_SECONDS)))
         found = {each["ts"]: each for page in pages for each in page["messages"]}
         threads = sorted(Decimal(ts) for ts, each in found.items() if Decimal(each.get("latest_reply", 0)) > after)
@@ -198,12 +170,41 @@ class SlackChannel:
         return self.service.refused(code, FIXES.get(code, ""))
 
 
+def _text_of(message: Mapping[str, Any]) -> str:
+    """Return a message's text as a person reads it."""
+    return _without_markup(_raw_text(message))
+
+
+def _raw_text(message: Mapping[str, Any]) -> str:
+    """Return a message's text with that of its attachments, where bots often put all that they say."""
+    attached = (each.get("text") or each.get("fallback") for each in message.get("attachments", []))
+    return "\n".join(filter(None, [message.get("text"), *attached]))
+
+
+def _without_markup(text: str) -> str:
+    """Return the text with links and mentions as they read.
+
+    A link keeps its address, which its label could disguise.
+    """
+
+    def as_text(found: re.Match[str]) -> str:
+        target, _, label = found[1].partition("|")
+        if target[0] in "@#":
+            return target[0] + (label or target[1:])
+        if target[0] == "!":
+            return label or f"@{target[1:]}"
+        return f"{label} ({target})" if label and label != target else target
+
+    text = re.sub(r"<([^<>|][^<>]*)>", as_text, text)
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+
+
 def _header(answer: SlackResponse, name: str) -> str:
     return next((str(value) for key, value in answer.headers.items() if key.lower() == name), "")
 
 
 def _known_until(page: SlackResponse) -> Decimal:
-    """A time, by Slack's clock, that had passed when it made this page."""
+    """Return a time, by Slack's clock, that had passed when it made this page."""
     times = [Decimal(each.get("latest_reply", each["ts"])) for each in page["messages"]]
     if date := _header(page, "date"):
         times.append(Decimal(int(parsedate_to_datetime(date).timestamp()) - 5))  # the header is written last

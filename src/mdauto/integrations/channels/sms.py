@@ -1,4 +1,4 @@
-"""The text messages of one Twilio number."""
+"""The channel for the text messages of one Twilio number."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -56,6 +56,7 @@ class SmsChannel:
             self.client.messages.create(to=ref["number"], from_=self.number, body=text)
 
     def _initial_window(self) -> Window:
+        """Return a window in which every message so far counts as seen."""
         newest = [each for side in SIDES for each in islice(self._newest_first(side, page_size=50), 1)]
         window = Window(0, {}).including(_times(newest))
         return window.including(_times(self._unseen(window)))
@@ -69,7 +70,7 @@ class SmsChannel:
         return sorted((each for each in reversed(found.values()) if each.sid not in window.seen), key=_second)
 
     def _newest_first(self, side: str, **filters: Any) -> Iterator[Any]:
-        """A message that is still on its way is left for a later poll."""
+        """Yield the messages to or from the number. One that is still on its way is left for a later poll."""
         listed = self.client.messages.stream(**{side: self.number}, **filters)
         return (each for each in listed if each.date_sent and each.status != "receiving")
 
@@ -92,6 +93,7 @@ class SmsChannel:
         )
 
     def _check(self, answer: Response, **_: Any) -> None:
+        """Raise ChannelError for an answer that is no success."""
         if answer.status_code < 300:
             return
         try:

@@ -1,4 +1,4 @@
-"""A Telegram bot's messages, through the Bot API."""
+"""The channel for a Telegram bot's messages, through the Bot API."""
 
 import re
 import threading
@@ -15,7 +15,7 @@ from mdauto.integrations.channels.text import clean_body, first_line, iso_time, 
 from mdauto.markup import one_line
 
 MAX_TEXT = 4096
-PAGE_SIZE = 100  # Telegram's most
+PAGE_SIZE = 100  # Telegram's limit
 
 _library: Any = apihelper  # it has no annotations
 _types: Any = types

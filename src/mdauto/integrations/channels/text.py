@@ -1,4 +1,4 @@
-"""An item's text and time, and the text that an action sends."""
+"""The cleaning of an item's text, and the checks on the text that an action sends."""
 
 from datetime import UTC, datetime
 
@@ -11,6 +11,7 @@ BODY_BYTES = 64 * KB
 
 
 def clean_body(text: str | None) -> str:
+    """Return an item's text, printable and cut to `BODY_BYTES`."""
     return printable((text or "")[:BODY_BYTES]).encode()[:BODY_BYTES].decode(errors="ignore")
 
 
@@ -19,11 +20,12 @@ def first_line(body: str) -> str:
 
 
 def iso_time(second: float) -> str:
+    """Return a Unix time in the form that events store."""
     return clock.stamp(datetime.fromtimestamp(second, UTC))
 
 
 def require_sendable(text: str, max_length: int, service: str) -> str:
-    """What was approved goes out whole or not at all."""
+    """Return the text unchanged, or raise ChannelError: what was approved goes out whole or not at all."""
     if not text.strip():
         raise ChannelError(f"There is no text to send to {service}.")
     try:
@@ -36,5 +38,5 @@ def require_sendable(text: str, max_length: int, service: str) -> str:
 
 
 def utf16_length(text: str) -> int:
-    """The strictest way in which a service counts: most emoji are two."""
+    """Return the length in UTF-16 units, the strictest way in which a service counts. Most emoji are two."""
     return len(text.encode("utf-16-le")) // 2

@@ -1,4 +1,4 @@
-"""What a web service's failure means: whether to try again, and whether the action may have been carried out."""
+"""A web service's token and errors, which say whether to try again and whether an action may have been done."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,7 +12,10 @@ RETRY_SECONDS = 60.0
 
 @dataclass
 class WebService:
-    """Errors are worded here, never copied from a library, whose own may quote the token."""
+    """The token of one web service, and the ChannelErrors for its failures.
+
+    Errors are worded here, never copied from a library, whose own may quote the token.
+    """
 
     name: str
     secret_name: str
@@ -20,6 +23,7 @@ class WebService:
     token: str = field(default="", repr=False)
 
     def read_token(self, secret: Callable[[str], str]) -> str:
+        """Look up the token, keep it for redacting errors, and return it."""
         self.token = secret(self.secret_name).strip()
         if not self.token or not all("!" <= character <= "~" for character in self.token):
             raise self.bad_token("it is empty, or holds characters that no token has")
@@ -41,13 +45,14 @@ class WebService:
         return ChannelError(f"Could not connect to {self.name}.", fix, retry_after=RETRY_SECONDS)
 
     def no_answer(self, reason: str, *, sending: bool) -> ChannelError:
-        """The request went out and no clear answer came. A send is not to be tried again."""
+        """Return the error for a request that went out and got no clear answer. A send is not to be retried."""
         message = f"{self.name} gave no usable answer: {self._redacted(reason)}."
         if sending:
             return ChannelError(message, f"Look in {self.name} before sending it again.", maybe_sent=True)
         return ChannelError(message, retry_after=RETRY_SECONDS)
 
     def failed(self, status: int, reason: str, retry_after: object, *, sending: bool) -> ChannelError:
+        """Return the error for an answer with this HTTP status."""
         if status == 429:
             return self.rate_limited(retry_after)
         if status >= 500 or status < 300:

@@ -1,4 +1,4 @@
-"""Where polling stands in a service's list of dated entries."""
+"""The cursor for polling a service's list of dated entries."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -20,6 +20,7 @@ class Window(NamedTuple):
         return cls(cursor["since"], cursor["seen"])
 
     def including(self, taken: Mapping[str, float]) -> "Window":
+        """Return the window with these entries seen, moved up to trail the newest."""
         seen = {**self.seen, **taken}
         since = max(self.since, max(seen.values(), default=0) - OVERLAP_SECONDS)
         return Window(since, {key: second for key, second in seen.items() if second >= since})

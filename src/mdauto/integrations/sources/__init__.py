@@ -1,4 +1,4 @@
-"""What changed in an automation's sources, by content. Nothing here stores anything."""
+"""The detection of what changed in an automation's sources, by content. Nothing here stores anything."""
 
 from mdauto.integrations.sources.changes import look
 from mdauto.integrations.sources.classify import is_watchable

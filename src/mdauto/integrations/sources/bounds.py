@@ -1,4 +1,4 @@
-"""Every size and count that bounds a look at the sources."""
+"""The limits on every size and count in a scan of the sources."""
 
 from mdauto.limits import KB, MB
 
@@ -13,7 +13,7 @@ KEPT_LINES = 5000
 WATCHED_ENTRIES = 2500
 REMEMBERED_ENTRIES = 5000
 
-# What a change says of one source.
+# What a change lists of one source.
 LISTED_PATHS = 200
 LISTED_ENTRIES = 50
 SUMMARY_CHARACTERS = 500

@@ -1,4 +1,4 @@
-"""One look at all of an automation's sources."""
+"""The scan of all of an automation's sources for changes."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -19,7 +19,7 @@ def look(
     is_ours: Callable[[str], bool],
     timeout: float = 30,
 ) -> ScanResult:
-    """What changed since the look that returned `cursor`. With `{}`, everything is new.
+    """Return what changed since the scan that returned `cursor`. With `{}`, everything is new.
 
     `is_ours` is asked about files by their workspace paths. `timeout` is for all the URLs together.
     """
@@ -33,6 +33,7 @@ def look(
         if name not in urls
     }
     if urls:
+        # httpx is slow to import, and a tick that watches only files must not pay for it.
         from mdauto.integrations.sources.remote import scan_urls
 
         found |= scan_urls(urls, cursor, timeout)
@@ -55,7 +56,7 @@ def look(
 
 
 def _by_name(sources: Sequence[str]) -> dict[str, str]:
-    """Each source under the name that results give it. URLs that differ only in credentials are numbered."""
+    """Return each source under the name that results give it. URLs that differ only in credentials are numbered."""
     named: dict[str, str] = {}
     for source in dict.fromkeys(sources):
         name = plain = credentials.shown(source) if is_url(source) else source

@@ -1,4 +1,4 @@
-"""Telling a URL from a path from free text."""
+"""The tests that tell a source's URL or path from free text."""
 
 import os
 import re
@@ -16,7 +16,7 @@ def is_url(source: str) -> bool:
 
 
 def is_watchable(root: Path, source: str) -> bool:
-    """Whether a source is a URL, or is or looks like a path or a glob. The rest is free text."""
+    """Return whether a source is a URL, or is or looks like a path or a glob. The rest is free text."""
     if is_url(source):
         return True
     if _NEVER_A_PATH.search(source):

@@ -17,11 +17,12 @@ def without_user(url: str) -> str:
 
 
 def shown(url: str) -> str:
+    """Return a URL without its user and password, and with its secret parameters masked."""
     return _SECRET_PARAMETER.sub(r"\1***", without_user(url))
 
 
 def without_echoes(body: bytes, url: str) -> bytes:
-    """A private feed often repeats its token in its links."""
+    """Return a body without the URL's credentials. A private feed often repeats its token in its links."""
     values = []
     if user := _USER.search(url):
         body = body.replace(f"://{user[0]}".encode(), b"://")

@@ -1,4 +1,4 @@
-"""RSS, Atom and JSON Feed, by their entries."""
+"""The parsing of RSS, Atom and JSON Feed, and the comparison of their entries."""
 
 import io
 import re
@@ -26,11 +26,15 @@ class Entry(NamedTuple):
     rest: list[str]  # the full text and the attachments: compared, but not shown
 
     def record(self) -> str:
-        """Which entry this is, then what it says. Not its date, which some feeds renew at each build."""
+        """Return a digest of which entry this is, followed by one of what it says.
+
+        Its date is left out, since some feeds renew that at each build.
+        """
         content = digest_of([self.title, self.link, self.summary, self.rest])
         return digest_of(self.id or self.link or self.title or content)[:_KEY_LENGTH] + content[:_KEY_LENGTH]
 
     def shown(self) -> Json:
+        """Return the entry as a change lists it."""
         return {
             "title": one_line(self.title),
             "link": one_line(self.link, bounds.LINK_CHARACTERS),
@@ -40,6 +44,7 @@ class Entry(NamedTuple):
 
 
 def compare(entries: list[Entry], before: Json) -> SourceScan:
+    """Return a feed's state, with the entries that are new or updated since `before`."""
     newest_first = sorted(entries, key=lambda entry: entry.date or "", reverse=True)
     current = {entry.record(): entry for entry in newest_first[: bounds.WATCHED_ENTRIES]}
     remembered: list[str] = before.get("entries", [])
@@ -106,7 +111,7 @@ def _plain(detail: Any) -> str:
 
 
 def _file_of(link: str) -> str:
-    """Podcast hosts sign the query anew for each request."""
+    """Return a link without its query, which podcast hosts sign anew for each request."""
     return link.partition("?")[0]
 
 

@@ -39,7 +39,9 @@ Answer = Document | CannotRead | None  # None: not modified
 
 
 def fetch_all(wanted: Sequence[FetchRequest], timeout: float) -> list[Answer]:
-    """Only cancellation stops a server that drips its headers, hence asyncio.
+    """Fetch the URLs side by side, and return their answers in order.
+
+    Only cancellation stops a server that drips its headers, hence asyncio.
 
     The loop has a thread of its own, since the caller's may already run one. No thread outlives the call.
     """
@@ -94,7 +96,10 @@ def _network_failure(error: BaseException) -> CannotRead:
 
 
 async def _fetch(client: httpx.AsyncClient, wanted: FetchRequest) -> Document | None:
-    """Redirects are followed here because httpx would read their bodies with no cap."""
+    """Return a URL's document, or None if it is not modified.
+
+    Redirects are followed here because httpx would read their bodies with no cap.
+    """
     request = client.build_request("GET", wanted.url)
     for _ in range(bounds.REDIRECTS + 1):
         if not 0 < (request.url.port or 80) < 2**16:
@@ -125,6 +130,7 @@ async def _fetch(client: httpx.AsyncClient, wanted: FetchRequest) -> Document | 
 
 
 def _conditions(headers: httpx.Headers) -> dict[str, str]:
+    """Return the headers that make the next request for this document conditional."""
     conditions = {"If-None-Match": headers.get("etag", "")}
     # A page modified in the second that it was sent can change again under the same date.
     if headers.get("last-modified") != headers.get("date"):
@@ -134,7 +140,10 @@ def _conditions(headers: httpx.Headers) -> dict[str, str]:
 
 
 async def _body(response: httpx.Response) -> bytes:
-    """Unpacked here because httpx inflates each chunk whole, however large it gets."""
+    """Return the body, unpacked and within the size cap.
+
+    Unpacked here because httpx inflates each chunk whole, however large it gets.
+    """
     packed = bytearray()
     async for chunk in response.aiter_raw():
         packed += chunk

@@ -15,7 +15,7 @@ _BLOCKS = {
 
 
 def readable_lines(html: str, address: str | None = None) -> list[str]:
-    """Given the page's address, each link's text is followed by its target."""
+    """Return a page's visible text, a block to a line. Given its address, each link is followed by its target."""
     reader = _Reader(address)
     reader.feed(html)
     reader.close()
@@ -24,6 +24,7 @@ def readable_lines(html: str, address: str | None = None) -> list[str]:
 
 
 def absolute(link: str, address: str) -> str:
+    """Return a link resolved against the page's address, without a user or password."""
     try:
         return without_user(urljoin(address, link.strip()))
     except ValueError:

@@ -1,4 +1,4 @@
-"""Text compared line by line, keeping only so much of it for the next diff."""
+"""The comparison of text line by line, which keeps only so much of it for the next diff."""
 
 from difflib import unified_diff
 
@@ -8,7 +8,10 @@ from mdauto.markup import printable
 
 
 def compare_lines(kind: str, lines: list[str], before: Json) -> SourceScan:
-    """The digest covers every line, so a change past the kept ones is noticed, though it cannot be shown."""
+    """Return a text's state, with a diff if it has changed since `before`.
+
+    The digest covers every line, so a change past the kept ones is noticed, though it cannot be shown.
+    """
     kept = _truncated(_wrapped(lines), bounds.KEPT_CHARACTERS)[: bounds.KEPT_LINES]
     state = {"kind": kind, "digest": digest_of(lines), "lines": kept}
     if state["digest"] == before.get("digest"):
@@ -20,12 +23,13 @@ def compare_lines(kind: str, lines: list[str], before: Json) -> SourceScan:
 
 
 def _wrapped(lines: list[str]) -> list[str]:
-    """One endless line must not use up the whole allowance."""
+    """Split long lines, since one endless line must not use up the whole allowance."""
     width = bounds.DIFF_LINE_CHARACTERS
     return [line[start : start + width] for line in lines for start in range(0, len(line) or 1, width)]
 
 
 def _truncated(lines: list[str], characters: int) -> list[str]:
+    """Return the first lines that fit in this many characters."""
     for count, line in enumerate(lines):
         characters -= len(line) + 1
         if characters < 0:

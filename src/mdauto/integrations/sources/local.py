@@ -1,4 +1,4 @@
-"""Files, folders and globs, by their content."""
+"""The scan of files, folders and globs, by their content."""
 
 import hashlib
 import os
@@ -20,7 +20,10 @@ _DIGEST_LENGTH = 20
 
 
 def scan_files(root: Path, source: str, before: Json, is_ours: Callable[[str], bool]) -> SourceScan | CannotRead:
-    """The mark maps each path to its content's digest, followed by a stamp that saves reading it again."""
+    """Return the state of a file, folder or glob, with the paths that have changed since `before`.
+
+    The state maps each path to its content's digest, followed by a cache key that saves reading it again.
+    """
     top = os.path.realpath(root)
     known: dict[str, str] = before.get("files", {})
     failures: dict[str, str] = {}
@@ -70,7 +73,7 @@ def _paths(top: str, source: str, walk: Walk, is_ours: Callable[[str], bool]) ->
 
 
 def _ownership_test(top: str, is_ours: Callable[[str], bool]) -> Callable[[str], bool]:
-    """`is_ours` for a path however it is spelled: absolute, with `..`, or by way of a link."""
+    """Return `is_ours` for a path however it is spelled: absolute, with `..`, or by way of a link."""
     inside = os.path.join(top, "")
     real_folder = cache(lambda folder: os.path.join(os.path.realpath(os.path.join(top, folder)), ""))
 
@@ -84,7 +87,7 @@ def _ownership_test(top: str, is_ours: Callable[[str], bool]) -> Callable[[str],
 
 
 def _record(file: str, known: str) -> str | None:
-    """None for a pipe, a socket or a device, which is never opened."""
+    """Return a file's digest and cache key, or None for a pipe, a socket or a device, which is never opened."""
     status = os.lstat(file)
     if stat.S_ISLNK(status.st_mode):
         if not os.path.isfile(file):

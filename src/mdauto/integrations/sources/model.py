@@ -1,4 +1,4 @@
-"""The values that a look passes around."""
+"""The results and errors of a scan of sources."""
 
 import hashlib
 import json
@@ -8,12 +8,16 @@ Json = dict[str, Any]
 
 
 class Unreadable(NamedTuple):
+    """A source that could not be read, as a scan reports it."""
+
     source: str
     cause: str
     passing: bool  # likely to mend itself: offline, a timeout, 429 or 5xx
 
 
 class ScanResult(NamedTuple):
+    """What a scan of all the sources found, with the cursor for the next."""
+
     cursor: Json
     changes: list[Json]
     unreadable: list[Unreadable]
@@ -21,7 +25,7 @@ class ScanResult(NamedTuple):
 
 
 class SourceScan(NamedTuple):
-    """One source. Its `mark` is its part of the cursor, and holds at least `kind` and `digest`."""
+    """What a scan found in one source. `state` is its part of the cursor, and holds at least `kind` and `digest`."""
 
     state: Json
     change: Json | None = None
@@ -29,6 +33,8 @@ class SourceScan(NamedTuple):
 
 
 class CannotRead(Exception):
+    """The failure to read one source."""
+
     def __init__(self, cause: str, *, passing: bool = False) -> None:
         super().__init__(cause)
         self.cause = cause

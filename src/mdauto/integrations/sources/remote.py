@@ -1,4 +1,4 @@
-"""URLs: deciding what kind of thing each answered with, and comparing it as that."""
+"""The scan of URLs, which compares each answer as the kind of thing that it is: a feed, data or a page."""
 
 import hashlib
 import json
@@ -80,7 +80,7 @@ def _json(text: str) -> Any:
 
 
 def _number(spelling: str) -> float:
-    """1.0 is the same value as 1."""
+    """Parse a JSON number so that 1.0 is the same value as 1."""
     number = float(spelling)
     return int(number) if number.is_integer() else number
 

@@ -17,13 +17,17 @@ _JUNK_FILE = re.compile(
 
 
 class Walk:
-    """Paths are spelled as the source spells them. Only a link that the source names leads into a folder."""
+    """A search for files that reports the folders which it cannot read.
+
+    Paths are spelled as the source spells them. Only a link that the source names leads into a folder.
+    """
 
     def __init__(self, root: str, on_error: Callable[[str, OSError], None]) -> None:
         self._root = root
         self._on_error = on_error
 
     def below(self, folder: str) -> Iterator[str]:
+        """Yield every file below a folder, but for the junk that editors and systems leave."""
         waiting = [folder]
         while waiting:
             for path, entry in self._entries(waiting.pop()):
@@ -33,7 +37,10 @@ class Walk:
                     yield path
 
     def matching(self, pattern: str) -> Iterator[str]:
-        """As `glob` matches, which cannot be used: its `**` follows link loops, and it hides errors."""
+        """Yield the files that a glob matches.
+
+        `glob` cannot be used: its `**` follows link loops, and it hides errors.
+        """
         return self._match("/" if pattern.startswith("/") else "", pattern.lstrip("/").split("/"))
 
     def _match(self, path: str, parts: Sequence[str]) -> Iterator[str]:

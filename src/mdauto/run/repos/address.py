@@ -1,4 +1,4 @@
-"""What a contract says about a repository, and the place that this means."""
+"""A contract's entry in `repos`, and the parsing of its address."""
 
 import os
 import re
@@ -21,6 +21,8 @@ _FORMS = "Give an https or ssh URL, `git@host:owner/name`, `owner/name` for GitH
 
 
 class Repo(NamedTuple):
+    """One entry of a contract's `repos`."""
+
     url: str
     branch: str | None = None
     name: str | None = None
@@ -34,6 +36,8 @@ class Repo(NamedTuple):
 
 
 class Address(NamedTuple):
+    """The parts of a repository's URL or path."""
+
     url: str  # for git's arguments, so without a password
     scheme: str
     path: str
@@ -51,12 +55,18 @@ class Address(NamedTuple):
 
 
 def without_credentials(url: str) -> str:
-    """Also for a URL too malformed to parse. A user's name goes too, as it is often a token."""
+    """Return a URL without its user, password and query, also one too malformed to parse.
+
+    A user's name goes too, as it is often a token.
+    """
     return re.sub(r"^([\w+:]*://)?.*@", r"\1", url, flags=re.DOTALL).partition("?")[0]
 
 
 def locate(repo: Repo, workspace: Path) -> Address:
-    """Only known forms pass, so that git can take none for an option or a remote helper."""
+    """Return a repository's address, or raise RepoError.
+
+    Only known forms pass, so that git can take none for an option or a remote helper.
+    """
     text = repo.url.strip()
     if text and text.isprintable():
         if found := _URL.fullmatch(text):

@@ -30,7 +30,10 @@ def clone(
     token: str | None = None,
     commit: str | None = None,
 ) -> str:
-    """Replace `into` with a checkout of the branch as it is now, or at an earlier clone's `commit`. Returns that."""
+    """Replace `into` with a checkout of the branch as it is now, or at an earlier clone's `commit`.
+
+    Return its commit.
+    """
     session, into = GitSession(locate(repo, workspace), timeout, token), into.absolute()
     mirror = Mirror(cache, session)
     with mirror.locked():
@@ -50,7 +53,7 @@ def clone(
 
 
 def changes(repo: Repo, *, workspace: Path, cache: Path, folder: Path, base: str) -> bytes:
-    """A patch from `base` to the files in `folder`. Its `.git` is not consulted."""
+    """Return a patch from `base` to the files in `folder`. Its `.git` is not consulted."""
     found = files.status(folder)
     if found is None:  # a script that tidies up has not asked to delete every file
         return b""
@@ -75,7 +78,10 @@ def changes(repo: Repo, *, workspace: Path, cache: Path, folder: Path, base: str
 
 
 def _stage(session: GitSession, git: Git, repo: Repo) -> None:
-    """`git add --all` would start git inside nested repositories, under settings that the run wrote."""
+    """Stage the checkout's files and links.
+
+    `git add --all` would start git inside nested repositories, under settings that the run wrote.
+    """
 
     @functools.cache
     def is_real_folder(path: str) -> bool:

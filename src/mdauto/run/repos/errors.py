@@ -1,4 +1,4 @@
-"""Why a repository could not be used, in the classes that decide whether a run is tried again."""
+"""The error for a repository that could not be used. Its reason decides whether a run is tried again."""
 
 from mdauto.errors import RunFailure
 from mdauto.vocabulary import Reason

@@ -1,4 +1,4 @@
-"""Git under a deadline, in two kinds: for work on this machine, and for talking to a remote."""
+"""The git commands for one other repository, on this machine and against its remote, under one deadline."""
 
 import time
 from pathlib import Path
@@ -16,7 +16,7 @@ _CREDENTIAL_HELPER = r'!f() { printf "username=%s\npassword=%s\n" "$AUTO_GIT_USE
 
 
 class GitSession:
-    """All that is done for one repository within one timeout."""
+    """The deadline and the login that all git commands for one repository share."""
 
     def __init__(self, address: Address, timeout: float, token: str | None = None) -> None:
         self.address = address
@@ -31,6 +31,7 @@ class GitSession:
         return RepoError(Reason.NETWORK, f"Work on {self.address} did not finish within {self._timeout:g} s.")
 
     def run(self, git: Git, *args: str, stdin: bytes = b"") -> str:
+        """Run git within the deadline and return its output, or raise RepoError."""
         try:
             out, stderr = network.within(self.seconds_left(), git, *args, stdin=stdin)
         except TimeoutError:
@@ -41,12 +42,12 @@ class GitSession:
         return out
 
     def make_bare(self, folder: Path, like: str) -> None:
-        """An empty repository whose objects are named by the same hash as `like`."""
+        """Create an empty repository whose objects are named by the same hash as `like`."""
         options = ("--quiet", "--bare", "--template=", f"--object-format={objects.format_of(like)}")
         self.run(isolated_git(folder.parent), "init", *options, str(folder))
 
     def remote_git(self, git_dir: Path) -> Git:
-        """`git_dir` need not exist yet."""
+        """Return a git that can log in to the remote and never prompts. `git_dir` need not exist yet."""
         git = network.unprompted(Git(git_dir.parent).using(GIT_DIR=git_dir, GIT_ALLOW_PROTOCOL="https:http:ssh:file"))
         if self._login:
             # Unlike a header, a helper does not follow a redirect. The empty one drops those that would save it.
@@ -61,7 +62,7 @@ class GitSession:
 
 
 def isolated_git(folder: Path) -> Git:
-    """Without the settings of this user and machine, which a run may have written."""
+    """Return a git without the settings of this user and machine, which a run may have written."""
     return Git(folder).using(
         "core.attributesFile=/dev/null",
         "core.excludesFile=/dev/null",
@@ -73,6 +74,7 @@ def isolated_git(folder: Path) -> Git:
 
 
 def _login(address: Address, token: str | None) -> tuple[str, str] | None:
+    """Return the user and password for the remote: those in its URL, or the token if it is GitHub."""
     if address.password:
         return address.user, address.password
     if token and address.scheme == "https" and pull_requests.api_for(address):

@@ -1,4 +1,4 @@
-"""The cache: one bare copy of each repository, which only the runner writes."""
+"""The cache of other repositories: one bare copy of each, which only the runner writes."""
 
 import hashlib
 import os
@@ -22,13 +22,14 @@ class Mirror:
         self.git = isolated_git(self.folder).using(GIT_DIR=self.folder)
 
     def locked(self) -> locks.Lock:
+        """Take the mirror's lock within the deadline, and return it."""
         lock = locks.attempt(self.folder.with_suffix(".lock"), self.session.seconds_left())
         if lock is None:
             raise self.session.timeout_error()
         return lock
 
     def update(self) -> str | None:
-        """Fetch, under the lock. Returns the remote's default branch, if it has one."""
+        """Fetch from the remote, and return its default branch, if it has one. The caller holds the lock."""
         remote, url = self.session.remote_git(self.folder).using(*_GC_SETTINGS), self.session.address.url
         listing = self.session.run(remote, "ls-remote", "--symref", "--", url, "HEAD", "refs/heads/*").splitlines()
         if not listing:
@@ -43,10 +44,12 @@ class Mirror:
         return None
 
     def branches(self) -> dict[str, str]:
+        """Return each branch's commit, by the branch's name."""
         listing = self.session.run(self.git, "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
         return dict(line.split(" ") for line in listing.split("\n") if line)
 
     def require_branch(self, branch: str | None) -> str:
+        """Return the branch's name, or raise RepoError if the remote has no such branch."""
         branches = self.branches()
         if branch in branches:
             return branch
@@ -60,6 +63,7 @@ class Mirror:
             raise RepoError(Reason.CONFIG, message, "Run the automation again.")
 
     def _prepare(self, like: str) -> None:
+        """Create the mirror, or clear what a killed git left in it."""
         if (self.folder / "HEAD").exists():
             # Nobody else works here while we hold the lock, so these are from a git that was killed.
             for pattern in ("*.lock", "ref*/**/*.lock", "objects/info/**/*.lock", "objects/pack/tmp_*"):

@@ -1,4 +1,4 @@
-"""`repos`: cloned for the run, and their edits brought back as attachments and pull requests."""
+"""The steps of a run for `repos`: cloning them, and bringing their edits back as attachments and pull requests."""
 
 import json
 from pathlib import Path
@@ -19,6 +19,7 @@ _TOKENS = ("GITHUB_TOKEN", "GH_TOKEN")
 
 
 def listed(contract: Contract) -> dict[str, repos.Repo]:
+    """Return a contract's repositories, by the name of the folder that each is cloned into."""
     named = [repos.Repo(entry) if isinstance(entry, str) else repos.Repo(*entry) for entry in contract.repos]
     by_folder = {repo.folder_name: repo for repo in named}
     if len(set(map(str.casefold, by_folder))) < len(named):
@@ -27,10 +28,12 @@ def listed(contract: Contract) -> dict[str, repos.Repo]:
 
 
 def token_name(secret_names: list[str] | tuple[str, ...]) -> str | None:
+    """Return the name of the secret that holds the GitHub token, if it is among these."""
     return next((name for name in _TOKENS if name in secret_names), None)
 
 
 def clone_all(run: Run, inputs: RunInputs, checkout: Checkout) -> list[str]:
+    """Clone each repository into the run's checkout, list the folders in its context file, and return them."""
     name = token_name(run.contract.secrets)
     token = run.secrets([name])[name] if name else None
     for folder, repo in listed(run.contract).items():
@@ -51,6 +54,7 @@ def clone_all(run: Run, inputs: RunInputs, checkout: Checkout) -> list[str]:
 
 
 def collect(run: Run, inputs: RunInputs, checkout: Checkout) -> None:
+    """Attach each repository's edits to the run as a patch, and note the pull requests to be opened."""
     for folder, repo in listed(run.contract).items():
         base, clone = inputs.clones[folder], checkout.root / _FOLDER / folder
         patch = repos.changes(repo, workspace=run.workspace.root, cache=pool.repos_cache(), folder=clone, base=base)
@@ -77,7 +81,10 @@ def _pull_request_note(run: Run) -> str:
 
 
 def _secret_in_binary(run: Run, clone: Path, patch: bytes) -> str | None:
-    """A patch compresses binary files, so those must be read where they lie."""
+    """Return the name of a secret in the clone's files, if the patch has a binary one.
+
+    A patch compresses binary files, so those must be read where they lie.
+    """
     if not run.mask or b"\nGIT binary patch\n" not in patch:
         return None
     contents = (files.read_regular(clone / name, limits.CHANGE_BYTES) or b"" for name in files.walk(clone))
@@ -85,4 +92,5 @@ def _secret_in_binary(run: Run, clone: Path, patch: bytes) -> str | None:
 
 
 def branch_of(outcome: Outcome) -> str:
+    """Return the branch that a run's edits are pushed to."""
     return f"auto/{outcome.receipt.slug}/{outcome.receipt.run}"

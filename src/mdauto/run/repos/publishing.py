@@ -29,7 +29,9 @@ def publish(
     token: str | None,
     timeout: float,
 ) -> str:
-    """The pull request's URL, or a sentence that names the branch where none can be opened.
+    """Push a patch as a branch, and open a draft pull request.
+
+    Return the pull request's URL, or a sentence that names the branch where none can be opened.
 
     What is already done is read from the remote, so a crash leaves nothing to repair.
     """
@@ -65,7 +67,7 @@ def _patched_tree(mirror: Mirror, base: str, patch: bytes) -> str:
 
 
 def _author(workspace: Path) -> tuple[str, ...]:
-    """The person's identity in the workspace, as settings, or a stand-in."""
+    """Return git's settings for the person's identity in the workspace, or for a stand-in."""
     stand_ins = {"user.name": "auto", "user.email": "auto@localhost"}
     git = Git(workspace)
     return tuple(f"{key}={git.line('config', key, ok=(0, 1)) or stand_in}" for key, stand_in in stand_ins.items())
@@ -94,7 +96,7 @@ def _push_once(mirror: Mirror, branch: str, base: str, tree: str, title: str, au
 
 
 def _is_pushed(mirror: Mirror, branch: str, base: str, tree: str) -> bool:
-    """Whether the branch holds this change, with or without a person's commits on top."""
+    """Return whether the branch holds this change, with or without a person's commits on top."""
     tip = mirror.branches().get(branch)
     if tip is None:
         return False

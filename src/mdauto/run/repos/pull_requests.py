@@ -18,7 +18,10 @@ _ACCESS = "Give the token write access to this repository's contents and pull re
 
 
 def api_for(address: Address) -> str | None:
-    """None for a host that is not known to be GitHub, which must never see the token."""
+    """Return the URL of the host's GitHub API, or None for a host that is not known to be GitHub.
+
+    Such a host must never see the token.
+    """
     named = os.environ.get("GITHUB_API_URL", "").rstrip("/")
     host = address.host
     if host in ("github.com", "www.github.com", "ssh.github.com"):

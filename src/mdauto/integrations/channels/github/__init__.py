@@ -1,4 +1,4 @@
-"""A GitHub repository's issues as a board."""
+"""The channel for a GitHub repository's issues, as a board."""
 
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
@@ -53,7 +53,10 @@ class GitHubChannel:
                 self.repository.send("PATCH", f"issues/{number}", state=state)
 
     def _set_status_label(self, number: int, status: str) -> None:
-        """Labels are added and removed one by one: setting the whole list could undo someone else's change."""
+        """Give the issue one status label in place of the others.
+
+        Labels are added and removed one by one: setting the whole list could undo someone else's change.
+        """
         require_sendable(status, MAX_LABEL, "GitHub")
         name = status if self.changes.is_status(status) else self.changes.status_prefix + status
         for other in self._label(number, name):
@@ -61,7 +64,7 @@ class GitHubChannel:
                 self.repository.send("DELETE", f"issues/{number}/labels/{quote(other, safe='')}")
 
     def _label(self, number: int, name: str) -> list[str]:
-        """Returns the labels that the issue had before."""
+        """Add a label to the issue, and return the labels that it had before."""
         require_sendable(name, MAX_LABEL, "GitHub")
         before = [each["name"] for each in self.repository.get(f"issues/{number}")["labels"]]
         if name.lower() not in map(str.lower, before):

@@ -1,4 +1,4 @@
-"""What has happened to a repository's issues, as board items."""
+"""The polling of a repository's issues and their events, as board items."""
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
@@ -44,13 +44,17 @@ class Changes:
         return label.lower().startswith(self.status_prefix.lower())
 
     def _lists(self) -> list[Iterator[Record]]:
-        """Newest first. Opening an issue makes no event."""
+        """Return the issues and their events, each newest first.
+
+        Both are needed, as opening an issue makes no event.
+        """
         return [
             self.repository.paginate("issues", state="all", sort="created", direction="desc"),
             self.repository.paginate("issues/events"),
         ]
 
     def _initial_window(self) -> Window:
+        """Return a window in which every issue and event so far counts as seen."""
         window = Window(0, {}).including(_times([each for listed in self._lists() for each in islice(listed, 1)]))
         return window.including(_times(self._unseen(window)))
 
@@ -64,7 +68,7 @@ class Changes:
         )
 
     def _overdue(self, start: list[int], today: int) -> list[tuple[list[int], Record]]:
-        """Open issues by due day and number, from `start` on. A day has passed when it has ended in UTC."""
+        """Return the overdue open issues by due day and number, from `start` on. Days end in UTC."""
         if start[0] >= today:
             return []
         found: dict[tuple[int, int], Record] = {}
@@ -78,6 +82,7 @@ class Changes:
         return [(list(place), found[place]) for place in sorted(found) if list(place) >= start]
 
     def _change(self, record: Record, own: OwnChanges) -> Item | None:
+        """Return the item for a new issue or an event, or None if no trigger could be about it."""
         issue = record.get("issue") if "event" in record else record
         if not issue or issue.get("pull_request"):
             return None

@@ -1,6 +1,6 @@
-"""Telling our changes from the person's own, when both are made with the person's login.
+"""The hidden markers that tell our changes from the person's own, when both are made with the person's login.
 
-GitHub's events have no room for a mark. So a hidden one goes into the issue that we create, or into a comment just
+GitHub's events have no room for a marker. So a hidden one goes into the issue that we create, or into a comment just
 before we move one. It names the change and the issue's last event, and claims the first such change after that.
 """
 
@@ -14,11 +14,12 @@ from mdauto.integrations.channels.protocol import ChannelError
 from mdauto.integrations.github import Record
 from mdauto.markup import inline
 
-CLAIM_SECONDS = 120  # a mark whose change was never made must not claim the person's, later
+CLAIM_SECONDS = 120  # a marker whose change was never made must not claim the person's, later
 _MARKER = re.compile(r"\n{0,2}<!-- mdauto (\S+) after ([0-9]{1,20}) -->")
 
 
 def marker(change: str, after: int = 0) -> str:
+    """Return the HTML comment that claims the first such change after the event with the id `after`."""
     return f"\n\n<!-- mdauto {change} after {after} -->"
 
 
@@ -27,12 +28,16 @@ def without_markers(text: str | None) -> str:
 
 
 def labeled(name: str) -> str:
+    """Return the name that a marker gives to adding this label."""
     return f"labeled:{quote(name.lower(), safe='')}"
 
 
 @contextmanager
 def marker_comment(repository: Repository, number: int, change: str, status: str) -> Iterator[None]:
-    """The comment comes first, so that no poll can see the change without it."""
+    """Post a comment with a marker for the change that the block makes, and delete it if that is refused.
+
+    The comment comes first, so that no poll can see the change without it.
+    """
     if repository.owner_login is None:  # an app's changes are a bot's already
         yield
         return
@@ -49,7 +54,7 @@ def marker_comment(repository: Repository, number: int, change: str, status: str
 
 
 class OwnChanges:
-    """For one poll: it asks about each issue once."""
+    """The test of whether mdauto made a change. It serves one poll, and asks about each issue once."""
 
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
@@ -67,6 +72,7 @@ class OwnChanges:
         return event["id"] in self._claimed[issue["number"]]
 
     def _claims(self, issue: Record) -> Iterator[int]:
+        """Yield the ids of the issue's events that our markers claim."""
         path = f"issues/{issue['number']}"
         markers = [
             found for each in (issue, *self.repository.paginate(f"{path}/comments")) for found in self._markers(each)
@@ -83,7 +89,7 @@ class OwnChanges:
             yield min((each["id"] for each in alike if each["id"] > after), default=0)
 
     def _markers(self, writing: Record) -> list[tuple[str, int, float]]:
-        """Anyone can copy a mark, so it counts only under our login."""
+        """Return the markers in an issue or a comment. Anyone can copy one, so it counts only under our login."""
         found = _MARKER.findall(writing.get("body") or "")
         if not found or login(writing["user"]) != self.repository.owner_login:
             return []

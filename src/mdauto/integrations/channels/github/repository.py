@@ -72,9 +72,10 @@ class Repository:
 
 
 def login(account: Record | None) -> str:
-    """A deleted account has none."""
+    """Return an account's login in lower case, or "" for a deleted account."""
     return str(account["login"]).lower() if account else ""
 
 
 def created(record: Record) -> float:
+    """Return the Unix time at which a record was created."""
     return datetime.fromisoformat(record["created_at"]).timestamp()

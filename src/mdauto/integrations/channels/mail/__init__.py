@@ -1,4 +1,4 @@
-"""Mail, read over IMAP and sent over SMTP."""
+"""The channel for mail, read over IMAP and sent over SMTP."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress

@@ -53,7 +53,7 @@ class Account:
         )
 
     def redacted(self, said: object) -> str:
-        """A server's words, which may echo the password."""
+        """Return a server's words on one line, without the password, which they may echo."""
         words = said.decode(errors="replace") if isinstance(said, bytes) else str(said)
         return one_line(words.replace(self.password, "***") if self.password else words)
 

@@ -1,4 +1,4 @@
-"""Where polling stands in one folder.
+"""The cursor for polling one mail folder.
 
 `uid` is enough until the server changes `uidvalidity` and numbers its mail anew. For that day the cursor also has
 `since`, a time shortly before the newest mail arrived, and `seen`, the mail known from then on. What arrived from
@@ -34,6 +34,7 @@ class Page(NamedTuple):
 
 
 def start(mailbox: Mailbox) -> FolderCursor:
+    """Return a cursor for the selected folder in which all of its mail counts as seen."""
     last = mailbox.last_uid()
     since = int(time.time()) - _DAY
     recent = {uid: info for uid, info in _arrived_since(mailbox, since).items() if uid <= last}
@@ -44,6 +45,7 @@ def start(mailbox: Mailbox) -> FolderCursor:
 
 
 def advance(mailbox: Mailbox, cursor: FolderCursor, change: Change, *, room: int) -> Page:
+    """Return at most `room` new mails of the selected folder, with the cursor after them."""
     last, since, seen, backlog = cursor["uid"], cursor["since"], dict(cursor["seen"]), cursor["backlog"]
     if cursor["uidvalidity"] != mailbox.validity:
         last = mailbox.last_uid()
@@ -77,6 +79,9 @@ def _arrived_since(mailbox: Mailbox, since: int) -> dict[int, MailInfo]:
 
 
 def _advanced_since(since: int, arrivals: list[int]) -> int:
-    """An imported mail can bear a future date, which must not hide what arrives before then."""
+    """Return `since`, moved up to shortly before the latest arrival.
+
+    An imported mail can bear a future date, which must not hide what arrives before then.
+    """
     latest = time.time() + _OVERLAP_SECONDS  # real time: AUTO_NOW does not move the server's clock
     return max([since, *(arrived - _OVERLAP_SECONDS for arrived in arrivals if arrived <= latest)])

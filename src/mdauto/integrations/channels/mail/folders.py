@@ -14,6 +14,7 @@ _KEYWORD = re.compile(r"[A-Za-z0-9$&'+,./:=@^_~!#-]+")
 
 
 def original(mailbox: Mailbox, ref: MailRef) -> bytes:
+    """Return the bytes of a mail that is to be forwarded."""
     if ref["size"] > FORWARD_BYTES:
         raise ChannelError(f"The mail is over {FORWARD_BYTES // MB} MB.", "Forward it from a mail program.")
     uid = _find(mailbox, ref)
@@ -24,6 +25,7 @@ def original(mailbox: Mailbox, ref: MailRef) -> bytes:
 
 
 def label(mailbox: Mailbox, ref: MailRef, name: str) -> None:
+    """Add a Gmail label or an IMAP keyword to a mail."""
     if mailbox.is_gmail:
         if not name.strip() or name.startswith("\\") or not is_plain_name(name):
             raise ChannelError(f"{one_line(name)!r} cannot be a label.", "Use one line that starts with no backslash.")
@@ -42,6 +44,7 @@ def label(mailbox: Mailbox, ref: MailRef, name: str) -> None:
 
 
 def archive(mailbox: Mailbox, ref: MailRef) -> None:
+    """Move a mail to the archive folder, or on Gmail out of the inbox."""
     if mailbox.is_gmail and not mailbox.account.archive:
         _leave_gmail_inbox(mailbox, ref)
         return
@@ -67,6 +70,7 @@ def archive(mailbox: Mailbox, ref: MailRef) -> None:
 
 
 def save_sent_copy(mailbox: Mailbox, folder: str, message_id: str, content: bytes) -> None:
+    """Add a sent mail to the folder, unless the server has filed it already."""
     if mailbox.is_gmail:
         return  # it files what its SMTP server sends
     mailbox.select(folder)
@@ -75,7 +79,10 @@ def save_sent_copy(mailbox: Mailbox, folder: str, message_id: str, content: byte
 
 
 def _leave_gmail_inbox(mailbox: Mailbox, ref: MailRef) -> None:
-    """Gmail's folders are labels. All Mail holds a message whichever of them it has, so this can be repeated."""
+    """Remove a mail's Inbox label.
+
+    Gmail's folders are labels. All Mail holds a message whichever of them it has, so this can be repeated.
+    """
     everything = _special_folder(mailbox, "\\all")
     if not everything:
         raise ChannelError("Gmail hides All Mail from IMAP.", "Turn on 'Show in IMAP' for it in Gmail's settings.")
@@ -86,7 +93,7 @@ def _leave_gmail_inbox(mailbox: Mailbox, ref: MailRef) -> None:
 
 
 def _find(mailbox: Mailbox, ref: MailRef, *, writable: bool = False) -> int:
-    """The mail's UID, with its folder selected."""
+    """Return the mail's UID, and leave its folder selected."""
     folders = _folders(mailbox)
 
     def likelihood(name: str) -> tuple[bool, bool]:
@@ -114,7 +121,7 @@ def _find_in(mailbox: Mailbox, folder: str, ref: MailRef, *, writable: bool) -> 
 
 
 def _folders(mailbox: Mailbox) -> dict[str, set[str]]:
-    """Each folder that can hold mail, with its flags."""
+    """Return each folder that can hold mail, with its flags."""
     folders = {each.name: {flag.lower() for flag in each.flags} for each in mailbox.box.folder.list()}
     return {name: flags for name, flags in folders.items() if not flags & {"\\noselect", "\\nonexistent"}}
 

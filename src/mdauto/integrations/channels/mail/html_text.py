@@ -1,4 +1,4 @@
-"""The words of an HTML mail, with the addresses of its links."""
+"""The text of an HTML mail, with the addresses of its links."""
 
 import re
 from html.parser import HTMLParser

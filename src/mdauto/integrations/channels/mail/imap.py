@@ -34,7 +34,7 @@ class Mail(NamedTuple):
 
     @property
     def digest(self) -> str:
-        """Its identity. A UID can change, and anyone can copy a Message-ID."""
+        """The hash that identifies the mail. A UID can change, and anyone can copy a Message-ID."""
         return hashlib.sha256(self.content[:READ_BYTES]).hexdigest()[:32]
 
 
@@ -54,6 +54,8 @@ class MailRef(TypedDict):
 
 
 class Mailbox:
+    """A connection that is logged in, and the folder that it has selected."""
+
     def __init__(self, box: BaseMailBox, account: Account) -> None:
         self.box = box
         self.account = account
@@ -71,6 +73,7 @@ class Mailbox:
         self.is_empty = not int(counts[-1] or 0)
 
     def run(self, command: str, *arguments: Any) -> list[Any]:
+        """Run an IMAP command by UID, and return the server's answer."""
         status, answer = self.box.client.uid(command, *arguments)
         if status != "OK":
             raise imaplib.IMAP4.error(answer[-1])
@@ -88,7 +91,7 @@ class Mailbox:
         return [uid for uid in self.search(f"UID {last + 1}:*") if uid > last]
 
     def listing(self, uids: Sequence[int]) -> dict[int, MailInfo]:
-        """Those of the mails that are still there."""
+        """Return the arrival time and size of those of the mails that are still there."""
         found = {}
         for start in range(0, len(uids), _UIDS_PER_COMMAND):
             wanted = ",".join(map(str, uids[start : start + _UIDS_PER_COMMAND]))
@@ -107,7 +110,10 @@ class Mailbox:
 
 
 def _arrival(line: bytes) -> int:
-    """Unlike `imaplib.Internaldate2tuple`, this does not pass through local time, where an hour can repeat."""
+    """Return the Unix time of a line's INTERNALDATE, or 0.
+
+    Unlike `imaplib.Internaldate2tuple`, this does not pass through local time, where an hour can repeat.
+    """
     written = re.search(rb'INTERNALDATE "([^"]*)"', line)
     try:
         moment = parsedate_to_datetime(written[1].decode() if written else "")
@@ -117,13 +123,14 @@ def _arrival(line: bytes) -> int:
 
 
 def search_date(seconds: int) -> str:
+    """Return a Unix time's day as IMAP's SEARCH spells it."""
     day = datetime.fromtimestamp(seconds, UTC)
     return imaplib.Time2Internaldate(day).strip('"').split()[0]
 
 
 @contextmanager
 def connect(account: Account) -> Iterator[Mailbox]:
-    """Whatever goes wrong with the server inside this block leaves it as a ChannelError."""
+    """Yield a mailbox that is logged in. Any failure of the server inside the block leaves it as a ChannelError."""
     try:
         box = _open(account.imap)
         try:

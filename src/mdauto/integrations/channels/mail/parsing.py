@@ -1,4 +1,4 @@
-"""A mail's bytes as an item."""
+"""The parsing of a mail's bytes into an item."""
 
 import re
 from email.message import EmailMessage
@@ -24,7 +24,10 @@ _MESSAGE_ID = re.compile(r"<[!#-;=?-\[\]-~]{1,250}>")  # safe in a header and in
 
 class _LenientPolicy(EmailPolicy):
     def header_fetch_parse(self, name: str, value: str) -> Any:
-        """The standard parser takes quadratic time over a long header, and has ways to fail on a malformed one."""
+        """Parse the start of a header, and take a malformed one as empty.
+
+        The standard parser takes quadratic time over a long header, and has ways to fail on a malformed one.
+        """
         try:
             return super().header_fetch_parse(name, value[: trust.HEADER_CHARACTERS])
         except Exception:
@@ -81,12 +84,12 @@ def _ids(message: EmailMessage, name: str) -> list[str]:
 
 
 def _header_line(text: str, width: int = 200) -> str:
-    """Bytes that a header holds unencoded are UTF-8 (RFC 6532)."""
+    """Return a header's text on one line. Bytes that it holds unencoded are UTF-8 (RFC 6532)."""
     return one_line(text.encode(errors="surrogateescape").decode(errors="replace"), width)
 
 
 def _contents(content: bytes) -> tuple[str, list[str]]:
-    """The text, and the names of the attachments."""
+    """Return a mail's text, and the names of its attachments."""
     content = b"\n--".join(content.split(b"\n--", _MAX_BOUNDARIES)[:_MAX_BOUNDARIES])
     try:
         message = _PARSER.parsebytes(content)

@@ -30,6 +30,7 @@ class OutgoingMail(NamedTuple):
 
 
 def reply(own_address: str, ref: MailRef, text: str) -> OutgoingMail:
+    """Return the reply to a mail, in its thread."""
     if ref["automatic"]:
         raise ChannelError("An automatic mail is never answered, since two programs could go on for ever.")
     subject = ref["subject"] if ref["subject"].lower().startswith("re:") else f"Re: {ref['subject']}"
@@ -41,6 +42,7 @@ def reply(own_address: str, ref: MailRef, text: str) -> OutgoingMail:
 
 
 def forward(own_address: str, ref: MailRef, to: str, text: str | None, original: bytes) -> OutgoingMail:
+    """Return a mail that carries the original as an attachment."""
     message = _message(own_address, to, f"Fwd: {ref['subject']}", text or "", "auto-generated")
     # message/rfc822 may not be encoded (RFC 2046), so a mail that SMTP would alter goes as a file.
     if _NOT_7BIT.search(original):
@@ -97,7 +99,10 @@ def send(account: Account, outgoing: OutgoingMail) -> None:
 
 
 def _open(server: Server, own_domain: str) -> smtplib.SMTP:
-    """Greeting with the address's domain spares a DNS look-up with no time limit, and keeps the machine's name out."""
+    """Connect to the SMTP server.
+
+    Greeting with the address's domain spares a DNS look-up with no time limit, and keeps the machine's name out.
+    """
     if server.encryption == "implicit":
         context = ssl.create_default_context()
         return smtplib.SMTP_SSL(server.host, server.port, own_domain, timeout=TIMEOUT_SECONDS, context=context)
@@ -116,7 +121,7 @@ def _log_in(smtp: smtplib.SMTP, server: Server, account: Account) -> None:
 
 
 def _send_data(smtp: smtplib.SMTP, outgoing: OutgoingMail, account: Account) -> None:
-    """A refusal says that the mail was not taken. Silence says nothing (RFC 5321, 6.1)."""
+    """Send the mail's content. A refusal says that the mail was not taken. Silence says nothing (RFC 5321, 6.1)."""
     try:
         code, words = smtp.data(outgoing.content)
     except smtplib.SMTPDataError:

@@ -15,17 +15,17 @@ _ROBOT = re.compile(r"(^|[-_.+])(no[-_.]?reply|do[-_.]?not[-_.]?reply|daemon)($|
 
 
 def raw_headers(message: EmailMessage, name: str) -> list[str]:
-    """A header's values from the top down, unfolded, with encoded words left as they are."""
+    """Return a header's values from the top down, unfolded, with encoded words left as they are."""
     return [re.sub(r"\r?\n", "", value).strip() for key, value in message.raw_items() if key.lower() == name]
 
 
 def lowered(address: str) -> str:
-    """`str.lower` would turn the Kelvin sign into a k."""
+    """Return an address with only its ASCII letters lowered. `str.lower` would turn the Kelvin sign into a k."""
     return address.encode(errors="surrogateescape").lower().decode(errors="replace")
 
 
 def sender(message: EmailMessage, head: bytes) -> str:
-    """The one From address, or nothing where two programs could read it differently."""
+    """Return the one From address, or "" where two programs could read it differently."""
     # The parser stops at a malformed line and breaks lines at a lone CR. The receiving host may do neither.
     if len(re.findall(rb"(?im)^from[ \t]*:", head)) != 1 or re.search(rb"\r(?!\n)", head):
         return ""
@@ -39,7 +39,10 @@ def sender(message: EmailMessage, head: bytes) -> str:
 
 
 def is_authentic(message: EmailMessage, address: str, authserv_id: str | None) -> bool:
-    """Hosts add their header on top (RFC 8601), so whatever lies below the first verdict may be the sender's."""
+    """Return whether the receiving host says that the sender's domain passed DMARC.
+
+    Hosts add their header on top (RFC 8601), so whatever lies below the first verdict may be the sender's.
+    """
     if not (address and authserv_id):
         return False
     for value in raw_headers(message, "authentication-results"):
@@ -62,7 +65,7 @@ def is_authentic(message: EmailMessage, address: str, authserv_id: str | None) -
 
 
 def is_automatic(message: EmailMessage, address: str, own_address: str) -> bool:
-    """RFC 3834, and what programs that predate it write."""
+    """Return whether a program wrote the mail, by RFC 3834 and by what programs that predate it write."""
 
     def words(name: str) -> set[str]:
         return {re.split(r"[\s;(]", value.lower())[0] for value in raw_headers(message, name)}
