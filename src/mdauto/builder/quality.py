@@ -61,8 +61,9 @@ def check_by_code(
     points: list[Point] = []
     for name, (group, title) in POINTS.items():
         passed, why = verdicts.get(name) or (None, "")
-        by = None if passed is None else "code"
-        points.append({"id": name, "group": group, "title": title, "by": by, "passed": passed, "why": why})
+        points.append(
+            Point(id=name, group=group, title=title, by=None if passed is None else "code", passed=passed, why=why)
+        )
     return points
 
 
@@ -127,7 +128,7 @@ def judge_by_model(run: Run, points: Sequence[Point], evidence: Sequence[str], d
         if point["by"] or not isinstance(data, dict) or data.get("verdict") not in ("pass", "fail"):
             return point
         why = markup.one_line(str(data.get("reason", "")), 400)
-        return point | {"by": "model", "passed": data["verdict"] == "pass", "why": why}
+        return {**point, "by": "model", "passed": data["verdict"] == "pass", "why": why}
 
     return [decided(point) for point in points]
 

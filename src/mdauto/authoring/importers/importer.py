@@ -38,7 +38,7 @@ class Result(NamedTuple):
     """What became of one entry. Its fields are the keys that `--json` prints."""
 
     name: str
-    status: str  # an ImportStatus
+    status: ImportStatus
     reason: str | None = None
     slug: str | None = None
     path: str | None = None

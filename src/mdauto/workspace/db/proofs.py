@@ -1,10 +1,19 @@
 """The proofs of builds and repairs: what the runner saw when it tested an automation's files."""
 
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from mdauto.workspace.db.facts import Facts
 
-Point = dict[str, Any]  # of the quality bar: id, group, title, by (code, model or None), passed (None if open), why
+
+class Point(TypedDict):
+    """One point of the quality bar. `by` and `passed` are None while it is open."""
+
+    id: str
+    group: str
+    title: str
+    by: Literal["code", "model"] | None
+    passed: bool | None
+    why: str
 
 
 class StoredScenario(TypedDict):
