@@ -6,18 +6,20 @@ import signal
 import subprocess
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from mdauto import markup
 from mdauto.authoring import listing
 from mdauto.errors import AutoError, InvalidFile, Problem
 from mdauto.health.audit import audit
+from mdauto.health.json_types import AuditReport
 from mdauto.run import subcommand
 from mdauto.run.review import queries
 from mdauto.workspace import workspace
 from mdauto.workspace.record.receipt import Receipt
 
 __all__ = ["AutoError", "Receipt", "Workspace", "open_workspace"]
+_Json = TypeVar("_Json")
 
 
 class Workspace:
@@ -29,9 +31,9 @@ class Workspace:
     def _now(self) -> workspace.Workspace:
         return workspace.Workspace.find(self.root)
 
-    def list(self) -> list[dict[str, Any]]:
+    def list(self) -> list[listing.Automation]:
         """The automations, as `auto list --json` gives them."""
-        return listing.automations(self._now())
+        return _plain(listing.automations(self._now()))
 
     def run(
         self, slug: str, *, agent: str | None = None, dry_run: bool = False, test: bool = False, key: str | None = None
@@ -48,9 +50,9 @@ class Workspace:
             raise InvalidFile([Problem(**problem) for problem in printed["problems"]])
         raise AutoError(printed["error"], printed["fix"])
 
-    def audit(self) -> dict[str, Any]:
+    def audit(self) -> AuditReport:
         """As `auto audit --json` gives it."""
-        return audit(self._now()).to_json()
+        return _plain(audit(self._now()).to_json())
 
     def history(self, slug: str | None = None, *, limit: int | None = None) -> builtins.list[Receipt]:
         """Newest first, skips included."""
@@ -60,6 +62,11 @@ class Workspace:
 def open_workspace(path: str | PathLike[str] = ".") -> Workspace:
     """The workspace that holds this folder."""
     return Workspace(workspace.Workspace.find(Path(path)).root)
+
+
+def _plain(document: _Json) -> _Json:
+    """Return the document with plain strings in place of enums, which libraries such as PyYAML refuse to write."""
+    return cast(_Json, json.loads(json.dumps(document)))
 
 
 def _call(root: Path, *args: str) -> dict[str, Any]:

@@ -4,6 +4,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from typing_extensions import TypedDict  # before Python 3.12, pydantic refuses the one in `typing`
+
 from mdauto import clock
 from mdauto.contract.agents import SCRIPT_AGENT
 from mdauto.contract.model import Contract
@@ -12,56 +14,92 @@ from mdauto.errors import AutoError, InvalidFile
 from mdauto.integrations import secrets
 from mdauto.run.receipts import zone_name
 from mdauto.run.review import queries
+from mdauto.vocabulary import Decision, Status
 from mdauto.workspace.catalog import FOLDER
 from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.workspace import Workspace
 
-_KEYS = (
-    "title",
-    "schedule",
-    "in_english",
-    "agents",
-    "wiki_targets",
-    "sources",
-    "output_format",
-    "tags",
-    "project",
-    "triggers",
-)
+
+class ContractProblem(TypedDict):
+    """One fault in a contract."""
+
+    file: str
+    line: int | None
+    message: str
+    fix: str
 
 
-def automations(workspace: Workspace) -> list[dict[str, Any]]:
+class Automation(TypedDict):
+    """An automation, as `auto list --json` gives it. If it is not `valid`, what its contract would say is null."""
+
+    slug: str
+    path: str
+    title: str | None
+    schedule: list[str] | None
+    in_english: str | None
+    agents: list[str] | None
+    wiki_targets: list[str] | None
+    sources: list[str] | None
+    output_format: str | None
+    tags: list[str] | None
+    project: str | None
+    triggers: list[dict[str, Any]] | None
+    valid: bool
+    problems: list[ContractProblem]
+    running: bool
+    last_run: str | None
+    last_status: Status | None
+    last_decision: Decision | None
+
+
+class SecretUse(TypedDict):
+    """A secret, as `auto secret list --json` gives it. One that is not set has no `source`."""
+
+    name: str
+    source: str | None
+    used_by: list[str]
+
+
+def automations(workspace: Workspace) -> list[Automation]:
+    """Return every automation, valid or not, with how it last ran."""
     running = {receipt.slug for receipt in queries.running(workspace)}
-    listed = []
-    for slug, contract in workspace.catalog.all().items():
-        last = workspace.history.last(slug, Kind.NOT_TEST)
-        problems = contract.problems if isinstance(contract, InvalidFile) else []
-        listed.append(
-            {
-                "slug": slug,
-                "path": f"{FOLDER}/{slug}.md",
-                **(_described(workspace, contract) if isinstance(contract, Contract) else dict.fromkeys(_KEYS)),
-                "valid": not problems,
-                "problems": [problem._asdict() for problem in problems],
-                "running": slug in running,
-                "last_run": last.started if last else None,
-                "last_status": last.status if last else None,
-                "last_decision": last.decision if last else None,
-            }
-        )
-    return listed
+    return [_entry(workspace, slug, contract, slug in running) for slug, contract in workspace.catalog.all().items()]
 
 
-def _described(workspace: Workspace, contract: Contract) -> dict[str, Any]:
+def _entry(workspace: Workspace, slug: str, parsed: Contract | InvalidFile, running: bool) -> Automation:
+    contract, problems = (parsed, []) if isinstance(parsed, Contract) else (None, parsed.problems)
+    last = workspace.history.last(slug, Kind.NOT_TEST)
+    return {
+        "slug": slug,
+        "path": f"{FOLDER}/{slug}.md",
+        "title": contract.title if contract else None,
+        "schedule": list(contract.schedule) if contract else None,
+        "in_english": _in_english(workspace, contract) if contract else None,
+        "agents": ([SCRIPT_AGENT] if contract.run else list(contract.agents)) if contract else None,
+        "wiki_targets": list(contract.wiki_targets) if contract else None,
+        "sources": list(contract.sources) if contract else None,
+        "output_format": contract.output_format if contract else None,
+        "tags": list(contract.tags) if contract else None,
+        "project": contract.project if contract else None,
+        "triggers": list(contract.triggers) if contract else None,
+        "valid": not problems,
+        "problems": [{"file": p.file, "line": p.line, "message": p.message, "fix": p.fix} for p in problems],
+        "running": running,
+        "last_run": last.started if last else None,
+        "last_status": last.status if last else None,
+        "last_decision": last.decision if last else None,
+    }
+
+
+def _in_english(workspace: Workspace, contract: Contract) -> str:
     english = Timetable.parse(contract.schedule, clock.zone(zone_name(workspace, contract))).english
     if contract.triggers:
         events = f"on {', '.join(dict.fromkeys(kind for trigger in contract.triggers for kind in trigger))} triggers"
         english = events if english == "on demand" else f"{english}; {events}"
-    data = contract.to_data() | {"in_english": english} | ({"agents": [SCRIPT_AGENT]} if contract.run else {})
-    return {key: data[key] for key in _KEYS}
+    return english
 
 
-def secrets_in_use(folder: Path) -> list[dict[str, Any]]:
+def secrets_in_use(folder: Path) -> list[SecretUse]:
     """The stored secrets, and those that the workspace around this folder asks for, if there is one."""
     users: dict[str, list[str]] = {name: [] for name in secrets.stored_names()}
     with suppress(AutoError):

@@ -1,6 +1,7 @@
 """Who has asked to be told, and of what."""
 
 from contextlib import suppress
+from enum import StrEnum
 from typing import NamedTuple
 
 from mdauto.contract.model import Contract, Notify
@@ -10,17 +11,26 @@ from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
 
+class Topic(StrEnum):
+    """What an audience can ask for, as a value of `notify.on`."""
+
+    PROBLEMS = "problems"
+    HELD = "held"
+    PROMOTED = "promoted"
+    REPORT = "report"
+
+
 class Audience(NamedTuple):
     destination: str
-    wants: dict[str | None, set[str]]  # by slug; None is the whole workspace
+    topics: dict[str | None, set[str]]  # by slug; None is the whole workspace
 
     @property
     def name(self) -> str:
         """For the local database, which is no place for a URL with credentials."""
         return digest(self.destination.encode())[:12]
 
-    def hears(self, slug: str | None, kind: str) -> bool:
-        return kind in self.wants.get(None, ()) or kind in self.wants.get(slug, ())
+    def wants(self, slug: str | None, topic: Topic) -> bool:
+        return topic in self.topics.get(None, ()) or topic in self.topics.get(slug, ())
 
 
 def audiences(workspace: Workspace) -> list[Audience]:
@@ -29,9 +39,9 @@ def audiences(workspace: Workspace) -> list[Audience]:
     found: dict[str, Audience] = {}
     for slug, setting in asked:
         to, on = setting if isinstance(setting, Notify) else (setting, None)
-        usual = ("problems", "held", "promoted") if slug else ("problems", "held")
+        usual = (Topic.PROBLEMS, Topic.HELD, Topic.PROMOTED) if slug else (Topic.PROBLEMS, Topic.HELD)
         for destination in to:
-            found.setdefault(destination, Audience(destination, {})).wants[slug] = set(usual if on is None else on)
+            found.setdefault(destination, Audience(destination, {})).topics[slug] = set(usual if on is None else on)
     return list(found.values())
 
 

@@ -12,6 +12,7 @@ from mdauto.events import attention
 from mdauto.findings import Finding, error, warning
 from mdauto.health.audiences import audiences
 from mdauto.health.checks import Checks
+from mdauto.health.codes import Code
 from mdauto.health.results import Audit, Audited
 from mdauto.run.review import queries
 from mdauto.scheduling import backends, heartbeat
@@ -58,12 +59,12 @@ def audit(
         try:
             checked = (known or {}).get(slug) or check(workspace, contract, running=slug in running, thorough=thorough)
         except OSError as cause:
-            unread = error("invalid", f"{cause.filename} cannot be read: {cause.strerror}.", "Make it readable.")
+            unread = error(Code.INVALID, f"{cause.filename} cannot be read: {cause.strerror}.", "Make it readable.")
             checked = Checked(Audited(slug, None, [unread]))
         result.automations.append(checked.audited)
         scheduled |= checked.needs_a_scheduler
         if checked.recurs and not any(name.encode() in guide for name in (f"{FOLDER}/{slug}.md", f"`{slug}`")):
-            unlisted = warning("unlisted", "It recurs, but AGENTS.md does not list it.", "Run `auto index`.")
+            unlisted = warning(Code.UNLISTED, "It recurs, but AGENTS.md does not list it.", "Run `auto index`.")
             checked.audited.findings.append(unlisted)
     own = {each.slug: each.findings for each in result.automations}
     for owner, finding in (
@@ -80,14 +81,14 @@ def audit(
 
 
 def _sync(workspace: Workspace) -> Iterator[tuple[str | None, Finding]]:
-    from mdauto.health import sync_checks
+    from mdauto.health import sync_checks  # it loads all of landing, which a tick that checks for news does not need
 
     yield from ((None, finding) for finding in sync_checks.findings(workspace))
     yield from sync_checks.unpinned_rules(workspace)
 
 
 def _invalid(invalid: InvalidFile) -> list[Finding]:
-    return [error("invalid", str(problem).partition("\n  Fix: ")[0], problem.fix) for problem in invalid.problems]
+    return [error(Code.INVALID, str(problem).partition("\n  Fix: ")[0], problem.fix) for problem in invalid.problems]
 
 
 def _proof(workspace: Workspace) -> Iterator[tuple[str | None, Finding]]:
@@ -95,7 +96,7 @@ def _proof(workspace: Workspace) -> Iterator[tuple[str | None, Finding]]:
         stored = workspace.state()
         named = {slug: state.keys_of(stored, slug) for slug in workspace.catalog.slugs()}
     except AutoError as damaged:
-        yield None, error("invalid", damaged.message, damaged.fix)
+        yield None, error(Code.INVALID, damaged.message, damaged.fix)
         return
     repo, log = workspace.repo, files.read(workspace.root / workspace.log_path) or b""
     ids = {slug: str(keys["last_run_id"]) for slug, keys in named.items() if keys["last_run_id"]}
@@ -113,24 +114,24 @@ def _proof(workspace: Workspace) -> Iterator[tuple[str | None, Finding]]:
         else:
             continue
         message = f"The state names the run {markup.one_line(run)}, whose {missing} is missing."
-        yield slug, error("unproven", message, fix)
+        yield slug, error(Code.UNPROVEN, message, fix)
 
 
 def _waiting(workspace: Workspace) -> Iterator[tuple[str | None, Finding]]:
     for run in queries.awaiting_decision(workspace):
         fix = f"Read `auto show {run.run}`, then `auto accept {run.run}` or `auto reject {run.run}`."
         message = f"The run {run.run} of {run.date} is held ({run.reason}). {run.summary or ''}".strip()
-        yield run.slug, warning("held", message, fix, run.run)
+        yield run.slug, warning(Code.HELD, message, fix, run.run)
     for run in queries.pending(workspace):
         outcome = workspace.journal.read(run.run)
         cause, _, fix = ((outcome and outcome.waiting) or "Its runner was killed.").partition("\n  Fix: ")
         fix = f"{fix} The next tick or `auto index` lands it.".strip()
-        yield run.slug, warning("pending", f"The run {run.run} is waiting to land. {cause}", fix, run.run)
+        yield run.slug, warning(Code.PENDING, f"The run {run.run} is waiting to land. {cause}", fix, run.run)
 
 
 def _rules(workspace: Workspace) -> Iterator[tuple[str | None, Finding]]:
     for item in attention.items(workspace):
-        level = error if item.code == "channel-failing" else warning
+        level = error if item.code == Code.CHANNEL_FAILING else warning
         yield item.slug, level(item.code, item.message, item.fix, item.id)
 
 
@@ -145,9 +146,9 @@ def _follow_ups(workspace: Workspace) -> Iterator[Finding]:
     database, listening = workspace.database, {each.name for each in audiences(workspace)}
     undelivered = follow_ups.NOTIFICATIONS.all(database)
     errors = {
-        "hook-failing": [each.error for each in follow_ups.HOOKS.all(database).values()],
-        "publish-failing": [each.error for each in follow_ups.PUBLICATIONS.all(database).values()],
-        "notify-failing": [each.error for name, each in undelivered.items() if name in listening],
+        Code.HOOK_FAILING: [each.error for each in follow_ups.HOOKS.all(database).values()],
+        Code.PUBLISH_FAILING: [each.error for each in follow_ups.PUBLICATIONS.all(database).values()],
+        Code.NOTIFY_FAILING: [each.error for name, each in undelivered.items() if name in listening],
     }
     for code, found in errors.items():
         for message in filter(None, found):
@@ -164,4 +165,4 @@ def _index(workspace: Workspace) -> Iterator[Finding]:
         if ledgers.IndexBuilder(workspace, commit).edit(committed).lines != (
             text.block_of(committed, index.BLOCK) or b""
         ):
-            yield warning("index-outdated", f"{path} does not list the pages as they are now.", "Run `auto index`.")
+            yield warning(Code.INDEX_OUTDATED, f"{path} does not list the pages as they are now.", "Run `auto index`.")

@@ -11,6 +11,7 @@ from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, InvalidFile
 from mdauto.findings import Finding
 from mdauto.health import audit as full
+from mdauto.health.freshness import Freshness
 from mdauto.health.results import Audit, Audited
 from mdauto.integrations import secrets
 from mdauto.run import choose, validate
@@ -18,12 +19,11 @@ from mdauto.run.review import queries
 from mdauto.scheduling import approval
 from mdauto.scheduling.due import CLOCK_SLACK
 from mdauto.scheduling.timetables import next_slots
+from mdauto.workspace.db import audit_cache
 from mdauto.workspace.db import runs as run_queries
-from mdauto.workspace.db.cache import cached
+from mdauto.workspace.db.scheduling import APPROVALS, PAUSES, RESUMED, Subject
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
-
-_KIND = "audited"
 
 
 def audit(workspace: Workspace, contracts: dict[str, Contract | InvalidFile]) -> Audit:
@@ -39,14 +39,16 @@ def audit(workspace: Workspace, contracts: dict[str, Contract | InvalidFile]) ->
 
 def _revived(audited: list[Any], recurs: bool, needs_a_scheduler: bool) -> full.Checked:
     plain = Audited(*audited)
-    return full.Checked(plain._replace(findings=[Finding(*each) for each in plain.findings]), recurs, needs_a_scheduler)
+    freshness = Freshness(plain.freshness) if plain.freshness else None
+    findings = [Finding(*each) for each in plain.findings]
+    return full.Checked(plain._replace(freshness=freshness, findings=findings), recurs, needs_a_scheduler)
 
 
-def _checked(workspace: Workspace, contracts: dict[str, Contract]) -> dict[str, Any]:
+def _checked(workspace: Workspace, contracts: dict[str, Contract]) -> dict[str, audit_cache.Entry]:
     workspace.history.refresh()
     now, running = clock.now().timestamp(), {run.slug for run in queries.running(workspace)}
 
-    def check(slug: str) -> dict[str, Any]:
+    def check(slug: str) -> audit_cache.Entry:
         checked = full.check(workspace, contracts[slug], running=slug in running, thorough=True)
         return {
             "checked": checked,
@@ -54,15 +56,12 @@ def _checked(workspace: Workspace, contracts: dict[str, Contract]) -> dict[str, 
             "until": _holds_until(workspace, contracts[slug], checked.audited, now),
         }
 
-    expired = "NOT (json_extract(value, '$.from') <= ?2 AND ?2 < json_extract(value, '$.until'))"
-    workspace.database.rows(f"DELETE FROM cache WHERE kind = ?1 AND {expired}", _KIND, now)
-    stamps = _stamps(workspace, contracts, running)
-    return cached(workspace.database, _KIND, stamps, lambda slugs: {slug: check(slug) for slug in slugs})
+    return audit_cache.entries(workspace.database, _cache_keys(workspace, contracts, running), now, check)
 
 
 def _holds_until(workspace: Workspace, contract: Contract, audited: Audited, now: float) -> float:
     """The first moment at which the clock alone could change the answer."""
-    if audited.freshness in ("late", "never-run"):
+    if audited.freshness in (Freshness.LATE, Freshness.NEVER_RUN):
         return now
     moments = [slot.timestamp() for slot in next_slots(workspace, contract, 1)]
     if audited.due:
@@ -72,15 +71,15 @@ def _holds_until(workspace: Workspace, contract: Contract, audited: Audited, now
     return min(moments, default=sys.float_info.max)
 
 
-def _stamps(workspace: Workspace, contracts: dict[str, Contract], running: set[str]) -> dict[str, str]:
+def _cache_keys(workspace: Workspace, contracts: dict[str, Contract], running: set[str]) -> dict[str, str]:
     """A digest of all that `Checks` reads, but for old reports, which are never rewritten."""
     database, now = workspace.database, clock.now()
     runs = run_queries.cache_keys(workspace.database, (now + CLOCK_SLACK).timestamp())
-    approved, resumed = database.facts("approval/"), database.facts("resumed/")
+    approved, resumed = APPROVALS.all(database), RESUMED.all(database)
     covered = {slug: approval.subject(workspace, contract) for slug, contract in contracts.items()}
     pauses = {
         scope: pause
-        for scope, pause in database.facts("pause/").items()
+        for scope, pause in PAUSES.all(database).items()
         if not pause["until"] or datetime.fromisoformat(pause["until"]) > now
     }
     agents = [agent.name for agent in choose.installed(workspace, choose.known_names(workspace))]
@@ -104,7 +103,7 @@ def _is_set(secret: str) -> bool:
     return False
 
 
-def _uncommitted(workspace: Workspace, covered: dict[str, dict[str, list[str]]]) -> bytes | None:
+def _uncommitted(workspace: Workspace, covered: dict[str, Subject]) -> bytes | None:
     """Where commits are trusted, a commit alone approves."""
     if not approval.trusts_commits(workspace):
         return None

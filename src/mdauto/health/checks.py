@@ -9,7 +9,8 @@ from mdauto import clock, markup
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.findings import Finding, error, warning
-from mdauto.health.freshness import freshness, last_run
+from mdauto.health.codes import Code
+from mdauto.health.freshness import Freshness, last_run, timeliness
 from mdauto.health.results import Audited
 from mdauto.integrations import secrets
 from mdauto.run import choose, report, validate
@@ -31,19 +32,19 @@ class Checks:
         self._runs_here = contract.enabled and workspace.may_run(contract)
         self._pause = pauses.pause_of(workspace, contract)
         self._standing = approval.status_of(workspace, contract)
-        self._freshness = freshness(workspace, contract, self._timetable, paused=self._pause is not None)
+        self._timeliness = timeliness(workspace, contract, self._timetable, paused=self._pause is not None)
         self._next = next(self._timetable.slots_after(clock.now()), None)
         self.is_recurring = self._timetable.by_clock and not self._timetable.one_off and contract.enabled
         self.needs_a_scheduler = (self._next is not None or bool(contract.triggers)) and self._runs_here
 
     def audited(self, *, thorough: bool) -> Audited:
         """Without `thorough`, the warnings that are slow to find, and that nobody is notified of, are left out."""
-        findings = [*self._validity(), *self._timeliness(), *self._approval(), *self._last_run(), *self._quietness()]
+        findings = [*self._validity(), *self._overdue(), *self._approval(), *self._last_run(), *self._quietness()]
         findings += [*self._agents(), *self._secrets()] if thorough and self._runs_here else []
-        word, last, due = self._freshness
+        freshness, last, due = self._timeliness
         return Audited(
             self._slug,
-            word,
+            freshness,
             findings,
             last_completed=last.finished if last else None,
             due=clock.stamp(due) if due else None,
@@ -53,19 +54,20 @@ class Checks:
 
     def _validity(self) -> Iterator[Finding]:
         for problem in validate.problems_here(self._workspace, self._contract):
-            yield error("invalid", f"{problem.file}:{problem.line}: {problem.message}", problem.fix)
+            yield error(Code.INVALID, f"{problem.file}:{problem.line}: {problem.message}", problem.fix)
 
-    def _timeliness(self) -> Iterator[Finding]:
-        word, last, due = self._freshness
-        if word in ("late", "stale") and last and due:
+    def _overdue(self) -> Iterator[Finding]:
+        freshness, last, due = self._timeliness
+        if freshness in (Freshness.LATE, Freshness.STALE) and last and due:
             ago = clock.span((clock.now() - due).total_seconds())
             message = f"It was due {ago} ago, and last completed on {last.finished_at.astimezone():%Y-%m-%d at %H:%M}."
-            yield (error if word == "stale" else warning)(word, message, self._overdue_fix(last))
-        slot = self._timetable.latest_slot(clock.now() - _TIME_TO_START) if word == "never-run" else None
+            fix = self._overdue_fix(last)
+            yield error(Code.STALE, message, fix) if freshness == Freshness.STALE else warning(Code.LATE, message, fix)
+        slot = self._timetable.latest_slot(clock.now() - _TIME_TO_START) if freshness == Freshness.NEVER_RUN else None
         since = self._standing.since
         if slot and self._standing.state != "never" and not self._running and (since is None or slot >= since):
             message = f"Its slot on {slot.astimezone():%Y-%m-%d at %H:%M} has passed, and it has never completed."
-            yield error("never-run", message, self._overdue_fix(None))
+            yield error(Code.NEVER_RUN, message, self._overdue_fix(None))
 
     def _overdue_fix(self, completed: Receipt | None) -> str:
         newest = last_run(self._workspace, self._slug, Kind.NOT_TEST)
@@ -88,26 +90,26 @@ class Checks:
         level = warning if self._standing.state == "never" else error
         fix = f"{'Commit them, or run' if self._standing.could_commit else 'Run'} `auto approve {self._slug}`."
         unwanted = " If you do not want it, set `enabled: false`." if self._standing.state == "never" else ""
-        yield level("unapproved", message, fix + unwanted)
+        yield level(Code.UNAPPROVED, message, fix + unwanted)
 
     def _last_run(self) -> Iterator[Finding]:
         last = last_run(self._workspace, self._slug, Kind.NOT_TEST, Kind.ATTEMPTED)
         if last and self._pause and self._pause.by_failures:
             message = f"{self._pause.why} The last ({last.reason}): {last.summary}"
-            yield error("failing", message, self._pause.fix + self._offer_of_repair(last), last.run)
+            yield error(Code.FAILING, message, self._pause.fix + self._offer_of_repair(last), last.run)
         elif last and last.status == Status.FAILED and last.reason != Reason.STOPPED:
             fix = f"Read `auto show {last.run}`, mend the cause, and `auto run {self._slug}`."
             fix += self._offer_of_repair(last)
             message = f"Its last run failed ({last.reason}): {last.summary}"
-            yield (warning if self._pause else error)("failing", message, fix, last.run)
+            yield (warning if self._pause else error)(Code.FAILING, message, fix, last.run)
         if last and last.refused:
             fix = f"Read `auto show {last.run}`. Widen `wiki_targets`, or tell it to leave those alone."
             yield warning(
-                "refused", f"Its last run's changes to {markup.some(last.refused)} were refused.", fix, last.run
+                Code.REFUSED, f"Its last run's changes to {markup.some(last.refused)} were refused.", fix, last.run
             )
         newest = last_run(self._workspace, self._slug, Kind.NOT_TEST)
         if newest and (newest.status, newest.reason) == (Status.SKIPPED, Reason.BUDGET):
-            yield warning("budget", f"It was skipped. {newest.summary}", "Raise that cap, or wait for it to reset.")
+            yield warning(Code.BUDGET, f"It was skipped. {newest.summary}", "Raise that cap, or wait for it to reset.")
 
     def _offer_of_repair(self, last: Receipt) -> str:
         """No edit mends a login, a rate limit or the network."""
@@ -126,14 +128,14 @@ class Checks:
             how = f"far below its usual {usual:,.0f} characters" if any(recent) else "empty"
             fix = f"Read `auto show {runs[0].run}`, and check that its sources still give what they did."
             fix += self._offer_of_repair(runs[0])
-            yield warning("gone-quiet", f"Its last {_QUIET_RUNS} reports are {how}.", fix, runs[0].run)
+            yield warning(Code.GONE_QUIET, f"Its last {_QUIET_RUNS} reports are {how}.", fix, runs[0].run)
 
     def _agents(self) -> Iterator[Finding]:
         workspace, known = self._workspace, choose.known_names(self._workspace)
         names = [name for name in choose.wanted_names(workspace, self._contract) if name in known]
         if self._contract.uses_an_agent and names and not choose.installed(workspace, names):
             missing = choose.none_installed(workspace, names)
-            yield warning("agent-missing", missing.message, missing.fix)
+            yield warning(Code.AGENT_MISSING, missing.message, missing.fix)
 
     def _secrets(self) -> Iterator[Finding]:
         workspace, contract = self._workspace, self._contract
@@ -144,4 +146,4 @@ class Checks:
             with suppress(AutoError):  # no keyring can be reached
                 source = secrets.source_of(name)
             if source is None:
-                yield warning("secret-missing", f"The secret {name} is not set.", f"Run `auto secret set {name}`.")
+                yield warning(Code.SECRET_MISSING, f"The secret {name} is not set.", f"Run `auto secret set {name}`.")

@@ -1,6 +1,7 @@
 """How fresh an automation is, from its schedule and its receipts."""
 
 from datetime import datetime, timedelta
+from enum import StrEnum
 from typing import NamedTuple
 
 from mdauto import clock
@@ -14,8 +15,21 @@ from mdauto.workspace.workspace import Workspace
 _SHORTEST_GRACE = timedelta(minutes=15)
 
 
-class Freshness(NamedTuple):
-    word: str
+class Freshness(StrEnum):
+    """Whether an automation has run when it should have."""
+
+    NEVER_RUN = "never-run"
+    FRESH = "fresh"
+    LATE = "late"
+    STALE = "stale"
+    PAUSED = "paused"
+    ON_DEMAND = "on-demand"
+
+
+class Timeliness(NamedTuple):
+    """An automation's freshness, with the last run that counts and the time when the next is or was due."""
+
+    freshness: Freshness
     last: Receipt | None
     due: datetime | None = None
 
@@ -26,18 +40,19 @@ def last_run(workspace: Workspace, slug: str, *kinds: Kind) -> Receipt | None:
     return next(iter(workspace.history.runs(*kinds, slug=slug, started_until=latest, limit=1)), None)
 
 
-def freshness(workspace: Workspace, contract: Contract, timetable: Timetable, *, paused: bool) -> Freshness:
+def timeliness(workspace: Workspace, contract: Contract, timetable: Timetable, *, paused: bool) -> Timeliness:
     last = last_run(workspace, contract.slug, Kind.FRESHENS)
     if paused:
-        return Freshness("paused", last)
+        return Timeliness(Freshness.PAUSED, last)
     if not timetable.by_clock:
-        return Freshness("on-demand", last)
+        return Timeliness(Freshness.ON_DEMAND, last)
     if last is None:
-        return Freshness("never-run", None)
+        return Timeliness(Freshness.NEVER_RUN, None)
     upcoming = timetable.due_after(last.finished_at)
     if upcoming is None:
-        return Freshness("on-demand", last)
+        return Timeliness(Freshness.ON_DEMAND, last)
     due, period = upcoming
     grace = timedelta(seconds=contract.grace) if contract.grace else max(period / 4, _SHORTEST_GRACE)
     overdue = clock.now() - due
-    return Freshness("fresh" if overdue < timedelta() else "late" if overdue <= grace else "stale", last, due)
+    freshness = Freshness.FRESH if overdue < timedelta() else Freshness.LATE if overdue <= grace else Freshness.STALE
+    return Timeliness(freshness, last, due)

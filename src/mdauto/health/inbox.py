@@ -1,29 +1,16 @@
-"""All that needs a person: every error, and the warnings that only a decision will clear."""
-
-from typing import Any
+"""The inbox: every error, and the warnings that only a person's decision will clear."""
 
 from mdauto.health.audit import audit
-from mdauto.health.results import Audit
+from mdauto.health.codes import Shown, is_shown
+from mdauto.health.json_types import InboxItem
+from mdauto.health.results import Audit, finding_to_json
 from mdauto.workspace.workspace import Workspace
 
-_NEED_A_PERSON = (
-    "held",
-    "pending",
-    "unapproved",
-    "budget",
-    "gone-quiet",
-    "hook-failing",
-    "publish-failing",
-    "notify-failing",
-    "dead-letters",
-    "events-waiting",
-    "note",
-)
 
-
-def inbox(workspace: Workspace, found: Audit | None = None) -> list[dict[str, Any]]:
+def inbox(workspace: Workspace, found: Audit | None = None) -> list[InboxItem]:
+    """Return the findings that need a person, errors first. `found` is an audit that has been made already."""
     return [
-        {"slug": slug, **finding._asdict()}
+        {"slug": slug, **finding_to_json(finding)}
         for slug, finding in (found or audit(workspace, thorough=False)).by_slug()
-        if finding.level == "error" or finding.code in _NEED_A_PERSON
+        if is_shown(finding, Shown.IN_INBOX)
     ]

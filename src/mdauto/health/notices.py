@@ -1,14 +1,14 @@
 """Notifications: each cause once, and its recovery. What an audience has been told is kept for each audience."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 from mdauto import clock, locks, markup
 from mdauto.errors import AutoError
 from mdauto.health import weekly
-from mdauto.health.audiences import Audience, audiences
+from mdauto.health.audiences import Audience, Topic, audiences
 from mdauto.health.audit import audit
+from mdauto.health.codes import Code, Shown, is_shown
 from mdauto.health.results import Audit
 from mdauto.run.follow_up import notify
 from mdauto.run.request import Observer
@@ -17,37 +17,29 @@ from mdauto.scheduling import children, due
 from mdauto.tasks import digest
 from mdauto.vocabulary import Status
 from mdauto.workspace.db import follow_ups
+from mdauto.workspace.db.notices import LAST_CHECK, NOTIFIED, Notified
 from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record import outputs
 from mdauto.workspace.workspace import Workspace
 
 _LOOK_EVERY = 15 * 60  # seconds, when nothing has run
 _WEEK = timedelta(days=7)
-_TOLD_WARNINGS = (
-    "budget",
-    "gone-quiet",
-    "pending",
-    "hook-failing",
-    "publish-failing",
-    "dead-letters",
-    "events-waiting",
-)
-_OVERDUE = ("stale", "never-run")
+_OVERDUE = (Code.STALE, Code.NEVER_RUN)
 _MOST_LINES = 30
 
 
 def is_due(workspace: Workspace) -> bool:
-    return abs(clock.now().timestamp() - (workspace.database.fact("notices/looked") or 0)) >= _LOOK_EVERY
+    return abs(clock.now().timestamp() - (LAST_CHECK.get(workspace.database) or 0)) >= _LOOK_EVERY
 
 
 def send_news(workspace: Workspace, observer: Observer, *, only_if_due: bool) -> None:
     if only_if_due and not is_due(workspace):
         return
     with locks.wait_for(workspace.local / "notifying"):
-        workspace.database.set_fact("notices/looked", clock.now().timestamp())
+        LAST_CHECK.set(workspace.database, clock.now().timestamp())
         found = audit(workspace, thorough=False)
         for audience in audiences(workspace):
-            _tell(workspace, audience, found, observer)
+            _notify(workspace, audience, found, observer)
 
 
 def _is_catching_up(workspace: Workspace, slug: str) -> bool:
@@ -63,18 +55,16 @@ def _is_catching_up(workspace: Workspace, slug: str) -> bool:
 def _causes(workspace: Workspace, found: Audit, audience: Audience, told: list[str]) -> Iterator[tuple[str, str]]:
     """A key that stays the same for as long as the cause does, and the line that tells of it."""
     for slug, finding in found.by_slug():
-        kind = "held" if finding.code == "held" else "problems"
-        if not audience.hears(slug, kind) or not (
-            finding.level == "error" or finding.code in (*_TOLD_WARNINGS, "held")
-        ):
+        topic = Topic.HELD if finding.code == Code.HELD else Topic.PROBLEMS
+        if not (audience.wants(slug, topic) and is_shown(finding, Shown.IN_NOTICES)):
             continue
-        detail = finding.run if finding.code in ("held", "pending") else ""
-        if finding.code == "failing" and finding.run:
+        detail = finding.run if finding.code in (Code.HELD, Code.PENDING) else ""
+        if finding.code == Code.FAILING and finding.run:
             paused = any(each.paused for each in found.automations if each.slug == slug)
             detail = "paused" if paused else workspace.history.find(finding.run).reason
         # What fails, or has changed since its approval, falls behind: that is one cause under two names.
         errors = {other.code for owner, other in found.by_slug() if owner == slug and other.level == "error"}
-        explained = errors & {"failing", "unapproved"}
+        explained = errors & {Code.FAILING, Code.UNAPPROVED}
         key = f"{slug or ''} {finding.code} {detail}"
         if slug and finding.code in _OVERDUE and (explained or (key not in told and _is_catching_up(workspace, slug))):
             continue
@@ -95,33 +85,41 @@ def _results(workspace: Workspace, audience: Audience, since: float) -> dict[str
     for run in reversed(history.landed(Kind.NOT_TEST, started_from=start)):
         news = [f"its digest is at {paths[run.run]}"] if run.run in paths else []
         news += [f"changed {markup.some(run.changed)}"] if run.status == Status.PROMOTED else []
-        if news and audience.hears(run.slug, "promoted"):
+        if news and audience.wants(run.slug, Topic.PROMOTED):
             lines[run.run] = f"{run.slug}: {' and it '.join(news)}. {run.summary or ''}".strip()
     return lines
 
 
-def _tell(workspace: Workspace, audience: Audience, found: Audit, observer: Observer) -> None:
+def _recoveries(found: Audit, before: Iterable[str], now: Iterable[str]) -> list[str]:
+    """Return a line for each automation that had a problem among the causes `before`, and has none `now`."""
+    had, has = ({key.split(" ")[0] for key in keys if f" {Code.HELD} " not in key} for keys in (before, now))
+    active = {"", *(each.slug for each in found.automations if not each.paused)}
+    return [f"{slug or 'Workspace'}: it has recovered." for slug in sorted((had - has) & active)]
+
+
+def _new_audience(workspace: Workspace, now: float) -> Notified:
+    """Return the record of a new audience, which is told of the run that has just ended and not of earlier ones."""
+    newest = workspace.history.landed(limit=1)
+    start = min([now, *(run.started_at.timestamp() for run in newest if now - run.finished_at.timestamp() < 60)])
+    return Notified(causes=[], runs=[], since=start, report=now)
+
+
+def _notify(workspace: Workspace, audience: Audience, found: Audit, observer: Observer) -> None:
+    """Send an audience all that is new to it, in one message. If that fails, queue another try."""
     database, name, now = workspace.database, audience.name, clock.now().timestamp()
     failed = follow_ups.NOTIFICATIONS.all(database).get(name)
     if failed and not failed.is_due:
         return
-    newest = workspace.history.landed(limit=1)
-    # A new audience hears of the run that has just ended, and not of the past.
-    start = min([now, *(run.started_at.timestamp() for run in newest if now - run.finished_at.timestamp() < 60)])
-    told: dict[str, Any] = database.fact(f"told/{name}") or {"causes": [], "runs": [], "since": start, "report": now}
-    causes = dict(_causes(workspace, found, audience, told["causes"]))
-    lines = [line for key, line in causes.items() if key not in told["causes"]]
-    troubled = [{key.split(" ")[0] for key in keys if " held " not in key} for keys in (told["causes"], causes)]
-    paused = {each.slug for each in found.automations if each.paused}
-    present = {"", *(each.slug for each in found.automations)} - paused
-    lines += [f"{slug or 'Workspace'}: it has recovered." for slug in sorted((troubled[0] - troubled[1]) & present)]
-    since = max(told["since"], now - _WEEK.total_seconds())
-    results = _results(workspace, audience, since)
-    lines += [line for run, line in results.items() if run not in told["runs"]]
+    notified = NOTIFIED.get(database, name) or _new_audience(workspace, now)
+    causes = dict(_causes(workspace, found, audience, notified["causes"]))
+    results = _results(workspace, audience, max(notified["since"], now - _WEEK.total_seconds()))
+    lines = [line for key, line in causes.items() if key not in notified["causes"]]
+    lines += _recoveries(found, notified["causes"], causes)
+    lines += [line for run, line in results.items() if run not in notified["runs"]]
     more = [f"And {len(lines) - _MOST_LINES} more: see `auto inbox`."] if len(lines) > _MOST_LINES else []
     parts = ["\n".join([*(markup.one_line(line, 600) for line in lines[:_MOST_LINES]), *more])]
-    if audience.hears(None, "report") and now - told["report"] >= _WEEK.total_seconds():
-        told["report"], summary = now, weekly.summary(workspace, _WEEK)
+    if audience.wants(None, Topic.REPORT) and now - notified["report"] >= _WEEK.total_seconds():
+        notified["report"], summary = now, weekly.summary(workspace, _WEEK)
         parts += [] if weekly.is_all_off(summary) else [weekly.as_text(summary)]
     try:
         if body := "\n\n".join(filter(None, parts)):
@@ -130,16 +128,17 @@ def _tell(workspace: Workspace, audience: Audience, found: Audit, observer: Obse
         if not failed:
             follow_ups.NOTIFICATIONS.enqueue(database, name, {})
         follow_ups.NOTIFICATIONS.postpone(database, name, str(error))
-        database.set_fact(f"told/{name}", database.fact(f"told/{name}") or told)
+        NOTIFIED.add(database, notified, name)  # a new audience keeps its starting point
         observer.warn(f"{error.message} It will be tried again later.")
     else:
         follow_ups.NOTIFICATIONS.remove(database, name)
-        database.set_fact(f"told/{name}", told | {"causes": list(causes), "runs": list(results)})
+        notified["causes"], notified["runs"] = list(causes), list(results)
+        NOTIFIED.set(database, notified, name)
 
 
-def send_report(workspace: Workspace, summary: dict[str, Any]) -> bool:
+def send_report(workspace: Workspace, summary: weekly.Summary) -> bool:
     """Returns False, and sends nothing, if every automation is off."""
-    destinations = [audience.destination for audience in audiences(workspace) if None in audience.wants]
+    destinations = [audience.destination for audience in audiences(workspace) if None in audience.topics]
     if not destinations:
         raise AutoError("There is nobody to send it to.", "Set `notify` in auto.yaml.")
     failures = []

@@ -2,19 +2,20 @@
 
 from mdauto import markup
 from mdauto.errors import AutoError
-from mdauto.health.audiences import audiences
+from mdauto.health.audiences import Topic, audiences
 from mdauto.run.follow_up import notify
 from mdauto.run.request import Observer
+from mdauto.vocabulary import Status
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
-_KINDS = {"failed": "problems", "held": "held", "promoted": "promoted"}
+_TOPICS = {Status.FAILED: Topic.PROBLEMS, Status.HELD: Topic.HELD, Status.PROMOTED: Topic.PROMOTED}
 
 
 def tell_of_run(workspace: Workspace, run: Receipt, observer: Observer) -> None:
     line = f"{run.slug}: {run.verdict}. Read `auto show {run.run}`. {run.summary or ''}"
-    for audience in audiences(workspace) if run.status in _KINDS else ():
-        if audience.hears(run.slug, _KINDS[run.status]):
+    for audience in audiences(workspace) if run.status in _TOPICS else ():
+        if audience.wants(run.slug, _TOPICS[run.status]):
             try:
                 notify.send(workspace, audience.destination, markup.one_line(line, 600))
             except AutoError as error:

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from mdauto import clock, markup
 from mdauto.contract.triggers import triggers_of
 from mdauto.findings import Finding, error, warning
+from mdauto.health.codes import Code
 from mdauto.run import syncing
 from mdauto.workspace.sync import outbox
 from mdauto.workspace.sync.remote import CLAIMS
@@ -21,16 +22,20 @@ def findings(workspace: Workspace) -> Iterator[Finding]:
         waiting = len(outbox.runs(workspace))
         cause += f" Not pushed: {markup.counted(waiting, 'run')}." if waiting else ""
         is_passing = last["passing"] and clock.now() - datetime.fromisoformat(last["since"]) < _PASSING
-        yield (warning if is_passing else error)("sync-failing", cause, fix or "Mend the cause, and run `auto sync`.")
+        yield (warning if is_passing else error)(
+            Code.SYNC_FAILING, cause, fix or "Mend the cause, and run `auto sync`."
+        )
     elif refused := syncing.refused_claim(workspace):
         fix = f"Let this machine push refs under {CLAIMS}."
-        yield error("sync-failing", f"No slot can be claimed. {refused}", fix)
+        yield error(Code.SYNC_FAILING, f"No slot can be claimed. {refused}", fix)
     if behind := last.get("behind"):
         cause, _, fix = behind.partition("\n  Fix: ")
-        yield warning("sync-behind", f"This clone lacks the remote's newest commits. {cause}", fix or "Run `git pull`.")
+        yield warning(
+            Code.SYNC_BEHIND, f"This clone lacks the remote's newest commits. {cause}", fix or "Run `git pull`."
+        )
     if not workspace.settings.timezone:
         message = "Each machine reads the schedules in its own time zone, so they may disagree on the slots."
-        yield warning("sync-timezone", message, "Set `timezone` in auto.yaml.")
+        yield warning(Code.SYNC_TIMEZONE, message, "Set `timezone` in auto.yaml.")
 
 
 def unpinned_rules(workspace: Workspace) -> Iterator[tuple[str, Finding]]:
@@ -42,4 +47,4 @@ def unpinned_rules(workspace: Workspace) -> Iterator[tuple[str, Finding]]:
             message = "It hears only the runs of its own machine, so it may wait for ever."
         else:
             continue
-        yield rule.slug, warning("sync-unpinned", message, "Give it a `runtime` that has one machine.")
+        yield rule.slug, warning(Code.SYNC_UNPINNED, message, "Give it a `runtime` that has one machine.")

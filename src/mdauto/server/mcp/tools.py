@@ -31,7 +31,7 @@ class Tools:
 
     def get_automation(self, slug: Slug) -> dict[str, Any]:
         """Read one automation: its `text`, the `digest` that an update needs, and whether it is `approved`."""
-        return automations.get_automation(Workspace(self._root), _AGENT, slug)
+        return dict(automations.get_automation(Workspace(self._root), _AGENT, slug))
 
     def create_automation(self, slug: Slug, text: Text) -> dict[str, Any]:
         """Write automations/SLUG.md, if the text is valid. It cannot run until a person approves it.
@@ -49,13 +49,13 @@ class Tools:
 
         Only `wiki_targets` may change. `run: COMMAND` runs a shell command in place of an agent.
         """
-        return automations.create_automation(Workspace(self._root), _AGENT, slug, text)
+        return dict(automations.create_automation(Workspace(self._root), _AGENT, slug, text))
 
     def update_automation(
         self, slug: Slug, text: Text, digest: Annotated[str, Field(description="From get_automation.")]
     ) -> dict[str, Any]:
         """Replace an automation's text, unless it changed since you read it. A person must approve it again."""
-        return automations.update_automation(Workspace(self._root), _AGENT, slug, text, digest)
+        return dict(automations.update_automation(Workspace(self._root), _AGENT, slug, text, digest))
 
     def delete_automation(self, slug: Slug) -> dict[str, Any]:
         """Delete an automation's contract. Its outputs and pages stay."""
@@ -79,7 +79,7 @@ class Tools:
         `status` is running, promoted (pages changed), no-op, held (a person decides), failed, skipped or pending.
         """
         runs.wait_for_run(Workspace(self._root), _AGENT, run, wait_seconds)
-        described = runs.describe_run(Workspace(self._root), _AGENT, run)
+        described = runs.describe_run(Workspace(self._root), _AGENT, run).to_json()
         for key in ("notes", "report", "diff", "refused_diff"):
             if len(described[key]) > _SHOWN_CHARACTERS:
                 described[key] = f"{described[key][:_SHOWN_CHARACTERS]}\n[Cut here. `auto show {run}` has it all.]"
@@ -111,4 +111,4 @@ class Tools:
 
     def audit(self) -> dict[str, Any]:
         """Check that every automation is valid, approved, fresh and succeeding. Each finding has a fix."""
-        return oversight.audit(Workspace(self._root), _AGENT).to_json()
+        return dict(oversight.audit(Workspace(self._root), _AGENT).to_json())

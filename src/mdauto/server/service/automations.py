@@ -3,7 +3,6 @@
 import os
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
 
 from mdauto import files, limits, markup
 from mdauto.authoring import listing
@@ -16,19 +15,30 @@ from mdauto.server.service.approval_gate import editing_lock
 from mdauto.server.service.caller import Caller, require_automation, require_change, visible_slugs
 from mdauto.server.service.errors import Conflict, Forbidden, TooLarge
 from mdauto.workspace.catalog import FOLDER
+from mdauto.workspace.db.scheduling import APPROVALS
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
 LONGEST_SLUG = 100
 
 
-def list_automations(workspace: Workspace, caller: Caller) -> list[dict[str, Any]]:
+class AutomationDetails(listing.Automation):
+    """An automation with its `text`, the `digest` that an update needs, its approval, and why it is paused."""
+
+    text: str
+    digest: str
+    approval: str | None
+    approved: bool
+    paused: str | None
+
+
+def list_automations(workspace: Workspace, caller: Caller) -> list[listing.Automation]:
     """As `auto list --json` gives them."""
     visible = visible_slugs(workspace, caller)
     return [each for each in listing.automations(workspace) if visible is None or each["slug"] in visible]
 
 
-def get_automation(workspace: Workspace, caller: Caller, slug: str) -> dict[str, Any]:
+def get_automation(workspace: Workspace, caller: Caller, slug: str) -> AutomationDetails:
     """Its entry in the list, plus `text`, `digest` (for an update), `approval`, `approved` and `paused` (why)."""
     require_automation(workspace, caller, slug)
     file = _file(workspace, slug)
@@ -42,7 +52,8 @@ def get_automation(workspace: Workspace, caller: Caller, slug: str) -> dict[str,
     contract = workspace.catalog.contract(slug) if entry["valid"] else None
     standing = approval.status_of(workspace, contract) if contract else None
     pause = pauses.pause_of(workspace, contract) if contract else None
-    return entry | {
+    return {
+        **entry,
         "text": content.decode(errors="replace"),
         "digest": digest(content),
         "approval": standing.state if standing else None,
@@ -68,7 +79,7 @@ def check_text(slug: str, text: str) -> Contract:
     return Contract.from_data(check_contract(f"{FOLDER}/{slug}.md", content))
 
 
-def create_automation(workspace: Workspace, caller: Caller, slug: str, text: str) -> dict[str, Any]:
+def create_automation(workspace: Workspace, caller: Caller, slug: str, text: str) -> AutomationDetails:
     """Returns what `get_automation` does. A member must be its only `author`."""
     require_change(caller)
     contract = check_text(slug, text)
@@ -84,7 +95,7 @@ def create_automation(workspace: Workspace, caller: Caller, slug: str, text: str
         return get_automation(workspace, caller, slug)
 
 
-def update_automation(workspace: Workspace, caller: Caller, slug: str, text: str, digest: str) -> dict[str, Any]:
+def update_automation(workspace: Workspace, caller: Caller, slug: str, text: str, digest: str) -> AutomationDetails:
     """`digest` is from `get_automation`: a file that has changed since is a Conflict. Returns it as it now is."""
     require_change(caller)
     require_automation(workspace, caller, slug)
@@ -137,5 +148,5 @@ def _require_unchanged(workspace: Workspace, caller: Caller, slug: str, expected
 
 
 def _forget_approval(workspace: Workspace, slug: str) -> None:
-    workspace.database.set_fact(f"approval/{slug}", None)
+    APPROVALS.delete(workspace.database, slug)
     slot_cache.forget(workspace, slug)

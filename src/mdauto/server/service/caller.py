@@ -1,13 +1,11 @@
 """Who is calling, and what their role allows."""
 
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple
 
 from mdauto.errors import AutoError
 from mdauto.server.service.errors import Forbidden, NotFound
+from mdauto.workspace.db.tokens import Role
 from mdauto.workspace.workspace import Workspace
-
-Role = Literal["admin", "member", "read-only"]
-ROLES: tuple[Role, ...] = get_args(Role)
 
 
 class Caller(NamedTuple):

@@ -23,20 +23,20 @@ class Approved(NamedTuple):
 def accept(workspace: Workspace, caller: Caller, run: str) -> Decided:
     """Land a held run's changes."""
     require_decider(caller, "accept changes")
-    return _decide(workspace, caller, "accept", run)
+    return _decide(workspace, caller, jobs.Task.ACCEPT, run)
 
 
 def reject(workspace: Workspace, caller: Caller, run: str) -> Decided:
     """Turn down a held run's changes."""
-    return _decide(workspace, caller, "reject", run)
+    return _decide(workspace, caller, jobs.Task.REJECT, run)
 
 
 def undo(workspace: Workspace, caller: Caller, run: str) -> Decided:
     """Take back a run's changes to pages."""
-    return _decide(workspace, caller, "undo", run)
+    return _decide(workspace, caller, jobs.Task.UNDO, run)
 
 
-def _decide(workspace: Workspace, caller: Caller, task: str, run: str) -> Decided:
+def _decide(workspace: Workspace, caller: Caller, task: jobs.Task, run: str) -> Decided:
     require_change(caller)
     return Decided(*jobs.call(workspace, caller, task, run=runs.get_run(workspace, caller, run).run))
 
@@ -62,7 +62,7 @@ def approve(workspace: Workspace, caller: Caller, slug: str, digest: str) -> App
     """Approve exactly what was shown; anything else is a Conflict. A script gets its proving run first."""
     require_decider(caller, "approve an automation")
     require_automation(workspace, caller, slug)
-    armed, proof = jobs.call(workspace, caller, "approve", slug=slug, shown=digest)
+    armed, proof = jobs.call(workspace, caller, jobs.Task.APPROVE, slug=slug, shown=digest)
     return Approved(armed, proof and Receipt.from_json(proof))
 
 
@@ -80,4 +80,4 @@ def decide_held_actions(workspace: Workspace, caller: Caller, held: str, *, acce
     if accepted:
         require_decider(caller, "accept actions")
     held = get_held_actions(workspace, caller, held)["id"]
-    return list(jobs.call(workspace, caller, "decide-actions", held=held, accepted=accepted))
+    return list(jobs.call(workspace, caller, jobs.Task.DECIDE_ACTIONS, held=held, accepted=accepted))

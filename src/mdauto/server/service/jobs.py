@@ -6,8 +6,9 @@ import subprocess
 import threading
 import time
 from contextlib import suppress
+from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from mdauto import files, locks
 from mdauto.errors import AutoError
@@ -23,6 +24,35 @@ _REFUSALS = {kind.__name__: kind for kind in (errors.Forbidden, errors.NotFound,
 _started: set["subprocess.Popen[bytes]"] = set()
 
 
+class Task(StrEnum):
+    """What a job does. `worker` has the function for each."""
+
+    RUN = "run"
+    BEGIN = "begin"
+    FINISH = "finish"
+    RECOVER = "recover"
+    ACCEPT = "accept"
+    REJECT = "reject"
+    UNDO = "undo"
+    APPROVE = "approve"
+    DECIDE_ACTIONS = "decide-actions"
+    RETRY = "retry"
+
+
+class Request(TypedDict):
+    """A job's request file, as it is read back."""
+
+    task: str
+    caller: list[Any]  # the fields of a Caller
+    arguments: dict[str, Any]
+
+
+def read_request(workspace: Workspace, job: str) -> Request | None:
+    """Return what a job was asked to do, or None if there is no such job."""
+    request: Request | None = files.load_json(folder(workspace, job) / ORDER)
+    return request
+
+
 def folder(workspace: Workspace, job: str = "") -> Path:
     return workspace.local / "jobs" / job
 
@@ -35,7 +65,7 @@ def is_alive(workspace: Workspace, job: str) -> bool:
     return locks.is_held(folder(workspace, job) / _ALIVE)
 
 
-def launch(workspace: Workspace, caller: Caller, job: str, task: str, **arguments: Any) -> "subprocess.Popen[bytes]":
+def launch(workspace: Workspace, caller: Caller, job: str, task: Task, **arguments: Any) -> "subprocess.Popen[bytes]":
     if len(_started) >= _MOST_AT_ONCE:
         raise errors.Conflict(f"{_MOST_AT_ONCE} runs and decisions are under way already.", "Try again later.")
     home = folder(workspace, job)
@@ -62,7 +92,7 @@ def _reap(process: "subprocess.Popen[bytes]") -> None:
     _started.discard(process)
 
 
-def call(workspace: Workspace, caller: Caller, task: str, *, timeout: float | None = None, **arguments: Any) -> Any:
+def call(workspace: Workspace, caller: Caller, task: Task, *, timeout: float | None = None, **arguments: Any) -> Any:
     """Wait for the task's value, or raise its refusal here. After `timeout` it goes on alone, and this gives None."""
     _forget_unread_results(workspace)
     job = new_id()

@@ -8,6 +8,7 @@ from mdauto.events.emit import Emitted, emit
 from mdauto.health import audit as auditing
 from mdauto.health import cached_audit
 from mdauto.health.inbox import inbox as whole_inbox
+from mdauto.health.json_types import InboxItem
 from mdauto.health.results import Audit
 from mdauto.server.service import jobs
 from mdauto.server.service.caller import Caller, require_admin, require_automation, require_change, sees, visible_slugs
@@ -22,7 +23,7 @@ def audit(workspace: Workspace, caller: Caller, *, thorough: bool = True) -> Aud
     return found if visible is None else Audit([], [each for each in found.automations if each.slug in visible])
 
 
-def inbox(workspace: Workspace, caller: Caller) -> list[dict[str, Any]]:
+def inbox(workspace: Workspace, caller: Caller) -> list[InboxItem]:
     """As `auto inbox --json` gives it."""
     visible = visible_slugs(workspace, caller)
     items = whole_inbox(workspace, cached_audit.audit(workspace, workspace.catalog.all()))
@@ -66,7 +67,7 @@ def list_dead_letters(workspace: Workspace, caller: Caller) -> list[dict[str, An
 
 def retry_dead_letter(workspace: Workspace, caller: Caller, letter: str) -> list[dict[str, Any]]:
     """Try it again now. Returns what still did not get through."""
-    return list(jobs.call(workspace, caller, "retry", letter=_letter_to_change(workspace, caller, letter).id))
+    return list(jobs.call(workspace, caller, jobs.Task.RETRY, letter=_letter_to_change(workspace, caller, letter).id))
 
 
 def drop_dead_letter(workspace: Workspace, caller: Caller, letter: str) -> None:

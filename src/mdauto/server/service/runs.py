@@ -3,7 +3,8 @@
 import posixpath
 import re
 import time
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from mdauto import markup
 from mdauto.run.review import queries
@@ -20,10 +21,24 @@ MOST_IN_A_PAGE = 500
 _STOPPING_SECONDS = 30.0
 
 
-class Page(NamedTuple):
-    runs: list[Receipt]  # those that have ended, newest first
-    next: str | None  # the `before` of the following page
+@dataclass
+class RunPage:
+    """One page of the runs that have ended, newest first. Pass `next` as `before` for the following page."""
+
+    runs: list[Receipt]
+    next: str | None
     under_way: list[Receipt]  # running, or waiting to land
+
+
+@dataclass(kw_only=True, repr=False)
+class RunDetails(Receipt):
+    """A run's receipt with its texts, as `auto show --json` gives it, and the names of its `attachments`."""
+
+    notes: str
+    report: str
+    diff: str
+    refused_diff: str
+    attachments: list[str]
 
 
 def get_run(workspace: Workspace, caller: Caller, run: str) -> Receipt:
@@ -44,11 +59,11 @@ def get_details(workspace: Workspace, caller: Caller, run: str) -> queries.Detai
     )
 
 
-def describe_run(workspace: Workspace, caller: Caller, run: str) -> dict[str, Any]:
+def describe_run(workspace: Workspace, caller: Caller, run: str) -> RunDetails:
     """As `auto show --json` gives it, plus the names of its `attachments`."""
     texts = get_details(workspace, caller, run)._asdict()
     receipt: Receipt = texts.pop("receipt")
-    return receipt.to_json() | texts | {"attachments": list(_attachments(workspace, receipt))}
+    return RunDetails(**vars(receipt), **texts, attachments=list(_attachments(workspace, receipt)))
 
 
 def get_steps(workspace: Workspace, caller: Caller, run: str) -> list[dict[str, Any]]:
@@ -81,7 +96,7 @@ def list_runs(
     limit: int = 50,
     before: str | None = None,
     quiet_ones: bool = True,
-) -> Page:
+) -> RunPage:
     """Skips are included and dry runs are not. `before` is the last page's `next`; `quiet_ones` are the no-ops."""
     going, visible = under_way(workspace, caller, slug), visible_slugs(workspace, caller)
     limit = max(1, min(limit, MOST_IN_A_PAGE))
@@ -93,7 +108,7 @@ def list_runs(
         started_before=before and markup.spelt(before),
         limit=limit + 1,
     )
-    return Page(found[:limit], found[limit - 1].run if len(found) > limit else None, going)
+    return RunPage(found[:limit], found[limit - 1].run if len(found) > limit else None, going)
 
 
 def stop_run(workspace: Workspace, caller: Caller, run: str) -> Receipt:
@@ -118,7 +133,7 @@ def _stop(workspace: Workspace, caller: Caller, run: str) -> Receipt:
     workspace.journal.folder(run).mkdir(parents=True, exist_ok=True)  # one that is starting has none yet
     workspace.journal.ask_to_stop(run)
     if (outcome := workspace.journal.read(run)) and outcome.lease:  # it has no runner that would notice
-        jobs.call(workspace, caller, "recover")
+        jobs.call(workspace, caller, jobs.Task.RECOVER)
     return wait_for_run(workspace, caller, run, _STOPPING_SECONDS)
 
 

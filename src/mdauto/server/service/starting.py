@@ -39,7 +39,7 @@ def start_run(
             return earlier
         require_approved(workspace, caller, contract, agent)
         ticket = replace(new_receipt(workspace, contract, request, Status.RUNNING, None), finished=None)
-        jobs.launch(workspace, caller, ticket.run, "run", ticket=ticket.to_json(), agent=agent)
+        jobs.launch(workspace, caller, ticket.run, jobs.Task.RUN, ticket=ticket.to_json(), agent=agent)
     return ticket
 
 
@@ -59,7 +59,7 @@ def begin_run(
     require_change(caller)
     require_automation(workspace, caller, slug)
     require_approved(workspace, caller, workspace.catalog.contract(slug))
-    begun: dict[str, Any] = jobs.call(workspace, caller, "begin", slug=slug, agent=agent, key=key)
+    begun: dict[str, Any] = jobs.call(workspace, caller, jobs.Task.BEGIN, slug=slug, agent=agent, key=key)
     return Begun(**begun) if "dir" in begun else Receipt.from_json(begun)
 
 
@@ -77,5 +77,7 @@ def finish_run(
     receipt = runs.get_run(workspace, caller, run)
     if len(report.encode(errors="replace")) > limits.REPORT_BYTES:
         raise TooLarge(f"A report is at most {limits.REPORT_BYTES // limits.MB} MB.")
-    ended = jobs.call(workspace, caller, "finish", timeout=timeout, run=receipt.run, report=report, failed=failed)
+    ended = jobs.call(
+        workspace, caller, jobs.Task.FINISH, timeout=timeout, run=receipt.run, report=report, failed=failed
+    )
     return Receipt.from_json(ended) if ended else receipt

@@ -13,8 +13,8 @@ from mdauto.workspace.workspace import Workspace
 
 
 def _ticket(workspace: Workspace, run: str) -> Receipt | None:
-    order = files.load_json(jobs.folder(workspace, run) / jobs.ORDER)
-    return Receipt.from_json(order["arguments"]["ticket"]) if order and order["task"] == "run" else None
+    request = jobs.read_request(workspace, run)
+    return Receipt.from_json(request["arguments"]["ticket"]) if request and request["task"] == jobs.Task.RUN else None
 
 
 def recorded(workspace: Workspace, run: str) -> Receipt | None:
@@ -37,7 +37,7 @@ def find(workspace: Workspace, run: str) -> Receipt | None:
 
 def outstanding(workspace: Workspace) -> list[Receipt]:
     """Each as it stands now."""
-    runs = [order.parent.name for order in jobs.folder(workspace).glob(f"*/{jobs.ORDER}")]
+    runs = [file.parent.name for file in jobs.folder(workspace).glob(f"*/{jobs.ORDER}")]
     return list(filter(None, (find(workspace, run) for run in runs if _ticket(workspace, run))))
 
 

@@ -4,28 +4,19 @@ import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from mdauto import clock, locks
 from mdauto.errors import AutoError
 from mdauto.run.review.decide import refuse_inside_a_run
-from mdauto.server.service.caller import Caller, Role
+from mdauto.server.service.caller import Caller
 from mdauto.server.service.errors import Forbidden, NotFound, Unauthenticated
+from mdauto.workspace.db import tokens as stored
+from mdauto.workspace.db.tokens import SESSIONS, Role, Token
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
 SESSION_SECONDS = 30 * 86400
-_TOKENS, _SESSIONS = "token/", "login/"
 _HOW_TO_GET_ONE = "Open the login link that `auto serve` printed, or make a token with `auto token make`."
-
-
-class Token(NamedTuple):
-    id: str
-    name: str
-    role: Role
-    created: str
-    api_only: bool = False  # it opens no session, so whoever holds it cannot pass for a person
-    while_serving: bool = False  # it holds only while the `auto serve` that printed it lives
 
 
 def make_token(workspace: Workspace, name: str, role: Role, *, api_only: bool = False) -> tuple[Token, str]:
@@ -60,7 +51,7 @@ def revoke_tokens(workspace: Workspace, id_or_name: str) -> list[Token]:
     if not revoked:
         raise NotFound("No token has that id or name.", "`auto token list` shows them.")
     for key in revoked:
-        workspace.database.set_fact(_TOKENS + key, None)
+        stored.delete(workspace.database, key)
     _forget_what_is_void(workspace)
     return list(revoked.values())
 
@@ -76,12 +67,12 @@ def open_session(workspace: Workspace, secret: str) -> str:
         raise Forbidden("This token is for the API only.", _HOW_TO_GET_ONE)
     _forget_what_is_void(workspace)
     session, ends = secrets.token_urlsafe(32), time.time() + SESSION_SECONDS
-    workspace.database.set_fact(_SESSIONS + _digest(session), {"token": _digest(secret), "ends": ends})
+    SESSIONS.set(workspace.database, {"token": _digest(secret), "ends": ends}, _digest(session))
     return session
 
 
 def caller_of_session(workspace: Workspace, session: str) -> Caller:
-    found = workspace.database.fact(_SESSIONS + _digest(session))
+    found = SESSIONS.get(workspace.database, _digest(session))
     if found is None or found["ends"] < time.time():
         raise Unauthenticated("You are not logged in.", _HOW_TO_GET_ONE)
     token = _token(workspace, found["token"])
@@ -89,7 +80,7 @@ def caller_of_session(workspace: Workspace, session: str) -> Caller:
 
 
 def close_session(workspace: Workspace, session: str) -> None:
-    workspace.database.set_fact(_SESSIONS + _digest(session), None)
+    SESSIONS.delete(workspace.database, _digest(session))
 
 
 def _digest(secret: str) -> str:
@@ -99,15 +90,15 @@ def _digest(secret: str) -> str:
 
 def _store(workspace: Workspace, token: Token) -> str:
     secret = f"auto_{secrets.token_urlsafe(32)}"
-    workspace.database.set_fact(_TOKENS + _digest(secret), token._asdict())
+    stored.add(workspace.database, _digest(secret), token)
     return secret
 
 
 def _token(workspace: Workspace, key: str) -> Token:
-    found = workspace.database.fact(_TOKENS + key)
-    if found is None or not _holds(workspace, Token(**found)):
+    token = stored.get(workspace.database, key)
+    if token is None or not _holds(workspace, token):
         raise Unauthenticated("That token is unknown, or has been revoked.", _HOW_TO_GET_ONE)
-    return Token(**found)
+    return token
 
 
 def _holds(workspace: Workspace, token: Token) -> bool:
@@ -115,16 +106,15 @@ def _holds(workspace: Workspace, token: Token) -> bool:
 
 
 def _valid(workspace: Workspace) -> dict[str, Token]:
-    stored = {key: Token(**found) for key, found in workspace.database.facts(_TOKENS).items()}
-    return {key: token for key, token in stored.items() if _holds(workspace, token)}
+    return {key: token for key, token in stored.by_key(workspace.database).items() if _holds(workspace, token)}
 
 
 def _forget_what_is_void(workspace: Workspace) -> None:
     database = workspace.database
-    sessions, stored = database.facts(_SESSIONS), database.facts(_TOKENS)  # read first, so that new ones are spared
+    sessions, tokens = SESSIONS.all(database), stored.by_key(database)  # read first, so that new ones are spared
     valid = _valid(workspace)
-    for key in stored.keys() - valid.keys():
-        database.set_fact(_TOKENS + key, None)
+    for key in tokens.keys() - valid.keys():
+        stored.delete(database, key)
     for key, session in sessions.items():
         if session["token"] not in valid or session["ends"] < time.time():
-            database.set_fact(_SESSIONS + key, None)
+            SESSIONS.delete(database, key)

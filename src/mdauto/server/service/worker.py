@@ -22,6 +22,7 @@ from mdauto.server.service.approval_gate import editing_lock, require_approved
 from mdauto.server.service.caller import Caller
 from mdauto.server.service.decisions import digest_of
 from mdauto.server.service.errors import Conflict, Forbidden, NotFound
+from mdauto.server.service.jobs import Task
 from mdauto.vocabulary import Reason
 from mdauto.workspace.db.firings import Firing
 from mdauto.workspace.landing import lander
@@ -33,12 +34,11 @@ _Decision = Callable[[Workspace, str, Observer], decide.Decided]
 
 
 def work(workspace: Workspace, job: str) -> None:
-    home = jobs.folder(workspace, job)
-    order = files.load_json(home / jobs.ORDER) if re.fullmatch("[0-9a-f]{12}", job) else None
+    order = jobs.read_request(workspace, job) if re.fullmatch("[0-9a-f]{12}", job) else None
     if order is None:
         raise AutoError(f"There is no job {job!r}.", "Only `auto serve` and `auto mcp` call this command.")
     caller = Caller(*order["caller"])
-    if order["task"] == "run":
+    if order["task"] == Task.RUN:
         _run(workspace, caller, **order["arguments"])
         return
     try:
@@ -48,7 +48,7 @@ def work(workspace: Workspace, job: str) -> None:
     except Exception as error:  # nobody reads this process's stderr
         result = {"refusal": "fault", "message": f"It could not be done: {error!r}", "fix": ""}
     lander.wait_until_unlocked()
-    files.save_json(home / jobs.RESULT, result)
+    files.save_json(jobs.folder(workspace, job) / jobs.RESULT, result)
 
 
 def _run(workspace: Workspace, caller: Caller, ticket: dict[str, Any], agent: str | None) -> None:
@@ -126,13 +126,13 @@ def _see_through(workspace: Workspace, ready: list[Firing]) -> list[dict[str, An
 
 
 _TASKS: dict[str, Callable[..., Any]] = {
-    "begin": _begin,
-    "finish": _finish,
-    "recover": _recover,
-    "accept": partial(_change_pages, decide.accept),
-    "reject": lambda workspace, _, run: decide.reject(workspace, run, _NOBODY),
-    "undo": partial(_change_pages, decide.undo),
-    "approve": _approve,
-    "decide-actions": _decide_actions,
-    "retry": _retry,
+    Task.BEGIN: _begin,
+    Task.FINISH: _finish,
+    Task.RECOVER: _recover,
+    Task.ACCEPT: partial(_change_pages, decide.accept),
+    Task.REJECT: lambda workspace, _, run: decide.reject(workspace, run, _NOBODY),
+    Task.UNDO: partial(_change_pages, decide.undo),
+    Task.APPROVE: _approve,
+    Task.DECIDE_ACTIONS: _decide_actions,
+    Task.RETRY: _retry,
 }

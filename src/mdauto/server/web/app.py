@@ -7,8 +7,9 @@ from pathlib import Path
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from mdauto.server.web import access, error_responses, pages, rest
+from mdauto.server.web import access, error_responses, rest
 from mdauto.server.web.middleware import Guard
+from mdauto.server.web.pages import automation, building, inbox, overview, run
 
 
 def make_app(root: Path, allowed_hosts: Collection[str] = ()) -> FastAPI:
@@ -25,7 +26,9 @@ def make_app(root: Path, allowed_hosts: Collection[str] = ()) -> FastAPI:
     app.state.root = root
     app.add_middleware(Guard, allowed_hosts=allowed_hosts)
     error_responses.install(app)
-    for router in (access.router, rest.router, pages.router):
-        app.include_router(router)
-    app.mount("/static", StaticFiles(directory=pages.static_folder), name="static")
+    app.include_router(access.router)
+    app.include_router(rest.router)
+    for page in (overview, automation, run, inbox, building):
+        app.include_router(page.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=Path(__file__).parent / "pages/static"), name="static")
     return app

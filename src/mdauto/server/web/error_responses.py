@@ -6,9 +6,9 @@ from starlette.exceptions import HTTPException
 
 from mdauto.errors import AutoError, InvalidFile
 from mdauto.server.service import Conflict, Forbidden, NotFound, TooLarge, Unauthenticated
-from mdauto.server.web import pages
 from mdauto.server.web.access import is_api
 from mdauto.server.web.models import AsciiJSON
+from mdauto.server.web.pages.rendering import error_page
 
 _STATUSES = {Unauthenticated: 401, Forbidden: 403, NotFound: 404, Conflict: 409, TooLarge: 413, InvalidFile: 422}
 
@@ -27,7 +27,7 @@ def response_to(request: Request, error: Exception) -> Response:
     if is_api(request):
         response: Response = AsciiJSON(refusal.to_json(), status)
     else:
-        response = pages.error_page(request, status, refusal.message.encode(errors="replace").decode(), refusal.fix)
+        response = error_page(request, status, refusal.message.encode(errors="replace").decode(), refusal.fix)
     response.headers.update(headers | ({"WWW-Authenticate": "Bearer"} if status == 401 else {}))
     return response
 

@@ -1,10 +1,12 @@
 """The JSON that the REST API takes and gives, as its OpenAPI document describes it."""
 
 import json
-from typing import Any
+from typing import Any, NamedTuple, get_type_hints
 
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from mdauto.authoring.listing import ContractProblem
 
 _EXAMPLE = "---\ntitle: Release watch\nwiki_targets: [wiki/releases.md]\n---\nRecord each new release.\n"
 
@@ -53,4 +55,10 @@ class NewEvent(_Asked):
 class Refusal(BaseModel):
     error: str
     fix: str
-    problems: list[dict[str, Any]] = Field(description="A contract's faults: file, line, message and fix.")
+    problems: list[ContractProblem]
+
+
+def as_object(record: type[NamedTuple]) -> type[BaseModel]:
+    """Return the model of a named tuple's `_asdict()`. Given the tuple itself, pydantic would describe an array."""
+    fields: dict[str, Any] = {name: (annotation, ...) for name, annotation in get_type_hints(record).items()}
+    return create_model(record.__name__, **fields)

@@ -1,12 +1,18 @@
 """The REST API. No route approves or accepts."""
 
+from dataclasses import asdict
 from datetime import timedelta
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from mdauto.authoring.listing import Automation
+from mdauto.events.emit import Emitted
+from mdauto.health.json_types import AuditReport, InboxItem
+from mdauto.run.review.decide import Decided
 from mdauto.server.service import automations, decisions, oversight, runs, starting, webhooks
+from mdauto.server.service.automations import AutomationDetails
 from mdauto.server.web import models
 from mdauto.server.web.access import API, CurrentCaller, CurrentWorkspace
 from mdauto.server.web.models import AsciiJSON
@@ -18,29 +24,29 @@ router = APIRouter(
     responses={"4XX": {"model": models.Refusal, "description": "Refused"}},
 )
 _Limit = Annotated[int, Query(ge=1, le=runs.MOST_IN_A_PAGE)]
-_RECEIPT: dict[int | str, dict[str, Any]] = {200: {"model": Receipt}}
+_DECIDED = models.as_object(Decided)
 
 
-@router.get("/automations", tags=["automations"])
+@router.get("/automations", tags=["automations"], response_model=list[Automation])
 def list_automations(workspace: CurrentWorkspace, caller: CurrentCaller) -> Response:
     """As `auto list --json` gives them."""
     return AsciiJSON(automations.list_automations(workspace, caller))
 
 
-@router.post("/automations", tags=["automations"], status_code=201)
+@router.post("/automations", tags=["automations"], status_code=201, response_model=AutomationDetails)
 def create_automation(workspace: CurrentWorkspace, caller: CurrentCaller, new: models.NewAutomation) -> Response:
     """Write a contract. It cannot run until a person approves it."""
     created = automations.create_automation(workspace, caller, new.slug, new.text)
     return AsciiJSON(created, 201, {"Location": f"{API}/automations/{new.slug}"})
 
 
-@router.get("/automations/{slug}", tags=["automations"])
+@router.get("/automations/{slug}", tags=["automations"], response_model=AutomationDetails)
 def get_automation(workspace: CurrentWorkspace, caller: CurrentCaller, slug: str) -> Response:
     """Its entry in the list, plus `text`, `digest`, `approval`, `approved` and `paused`."""
     return AsciiJSON(automations.get_automation(workspace, caller, slug))
 
 
-@router.put("/automations/{slug}", tags=["automations"])
+@router.put("/automations/{slug}", tags=["automations"], response_model=AutomationDetails)
 def update_automation(
     workspace: CurrentWorkspace, caller: CurrentCaller, slug: str, edited: models.EditedAutomation
 ) -> Response:
@@ -69,7 +75,7 @@ def resume_automation(workspace: CurrentWorkspace, caller: CurrentCaller, slug: 
     automations.resume(workspace, caller, slug)
 
 
-@router.post("/runs", tags=["runs"], status_code=202, responses={202: {"model": Receipt}})
+@router.post("/runs", tags=["runs"], status_code=202, response_model=Receipt)
 def start_run(
     workspace: CurrentWorkspace,
     caller: CurrentCaller,
@@ -83,7 +89,7 @@ def start_run(
     return AsciiJSON(receipt.to_json(), 202, {"Location": f"{API}/runs/{receipt.run}"})
 
 
-@router.get("/runs", tags=["runs"])
+@router.get("/runs", tags=["runs"], response_model=runs.RunPage)
 def list_runs(
     workspace: CurrentWorkspace,
     caller: CurrentCaller,
@@ -92,15 +98,13 @@ def list_runs(
     before: str | None = None,
 ) -> Response:
     """`runs` have ended, newest first, and `under_way` have not. Pass `next` as `before` for the following page."""
-    page = runs.list_runs(workspace, caller, slug, limit=limit, before=before)
-    ended, going = ([run.to_json() for run in each] for each in (page.runs, page.under_way))
-    return AsciiJSON({"runs": ended, "next": page.next, "under_way": going})
+    return AsciiJSON(asdict(runs.list_runs(workspace, caller, slug, limit=limit, before=before)))
 
 
-@router.get("/runs/{run}", tags=["runs"], responses=_RECEIPT)
+@router.get("/runs/{run}", tags=["runs"], response_model=runs.RunDetails)
 def get_run(workspace: CurrentWorkspace, caller: CurrentCaller, run: str) -> Response:
     """Its receipt, plus `notes`, `report`, `diff`, `refused_diff` and `attachments`."""
-    return AsciiJSON(runs.describe_run(workspace, caller, run))
+    return AsciiJSON(runs.describe_run(workspace, caller, run).to_json())
 
 
 @router.get("/runs/{run}/attachments/{name}", tags=["runs"], response_class=Response)
@@ -110,19 +114,19 @@ def read_attachment(workspace: CurrentWorkspace, caller: CurrentCaller, run: str
     return Response(runs.read_attachment(workspace, caller, run, name), 200, headers, "application/octet-stream")
 
 
-@router.post("/runs/{run}/stop", tags=["runs"], responses=_RECEIPT)
+@router.post("/runs/{run}/stop", tags=["runs"], response_model=Receipt)
 def stop_run(workspace: CurrentWorkspace, caller: CurrentCaller, run: str) -> Response:
     """End a run that is under way. No page changes."""
     return AsciiJSON(runs.stop_run(workspace, caller, run).to_json())
 
 
-@router.post("/runs/{run}/reject", tags=["runs"])
+@router.post("/runs/{run}/reject", tags=["runs"], response_model=_DECIDED)
 def reject_run(workspace: CurrentWorkspace, caller: CurrentCaller, run: str) -> Response:
     """Turn down a held run's changes."""
     return AsciiJSON(decisions.reject(workspace, caller, run)._asdict())
 
 
-@router.post("/runs/{run}/undo", tags=["runs"])
+@router.post("/runs/{run}/undo", tags=["runs"], response_model=_DECIDED)
 def undo_run(workspace: CurrentWorkspace, caller: CurrentCaller, run: str) -> Response:
     """Take back a run's changes to pages."""
     return AsciiJSON(decisions.undo(workspace, caller, run)._asdict())
@@ -136,13 +140,13 @@ def list_events(
     return AsciiJSON(oversight.list_events(workspace, caller, slug, limit))
 
 
-@router.post("/events", tags=["events"], status_code=202)
+@router.post("/events", tags=["events"], status_code=202, response_model=models.as_object(Emitted))
 def emit_event(workspace: CurrentWorkspace, caller: CurrentCaller, event: models.NewEvent) -> Response:
     """As `auto emit`."""
     return AsciiJSON(oversight.emit_event(workspace, caller, event.name, event.fields, event.id)._asdict(), 202)
 
 
-@router.post("/hooks/{channel}", tags=["events"], status_code=202)
+@router.post("/hooks/{channel}", tags=["events"], status_code=202, response_model=models.as_object(webhooks.Received))
 async def receive_webhook(workspace: CurrentWorkspace, request: Request, channel: str) -> Response:
     """A signed webhook, which needs no token. A replay gets `duplicate: true`, and sets off nothing."""
     received = await run_in_threadpool(webhooks.receive, workspace, channel, request.headers, await request.body())
@@ -167,13 +171,13 @@ def drop_dead_letter(workspace: CurrentWorkspace, caller: CurrentCaller, letter:
     oversight.drop_dead_letter(workspace, caller, letter)
 
 
-@router.get("/inbox", tags=["health"])
+@router.get("/inbox", tags=["health"], response_model=list[InboxItem])
 def get_inbox(workspace: CurrentWorkspace, caller: CurrentCaller) -> Response:
     """All that needs a person."""
     return AsciiJSON(oversight.inbox(workspace, caller))
 
 
-@router.get("/audit", tags=["health"])
+@router.get("/audit", tags=["health"], response_model=AuditReport)
 def get_audit(workspace: CurrentWorkspace, caller: CurrentCaller) -> Response:
     """As `auto audit --json` gives it."""
     return AsciiJSON(oversight.audit(workspace, caller).to_json())

@@ -37,7 +37,7 @@ def show(
         automation=automation,
         audited=next(each for each in audit.automations if each.slug == slug),
         contract=contract,
-        terms=terms_of(workspace, contract, automation["in_english"]) if contract else {},
+        terms=terms_of(workspace, contract, automation["in_english"] or "") if contract else {},
         body=untrusted.rendered(contract.body, {}) if contract else "",
         history=history,
         stretches=[(quiet, list(stretch)) for quiet, stretch in groupby(history.runs, _is_quiet)],
@@ -96,7 +96,7 @@ def save(
     except AutoError as refusal:
         # The form now shows the other edit too, so saving again replaces it knowingly.
         current = automation["text"] if digest != automation["digest"] else None
-        kept = automation | {"text": typed, "problems": refusal.to_json()["problems"]}
+        kept = {**automation, "text": typed, "problems": refusal.to_json()["problems"]}
         status = HTTPStatus.CONFLICT if isinstance(refusal, Conflict) else HTTPStatus.UNPROCESSABLE_ENTITY
         return page(request, "edit.html", status, **kept, refusal=refusal, current=current)
     return go_to("automations", slug, done="saved")

@@ -6,6 +6,7 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
+from mdauto.health.codes import Code
 from mdauto.server.service import Caller, NotFound, decisions, oversight, runs
 from mdauto.server.web.access import CurrentCaller, CurrentWorkspace
 from mdauto.server.web.pages.rendering import go_to, page
@@ -20,11 +21,11 @@ _MOST_DIFFS = 10  # the rest are a click away
 def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller) -> Response:
     piles: dict[str, list[Any]] = defaultdict(list)
     for item in oversight.inbox(workspace, caller):
-        if item["code"] == "held":
+        if item["code"] == Code.HELD and item["run"]:
             with suppress(NotFound):  # decided a moment ago
                 _sort_held(workspace, caller, item["run"], piles)
-        elif item["code"] != "dead-letters":
-            piles[item["code"] if item["code"] in ("unapproved", "note") else "other"].append(item)
+        elif item["code"] != Code.DEAD_LETTERS:
+            piles[item["code"] if item["code"] in (Code.UNAPPROVED, Code.NOTE) else "other"].append(item)
     if letters := oversight.list_dead_letters(workspace, caller):
         piles["letters"] = letters
     return page(request, "inbox.html", is_empty=not any(piles.values()), piles=piles)

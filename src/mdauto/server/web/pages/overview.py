@@ -1,7 +1,7 @@
 """The overview: what needs attention, then every automation."""
 
 from collections import Counter
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
@@ -13,18 +13,20 @@ from mdauto import clock
 from mdauto.contract.model import Contract
 from mdauto.contract.schedule import Timetable
 from mdauto.errors import InvalidFile
-from mdauto.health import cached_audit, overview
+from mdauto.health import cached_audit
+from mdauto.health.codes import Code, Shown, is_shown
 from mdauto.health.results import Audit, Audited
 from mdauto.server.service import runs
 from mdauto.server.service.caller import visible_slugs
 from mdauto.server.web.access import CurrentCaller, CurrentWorkspace
 from mdauto.server.web.pages.rendering import page
 from mdauto.vocabulary import Status
+from mdauto.workspace.db import runs as run_queries
 from mdauto.workspace.db.runs import RunSummary
 from mdauto.workspace.workspace import Workspace
 
 router = APIRouter()
-_FINDINGS_AS_STATUS = ("failing", "held", "unapproved", "invalid")
+_RECENT_RUNS, _SPEND_DAYS = 16, 30
 
 
 class Row(NamedTuple):
@@ -47,7 +49,10 @@ def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller) -
     except InvalidFile:  # the findings say what is wrong with the settings
         zone, contracts = clock.zone(None), {}
     running = {run.slug for run in runs.under_way(workspace, caller) if run.status == Status.RUNNING}
-    recent, spend = overview.recent_runs(workspace, [a.slug for a in audit.automations]), overview.spend(workspace)
+    workspace.history.refresh()
+    recent = run_queries.recent(workspace.database, [each.slug for each in audit.automations], _RECENT_RUNS)
+    now = clock.now()
+    spend = run_queries.cost_by_slug(workspace.database, now - timedelta(days=_SPEND_DAYS), now)
     rows = [
         _row(workspace, each, contracts.get(each.slug), recent[each.slug], spend.get(each.slug), each.slug in running)
         for each in audit.automations
@@ -64,7 +69,7 @@ def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller) -
         total=len(rows),
         findings=Audit(audit.findings, [row.audited for row in shown]).by_slug(),
         spent=sum(row.spend or 0 for row in shown),
-        days=overview.SPEND_DAYS,
+        days=_SPEND_DAYS,
         choices=choices,
         chosen=chosen,
         strip=lambda recent: _strip(recent, zone),
@@ -80,8 +85,8 @@ def _row(
     spend: float | None,
     running: bool,
 ) -> Row:
-    status = [audited.freshness or "invalid", *(["running"] if running else [])]
-    status += [finding.code for finding in audited.findings if finding.code in _FINDINGS_AS_STATUS]
+    status: list[str] = [audited.freshness or Code.INVALID, *([Status.RUNNING] if running else [])]
+    status += [finding.code for finding in audited.findings if is_shown(finding, Shown.AS_STATUS)]
     if not isinstance(contract, Contract):
         return Row(audited, audited.slug, "", recent, spend, {"tag": [], "project": [], "status": status})
     schedule = _in_english(tuple(contract.schedule), clock.zone(contract.timezone or workspace.settings.timezone))

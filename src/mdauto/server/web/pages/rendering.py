@@ -9,6 +9,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from mdauto import markup
+from mdauto.health.codes import Shown, where_shown
 from mdauto.server.web.access import csrf_token
 from mdauto.server.web.pages import diffs, formatting
 
@@ -45,6 +46,7 @@ _templates.filters |= {
     "segment": lambda name: quote(name, safe="", errors="replace"),
     "sentence": formatting.sentence,
 }
+_templates.globals |= {"Shown": Shown, "where_shown": where_shown}
 
 
 def page(request: Request, template: str, status: int = HTTPStatus.OK, /, **shown: object) -> Response:
