@@ -31,7 +31,10 @@ for contract in workspace.catalog.valid():
 
 
 def commits() -> Iterator[dict[str, str]]:
-    """Each automation ran daily, and is next due in about twelve hours. One run in forty failed."""
+    """Yield each commit's files.
+
+    Each automation ran daily, and is due in about twelve hours. One run in forty failed.
+    """
     newest, state, log = datetime.now(UTC).replace(microsecond=0) - timedelta(hours=12), {}, []
     yield {
         f"automations/job-{n}.md": f"---\nschedule: '{n % 60} {newest.hour} * * *'\ntags: [group-{n % 8}]\n"
@@ -70,7 +73,7 @@ def build(root: Path, env: dict[str, str]) -> None:
 
 
 def measure(name: str, client: httpx.Client, server: psutil.Process, rounds: int, before: Callable[[], object]) -> None:
-    """CPU time is the server's and that of the git commands which it waited for."""
+    """Print the median times of the overview. CPU time is the server's and that of the git commands it waited for."""
     wall, cpu = [], []
     for _ in range(rounds):
         before()

@@ -23,7 +23,7 @@ _Json = TypeVar("_Json")
 
 
 class Workspace:
-    """Each call sees the files as they are then. A refusal raises AutoError."""
+    """A workspace's automations and runs. Each call sees the files as they are then, and a refusal raises AutoError."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -32,7 +32,7 @@ class Workspace:
         return workspace.Workspace.find(self.root)
 
     def list(self) -> list[listing.Automation]:
-        """The automations, as `auto list --json` gives them."""
+        """Return the automations, as `auto list --json` gives them."""
         return _plain(listing.automations(self._now()))
 
     def run(
@@ -51,16 +51,16 @@ class Workspace:
         raise AutoError(printed["error"], printed["fix"])
 
     def audit(self) -> AuditReport:
-        """As `auto audit --json` gives it."""
+        """Return the audit, as `auto audit --json` gives it."""
         return _plain(audit(self._now()).to_json())
 
     def history(self, slug: str | None = None, *, limit: int | None = None) -> builtins.list[Receipt]:
-        """Newest first, skips included."""
+        """Return the runs of one automation or of all, newest first and with the skips."""
         return queries.runs(self._now(), slug, limit)
 
 
 def open_workspace(path: str | PathLike[str] = ".") -> Workspace:
-    """The workspace that holds this folder."""
+    """Return the workspace that holds this folder."""
     return Workspace(workspace.Workspace.find(Path(path)).root)
 
 
@@ -70,7 +70,10 @@ def _plain(document: _Json) -> _Json:
 
 
 def _call(root: Path, *args: str) -> dict[str, Any]:
-    """Return the JSON that a command prints. Landing forks and catches signals, which is not safe in the caller."""
+    """Run a command in a child, and return its JSON.
+
+    Landing forks and catches signals, which is unsafe in the caller.
+    """
     if any("\0" in arg for arg in args):
         raise AutoError("A slug, agent or key cannot hold a NUL character.")
     # In a session of its own, so that it gets a Ctrl-C once, from here: a second would not wait for the record.

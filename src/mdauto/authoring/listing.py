@@ -1,4 +1,4 @@
-"""The automations of a workspace, as plain data."""
+"""The automations of a workspace and the secrets that they use, as JSON."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -100,7 +100,7 @@ def _in_english(workspace: Workspace, contract: Contract) -> str:
 
 
 def secrets_in_use(folder: Path) -> list[SecretUse]:
-    """The stored secrets, and those that the workspace around this folder asks for, if there is one."""
+    """Return the stored secrets, and those that the workspace around this folder asks for, if there is one."""
     users: dict[str, list[str]] = {name: [] for name in secrets.stored_names()}
     with suppress(AutoError):
         workspace = Workspace.find(folder)

@@ -1,4 +1,4 @@
-"""Proving that automations run, and telling a person when they do not."""
+"""The audit of a workspace, and the inbox, reports and notifications that are made from it."""
 
 from mdauto.errors import AutoError
 from mdauto.run.request import Observer
@@ -6,7 +6,10 @@ from mdauto.workspace.workspace import Workspace
 
 
 def send_notifications(workspace: Workspace, observer: Observer, *, only_if_due: bool = False) -> None:
-    """Send what is new. It costs nothing where nobody has asked to be told."""
+    """Send each audience what is new to it, and turn a failure into a warning.
+
+    The rest of this package is loaded only if the workspace has an audience, which keeps an idle tick cheap.
+    """
     try:
         if workspace.has_audience:
             from mdauto.health import notices

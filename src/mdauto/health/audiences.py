@@ -1,4 +1,4 @@
-"""Who has asked to be told, and of what."""
+"""The destinations that `notify` names in auto.yaml and in contracts, and the topics that each asks for."""
 
 from contextlib import suppress
 from enum import StrEnum
@@ -21,19 +21,23 @@ class Topic(StrEnum):
 
 
 class Audience(NamedTuple):
+    """One destination of notifications, with all that it has asked for."""
+
     destination: str
     topics: dict[str | None, set[str]]  # by slug; None is the whole workspace
 
     @property
     def name(self) -> str:
-        """For the local database, which is no place for a URL with credentials."""
+        """A digest of the destination, to store in place of a URL that holds credentials."""
         return digest(self.destination.encode())[:12]
 
     def wants(self, slug: str | None, topic: Topic) -> bool:
+        """Return whether it has asked for this topic, of this automation or of the whole workspace."""
         return topic in self.topics.get(None, ()) or topic in self.topics.get(slug, ())
 
 
 def audiences(workspace: Workspace) -> list[Audience]:
+    """Return an audience for each destination that the settings or a trusted contract name."""
     asked: list[tuple[str | None, tuple[str, ...] | Notify]] = [(None, workspace.settings.notify)]
     asked += [(contract.slug, _vouched_for(workspace, contract)) for contract in workspace.catalog.valid()]
     found: dict[str, Audience] = {}
@@ -46,7 +50,10 @@ def audiences(workspace: Workspace) -> list[Audience]:
 
 
 def _vouched_for(workspace: Workspace, contract: Contract) -> tuple[str, ...] | Notify:
-    """Whoever can write a contract must not thereby make this machine send to an address of their choice."""
+    """Return the contract's `notify` if it has run here or is approved as it is, and else the last approved one.
+
+    Whoever can write a contract must not thereby make this machine send to an address of their choice.
+    """
     if not contract.notify:
         return ()
     runs = workspace.history.anywhere(Kind.COMMITTED, slug=contract.slug, contract=contract.digest, limit=1)

@@ -1,4 +1,4 @@
-"""`auto audit`. It takes nothing on the state's word: what that names must be there."""
+"""The audit of a workspace: each automation's checks, and those of the state, the schedulers and waiting work."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -27,12 +27,15 @@ from mdauto.workspace.workspace import Workspace
 
 
 class Checked(NamedTuple):
+    """One automation's audit, with what the checks of the whole workspace need to know about it."""
+
     audited: Audited
     recurs: bool = False
     needs_a_scheduler: bool = False
 
 
 def check(workspace: Workspace, contract: Contract, *, running: bool, thorough: bool) -> Checked:
+    """Run the checks of one valid automation."""
     checks = Checks(workspace, contract, running=running)
     return Checked(checks.audited(thorough=thorough), checks.is_recurring, checks.needs_a_scheduler)
 
@@ -44,7 +47,10 @@ def audit(
     contracts: Mapping[str, Contract | InvalidFile] | None = None,
     known: Mapping[str, Checked] | None = None,
 ) -> Audit:
-    """`known` has the checks that need not be made again."""
+    """Audit the workspace, or only these `contracts`.
+
+    Without `thorough`, the slow checks are left out. `known` has the results that need not be worked out again.
+    """
     try:
         workspace.ledgers  # noqa: B018
     except InvalidFile as invalid:
@@ -92,6 +98,7 @@ def _invalid(invalid: InvalidFile) -> list[Finding]:
 
 
 def _proof(workspace: Workspace) -> Iterator[tuple[str | None, Finding]]:
+    """Yield an error for each run that state.json names, and whose commit, output or log entry is missing."""
     try:
         stored = workspace.state()
         named = {slug: state.keys_of(stored, slug) for slug in workspace.catalog.slugs()}
@@ -118,6 +125,7 @@ def _proof(workspace: Workspace) -> Iterator[tuple[str | None, Finding]]:
 
 
 def _waiting(workspace: Workspace) -> Iterator[tuple[str | None, Finding]]:
+    """Yield a warning for each run that is held, or is waiting to land."""
     for run in queries.awaiting_decision(workspace):
         fix = f"Read `auto show {run.run}`, then `auto accept {run.run}` or `auto reject {run.run}`."
         message = f"The run {run.run} of {run.date} is held ({run.reason}). {run.summary or ''}".strip()
@@ -130,6 +138,7 @@ def _waiting(workspace: Workspace) -> Iterator[tuple[str | None, Finding]]:
 
 
 def _rules(workspace: Workspace) -> Iterator[tuple[str | None, Finding]]:
+    """Yield the findings about rules: dead letters, failing channels, held actions, waiting events and notes."""
     for item in attention.items(workspace):
         level = error if item.code == Code.CHANNEL_FAILING else warning
         yield item.slug, level(item.code, item.message, item.fix, item.id)
@@ -143,6 +152,7 @@ def _schedulers(workspace: Workspace, needed: bool) -> Iterator[tuple[str | None
 
 
 def _follow_ups(workspace: Workspace) -> Iterator[Finding]:
+    """Yield a warning for each hook, publication or notification that keeps failing."""
     database, listening = workspace.database, {each.name for each in audiences(workspace)}
     undelivered = follow_ups.NOTIFICATIONS.all(database)
     errors = {
@@ -157,6 +167,7 @@ def _follow_ups(workspace: Workspace) -> Iterator[Finding]:
 
 
 def _index(workspace: Workspace) -> Iterator[Finding]:
+    """Yield a warning if the committed index does not list the committed pages."""
     repo, path, commit = workspace.repo, workspace.index_path, workspace.repo.head().commit
     oids = [entry.oid for entry in objects.tree_entries(repo.git, commit, [repo.full(path)]).values()]
     with suppress(AutoError):

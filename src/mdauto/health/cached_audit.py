@@ -1,4 +1,4 @@
-"""The audit for a server: an automation's checks are repeated only once something that they read has changed."""
+"""The audit for a server, which repeats an automation's checks only once something that they read has changed."""
 
 import os
 import sys
@@ -27,7 +27,7 @@ from mdauto.workspace.workspace import Workspace
 
 
 def audit(workspace: Workspace, contracts: dict[str, Contract | InvalidFile]) -> Audit:
-    """What `auto audit` says."""
+    """Return what `auto audit` would for these contracts, using the cached checks that still hold."""
     try:
         stored = _checked(workspace, {slug: each for slug, each in contracts.items() if isinstance(each, Contract)})
     except (InvalidFile, OSError):
@@ -38,6 +38,7 @@ def audit(workspace: Workspace, contracts: dict[str, Contract | InvalidFile]) ->
 
 
 def _revived(audited: list[Any], recurs: bool, needs_a_scheduler: bool) -> full.Checked:
+    """Rebuild a check's result from the JSON that the cache holds."""
     plain = Audited(*audited)
     freshness = Freshness(plain.freshness) if plain.freshness else None
     findings = [Finding(*each) for each in plain.findings]
@@ -45,6 +46,7 @@ def _revived(audited: list[Any], recurs: bool, needs_a_scheduler: bool) -> full.
 
 
 def _checked(workspace: Workspace, contracts: dict[str, Contract]) -> dict[str, audit_cache.Entry]:
+    """Return each contract's cache entry, checking again where it is out of date."""
     workspace.history.refresh()
     now, running = clock.now().timestamp(), {run.slug for run in queries.running(workspace)}
 
@@ -60,7 +62,7 @@ def _checked(workspace: Workspace, contracts: dict[str, Contract]) -> dict[str, 
 
 
 def _holds_until(workspace: Workspace, contract: Contract, audited: Audited, now: float) -> float:
-    """The first moment at which the clock alone could change the answer."""
+    """Return the first moment at which the clock alone could change the result."""
     if audited.freshness in (Freshness.LATE, Freshness.NEVER_RUN):
         return now
     moments = [slot.timestamp() for slot in next_slots(workspace, contract, 1)]
@@ -72,7 +74,7 @@ def _holds_until(workspace: Workspace, contract: Contract, audited: Audited, now
 
 
 def _cache_keys(workspace: Workspace, contracts: dict[str, Contract], running: set[str]) -> dict[str, str]:
-    """A digest of all that `Checks` reads, but for old reports, which are never rewritten."""
+    """Return, by slug, a digest of all that `Checks` reads, but for old reports, which are never rewritten."""
     database, now = workspace.database, clock.now()
     runs = run_queries.cache_keys(workspace.database, (now + CLOCK_SLACK).timestamp())
     approved, resumed = APPROVALS.all(database), RESUMED.all(database)
@@ -104,7 +106,7 @@ def _is_set(secret: str) -> bool:
 
 
 def _uncommitted(workspace: Workspace, covered: dict[str, Subject]) -> bytes | None:
-    """Where commits are trusted, a commit alone approves."""
+    """Return git's status of the files that approval covers, if commits are trusted, since a commit then approves."""
     if not approval.trusts_commits(workspace):
         return None
     paths = {workspace.repo.full(path) for subject in covered.values() for path in subject}

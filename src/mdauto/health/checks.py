@@ -26,6 +26,8 @@ _QUIET_RUNS, _USUAL_RUNS, _FAR_BELOW = 3, 10, 0.2
 
 
 class Checks:
+    """The checks of one automation, with the facts that they share."""
+
     def __init__(self, workspace: Workspace, contract: Contract, *, running: bool) -> None:
         self._workspace, self._contract, self._slug, self._running = workspace, contract, contract.slug, running
         self._timetable = timetable_of(workspace, contract)
@@ -38,7 +40,7 @@ class Checks:
         self.needs_a_scheduler = (self._next is not None or bool(contract.triggers)) and self._runs_here
 
     def audited(self, *, thorough: bool) -> Audited:
-        """Without `thorough`, the warnings that are slow to find, and that nobody is notified of, are left out."""
+        """Run the checks. Without `thorough`, leave out the slow ones, whose warnings are never notified."""
         findings = [*self._validity(), *self._overdue(), *self._approval(), *self._last_run(), *self._quietness()]
         findings += [*self._agents(), *self._secrets()] if thorough and self._runs_here else []
         freshness, last, due = self._timeliness
@@ -112,11 +114,12 @@ class Checks:
             yield warning(Code.BUDGET, f"It was skipped. {newest.summary}", "Raise that cap, or wait for it to reset.")
 
     def _offer_of_repair(self, last: Receipt) -> str:
-        """No edit mends a login, a rate limit or the network."""
+        """Return the sentence that offers `auto repair`, or none if no edit can help, as with a login or the network."""
         is_mendable = last.completed or last.reason in (Reason.LOGIC, Reason.TIMEOUT)
         return f" `auto repair {self._slug}` has an agent propose a fix." * (is_mendable and not self._contract.repos)
 
     def _quietness(self) -> Iterator[Finding]:
+        """Yield a warning if the last reports are empty, or far shorter than usual."""
         runs = self._workspace.history.landed(Kind.DID_WORK, slug=self._slug, limit=_QUIET_RUNS + _USUAL_RUNS)
         if len(runs) < _QUIET_RUNS or self._pause:
             return

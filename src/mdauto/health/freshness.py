@@ -35,12 +35,13 @@ class Timeliness(NamedTuple):
 
 
 def last_run(workspace: Workspace, slug: str, *kinds: Kind) -> Receipt | None:
-    """The newest that fits, on the branch or skipped. One dated after now proves nothing."""
+    """Return the newest landed or skipped run of these kinds. One dated after now proves nothing, and is left out."""
     latest = clock.now() + CLOCK_SLACK
     return next(iter(workspace.history.runs(*kinds, slug=slug, started_until=latest, limit=1)), None)
 
 
 def timeliness(workspace: Workspace, contract: Contract, timetable: Timetable, *, paused: bool) -> Timeliness:
+    """Return how fresh the automation is now."""
     last = last_run(workspace, contract.slug, Kind.FRESHENS)
     if paused:
         return Timeliness(Freshness.PAUSED, last)

@@ -1,4 +1,4 @@
-"""Notifications: each cause once, and its recovery. What an audience has been told is kept for each audience."""
+"""Notifications: each problem is sent once to each audience that asks for it, and so is its recovery."""
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
@@ -29,10 +29,12 @@ _MOST_LINES = 30
 
 
 def is_due(workspace: Workspace) -> bool:
+    """Return whether it is time for a tick that ran nothing to check for news."""
     return abs(clock.now().timestamp() - (LAST_CHECK.get(workspace.database) or 0)) >= _LOOK_EVERY
 
 
 def send_news(workspace: Workspace, observer: Observer, *, only_if_due: bool) -> None:
+    """Audit the workspace, and send each audience what it has not yet been told."""
     if only_if_due and not is_due(workspace):
         return
     with locks.wait_for(workspace.local / "notifying"):
@@ -43,7 +45,10 @@ def send_news(workspace: Workspace, observer: Observer, *, only_if_due: bool) ->
 
 
 def _is_catching_up(workspace: Workspace, slug: str) -> bool:
-    """After downtime, the first run to end must not raise the alarm about those that follow it."""
+    """Return whether the automation is running, or is due and about to be started by the tick under way.
+
+    After downtime, the first run to end must not raise the alarm about those that follow it.
+    """
     if any(run.slug == slug for run in queries.running(workspace)):
         return True
     return (
@@ -53,7 +58,7 @@ def _is_catching_up(workspace: Workspace, slug: str) -> bool:
 
 
 def _causes(workspace: Workspace, found: Audit, audience: Audience, told: list[str]) -> Iterator[tuple[str, str]]:
-    """A key that stays the same for as long as the cause does, and the line that tells of it."""
+    """Yield a key and a line for each finding that the audience wants. The key lasts as long as the cause does."""
     for slug, finding in found.by_slug():
         topic = Topic.HELD if finding.code == Code.HELD else Topic.PROBLEMS
         if not (audience.wants(slug, topic) and is_shown(finding, Shown.IN_NOTICES)):
@@ -72,7 +77,7 @@ def _causes(workspace: Workspace, found: Audit, audience: Audience, told: list[s
 
 
 def _results(workspace: Workspace, audience: Audience, since: float) -> dict[str, str]:
-    """A line for each run that changed pages or has a digest worth reading, oldest first."""
+    """Return, by run and oldest first, a line for each that changed pages or has a digest worth reading."""
     history, start = workspace.history, datetime.fromtimestamp(since, UTC)
     with_digests = history.landed(Kind.TAKEN_IN, started_from=start, positive_metric=digest.ITEMS_METRIC)
     rendering = {contract.slug for contract in workspace.catalog.valid() if contract.render}
@@ -137,7 +142,7 @@ def _notify(workspace: Workspace, audience: Audience, found: Audit, observer: Ob
 
 
 def send_report(workspace: Workspace, summary: weekly.Summary) -> bool:
-    """Returns False, and sends nothing, if every automation is off."""
+    """Send the summary to the audiences in auto.yaml. If every automation is off, send nothing and return False."""
     destinations = [audience.destination for audience in audiences(workspace) if None in audience.topics]
     if not destinations:
         raise AutoError("There is nobody to send it to.", "Set `notify` in auto.yaml.")

@@ -1,4 +1,4 @@
-"""Notifications from a machine that lives for one run. Not knowing what was told before, it tells only of that run."""
+"""The notification of one run, for a machine that lives for that run and has no record of what was sent before."""
 
 from mdauto import markup
 from mdauto.errors import AutoError
@@ -13,6 +13,7 @@ _TOPICS = {Status.FAILED: Topic.PROBLEMS, Status.HELD: Topic.HELD, Status.PROMOT
 
 
 def tell_of_run(workspace: Workspace, run: Receipt, observer: Observer) -> None:
+    """Send the run's result to each audience that wants it, and turn a failure into a warning."""
     line = f"{run.slug}: {run.verdict}. Read `auto show {run.run}`. {run.summary or ''}"
     for audience in audiences(workspace) if run.status in _TOPICS else ():
         if audience.wants(run.slug, _TOPICS[run.status]):

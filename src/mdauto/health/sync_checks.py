@@ -1,4 +1,4 @@
-"""The audit of a workspace's sync, from how the last one went. The remote is not asked."""
+"""The audit of a workspace's sync. It reads how the last sync went, and does not ask the remote."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -16,6 +16,7 @@ _PASSING = timedelta(days=1)
 
 
 def findings(workspace: Workspace) -> Iterator[Finding]:
+    """Yield the findings about a sync that failed or is behind, and about a missing time zone."""
     last = syncing.last(workspace)
     if last.get("error"):
         cause, _, fix = last["error"].partition("\n  Fix: ")
@@ -39,6 +40,7 @@ def findings(workspace: Workspace) -> Iterator[Finding]:
 
 
 def unpinned_rules(workspace: Workspace) -> Iterator[tuple[str, Finding]]:
+    """Yield a warning, with its slug, for each rule that needs one machine and has no `runtime`."""
     for rule in workspace.catalog.valid():
         triggers = triggers_of(rule) if rule.enabled and not rule.runtime else []
         if any(trigger.kind in ("files", "message", "board") for trigger in triggers):

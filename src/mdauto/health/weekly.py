@@ -1,4 +1,4 @@
-"""The summary of a period, made from receipts alone."""
+"""The summary of a period that `auto report` prints, made from receipts and the audit with no model."""
 
 from collections import Counter
 from datetime import timedelta
@@ -53,6 +53,7 @@ class Summary(TypedDict):
 
 
 def summary(workspace: Workspace, period: timedelta) -> Summary:
+    """Return the counts and cost of each automation's runs, failing ones first, and what waits for a decision."""
     now = clock.local_now(workspace.settings.timezone)
     found, start = audit(workspace, thorough=False), now - period
     runs = workspace.history.runs(Kind.NOT_TEST, started_from=start, started_until=now)
@@ -87,11 +88,12 @@ def _row(audited: Audited, runs: list[Receipt], paid: list[Receipt]) -> Row:
 
 
 def is_all_off(found: Summary) -> bool:
-    """One that its failures have paused was not turned off by anybody, so it is still worth a report."""
+    """Return whether no automation is on or failing. One that its failures have paused is still worth a report."""
     return not any(row["on"] or row["failing"] for row in found["automations"])
 
 
 def as_text(found: Summary) -> str:
+    """Return the summary as the plain text of a notification."""
     lines = [f"From {found['since'][:10]} to {found['until'][:10]}:", ""]
     for row in found["automations"]:
         facts = [markup.counted(row["runs"], "run"), f"{row['failed']} failed", f"{row['promoted']} promoted"]

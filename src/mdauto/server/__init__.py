@@ -1,1 +1,1 @@
-"""Remote access: the service layer, and the web and MCP entrances on top of it."""
+"""Remote access: the service layer, and the web and MCP servers on top of it."""

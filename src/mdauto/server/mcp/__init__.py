@@ -1,1 +1,1 @@
-"""The MCP entrance: a workspace as tools for an agent. It needs the `mcp` extra."""
+"""The MCP server: a workspace as tools for an agent. It needs the `mcp` extra."""

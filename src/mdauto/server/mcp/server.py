@@ -47,7 +47,10 @@ def make_server(root: Path) -> MCPServer:
 
 class _Server(MCPServer):
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
-        """The SDK drops an argument that it does not know, so a misspelt `dry_run` would land a run."""
+        """Call a tool, but refuse an unknown argument.
+
+        The SDK would drop it, so a misspelt `dry_run` would land a run.
+        """
         for tool in await self.list_tools():
             known = tool.input_schema["properties"]
             if tool.name == name and (unknown := [markup.one_line(key, 40) for key in arguments if key not in known]):
@@ -63,7 +66,10 @@ def _tool(method: Callable[..., dict[str, Any]], hints: ToolAnnotations) -> Tool
 
 
 def _for_the_wire(tool: Callable[..., dict[str, Any]]) -> Callable[..., dict[str, Any]]:
-    """The SDK hides the words of any error but its own, and cannot encode a file name that is not UTF-8."""
+    """Wrap a tool so that its refusals become ToolErrors, and its answer holds only what UTF-8 can encode.
+
+    The SDK hides the words of any error but its own, and cannot encode a file name that is not UTF-8.
+    """
 
     @wraps(tool)
     def answer(**arguments: Any) -> dict[str, Any]:

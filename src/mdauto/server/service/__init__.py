@@ -1,4 +1,4 @@
-"""What remote callers may do. Every rule about roles and approval is here, and the entrances only translate.
+"""The service layer. It holds every rule about roles and approval, and REST, the dashboard and MCP only translate.
 
 The functions take a fresh `Workspace` and a `Caller`, are safe in any thread, and refuse with an `AutoError`:
 

@@ -1,4 +1,4 @@
-"""Keeping remote callers from running what no person has approved."""
+"""The check that keeps remote callers from running what no person has approved, and the lock on edits."""
 
 from mdauto import locks
 from mdauto.contract.agents import agent_name
@@ -16,7 +16,10 @@ _TIMEOUT = 10.0
 
 
 def require_approved(workspace: Workspace, caller: Caller, contract: Contract, agent: str | None = None) -> None:
-    """An admin in the dashboard passes, as a person at a terminal does."""
+    """Raise Forbidden unless the contract is approved, for this agent.
+
+    An admin in the dashboard passes, as a person at a terminal does.
+    """
     if caller.may_decide:
         return
     standing = approval.status_of(workspace, contract)
@@ -30,7 +33,10 @@ def require_approved(workspace: Workspace, caller: Caller, contract: Contract, a
 
 
 def _is_the_committed_one(workspace: Workspace, contract: Contract) -> bool:
-    """Trust looks at the file, which may have been put back since this contract was read from it."""
+    """Return whether this contract is the one in HEAD.
+
+    Trust looks at the file, which may have been put back since this contract was read from it.
+    """
     committed = commits.files_at(workspace.repo, workspace.repo.head().commit, [contract.path]).get(contract.path)
     if committed is None:  # a link, which no remote caller can edit
         return (workspace.root / contract.path).is_symlink()
@@ -41,7 +47,7 @@ def _is_the_committed_one(workspace: Workspace, contract: Contract) -> bool:
 
 
 def editing_lock(workspace: Workspace, slug: str) -> locks.Lock:
-    """While this is held, no remote caller changes the contract."""
+    """Take the lock that keeps remote callers from changing a contract, or raise Conflict if it stays busy."""
     lock = locks.attempt(workspace.local / "editing" / digest(slug.encode(errors="replace"))[:32], _TIMEOUT)
     if lock is None:
         raise Conflict(f"{slug} is busy.", "Try again in a moment.")

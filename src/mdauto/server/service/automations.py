@@ -1,4 +1,4 @@
-"""Contracts as text. What is written is checked first and kept byte for byte, and nothing is committed."""
+"""Reading, editing and pausing automations. A contract is checked, then written byte for byte and not committed."""
 
 import os
 from datetime import timedelta
@@ -33,13 +33,13 @@ class AutomationDetails(listing.Automation):
 
 
 def list_automations(workspace: Workspace, caller: Caller) -> list[listing.Automation]:
-    """As `auto list --json` gives them."""
+    """Return the automations that the caller may see, as `auto list --json` gives them."""
     visible = visible_slugs(workspace, caller)
     return [each for each in listing.automations(workspace) if visible is None or each["slug"] in visible]
 
 
 def get_automation(workspace: Workspace, caller: Caller, slug: str) -> AutomationDetails:
-    """Its entry in the list, plus `text`, `digest` (for an update), `approval`, `approved` and `paused` (why)."""
+    """Return one automation's entry in the list, with its text, its approval and its pause."""
     require_automation(workspace, caller, slug)
     file = _file(workspace, slug)
     # A link may lead out of the workspace, and so may a problem that quotes what is there.
@@ -63,13 +63,13 @@ def get_automation(workspace: Workspace, caller: Caller, slug: str) -> Automatio
 
 
 def get_contract(workspace: Workspace, caller: Caller, slug: str) -> Contract:
-    """Raises InvalidFile if it has faults."""
+    """Return the parsed contract, or raise InvalidFile if it has faults."""
     require_automation(workspace, caller, slug)
     return workspace.catalog.contract(slug)
 
 
 def check_text(slug: str, text: str) -> Contract:
-    """The contract that this text would be. Raises InvalidFile, whose `problems` are all of its faults."""
+    """Return the contract that this text would be, or raise InvalidFile with all of its faults."""
     if not KEBAB_CASE.fullmatch(slug) or len(slug) > LONGEST_SLUG or slug == "readme":
         fix = f"Use up to {LONGEST_SLUG} lowercase letters, digits and hyphens, as in release-watch."
         raise AutoError(f"{slug[:LONGEST_SLUG]!r} cannot be a slug.", fix)
@@ -80,7 +80,7 @@ def check_text(slug: str, text: str) -> Contract:
 
 
 def create_automation(workspace: Workspace, caller: Caller, slug: str, text: str) -> AutomationDetails:
-    """Returns what `get_automation` does. A member must be its only `author`."""
+    """Write a new contract, and return it as `get_automation` does. A member must be its only `author`."""
     require_change(caller)
     contract = check_text(slug, text)
     if not caller.sees_everything and set(contract.author) != {caller.name}:
@@ -96,7 +96,7 @@ def create_automation(workspace: Workspace, caller: Caller, slug: str, text: str
 
 
 def update_automation(workspace: Workspace, caller: Caller, slug: str, text: str, digest: str) -> AutomationDetails:
-    """`digest` is from `get_automation`: a file that has changed since is a Conflict. Returns it as it now is."""
+    """Replace a contract, and return it as it now is. If it no longer has this `digest`, raise Conflict."""
     require_change(caller)
     require_automation(workspace, caller, slug)
     contract = check_text(slug, text)
@@ -109,7 +109,7 @@ def update_automation(workspace: Workspace, caller: Caller, slug: str, text: str
 
 
 def delete_automation(workspace: Workspace, caller: Caller, slug: str, digest: str | None = None) -> None:
-    """Removes the contract and its approval. Its outputs and pages stay."""
+    """Remove the contract and its approval. Its outputs and pages stay."""
     require_change(caller)
     require_automation(workspace, caller, slug)
     with editing_lock(workspace, slug):
@@ -121,14 +121,14 @@ def delete_automation(workspace: Workspace, caller: Caller, slug: str, digest: s
 def pause(
     workspace: Workspace, caller: Caller, slug: str, length: timedelta | None = None, reason: str | None = None
 ) -> None:
-    """Keep it from running unattended, for `length` or until it is resumed."""
+    """Keep an automation from running unattended, for `length` or until it is resumed."""
     require_change(caller)
     require_automation(workspace, caller, slug)
     pauses.pause(workspace, slug, length, reason and markup.one_line(markup.spelt(reason), 200))
 
 
 def resume(workspace: Workspace, caller: Caller, slug: str) -> None:
-    """End its own pause. One of its project, or of everything, stays."""
+    """End an automation's own pause. One of its project, or of everything, stays."""
     require_change(caller)
     require_automation(workspace, caller, slug)
     pauses.resume(workspace, slug)

@@ -1,4 +1,4 @@
-"""Builds. They spend money and run drafted code, so they are for an admin in the dashboard."""
+"""Listing, starting and answering builds. They spend money and run drafts, so they take an admin in the dashboard."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -22,6 +22,7 @@ def get_build(workspace: Workspace, caller: Caller, build: str) -> dict[str, Any
 
 
 def start_build(workspace: Workspace, caller: Caller, request: str, agent: str | None, model: str | None) -> str:
+    """Start a build in the background, and return its id."""
     require_decider(caller, "build")
     return builds.start(workspace, request, agent=agent, model=model)
 
@@ -29,7 +30,7 @@ def start_build(workspace: Workspace, caller: Caller, request: str, agent: str |
 def reply_to_build(
     workspace: Workspace, caller: Caller, build: str, answers: Sequence[str], allows: bool | None
 ) -> None:
-    """`allows` is about the consent that the build waits for, and no other."""
+    """Give a build its answers. `allows` grants or denies only the consent that the build waits for."""
     asked = get_build(workspace, caller, build)["consent"]
     network, unsandboxed = allows if asked == "network" else None, asked == "unsandboxed" and bool(allows)
     builds.reply(workspace, build, answers=answers, network=network, unsandboxed=unsandboxed)

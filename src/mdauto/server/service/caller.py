@@ -9,6 +9,8 @@ from mdauto.workspace.workspace import Workspace
 
 
 class Caller(NamedTuple):
+    """A remote caller: the name and role of their token, and whether they are a person."""
+
     name: str
     role: Role
     is_person: bool = False  # true only for a dashboard session
@@ -28,29 +30,32 @@ class Caller(NamedTuple):
 
 
 def require_change(caller: Caller) -> None:
+    """Raise Forbidden if the caller is read-only."""
     if not caller.may_change:
         raise Forbidden("This token is read-only.", "Use a member's or an admin's token.")
 
 
 def require_admin(caller: Caller, to: str) -> None:
+    """Raise Forbidden unless the caller is an admin. `to` names the deed, for the message."""
     if caller.role != "admin":
         raise Forbidden(f"Only an admin may {to}.")
 
 
 def require_decider(caller: Caller, to: str) -> None:
+    """Raise Forbidden unless the caller is an admin in the dashboard. `to` names the deed, for the message."""
     if not caller.may_decide:
         raise Forbidden(f"Only an admin may {to}, and only in the dashboard or at a terminal.")
 
 
 def visible_slugs(workspace: Workspace, caller: Caller) -> set[str] | None:
-    """A member's automations. None for a caller who sees all, deleted and invalid ones included."""
+    """Return a member's slugs, or None for a caller who sees all, deleted and invalid automations included."""
     if caller.sees_everything:
         return None
     return {contract.slug for contract in workspace.catalog.valid() if caller.name in contract.author}
 
 
 def sees(workspace: Workspace, caller: Caller, slug: str) -> bool:
-    """Whether what belongs to this slug is theirs to see. An invalid contract names no author."""
+    """Return whether the caller may see what belongs to this slug. An invalid contract names no author."""
     try:
         return caller.sees_everything or caller.name in workspace.catalog.contract(slug).author
     except AutoError:
@@ -58,6 +63,6 @@ def sees(workspace: Workspace, caller: Caller, slug: str) -> bool:
 
 
 def require_automation(workspace: Workspace, caller: Caller, slug: str) -> None:
-    """Only an exact slug passes, never a path. Somebody else's looks like one that does not exist."""
+    """Raise NotFound unless this is the exact slug, never a path, of an automation that the caller may see."""
     if slug not in workspace.catalog.slugs() or not sees(workspace, caller, slug):
         raise NotFound(f"There is no automation {slug[:100]!r}.")

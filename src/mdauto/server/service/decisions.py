@@ -16,6 +16,8 @@ from mdauto.workspace.workspace import Workspace
 
 
 class Approved(NamedTuple):
+    """The result of an approval, with a script's proving run."""
+
     armed: bool  # false if a script's proving run did not complete
     proof: Receipt | None
 
@@ -42,19 +44,20 @@ def _decide(workspace: Workspace, caller: Caller, task: jobs.Task, run: str) -> 
 
 
 def approval_request(workspace: Workspace, caller: Caller, slug: str) -> approving.Request:
-    """What an admin is shown before they approve. Hand `digest_of` it back to `approve`."""
+    """Return what an admin is shown before they approve. Hand `digest_of` it back to `approve`."""
     require_decider(caller, "approve an automation")
     require_automation(workspace, caller, slug)
     return approving.request(workspace, slug)
 
 
 def proof_of(workspace: Workspace, caller: Caller, slug: str) -> proofs.Proof | None:
-    """How the build or repair that wrote it was tested."""
+    """Return the record of how the build or repair that wrote an automation was tested, if one did."""
     require_automation(workspace, caller, slug)
     return proofs.of(workspace, slug)
 
 
 def digest_of(request: approving.Request) -> str:
+    """Return one digest of all the files that a request for approval covers."""
     return digest(json.dumps({path: covered[0] for path, covered in request.subject.items()}, sort_keys=True).encode())
 
 
@@ -67,7 +70,7 @@ def approve(workspace: Workspace, caller: Caller, slug: str, digest: str) -> App
 
 
 def get_held_actions(workspace: Workspace, caller: Caller, held: str) -> dict[str, Any]:
-    """A rule's held actions as they would be sent, with their events."""
+    """Return a rule's held actions as they would be sent, with their events."""
     firing = find_held_actions(workspace, held)
     if firing is None or not sees(workspace, caller, firing.slug):
         raise NotFound(f"There are no held actions {held[:64]!r}.")
@@ -75,7 +78,7 @@ def get_held_actions(workspace: Workspace, caller: Caller, held: str) -> dict[st
 
 
 def decide_held_actions(workspace: Workspace, caller: Caller, held: str, *, accepted: bool) -> list[dict[str, Any]]:
-    """Let them go, or drop them. Returns those that did not get through."""
+    """Run or drop a rule's held actions, and return those that did not get through."""
     require_change(caller)
     if accepted:
         require_decider(caller, "accept actions")

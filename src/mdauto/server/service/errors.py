@@ -12,12 +12,12 @@ class Forbidden(AutoError):
 
 
 class NotFound(AutoError):
-    """It does not exist, or is not the caller's to see."""
+    """What the request names does not exist, or is not the caller's to see."""
 
 
 class Conflict(AutoError):
-    """It does not fit how things stand now."""
+    """The request does not fit the present state of what it names."""
 
 
 class TooLarge(AutoError):
-    """It is over a size limit."""
+    """The request is over a size limit."""

@@ -1,4 +1,4 @@
-"""Handing work to `auto work`. Landing forks and catches signals, which no thread of a server may do."""
+"""Jobs: work that a server hands to `auto work`. Landing forks and catches signals, which no thread of it may do."""
 
 import fcntl
 import os
@@ -54,6 +54,7 @@ def read_request(workspace: Workspace, job: str) -> Request | None:
 
 
 def folder(workspace: Workspace, job: str = "") -> Path:
+    """Return a job's folder, or without `job` the folder that holds them all."""
     return workspace.local / "jobs" / job
 
 
@@ -62,10 +63,12 @@ def new_id() -> str:
 
 
 def is_alive(workspace: Workspace, job: str) -> bool:
+    """Return whether the job's process has not yet ended."""
     return locks.is_held(folder(workspace, job) / _ALIVE)
 
 
 def launch(workspace: Workspace, caller: Caller, job: str, task: Task, **arguments: Any) -> "subprocess.Popen[bytes]":
+    """Start a job's process, and return without waiting for it."""
     if len(_started) >= _MOST_AT_ONCE:
         raise errors.Conflict(f"{_MOST_AT_ONCE} runs and decisions are under way already.", "Try again later.")
     home = folder(workspace, job)
@@ -93,7 +96,7 @@ def _reap(process: "subprocess.Popen[bytes]") -> None:
 
 
 def call(workspace: Workspace, caller: Caller, task: Task, *, timeout: float | None = None, **arguments: Any) -> Any:
-    """Wait for the task's value, or raise its refusal here. After `timeout` it goes on alone, and this gives None."""
+    """Run a job, and return its value or raise its refusal. After `timeout` it goes on alone, and this gives None."""
     _forget_unread_results(workspace)
     job = new_id()
     try:
@@ -118,7 +121,7 @@ def _forget_unread_results(workspace: Workspace) -> None:
 
 
 def interrupt_all() -> None:
-    """End what this process started, and wait for that. Runs are recorded as interrupted."""
+    """End the jobs that this process started, and wait for them. Their runs are recorded as interrupted."""
     going = list(_started)
     for process in going:
         process.terminate()

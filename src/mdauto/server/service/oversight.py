@@ -18,13 +18,13 @@ from mdauto.workspace.workspace import Workspace
 
 
 def audit(workspace: Workspace, caller: Caller, *, thorough: bool = True) -> Audit:
-    """As `auto audit`. Without `thorough` it skips the slow checks."""
+    """Return the part of the audit that the caller may see. Without `thorough` it skips the slow checks."""
     found, visible = auditing.audit(workspace, thorough=thorough), visible_slugs(workspace, caller)
     return found if visible is None else Audit([], [each for each in found.automations if each.slug in visible])
 
 
 def inbox(workspace: Workspace, caller: Caller) -> list[InboxItem]:
-    """As `auto inbox --json` gives it."""
+    """Return the items of `auto inbox --json` that the caller may see."""
     visible = visible_slugs(workspace, caller)
     items = whole_inbox(workspace, cached_audit.audit(workspace, workspace.catalog.all()))
     return [item for item in items if visible is None or item["slug"] in visible]
@@ -40,7 +40,7 @@ def dismiss_note(workspace: Workspace, caller: Caller, note: str) -> None:
 
 
 def list_events(workspace: Workspace, caller: Caller, slug: str | None = None, limit: int = 50) -> dict[str, Any]:
-    """As `auto history --events --json` gives them. A member names one of their rules."""
+    """Return what `auto history --events --json` gives. A member must name one of their rules."""
     if slug is not None:
         require_automation(workspace, caller, slug)
     elif not caller.sees_everything:
@@ -51,13 +51,13 @@ def list_events(workspace: Workspace, caller: Caller, slug: str | None = None, l
 def emit_event(
     workspace: Workspace, caller: Caller, name: str, fields: dict[str, Any], event_id: str | None = None
 ) -> Emitted:
-    """As `auto emit`. It can set off anybody's rules, so it takes an admin."""
+    """Store an event, as `auto emit` does. It can set off anybody's rules, so it takes an admin."""
     require_admin(caller, "emit events")
     return emit(workspace, name, [(event_id, fields)])
 
 
 def list_dead_letters(workspace: Workspace, caller: Caller) -> list[dict[str, Any]]:
-    """As `auto dead-letters --json` gives them."""
+    """Return the dead letters that the caller may see, as `auto dead-letters --json` gives them."""
     return [
         dead_letters.describe(workspace, each)
         for each in dead_letters.dead(workspace)
@@ -66,7 +66,7 @@ def list_dead_letters(workspace: Workspace, caller: Caller) -> list[dict[str, An
 
 
 def retry_dead_letter(workspace: Workspace, caller: Caller, letter: str) -> list[dict[str, Any]]:
-    """Try it again now. Returns what still did not get through."""
+    """Try a dead letter again now, and return what still did not get through."""
     return list(jobs.call(workspace, caller, jobs.Task.RETRY, letter=_letter_to_change(workspace, caller, letter).id))
 
 

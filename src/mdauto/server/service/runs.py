@@ -42,7 +42,7 @@ class RunDetails(Receipt):
 
 
 def get_run(workspace: Workspace, caller: Caller, run: str) -> Receipt:
-    """Its receipt so far. The status is `running` from the moment that it is started."""
+    """Return a run's receipt so far. The status is `running` from the moment that it is started."""
     receipt = tickets.find(workspace, run) if re.fullmatch("[0-9a-f]{1,64}", run) else None
     if receipt is None or not sees(workspace, caller, receipt.slug):
         raise NotFound(f"There is no run {run[:64]!r}.")
@@ -50,7 +50,7 @@ def get_run(workspace: Workspace, caller: Caller, run: str) -> Receipt:
 
 
 def get_details(workspace: Workspace, caller: Caller, run: str) -> queries.Details:
-    """The receipt with the report and the diff, which are untrusted text."""
+    """Return a run's receipt with the report and the diff, which are untrusted text."""
     receipt = get_run(workspace, caller, run)
     return (
         queries.Details(receipt, "", "", "", "")
@@ -60,19 +60,19 @@ def get_details(workspace: Workspace, caller: Caller, run: str) -> queries.Detai
 
 
 def describe_run(workspace: Workspace, caller: Caller, run: str) -> RunDetails:
-    """As `auto show --json` gives it, plus the names of its `attachments`."""
+    """Return a run's details and the names of its attachments, as REST and MCP give them."""
     texts = get_details(workspace, caller, run)._asdict()
     receipt: Receipt = texts.pop("receipt")
     return RunDetails(**vars(receipt), **texts, attachments=list(_attachments(workspace, receipt)))
 
 
 def get_steps(workspace: Workspace, caller: Caller, run: str) -> list[dict[str, Any]]:
-    """What its agent has done so far."""
+    """Return the steps that a run's agent has taken so far."""
     return queries.steps(workspace, get_run(workspace, caller, run))
 
 
 def wait_for_run(workspace: Workspace, caller: Caller, run: str, seconds: float) -> Receipt:
-    """Its receipt as soon as it is no longer running, or as it stands after `seconds`."""
+    """Return a run's receipt as soon as it is no longer running, or as it stands after `seconds`."""
     deadline = time.monotonic() + seconds
     while (receipt := get_run(workspace, caller, run)).status == Status.RUNNING and time.monotonic() < deadline:
         time.sleep(0.1)
@@ -80,7 +80,7 @@ def wait_for_run(workspace: Workspace, caller: Caller, run: str, seconds: float)
 
 
 def under_way(workspace: Workspace, caller: Caller, slug: str | None = None) -> list[Receipt]:
-    """The runs that are starting, running or waiting to land."""
+    """Return the runs that are starting, running or waiting to land."""
     found = tickets.outstanding(workspace) + queries.running(workspace) + queries.pending(workspace)
     going = {
         run.run: run for run in found if run.status in (Status.RUNNING, Status.PENDING) and slug in (None, run.slug)
@@ -95,14 +95,12 @@ def list_runs(
     *,
     limit: int = 50,
     before: str | None = None,
-    quiet_ones: bool = True,
 ) -> RunPage:
-    """Skips are included and dry runs are not. `before` is the last page's `next`; `quiet_ones` are the no-ops."""
+    """Return a page of runs, with skips and without dry runs. `before` is the last page's `next`."""
     going, visible = under_way(workspace, caller, slug), visible_slugs(workspace, caller)
     limit = max(1, min(limit, MOST_IN_A_PAGE))
     found = workspace.history.anywhere(
         Kind.LISTED,
-        *([] if quiet_ones else [Kind.NOT_QUIET]),
         slug=slug and markup.spelt(slug),
         slugs=visible,
         started_before=before and markup.spelt(before),
@@ -112,7 +110,7 @@ def list_runs(
 
 
 def stop_run(workspace: Workspace, caller: Caller, run: str) -> Receipt:
-    """Waits for it to end, and returns how it did. No page changes."""
+    """Stop a run, wait for it to end, and return its receipt. No page changes."""
     require_change(caller)
     receipt = get_run(workspace, caller, run)
     if receipt.status != Status.RUNNING:
@@ -121,7 +119,7 @@ def stop_run(workspace: Workspace, caller: Caller, run: str) -> Receipt:
 
 
 def stop_automation(workspace: Workspace, caller: Caller, slug: str) -> list[Receipt]:
-    """Stop whatever runs of it are under way."""
+    """Stop each run of an automation that is running, and return their receipts."""
     require_change(caller)
     require_automation(workspace, caller, slug)
     return [
@@ -138,12 +136,12 @@ def _stop(workspace: Workspace, caller: Caller, run: str) -> Receipt:
 
 
 def list_attachments(workspace: Workspace, caller: Caller, run: str) -> list[str]:
-    """The names of the files that landed beside its output."""
+    """Return the names of the files that landed beside a run's output."""
     return list(_attachments(workspace, get_run(workspace, caller, run)))
 
 
 def read_attachment(workspace: Workspace, caller: Caller, run: str, name: str) -> bytes:
-    """Untrusted bytes. They come from the run's commit, so no name or link can lead anywhere else."""
+    """Return an attachment's untrusted bytes. They come from the run's commit, so no name or link leads elsewhere."""
     receipt = get_run(workspace, caller, run)
     path = _attachments(workspace, receipt).get(name)
     content = commits.files_at(workspace.repo, receipt.commit, [path]).get(path) if path else None
@@ -153,7 +151,7 @@ def read_attachment(workspace: Workspace, caller: Caller, run: str, name: str) -
 
 
 def _attachments(workspace: Workspace, receipt: Receipt) -> dict[str, str]:
-    """Each name, with its workspace path."""
+    """Return the workspace path of each attachment, by its name."""
     if not (receipt.commit and receipt.output):
         return {}
     repo, folder = workspace.repo, posixpath.dirname(receipt.output)

@@ -1,4 +1,4 @@
-"""Starting runs."""
+"""Starting runs, and beginning and finishing those that the caller's own agent does."""
 
 from dataclasses import replace
 from typing import Any
@@ -28,7 +28,10 @@ def start_run(
     test: bool = False,
     key: str | None = None,
 ) -> Receipt:
-    """Returns at once, with the status `running` and the run's id. A key that was used before gives that run."""
+    """Start a run, and return at once a receipt with the status `running`.
+
+    A key that was used before gives that run.
+    """
     require_change(caller)
     require_automation(workspace, caller, slug)
     because = f"Because {caller.name} started it {'in the dashboard' if caller.is_person else 'from a program'}."
@@ -44,6 +47,7 @@ def start_run(
 
 
 def _with_key(workspace: Workspace, request: RunRequest) -> Receipt | None:
+    """Return the earlier run that has the request's key, preferring one that was not skipped."""
     # Read in the order in which a run moves, so that it cannot slip between two of them.
     found = tickets.outstanding(workspace) + queries.running(workspace) + queries.pending(workspace)
     workspace.history.refresh()
@@ -55,7 +59,10 @@ def _with_key(workspace: Workspace, request: RunRequest) -> Receipt | None:
 def begin_run(
     workspace: Workspace, caller: Caller, slug: str, agent: str, *, key: str | None = None
 ) -> Begun | Receipt:
-    """As `auto begin`: a checkout and a prompt, or the receipt of a run that was skipped or has had this key."""
+    """Do what `auto begin` does.
+
+    Return a checkout and a prompt, or the receipt of a skip or of the key's earlier run.
+    """
     require_change(caller)
     require_automation(workspace, caller, slug)
     require_approved(workspace, caller, workspace.catalog.contract(slug))
@@ -72,7 +79,10 @@ def finish_run(
     *,
     timeout: float | None = None,
 ) -> Receipt:
-    """As `auto finish`. `failed` says why the task could not be done. After `timeout`, the run is still `running`."""
+    """Do what `auto finish` does, and return the receipt, which after `timeout` is still `running`.
+
+    `failed` says why the task could not be done.
+    """
     require_change(caller)
     receipt = runs.get_run(workspace, caller, run)
     if len(report.encode(errors="replace")) > limits.REPORT_BYTES:

@@ -1,4 +1,4 @@
-"""Runs that have been given an id, but that the pipeline may not have admitted yet."""
+"""Tickets: the provisional receipts of runs that a server has started, and that may not be in the journal yet."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -18,7 +18,7 @@ def _ticket(workspace: Workspace, run: str) -> Receipt | None:
 
 
 def recorded(workspace: Workspace, run: str) -> Receipt | None:
-    """From the journal or the history."""
+    """Return a run's receipt from the journal or the history, or None."""
     with suppress(AutoError):
         return queries.find(workspace, run)
     workspace.history.refresh()  # it may have gone from the one to the other meanwhile
@@ -28,6 +28,7 @@ def recorded(workspace: Workspace, run: str) -> Receipt | None:
 
 
 def find(workspace: Workspace, run: str) -> Receipt | None:
+    """Return a run's recorded receipt, or else its ticket. A ticket whose process has died is closed first."""
     # In this order, since a ticket goes only once its run is recorded.
     ticket, is_alive = _ticket(workspace, run), jobs.is_alive(workspace, run)
     if ticket and not is_alive:
@@ -36,13 +37,13 @@ def find(workspace: Workspace, run: str) -> Receipt | None:
 
 
 def outstanding(workspace: Workspace) -> list[Receipt]:
-    """Each as it stands now."""
+    """Return the present receipt of each run that has a ticket."""
     runs = [file.parent.name for file in jobs.folder(workspace).glob(f"*/{jobs.ORDER}")]
     return list(filter(None, (find(workspace, run) for run in runs if _ticket(workspace, run))))
 
 
 def close(workspace: Workspace, ticket: Receipt, reason: Reason, summary: str) -> None:
-    """Whoever holds the id can still fetch it: a run that left no record becomes a skip, with this reason."""
+    """Remove a ticket. A run that left no record becomes a skip with this reason, so its id can still be fetched."""
     if recorded(workspace, ticket.run) is None:
         skip = replace(ticket, status=Status.SKIPPED, reason=reason, summary=summary, finished=ticket.started)
         workspace.history.add_local(skip)

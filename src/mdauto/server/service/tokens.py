@@ -20,7 +20,7 @@ _HOW_TO_GET_ONE = "Open the login link that `auto serve` printed, or make a toke
 
 
 def make_token(workspace: Workspace, name: str, role: Role, *, api_only: bool = False) -> tuple[Token, str]:
-    """The token, and its secret, which cannot be had again."""
+    """Store a new token, and return it with its secret, which cannot be had again."""
     if not (0 < len(name) <= 100 and name.isprintable() and name == name.strip()):
         raise AutoError("A token's name is 1 to 100 printable characters.")
     token = Token(secrets.token_hex(4), name, role, clock.stamp(clock.now()), api_only)
@@ -30,7 +30,7 @@ def make_token(workspace: Workspace, name: str, role: Role, *, api_only: bool = 
 
 @contextmanager
 def serving_token(workspace: Workspace) -> Iterator[str]:
-    """The secret of an admin's token that is void once this process has ended, however it ends."""
+    """Yield the secret of an admin's token that is void once this process has ended, however it ends."""
     refuse_inside_a_run("serve")
     token = Token(secrets.token_hex(4), "owner", "admin", clock.stamp(clock.now()), while_serving=True)
     with locks.wait_for(workspace.local / "serving" / token.id):
@@ -42,11 +42,12 @@ def serving_token(workspace: Workspace) -> Iterator[str]:
 
 
 def list_tokens(workspace: Workspace) -> list[Token]:
+    """Return the valid tokens, oldest first."""
     return sorted(_valid(workspace).values(), key=lambda token: token.created)
 
 
 def revoke_tokens(workspace: Workspace, id_or_name: str) -> list[Token]:
-    """One token by its id, or all that have this name. It holds from the next request on."""
+    """Revoke the token with this id, or all with this name, and return them. It holds from the next request on."""
     revoked = {key: token for key, token in _valid(workspace).items() if id_or_name in (token.id, token.name)}
     if not revoked:
         raise NotFound("No token has that id or name.", "`auto token list` shows them.")
@@ -57,12 +58,13 @@ def revoke_tokens(workspace: Workspace, id_or_name: str) -> list[Token]:
 
 
 def caller_of_token(workspace: Workspace, secret: str) -> Caller:
+    """Return the caller whom a bearer token stands for, or raise Unauthenticated."""
     token = _token(workspace, _digest(secret))
     return Caller(token.name, token.role)
 
 
 def open_session(workspace: Workspace, secret: str) -> str:
-    """Trade a token's secret for a session's."""
+    """Open a session with a token's secret, and return the session's secret."""
     if _token(workspace, _digest(secret)).api_only:
         raise Forbidden("This token is for the API only.", _HOW_TO_GET_ONE)
     _forget_what_is_void(workspace)
@@ -72,6 +74,7 @@ def open_session(workspace: Workspace, secret: str) -> str:
 
 
 def caller_of_session(workspace: Workspace, session: str) -> Caller:
+    """Return the person whom a session's secret stands for, or raise Unauthenticated."""
     found = SESSIONS.get(workspace.database, _digest(session))
     if found is None or found["ends"] < time.time():
         raise Unauthenticated("You are not logged in.", _HOW_TO_GET_ONE)
@@ -84,7 +87,10 @@ def close_session(workspace: Workspace, session: str) -> None:
 
 
 def _digest(secret: str) -> str:
-    """A secret has 256 random bits, so it needs no slow hash, and the time of a look-up by digest betrays nothing."""
+    """Return the key that a secret is stored under.
+
+    A secret has 256 random bits, so it needs no slow hash, and the time of a look-up by digest betrays nothing.
+    """
     return digest(secret.encode(errors="replace"))
 
 
@@ -110,6 +116,7 @@ def _valid(workspace: Workspace) -> dict[str, Token]:
 
 
 def _forget_what_is_void(workspace: Workspace) -> None:
+    """Delete the tokens of servers that have ended, and the sessions that have expired or lost their token."""
     database = workspace.database
     sessions, tokens = SESSIONS.all(database), stored.by_key(database)  # read first, so that new ones are spared
     valid = _valid(workspace)

@@ -1,4 +1,4 @@
-"""Signed webhooks, taken in as events."""
+"""Signed webhooks: checking a delivery, and storing it as an event."""
 
 import hmac
 import json
@@ -20,12 +20,17 @@ TOLERANCE_SECONDS = 300
 
 
 class Received(NamedTuple):
+    """The id of a delivery's event, and whether the delivery was a replay."""
+
     id: str
     duplicate: bool
 
 
 def receive(workspace: Workspace, channel: str, headers: Mapping[str, str], body: bytes) -> Received:
-    """`headers` answers to lowercase names. A delivery is known by what was signed, so no header makes it new."""
+    """Check a delivery's signature, and store it as an event. `headers` answers to lowercase names.
+
+    A delivery is known by what was signed, so no other header makes a replay look new.
+    """
     webhook = workspace.settings.channels.get(channel, {}).get("webhook")
     if not webhook:
         raise NotFound(f"There is no webhook {channel[:100]!r}.")
@@ -45,7 +50,7 @@ def receive(workspace: Workspace, channel: str, headers: Mapping[str, str], body
 
 
 def missing_secrets(workspace: Workspace) -> list[str]:
-    """What keeps each webhook from working, for the person who starts the server."""
+    """Return a warning for each webhook whose secret cannot be read."""
     troubles = []
     for name, channel in workspace.settings.channels.items():
         try:
@@ -76,7 +81,7 @@ def _require_signature(secret_name: str, signed: bytes, headers: Mapping[str, st
 
 
 def _fields(body: bytes) -> dict[str, Any]:
-    """A JSON object gives its keys, and anything else is one field, `body`."""
+    """Return an event's fields: the keys of a JSON object, or for any other body the one field `body`."""
     text = body.decode(errors="replace")
     if text.startswith("payload="):  # GitHub's default content type is a form
         text = parse_qs(text).get("payload", [text])[0]

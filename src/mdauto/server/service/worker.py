@@ -1,4 +1,4 @@
-"""The other end of `jobs`: one task, in a process of its own. What can change meanwhile is checked again here."""
+"""`auto work`: the process that does one job of `jobs`. It checks again what can have changed since the request."""
 
 import re
 from collections.abc import Callable
@@ -34,6 +34,7 @@ _Decision = Callable[[Workspace, str, Observer], decide.Decided]
 
 
 def work(workspace: Workspace, job: str) -> None:
+    """Do the job, and write its result or refusal to its folder. A run's result is its receipt instead."""
     order = jobs.read_request(workspace, job) if re.fullmatch("[0-9a-f]{12}", job) else None
     if order is None:
         raise AutoError(f"There is no job {job!r}.", "Only `auto serve` and `auto mcp` call this command.")
@@ -52,6 +53,7 @@ def work(workspace: Workspace, job: str) -> None:
 
 
 def _run(workspace: Workspace, caller: Caller, ticket: dict[str, Any], agent: str | None) -> None:
+    """Run the automation of a ticket if it is still approved, and close the ticket however that ends."""
     asked = Receipt.from_json(ticket)
     order = RunRequest(
         asked.slug, agent, asked.dry_run, asked.test, asked.key, because=str(asked.because), run_id=asked.run
@@ -86,7 +88,10 @@ def _finish(workspace: Workspace, _: Caller, run: str, report: str, failed: str 
 
 
 def _change_pages(decision: _Decision, workspace: Workspace, caller: Caller, run: str) -> decide.Decided:
-    """This runs the `generates` commands as the contract has them now, which may be somebody else's edit."""
+    """Accept or undo a run. If the contract has `generates` commands, require approval first.
+
+    They run as the contract has them now, which may be somebody else's edit.
+    """
     receipt = queries.find(workspace, run)
     with editing_lock(workspace, receipt.slug):
         contract = workspace.catalog.all().get(receipt.slug)
@@ -122,6 +127,7 @@ def _retry(workspace: Workspace, _: Caller, letter: str) -> list[dict[str, Any]]
 
 
 def _see_through(workspace: Workspace, ready: list[Firing]) -> list[dict[str, Any]]:
+    """Run these firings now, and describe those that did not get through."""
     return [dead_letters.describe(workspace, each) for each in drain.see_through(workspace, ready, _NOBODY)]
 
 

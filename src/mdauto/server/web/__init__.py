@@ -1,1 +1,1 @@
-"""The web entrance: the dashboard and the REST API. It needs the `serve` extra."""
+"""The web server: the dashboard and the REST API. It needs the `serve` extra."""

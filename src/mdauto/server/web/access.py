@@ -1,4 +1,4 @@
-"""Who is asking. A route declares `caller: CurrentCaller` and `workspace: CurrentWorkspace`.
+"""Authentication and sessions. A route declares `caller: CurrentCaller` and `workspace: CurrentWorkspace`.
 
 `CurrentCaller` also refuses a change by a session that lacks the CSRF token, so a form only has to carry
 `csrf_token(request)` in its field `csrf`. `POST /logout` ends a session.
@@ -26,7 +26,7 @@ def is_api(request: Request) -> bool:
 
 
 def current_workspace(request: Request) -> Workspace:
-    """A fresh one for each request, so that it sees the files as they are."""
+    """Return a new Workspace for each request, so that it sees the files as they are."""
     return Workspace(request.app.state.root)
 
 
@@ -34,7 +34,7 @@ CurrentWorkspace = Annotated[Workspace, Depends(current_workspace)]
 
 
 async def current_caller(request: Request, workspace: CurrentWorkspace, bearer: _Bearer) -> Caller:
-    """From a bearer token, else from the session cookie. It is also left in `request.state.caller`."""
+    """Return the caller of a bearer token, or else of the session cookie, and keep it in `request.state.caller`."""
     if bearer:
         caller = await run_in_threadpool(tokens.caller_of_token, workspace, bearer.credentials)
     else:
@@ -49,7 +49,7 @@ CurrentCaller = Annotated[Caller, Depends(current_caller)]
 
 
 def csrf_token(request: Request) -> str:
-    """For a form's field `csrf`, or the header `X-CSRF-Token`. Only this session's cookie gives this value."""
+    """Return the value for a form's field `csrf` or the header `X-CSRF-Token`. Only this session's cookie gives it."""
     return hmac.new(_session(request).encode(errors="replace"), b"csrf", "sha256").hexdigest()
 
 
@@ -62,7 +62,7 @@ async def _require_csrf_token(request: Request) -> None:
 
 
 def _cookie_name(request: Request) -> str:
-    """Browsers share cookies among ports, so each workspace has a name of its own."""
+    """Return the session cookie's name. Each workspace has its own, since browsers share cookies among ports."""
     return f"auto-session-{digest(bytes(request.app.state.root))[:8]}"
 
 
@@ -72,7 +72,7 @@ def _session(request: Request) -> str:
 
 @router.get("/login")
 def log_in(request: Request, workspace: CurrentWorkspace, token: str = "") -> Response:
-    """The redirect takes the token out of the address bar."""
+    """Open a session and redirect, which takes the token out of the address bar."""
     response = RedirectResponse("/", 303)
     response.set_cookie(
         _cookie_name(request),

@@ -1,4 +1,4 @@
-"""The web application, put together."""
+"""The web application: its middleware, error handlers and routes."""
 
 from collections.abc import Collection
 from importlib.metadata import version
@@ -13,7 +13,7 @@ from mdauto.server.web.pages import automation, building, inbox, overview, run
 
 
 def make_app(root: Path, allowed_hosts: Collection[str] = ()) -> FastAPI:
-    """For the workspace at `root`. It answers to loopback names and `allowed_hosts`; `/static` needs no login."""
+    """Return the application for a workspace. It answers to loopback and `allowed_hosts`; `/static` needs no login."""
     app = FastAPI(
         title="mdauto",
         version=version("mdauto"),

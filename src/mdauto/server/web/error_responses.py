@@ -1,4 +1,4 @@
-"""Turning a refusal into a response: JSON for the API, and a page elsewhere."""
+"""The responses to errors: JSON for the API, and a page elsewhere."""
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -14,6 +14,7 @@ _STATUSES = {Unauthenticated: 401, Forbidden: 403, NotFound: 404, Conflict: 409,
 
 
 def response_to(request: Request, error: Exception) -> Response:
+    """Return the response to any error, with the status that its class stands for."""
     headers: dict[str, str] = {}
     if isinstance(error, AutoError):
         status, refusal = _STATUSES.get(type(error), 400), error
@@ -33,5 +34,6 @@ def response_to(request: Request, error: Exception) -> Response:
 
 
 def install(app: FastAPI) -> None:
+    """Make `response_to` answer each error that a route raises."""
     for kind in (AutoError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, response_to)

@@ -1,4 +1,4 @@
-"""What holds for every request before any route sees it, and the headers of every response."""
+"""The checks on every request before any route sees it, and the security headers of every response."""
 
 from collections.abc import Collection
 from urllib.parse import urlsplit
@@ -27,7 +27,7 @@ _HEADERS = {
 
 
 def host_name(address: str) -> str | None:
-    """Of `name`, `name:port`, an IPv6 address or a URL."""
+    """Return the host of `name`, `name:port`, an IPv6 address or a URL, or None if it has none."""
     is_bare_ipv6 = address.count(":") > 1 and not {"[", "/"} & set(address)
     try:
         return address.lower() if is_bare_ipv6 else urlsplit(address if "//" in address else f"//{address}").hostname
@@ -36,6 +36,8 @@ def host_name(address: str) -> str | None:
 
 
 class Guard:
+    """The middleware that refuses a foreign host or origin and a body that is too large, and adds the headers."""
+
     def __init__(self, app: ASGIApp, allowed_hosts: Collection[str]) -> None:
         self._app = app
         self._hosts = {*LOOPBACK, *filter(None, map(host_name, allowed_hosts))}
@@ -67,7 +69,7 @@ class Guard:
         await self._app(scope, receive_again, send_with_headers)
 
     def _check_host_and_origin(self, request: Request) -> None:
-        """The first keeps out a name that was pointed at this machine, and the second another site's page."""
+        """Refuse an unknown host name, which may have been pointed at this machine, and another site's page."""
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
         if host_name(host) not in self._hosts or {"@", "/"} & set(host):
             raise Forbidden("This server does not answer to that name.", "Start it with `--allow-host NAME`.")

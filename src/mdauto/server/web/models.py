@@ -1,4 +1,4 @@
-"""The JSON that the REST API takes and gives, as its OpenAPI document describes it."""
+"""The bodies of REST's requests and refusals. The model of each other response stands beside what produces it."""
 
 import json
 from typing import Any, NamedTuple, get_type_hints
@@ -12,14 +12,14 @@ _EXAMPLE = "---\ntitle: Release watch\nwiki_targets: [wiki/releases.md]\n---\nRe
 
 
 class AsciiJSON(JSONResponse):
-    """A file's name or a caller's text may hold what UTF-8 cannot encode."""
+    """A JSON response in ASCII, since a file's name or a caller's text may hold what UTF-8 cannot encode."""
 
     def render(self, content: Any) -> bytes:
         return json.dumps(content).encode()
 
 
 class _Asked(BaseModel):
-    """A misspelt `dry_run` must not start a real run."""
+    """A request's body that refuses unknown keys, since a misspelt `dry_run` must not start a real run."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
 

@@ -1,4 +1,8 @@
-"""The REST API. No route approves or accepts."""
+"""The REST API. No route approves or accepts.
+
+A route's docstring is its description in the OpenAPI document. `response_model` only describes the answer: a route
+returns `AsciiJSON`, which FastAPI sends as it is.
+"""
 
 from dataclasses import asdict
 from datetime import timedelta

@@ -31,7 +31,7 @@ def serve(
     observer: Observer,
     announce: Callable[[str], None],
 ) -> None:
-    """Until a signal comes. `announce` gets the login link, which works from then on."""
+    """Serve and watch until a signal comes. `announce` gets the login link, which works from then on."""
     for trouble in webhooks.missing_secrets(workspace):
         observer.warn(trouble)
     if host not in LOOPBACK:
@@ -66,7 +66,7 @@ def serve(
 
 
 def _keep_the_audit_warm(root: Path, server: uvicorn.Server) -> None:
-    """So that a visitor waits only for the checks that the last minute has outdated."""
+    """Refresh the cached audit each minute, so that a visitor waits only for the checks outdated since."""
     while not server.should_exit:
         with suppress(AutoError, OSError):  # the page that is asked for says what is wrong
             workspace = Workspace(root)

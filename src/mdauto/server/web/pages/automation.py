@@ -47,6 +47,7 @@ def show(
 
 
 def _is_quiet(run: Receipt) -> bool:
+    """Return whether the history folds this run away: it did nothing, or a rule archived it."""
     return run.status == Status.NO_OP or run.reason == Reason.UNCHANGED or bool((run.labels or {}).get("archived"))
 
 

@@ -1,4 +1,4 @@
-"""From a sentence to an automation: the text box, and a build as it goes."""
+"""The pages of builds: the form that starts one from a sentence, and a build as it goes."""
 
 from typing import Annotated
 

@@ -29,6 +29,7 @@ class Chart(NamedTuple):
 
 
 def charts_of(newest_first: Sequence[Receipt]) -> list[Chart]:
+    """Return the charts of duration and cost, leaving out one that would have no bar."""
     ran = [run for run in newest_first if run.finished and run.status != Status.SKIPPED][:_MOST_BARS][::-1]
     both = (_chart("Duration", ran, seconds_of, clock.span), _chart("Cost", ran, lambda run: run.cost_usd, dollars))
     return [chart for chart in both if chart]
@@ -37,7 +38,10 @@ def charts_of(newest_first: Sequence[Receipt]) -> list[Chart]:
 def _chart(
     title: str, runs: list[Receipt], value_of: Callable[[Receipt], object], said: Callable[[float], str]
 ) -> Chart | None:
-    """A run that reported nothing has no bar, which is not the same as a bar of zero."""
+    """Return the chart of one value, or None if no run has it.
+
+    A run that reported nothing has no bar, not one of zero.
+    """
     known = [(run, value) for run in runs if isinstance(value := value_of(run), int | float)]
     if not known:
         return None

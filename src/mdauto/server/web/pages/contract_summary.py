@@ -7,7 +7,7 @@ from mdauto.workspace.workspace import Workspace
 
 
 def terms_of(workspace: Workspace, contract: Contract, schedule: str) -> dict[str, str]:
-    """Each heading with its sentences. Backticks mark code."""
+    """Return the sentences that say what a contract does and may do, by heading. Backticks mark code."""
     repos = [each if isinstance(each, str) else each.url for each in contract.repos]
     secrets = f" It is given the secrets {_coded(contract.secrets)}." if contract.secrets else ""
     named = f", and is pointed to {_coded((*contract.sources, *repos))}" if contract.sources or repos else ""

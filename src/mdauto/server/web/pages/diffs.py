@@ -13,6 +13,8 @@ _NOTES = {"new file": "new", "deleted file": "deleted", "GIT binary patch": "bin
 
 @dataclass
 class FileDiff:
+    """One file's part of a diff. `left_out` counts its lines that are past the page's limit."""
+
     name: str
     notes: list[str] = field(default_factory=list)
     lines: list[tuple[str, str]] = field(default_factory=list)  # kind and text
@@ -22,7 +24,7 @@ class FileDiff:
 
 
 def files_of(patch: str) -> list[FileDiff]:
-    """Hunks are followed by their counts, so that a page's own `--- x` line cannot pass for a header."""
+    """Split a patch into files. Hunks are read by their counts, so a page's own `--- x` cannot pass for a header."""
     found: list[FileDiff] = []
     old = new = shown = 0
     announced = False

@@ -1,4 +1,4 @@
-"""Times, amounts and the library's sentences, as a page says them."""
+"""The template filters that format times, amounts and messages."""
 
 from datetime import datetime
 
@@ -13,6 +13,7 @@ _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
 
 def relative(stamp: str) -> str:
+    """Return a time as its distance from now, such as "in 3 hours" or "2 days ago"."""
     seconds = (datetime.fromisoformat(stamp) - clock.now()).total_seconds()
     for unit, size in _UNITS:
         if abs(seconds) >= size:
@@ -22,12 +23,13 @@ def relative(stamp: str) -> str:
 
 
 def moment(stamp: str) -> str:
-    """In the zone that it was recorded in."""
+    """Return a time's date and hour, in the zone that it was recorded in."""
     at = datetime.fromisoformat(stamp)
     return f"{at.day} {at:%b %Y, %H:%M}"
 
 
 def seconds_of(run: Receipt) -> float | None:
+    """Return how long a run took, or None if it was skipped or has not ended."""
     if not run.finished or run.status == Status.SKIPPED:
         return None
     return max((run.finished_at - run.started_at).total_seconds(), 0)
@@ -43,7 +45,7 @@ def money(amount: object) -> str:
 
 
 def sentence(text: object) -> Markup:
-    """Escaped, with what stands in backticks set as code."""
+    """Return the text as escaped HTML, with what stands in backticks set as code."""
     parts = markup.printable(str(text or "")).split("`")
     if len(parts) % 2 == 0:
         return escape("`".join(parts))

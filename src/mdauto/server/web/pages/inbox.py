@@ -32,6 +32,7 @@ def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller) -
 
 
 def _sort_held(workspace: Workspace, caller: Caller, held: str, piles: dict[str, list[Any]]) -> None:
+    """Add what is held to its section: a rule's actions, a run with its diff, or past the limit a run without."""
     try:
         piles["actions"].append(decisions.get_held_actions(workspace, caller, held))
     except NotFound:

@@ -30,6 +30,8 @@ _RECENT_RUNS, _SPEND_DAYS = 16, 30
 
 
 class Row(NamedTuple):
+    """One automation's line in the overview."""
+
     audited: Audited
     title: str
     schedule: str
@@ -102,7 +104,10 @@ def _in_english(schedule: tuple[str, ...], zone: tzinfo) -> str:
 
 
 def _strip(recent: list[RunSummary], zone: tzinfo) -> Markup:
-    """Put together here, since a page has thousands of these marks and a template's loop would double its time."""
+    """Return the HTML of the marks for recent runs.
+
+    A page has thousands, and a template's loop would double its time.
+    """
     marks = "".join(
         # Safe unescaped: the id is quoted, and a status is one of the four that can land.
         f'<a href="/runs/{run.run if run.run.isalnum() else quote(run.run, safe="", errors="replace")}" tabindex="-1" '

@@ -1,4 +1,4 @@
-"""From a template to a response."""
+"""The dashboard's responses: rendered templates, redirects and error pages."""
 
 from http import HTTPStatus
 from pathlib import Path
@@ -50,6 +50,7 @@ _templates.globals |= {"Shown": Shown, "where_shown": where_shown}
 
 
 def page(request: Request, template: str, status: int = HTTPStatus.OK, /, **shown: object) -> Response:
+    """Render a template, adding the viewer, the CSRF token and the message of the last redirect."""
     html = _templates.get_template(template).render(
         request=request,
         viewer=getattr(request.state, "caller", None),
@@ -61,7 +62,7 @@ def page(request: Request, template: str, status: int = HTTPStatus.OK, /, **show
 
 
 def go_to(*segments: str, done: str | None = None) -> Response:
-    """After a change, so that reloading does not repeat it."""
+    """Redirect to a path after a change, so that reloading does not repeat it. `done` is a key of `_DONE`."""
     path = "/".join(quote(segment, safe="", errors="replace") for segment in segments)
     return RedirectResponse(f"/{path}?done={done}" if done else f"/{path}", HTTPStatus.SEE_OTHER)
 

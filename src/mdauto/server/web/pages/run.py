@@ -21,6 +21,8 @@ _HEADLINE = re.compile(r"\A\*\*(Promoted|Held|Failed|No durable).*\n*")
 
 
 class Shown(NamedTuple):
+    """A run as a page shows it, with its texts as safe HTML."""
+
     receipt: Receipt
     notes: Markup
     report: Markup
@@ -31,6 +33,7 @@ class Shown(NamedTuple):
 
 
 def shown(workspace: Workspace, caller: Caller, run: str) -> Shown:
+    """Return a run with its notes and report rendered, and the addresses of its attachments."""
     receipt, notes, report, diff, refused = runs.get_details(workspace, caller, run)
     names = runs.list_attachments(workspace, caller, run)
     files = {name: f"/runs/{quote(receipt.run)}/files/{quote(name, errors='replace')}" for name in names}

@@ -1,4 +1,4 @@
-"""Reports and attachments are written by agents, which read the open web. Nothing in them may act on a page."""
+"""Sanitising reports and attachments. Agents that read the open web write them, so nothing in them may act."""
 
 import posixpath
 from collections.abc import Mapping, Sequence
@@ -25,7 +25,10 @@ _markdown = MarkdownIt("commonmark", {"html": False}).enable(["table", "striketh
 
 
 def rendered(text: str, attachments: Mapping[str, str]) -> Markup:
-    """`attachments` has the address of each of the run's files, by name. No other relative link or image is kept."""
+    """Return markdown as safe HTML.
+
+    `attachments` has the address of each of the run's files, by name. No other relative link or image is kept.
+    """
     blocks = _markdown.parse(markup.printable(text[:SHOWN_CHARACTERS]))
     for block in blocks:
         if block.type in ("heading_open", "heading_close"):  # below the page's own headings
@@ -39,6 +42,7 @@ def rendered(text: str, attachments: Mapping[str, str]) -> Markup:
 
 
 def _disarm(tokens: Sequence[Token], attachments: Mapping[str, str]) -> None:
+    """Point links and images at the run's attachments, keep web and mail links, and disable the rest."""
     for token in tokens:
         address = str(token.attrs.get("href") or token.attrs.get("src") or "")
         attached = attachments.get(posixpath.normpath(unquote(address)))
@@ -51,6 +55,7 @@ def _disarm(tokens: Sequence[Token], attachments: Mapping[str, str]) -> None:
 
 
 def attachment(name: str, content: bytes) -> Response:
+    """Return an attachment as a sandboxed response: inline for a picture, page or text, and else a download."""
     suffix = posixpath.splitext(name)[1].lower()
     if suffix in _PICTURES:
         kind = f"image/{_PICTURES[suffix]}"
