@@ -39,7 +39,7 @@ class Audience(NamedTuple):
 def audiences(workspace: Workspace) -> list[Audience]:
     """Return an audience for each destination that the settings or a trusted contract name."""
     asked: list[tuple[str | None, tuple[str, ...] | Notify]] = [(None, workspace.settings.notify)]
-    asked += [(contract.slug, _vouched_for(workspace, contract)) for contract in workspace.catalog.valid()]
+    asked += [(contract.slug, _trusted_notify(workspace, contract)) for contract in workspace.catalog.valid()]
     found: dict[str, Audience] = {}
     for slug, setting in asked:
         to, on = setting if isinstance(setting, Notify) else (setting, None)
@@ -49,7 +49,7 @@ def audiences(workspace: Workspace) -> list[Audience]:
     return list(found.values())
 
 
-def _vouched_for(workspace: Workspace, contract: Contract) -> tuple[str, ...] | Notify:
+def _trusted_notify(workspace: Workspace, contract: Contract) -> tuple[str, ...] | Notify:
     """Return the contract's `notify` if it has run here or is approved as it is, and else the last approved one.
 
     Whoever can write a contract must not thereby make this machine send to an address of their choice.

@@ -74,7 +74,7 @@ def audit(
             checked.audited.findings.append(unlisted)
     own = {each.slug: each.findings for each in result.automations}
     for owner, finding in (
-        *_proof(workspace),
+        *_unproven(workspace),
         *_waiting(workspace),
         *_rules(workspace),
         *_schedulers(workspace, scheduled),
@@ -97,7 +97,7 @@ def _invalid(invalid: InvalidFile) -> list[Finding]:
     return [error(Code.INVALID, str(problem).partition("\n  Fix: ")[0], problem.fix) for problem in invalid.problems]
 
 
-def _proof(workspace: Workspace) -> Iterator[tuple[str | None, Finding]]:
+def _unproven(workspace: Workspace) -> Iterator[tuple[str | None, Finding]]:
     """Yield an error for each run that state.json names, and whose commit, output or log entry is missing."""
     try:
         stored = workspace.state()

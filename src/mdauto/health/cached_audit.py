@@ -29,15 +29,17 @@ from mdauto.workspace.workspace import Workspace
 def audit(workspace: Workspace, contracts: dict[str, Contract | InvalidFile]) -> Audit:
     """Return what `auto audit` would for these contracts, using the cached checks that still hold."""
     try:
-        stored = _checked(workspace, {slug: each for slug, each in contracts.items() if isinstance(each, Contract)})
+        stored = _cached_checks(
+            workspace, {slug: each for slug, each in contracts.items() if isinstance(each, Contract)}
+        )
     except (InvalidFile, OSError):
         return full.audit(workspace)  # it says which file is at fault
     return full.audit(
-        workspace, contracts=contracts, known={slug: _revived(*stored[slug]["checked"]) for slug in stored}
+        workspace, contracts=contracts, known={slug: _from_json(*stored[slug]["checked"]) for slug in stored}
     )
 
 
-def _revived(audited: list[Any], recurs: bool, needs_a_scheduler: bool) -> full.Checked:
+def _from_json(audited: list[Any], recurs: bool, needs_a_scheduler: bool) -> full.Checked:
     """Rebuild a check's result from the JSON that the cache holds."""
     plain = Audited(*audited)
     freshness = Freshness(plain.freshness) if plain.freshness else None
@@ -45,7 +47,7 @@ def _revived(audited: list[Any], recurs: bool, needs_a_scheduler: bool) -> full.
     return full.Checked(plain._replace(freshness=freshness, findings=findings), recurs, needs_a_scheduler)
 
 
-def _checked(workspace: Workspace, contracts: dict[str, Contract]) -> dict[str, audit_cache.Entry]:
+def _cached_checks(workspace: Workspace, contracts: dict[str, Contract]) -> dict[str, audit_cache.Entry]:
     """Return each contract's cache entry, checking again where it is out of date."""
     workspace.history.refresh()
     now, running = clock.now().timestamp(), {run.slug for run in queries.running(workspace)}
@@ -55,13 +57,13 @@ def _checked(workspace: Workspace, contracts: dict[str, Contract]) -> dict[str, 
         return {
             "checked": checked,
             "from": now,
-            "until": _holds_until(workspace, contracts[slug], checked.audited, now),
+            "until": _valid_until(workspace, contracts[slug], checked.audited, now),
         }
 
     return audit_cache.entries(workspace.database, _cache_keys(workspace, contracts, running), now, check)
 
 
-def _holds_until(workspace: Workspace, contract: Contract, audited: Audited, now: float) -> float:
+def _valid_until(workspace: Workspace, contract: Contract, audited: Audited, now: float) -> float:
     """Return the first moment at which the clock alone could change the result."""
     if audited.freshness in (Freshness.LATE, Freshness.NEVER_RUN):
         return now
@@ -88,8 +90,8 @@ def _cache_keys(workspace: Workspace, contracts: dict[str, Contract], running: s
     wanted = {name for contract in contracts.values() for name in contract.secrets}
     wanted |= {name for agent in workspace.settings.agents.values() for name in agent.secrets}
     known_secrets = sorted(name for name in wanted if _is_set(name))
-    surroundings = (str(clock.zone(None)), os.stat(__file__).st_ctime_ns, _uncommitted(workspace, covered))
-    shared = ascii((workspace.settings, agents, known_secrets, surroundings))
+    environment = (str(clock.zone(None)), os.stat(__file__).st_ctime_ns, _uncommitted(workspace, covered))
+    shared = ascii((workspace.settings, agents, known_secrets, environment))
 
     def own(slug: str, contract: Contract) -> object:
         paused = [pauses.get(scope) for scope in (slug, f"project:{contract.project}", "*")]

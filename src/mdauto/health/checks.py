@@ -33,7 +33,7 @@ class Checks:
         self._timetable = timetable_of(workspace, contract)
         self._runs_here = contract.enabled and workspace.may_run(contract)
         self._pause = pauses.pause_of(workspace, contract)
-        self._standing = approval.status_of(workspace, contract)
+        self._approval_status = approval.status_of(workspace, contract)
         self._timeliness = timeliness(workspace, contract, self._timetable, paused=self._pause is not None)
         self._next = next(self._timetable.slots_after(clock.now()), None)
         self.is_recurring = self._timetable.by_clock and not self._timetable.one_off and contract.enabled
@@ -50,7 +50,7 @@ class Checks:
             findings,
             last_completed=last.finished if last else None,
             due=clock.stamp(due) if due else None,
-            next=clock.stamp(self._next) if self._next and self._standing.allows and not self._pause else None,
+            next=clock.stamp(self._next) if self._next and self._approval_status.allows and not self._pause else None,
             paused=self._pause.why if self._pause else None,
         )
 
@@ -66,8 +66,8 @@ class Checks:
             fix = self._overdue_fix(last)
             yield error(Code.STALE, message, fix) if freshness == Freshness.STALE else warning(Code.LATE, message, fix)
         slot = self._timetable.latest_slot(clock.now() - _TIME_TO_START) if freshness == Freshness.NEVER_RUN else None
-        since = self._standing.since
-        if slot and self._standing.state != "never" and not self._running and (since is None or slot >= since):
+        since = self._approval_status.since
+        if slot and self._approval_status.state != "never" and not self._running and (since is None or slot >= since):
             message = f"Its slot on {slot.astimezone():%Y-%m-%d at %H:%M} has passed, and it has never completed."
             yield error(Code.NEVER_RUN, message, self._overdue_fix(None))
 
@@ -77,7 +77,7 @@ class Checks:
             return "Wait for the run that is under way."
         if not self._workspace.may_run(self._contract):
             lead = f"It is left to the runtime {self._contract.runtime}: `auto audit` on such a machine says why"
-        elif not self._standing.allows:
+        elif not self._approval_status.allows:
             lead = f"`auto approve {self._slug}` lets it run unattended here"
         elif newest and (completed is None or newest.run != completed.run):
             lead = f"`auto history {self._slug}` says why"
@@ -86,12 +86,16 @@ class Checks:
         return f"{lead}, and `auto run {self._slug}` runs it now."
 
     def _approval(self) -> Iterator[Finding]:
-        if self._standing.allows or not self._runs_here or not (self._timetable.by_clock or self._contract.triggers):
+        if (
+            self._approval_status.allows
+            or not self._runs_here
+            or not (self._timetable.by_clock or self._contract.triggers)
+        ):
             return
-        message = f"{approval.why_not(self._standing)} It does not run unattended."
-        level = warning if self._standing.state == "never" else error
-        fix = f"{'Commit them, or run' if self._standing.could_commit else 'Run'} `auto approve {self._slug}`."
-        unwanted = " If you do not want it, set `enabled: false`." if self._standing.state == "never" else ""
+        message = f"{approval.why_not(self._approval_status)} It does not run unattended."
+        level = warning if self._approval_status.state == "never" else error
+        fix = f"{'Commit them, or run' if self._approval_status.could_commit else 'Run'} `auto approve {self._slug}`."
+        unwanted = " If you do not want it, set `enabled: false`." if self._approval_status.state == "never" else ""
         yield level(Code.UNAPPROVED, message, fix + unwanted)
 
     def _last_run(self) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
-_SHORTEST_GRACE = timedelta(minutes=15)
+_MIN_GRACE = timedelta(minutes=15)
 
 
 class Freshness(StrEnum):
@@ -53,7 +53,7 @@ def timeliness(workspace: Workspace, contract: Contract, timetable: Timetable, *
     if upcoming is None:
         return Timeliness(Freshness.ON_DEMAND, last)
     due, period = upcoming
-    grace = timedelta(seconds=contract.grace) if contract.grace else max(period / 4, _SHORTEST_GRACE)
+    grace = timedelta(seconds=contract.grace) if contract.grace else max(period / 4, _MIN_GRACE)
     overdue = clock.now() - due
     freshness = Freshness.FRESH if overdue < timedelta() else Freshness.LATE if overdue <= grace else Freshness.STALE
     return Timeliness(freshness, last, due)

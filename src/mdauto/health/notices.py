@@ -22,15 +22,15 @@ from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record import outputs
 from mdauto.workspace.workspace import Workspace
 
-_LOOK_EVERY = 15 * 60  # seconds, when nothing has run
+_CHECK_EVERY = 15 * 60  # seconds, when nothing has run
 _WEEK = timedelta(days=7)
 _OVERDUE = (Code.STALE, Code.NEVER_RUN)
-_MOST_LINES = 30
+_MAX_LINES = 30
 
 
 def is_due(workspace: Workspace) -> bool:
     """Return whether it is time for a tick that ran nothing to check for news."""
-    return abs(clock.now().timestamp() - (LAST_CHECK.get(workspace.database) or 0)) >= _LOOK_EVERY
+    return abs(clock.now().timestamp() - (LAST_CHECK.get(workspace.database) or 0)) >= _CHECK_EVERY
 
 
 def send_news(workspace: Workspace, observer: Observer, *, only_if_due: bool) -> None:
@@ -57,7 +57,7 @@ def _is_catching_up(workspace: Workspace, slug: str) -> bool:
     )
 
 
-def _causes(workspace: Workspace, found: Audit, audience: Audience, told: list[str]) -> Iterator[tuple[str, str]]:
+def _causes(workspace: Workspace, found: Audit, audience: Audience, notified: list[str]) -> Iterator[tuple[str, str]]:
     """Yield a key and a line for each finding that the audience wants. The key lasts as long as the cause does."""
     for slug, finding in found.by_slug():
         topic = Topic.HELD if finding.code == Code.HELD else Topic.PROBLEMS
@@ -71,7 +71,11 @@ def _causes(workspace: Workspace, found: Audit, audience: Audience, told: list[s
         errors = {other.code for owner, other in found.by_slug() if owner == slug and other.level == "error"}
         explained = errors & {Code.FAILING, Code.UNAPPROVED}
         key = f"{slug or ''} {finding.code} {detail}"
-        if slug and finding.code in _OVERDUE and (explained or (key not in told and _is_catching_up(workspace, slug))):
+        if (
+            slug
+            and finding.code in _OVERDUE
+            and (explained or (key not in notified and _is_catching_up(workspace, slug)))
+        ):
             continue
         yield key, f"{slug or 'Workspace'}: {finding.message} {finding.fix}"
 
@@ -121,8 +125,8 @@ def _notify(workspace: Workspace, audience: Audience, found: Audit, observer: Ob
     lines = [line for key, line in causes.items() if key not in notified["causes"]]
     lines += _recoveries(found, notified["causes"], causes)
     lines += [line for run, line in results.items() if run not in notified["runs"]]
-    more = [f"And {len(lines) - _MOST_LINES} more: see `auto inbox`."] if len(lines) > _MOST_LINES else []
-    parts = ["\n".join([*(markup.one_line(line, 600) for line in lines[:_MOST_LINES]), *more])]
+    more = [f"And {len(lines) - _MAX_LINES} more: see `auto inbox`."] if len(lines) > _MAX_LINES else []
+    parts = ["\n".join([*(markup.one_line(line, 600) for line in lines[:_MAX_LINES]), *more])]
     if audience.wants(None, Topic.REPORT) and now - notified["report"] >= _WEEK.total_seconds():
         notified["report"], summary = now, weekly.summary(workspace, _WEEK)
         parts += [] if weekly.is_all_off(summary) else [weekly.as_text(summary)]

@@ -12,7 +12,7 @@ from mdauto.workspace.sync import outbox
 from mdauto.workspace.sync.remote import CLAIMS
 from mdauto.workspace.workspace import Workspace
 
-_PASSING = timedelta(days=1)
+_TRANSIENT_FOR = timedelta(days=1)
 
 
 def findings(workspace: Workspace) -> Iterator[Finding]:
@@ -22,8 +22,8 @@ def findings(workspace: Workspace) -> Iterator[Finding]:
         cause, _, fix = last["error"].partition("\n  Fix: ")
         waiting = len(outbox.runs(workspace))
         cause += f" Not pushed: {markup.counted(waiting, 'run')}." if waiting else ""
-        is_passing = last["passing"] and clock.now() - datetime.fromisoformat(last["since"]) < _PASSING
-        yield (warning if is_passing else error)(
+        is_transient = last["passing"] and clock.now() - datetime.fromisoformat(last["since"]) < _TRANSIENT_FOR
+        yield (warning if is_transient else error)(
             Code.SYNC_FAILING, cause, fix or "Mend the cause, and run `auto sync`."
         )
     elif refused := syncing.refused_claim(workspace):

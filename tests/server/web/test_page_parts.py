@@ -44,7 +44,7 @@ def test_a_pages_own_lines_cannot_pass_for_a_diffs_headers():
 
 
 def test_a_long_diff_says_how_much_is_left_out():
-    count = diffs.MOST_LINES + 9
+    count = diffs.MAX_LINES + 9
     (file,) = diffs.files_of(f"--- a.md\n+++ a.md\n@@ -0,0 +1,{count} @@\n" + "+x\n" * count)
     assert (file.added, file.left_out) == (count, 10)
 

@@ -60,12 +60,12 @@ class _Server(MCPServer):
 
 
 def _tool(method: Callable[..., dict[str, Any]], hints: ToolAnnotations) -> Tool:
-    tool = Tool.from_function(_for_the_wire(method), description=getdoc(method), annotations=hints)
+    tool = Tool.from_function(_wrapped(method), description=getdoc(method), annotations=hints)
     tool.parameters["additionalProperties"] = False
     return tool
 
 
-def _for_the_wire(tool: Callable[..., dict[str, Any]]) -> Callable[..., dict[str, Any]]:
+def _wrapped(tool: Callable[..., dict[str, Any]]) -> Callable[..., dict[str, Any]]:
     """Wrap a tool so that its refusals become ToolErrors, and its answer holds only what UTF-8 can encode.
 
     The SDK hides the words of any error but its own, and cannot encode a file name that is not UTF-8.

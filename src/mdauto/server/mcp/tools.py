@@ -11,14 +11,14 @@ from mdauto.workspace.workspace import Workspace
 
 # Whoever can start this process can read the whole workspace. They are no person, so they approve nothing.
 _AGENT = Caller("an MCP client", "admin")
-_WAIT, _LONGEST_WAIT = 20, 50  # seconds; clients commonly give up on a call after 60
+_WAIT, _MAX_WAIT = 20, 50  # seconds; clients commonly give up on a call after 60
 _SHOWN_CHARACTERS = 20_000
 
 Slug = Annotated[str, Field(description="The automation's name: lowercase letters, digits and hyphens.")]
 Text = Annotated[str, Field(description="The whole contract: frontmatter between --- lines, then the task.")]
 RunId = Annotated[str, Field(description="A run's id.")]
 Key = Annotated[str | None, Field(description="A repeated call with the same key gives the same run.")]
-Wait = Annotated[float, Field(ge=0, le=_LONGEST_WAIT, description="How long to wait for the run to end.")]
+Wait = Annotated[float, Field(ge=0, le=_MAX_WAIT, description="How long to wait for the run to end.")]
 
 
 class Tools:
@@ -106,7 +106,7 @@ class Tools:
         failed: Annotated[str | None, Field(description="Why the task could not be done, if it could not.")] = None,
     ) -> dict[str, Any]:
         """Have a run from begin_run judged and landed. If `status` is still `running`, follow it with get_run."""
-        ended = starting.finish_run(Workspace(self._root), _AGENT, run, report, failed, timeout=_LONGEST_WAIT)
+        ended = starting.finish_run(Workspace(self._root), _AGENT, run, report, failed, timeout=_MAX_WAIT)
         return self.get_run(ended.run)
 
     def audit(self) -> dict[str, Any]:

@@ -22,11 +22,11 @@ def require_approved(workspace: Workspace, caller: Caller, contract: Contract, a
     """
     if caller.may_decide:
         return
-    standing = approval.status_of(workspace, contract)
+    status = approval.status_of(workspace, contract)
     fix = f"An admin approves it in the dashboard, or with `auto approve {contract.slug}`."
-    if not standing.allows:
-        raise Forbidden(f"{contract.slug} is not approved. {approval.why_not(standing)}", fix)
-    if standing.state == "trusted" and not _is_the_committed_one(workspace, contract):
+    if not status.allows:
+        raise Forbidden(f"{contract.slug} is not approved. {approval.why_not(status)}", fix)
+    if status.state == "trusted" and not _is_the_committed_one(workspace, contract):
         raise Forbidden(f"{contract.slug} is not approved. It changed while it was being started.", fix)
     if agent and contract.agents and agent_name(agent) not in contract.agents:
         raise Forbidden(f"{contract.slug} is approved only for {', '.join(contract.agents)}.")

@@ -19,7 +19,7 @@ from mdauto.workspace.db.scheduling import APPROVALS
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
-LONGEST_SLUG = 100
+MAX_SLUG_LENGTH = 100
 
 
 class AutomationDetails(listing.Automation):
@@ -50,14 +50,14 @@ def get_automation(workspace: Workspace, caller: Caller, slug: str) -> Automatio
     if entry is None:
         raise Conflict(f"{slug} has just been deleted.")
     contract = workspace.catalog.contract(slug) if entry["valid"] else None
-    standing = approval.status_of(workspace, contract) if contract else None
+    status = approval.status_of(workspace, contract) if contract else None
     pause = pauses.pause_of(workspace, contract) if contract else None
     return {
         **entry,
         "text": content.decode(errors="replace"),
         "digest": digest(content),
-        "approval": standing.state if standing else None,
-        "approved": bool(standing and standing.allows),
+        "approval": status.state if status else None,
+        "approved": bool(status and status.allows),
         "paused": pause.why if pause else None,
     }
 
@@ -70,9 +70,9 @@ def get_contract(workspace: Workspace, caller: Caller, slug: str) -> Contract:
 
 def check_text(slug: str, text: str) -> Contract:
     """Return the contract that this text would be, or raise InvalidFile with all of its faults."""
-    if not KEBAB_CASE.fullmatch(slug) or len(slug) > LONGEST_SLUG or slug == "readme":
-        fix = f"Use up to {LONGEST_SLUG} lowercase letters, digits and hyphens, as in release-watch."
-        raise AutoError(f"{slug[:LONGEST_SLUG]!r} cannot be a slug.", fix)
+    if not KEBAB_CASE.fullmatch(slug) or len(slug) > MAX_SLUG_LENGTH or slug == "readme":
+        fix = f"Use up to {MAX_SLUG_LENGTH} lowercase letters, digits and hyphens, as in release-watch."
+        raise AutoError(f"{slug[:MAX_SLUG_LENGTH]!r} cannot be a slug.", fix)
     content = text.encode(errors="surrogatepass")  # the check then refuses it as not UTF-8
     if len(content) > limits.CONTRACT_BYTES:
         raise TooLarge(f"A contract is at most {limits.CONTRACT_BYTES // limits.MB} MB.")
@@ -90,7 +90,7 @@ def create_automation(workspace: Workspace, caller: Caller, slug: str, text: str
             raise Conflict(f"The slug {slug} is taken.", "Choose another, or update that automation.")
         if not caller.sees_everything and workspace.history.anywhere(slug=slug, limit=1):
             raise Conflict(f"The slug {slug} has the runs of an earlier automation.", "Choose another.")
-        _forget_approval(workspace, slug)
+        _delete_approval(workspace, slug)
         files.replace(_file(workspace, slug), text.encode())
         return get_automation(workspace, caller, slug)
 
@@ -115,7 +115,7 @@ def delete_automation(workspace: Workspace, caller: Caller, slug: str, digest: s
     with editing_lock(workspace, slug):
         _require_unchanged(workspace, caller, slug, digest)
         _file(workspace, slug).unlink()
-        _forget_approval(workspace, slug)
+        _delete_approval(workspace, slug)
 
 
 def pause(
@@ -147,6 +147,6 @@ def _require_unchanged(workspace: Workspace, caller: Caller, slug: str, expected
         raise Conflict(f"{slug} has changed since you read it.", "Read it again, and make your change to that.")
 
 
-def _forget_approval(workspace: Workspace, slug: str) -> None:
+def _delete_approval(workspace: Workspace, slug: str) -> None:
     APPROVALS.delete(workspace.database, slug)
     slot_cache.forget(workspace, slug)

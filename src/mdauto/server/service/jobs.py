@@ -17,8 +17,8 @@ from mdauto.server.service import errors
 from mdauto.server.service.caller import Caller
 from mdauto.workspace.workspace import Workspace
 
-ORDER, RESULT, _ALIVE = "order.json", "result.json", "alive"
-_MOST_AT_ONCE = 32
+REQUEST_FILE, RESULT_FILE, _ALIVE_FILE = "order.json", "result.json", "alive"
+_MAX_AT_ONCE = 32
 _KEPT_SECONDS = 86400
 _REFUSALS = {kind.__name__: kind for kind in (errors.Forbidden, errors.NotFound, errors.Conflict)}
 _started: set["subprocess.Popen[bytes]"] = set()
@@ -49,7 +49,7 @@ class Request(TypedDict):
 
 def read_request(workspace: Workspace, job: str) -> Request | None:
     """Return what a job was asked to do, or None if there is no such job."""
-    request: Request | None = files.load_json(folder(workspace, job) / ORDER)
+    request: Request | None = files.load_json(folder(workspace, job) / REQUEST_FILE)
     return request
 
 
@@ -64,19 +64,19 @@ def new_id() -> str:
 
 def is_alive(workspace: Workspace, job: str) -> bool:
     """Return whether the job's process has not yet ended."""
-    return locks.is_held(folder(workspace, job) / _ALIVE)
+    return locks.is_held(folder(workspace, job) / _ALIVE_FILE)
 
 
 def launch(workspace: Workspace, caller: Caller, job: str, task: Task, **arguments: Any) -> "subprocess.Popen[bytes]":
     """Start a job's process, and return without waiting for it."""
-    if len(_started) >= _MOST_AT_ONCE:
-        raise errors.Conflict(f"{_MOST_AT_ONCE} runs and decisions are under way already.", "Try again later.")
+    if len(_started) >= _MAX_AT_ONCE:
+        raise errors.Conflict(f"{_MAX_AT_ONCE} runs and decisions are under way already.", "Try again later.")
     home = folder(workspace, job)
     home.mkdir(parents=True)
-    with (home / _ALIVE).open("wb") as alive:
+    with (home / _ALIVE_FILE).open("wb") as alive:
         # The child inherits the lock, so the job is alive from before it can be seen until its process ends.
         fcntl.flock(alive, fcntl.LOCK_EX)
-        files.save_json(home / ORDER, {"task": task, "caller": caller, "arguments": arguments})
+        files.save_json(home / REQUEST_FILE, {"task": task, "caller": caller, "arguments": arguments})
         process = subcommand.start(
             workspace.root,
             ["work", job],
@@ -97,13 +97,13 @@ def _reap(process: "subprocess.Popen[bytes]") -> None:
 
 def call(workspace: Workspace, caller: Caller, task: Task, *, timeout: float | None = None, **arguments: Any) -> Any:
     """Run a job, and return its value or raise its refusal. After `timeout` it goes on alone, and this gives None."""
-    _forget_unread_results(workspace)
+    _delete_unread_results(workspace)
     job = new_id()
     try:
         launch(workspace, caller, job, task, **arguments).wait(timeout)
     except subprocess.TimeoutExpired:
         return None
-    result = files.load_json(folder(workspace, job) / RESULT)
+    result = files.load_json(folder(workspace, job) / RESULT_FILE)
     files.remove(folder(workspace, job))
     if result is None:
         raise errors.Conflict("Its process ended before it answered.", "See what was done in `auto history`.")
@@ -113,9 +113,9 @@ def call(workspace: Workspace, caller: Caller, task: Task, *, timeout: float | N
     return result["value"]
 
 
-def _forget_unread_results(workspace: Workspace) -> None:
+def _delete_unread_results(workspace: Workspace) -> None:
     with suppress(FileNotFoundError):  # its caller came for it just now
-        for result in folder(workspace).glob(f"*/{RESULT}"):
+        for result in folder(workspace).glob(f"*/{RESULT_FILE}"):
             if time.time() - result.stat().st_mtime > _KEPT_SECONDS:
                 files.remove(result.parent)
 

@@ -17,8 +17,8 @@ from mdauto.workspace.git import commits
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
-MOST_IN_A_PAGE = 500
-_STOPPING_SECONDS = 30.0
+MAX_PAGE_SIZE = 500
+_STOP_TIMEOUT = 30.0
 
 
 @dataclass
@@ -98,7 +98,7 @@ def list_runs(
 ) -> RunPage:
     """Return a page of runs, with skips and without dry runs. `before` is the last page's `next`."""
     going, visible = under_way(workspace, caller, slug), visible_slugs(workspace, caller)
-    limit = max(1, min(limit, MOST_IN_A_PAGE))
+    limit = max(1, min(limit, MAX_PAGE_SIZE))
     found = workspace.history.anywhere(
         Kind.LISTED,
         slug=slug and markup.spelt(slug),
@@ -132,7 +132,7 @@ def _stop(workspace: Workspace, caller: Caller, run: str) -> Receipt:
     workspace.journal.ask_to_stop(run)
     if (outcome := workspace.journal.read(run)) and outcome.lease:  # it has no runner that would notice
         jobs.call(workspace, caller, jobs.Task.RECOVER)
-    return wait_for_run(workspace, caller, run, _STOPPING_SECONDS)
+    return wait_for_run(workspace, caller, run, _STOP_TIMEOUT)
 
 
 def list_attachments(workspace: Workspace, caller: Caller, run: str) -> list[str]:

@@ -38,7 +38,7 @@ def find(workspace: Workspace, run: str) -> Receipt | None:
 
 def outstanding(workspace: Workspace) -> list[Receipt]:
     """Return the present receipt of each run that has a ticket."""
-    runs = [file.parent.name for file in jobs.folder(workspace).glob(f"*/{jobs.ORDER}")]
+    runs = [file.parent.name for file in jobs.folder(workspace).glob(f"*/{jobs.REQUEST_FILE}")]
     return list(filter(None, (find(workspace, run) for run in runs if _ticket(workspace, run))))
 
 

@@ -38,7 +38,7 @@ def serving_token(workspace: Workspace) -> Iterator[str]:
             yield _store(workspace, token)
         finally:
             (workspace.local / "serving" / token.id).unlink(missing_ok=True)
-            _forget_what_is_void(workspace)
+            _delete_expired(workspace)
 
 
 def list_tokens(workspace: Workspace) -> list[Token]:
@@ -53,7 +53,7 @@ def revoke_tokens(workspace: Workspace, id_or_name: str) -> list[Token]:
         raise NotFound("No token has that id or name.", "`auto token list` shows them.")
     for key in revoked:
         stored.delete(workspace.database, key)
-    _forget_what_is_void(workspace)
+    _delete_expired(workspace)
     return list(revoked.values())
 
 
@@ -67,7 +67,7 @@ def open_session(workspace: Workspace, secret: str) -> str:
     """Open a session with a token's secret, and return the session's secret."""
     if _token(workspace, _digest(secret)).api_only:
         raise Forbidden("This token is for the API only.", _HOW_TO_GET_ONE)
-    _forget_what_is_void(workspace)
+    _delete_expired(workspace)
     session, ends = secrets.token_urlsafe(32), time.time() + SESSION_SECONDS
     SESSIONS.set(workspace.database, {"token": _digest(secret), "ends": ends}, _digest(session))
     return session
@@ -102,20 +102,20 @@ def _store(workspace: Workspace, token: Token) -> str:
 
 def _token(workspace: Workspace, key: str) -> Token:
     token = stored.get(workspace.database, key)
-    if token is None or not _holds(workspace, token):
+    if token is None or not _is_valid(workspace, token):
         raise Unauthenticated("That token is unknown, or has been revoked.", _HOW_TO_GET_ONE)
     return token
 
 
-def _holds(workspace: Workspace, token: Token) -> bool:
+def _is_valid(workspace: Workspace, token: Token) -> bool:
     return not token.while_serving or locks.is_held(workspace.local / "serving" / token.id)
 
 
 def _valid(workspace: Workspace) -> dict[str, Token]:
-    return {key: token for key, token in stored.by_key(workspace.database).items() if _holds(workspace, token)}
+    return {key: token for key, token in stored.by_key(workspace.database).items() if _is_valid(workspace, token)}
 
 
-def _forget_what_is_void(workspace: Workspace) -> None:
+def _delete_expired(workspace: Workspace) -> None:
     """Delete the tokens of servers that have ended, and the sessions that have expired or lost their token."""
     database = workspace.database
     sessions, tokens = SESSIONS.all(database), stored.by_key(database)  # read first, so that new ones are spared

@@ -51,13 +51,13 @@ def receive(workspace: Workspace, channel: str, headers: Mapping[str, str], body
 
 def missing_secrets(workspace: Workspace) -> list[str]:
     """Return a warning for each webhook whose secret cannot be read."""
-    troubles = []
+    warnings = []
     for name, channel in workspace.settings.channels.items():
         try:
             secrets.resolve([channel["webhook"]["secret"]] if channel.get("webhook") else [])
         except AutoError as error:
-            troubles.append(f"The webhook {name} refuses every delivery. {error}")
-    return troubles
+            warnings.append(f"The webhook {name} refuses every delivery. {error}")
+    return warnings
 
 
 def _recent_timestamp(headers: Mapping[str, str]) -> str:

@@ -29,33 +29,33 @@ from mdauto.workspace.landing import lander
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
-_NOBODY = Observer()
+_SILENT = Observer()
 _Decision = Callable[[Workspace, str, Observer], decide.Decided]
 
 
 def work(workspace: Workspace, job: str) -> None:
     """Do the job, and write its result or refusal to its folder. A run's result is its receipt instead."""
-    order = jobs.read_request(workspace, job) if re.fullmatch("[0-9a-f]{12}", job) else None
-    if order is None:
+    request = jobs.read_request(workspace, job) if re.fullmatch("[0-9a-f]{12}", job) else None
+    if request is None:
         raise AutoError(f"There is no job {job!r}.", "Only `auto serve` and `auto mcp` call this command.")
-    caller = Caller(*order["caller"])
-    if order["task"] == Task.RUN:
-        _run(workspace, caller, **order["arguments"])
+    caller = Caller(*request["caller"])
+    if request["task"] == Task.RUN:
+        _run(workspace, caller, **request["arguments"])
         return
     try:
-        result = {"value": _TASKS[order["task"]](workspace, caller, **order["arguments"])}
+        result = {"value": _TASKS[request["task"]](workspace, caller, **request["arguments"])}
     except AutoError as error:
         result = {"refusal": type(error).__name__, "message": error.message, "fix": error.fix}
     except Exception as error:  # nobody reads this process's stderr
         result = {"refusal": "fault", "message": f"It could not be done: {error!r}", "fix": ""}
     lander.wait_until_unlocked()
-    files.save_json(jobs.folder(workspace, job) / jobs.RESULT, result)
+    files.save_json(jobs.folder(workspace, job) / jobs.RESULT_FILE, result)
 
 
 def _run(workspace: Workspace, caller: Caller, ticket: dict[str, Any], agent: str | None) -> None:
     """Run the automation of a ticket if it is still approved, and close the ticket however that ends."""
     asked = Receipt.from_json(ticket)
-    order = RunRequest(
+    request = RunRequest(
         asked.slug, agent, asked.dry_run, asked.test, asked.key, because=str(asked.because), run_id=asked.run
     )
 
@@ -64,10 +64,10 @@ def _run(workspace: Workspace, caller: Caller, ticket: dict[str, Any], agent: st
             require_approved(workspace, caller, contract, agent)
         except Forbidden as refusal:
             raise Skip(Reason.UNAPPROVED, refusal.message) from None
-        return order
+        return request
 
     try:
-        receipt = pipeline.run(workspace, order, _NOBODY, gate)
+        receipt = pipeline.run(workspace, request, _SILENT, gate)
     except Exception as error:
         tickets.close(workspace, asked, Reason.REFUSED, markup.one_line(str(error), 500))
         raise
@@ -78,12 +78,12 @@ def _run(workspace: Workspace, caller: Caller, ticket: dict[str, Any], agent: st
 def _begin(workspace: Workspace, caller: Caller, slug: str, agent: str, key: str | None) -> dict[str, Any]:
     with editing_lock(workspace, slug):
         require_approved(workspace, caller, workspace.catalog.contract(slug))
-        begun = lease.begin(workspace, RunRequest(slug, agent, key=key), None, _NOBODY)
+        begun = lease.begin(workspace, RunRequest(slug, agent, key=key), None, _SILENT)
     return begun.to_json() if isinstance(begun, Receipt) else begun._asdict()
 
 
 def _finish(workspace: Workspace, _: Caller, run: str, report: str, failed: str | None) -> dict[str, Any]:
-    receipt = lease.finish(workspace, run, Answer(report, Failure(Reason.LOGIC, failed) if failed else None), _NOBODY)
+    receipt = lease.finish(workspace, run, Answer(report, Failure(Reason.LOGIC, failed) if failed else None), _SILENT)
     return receipt.to_json()
 
 
@@ -98,11 +98,11 @@ def _change_pages(decision: _Decision, workspace: Workspace, caller: Caller, run
         if isinstance(contract, Contract) and contract.generates:
             is_as_it_ran = contract.digest == receipt.contract
             require_approved(workspace, caller if is_as_it_ran else caller._replace(is_person=False), contract)
-        return decision(workspace, run, _NOBODY)
+        return decision(workspace, run, _SILENT)
 
 
 def _recover(workspace: Workspace, _: Caller) -> None:
-    recover.recover(workspace, _NOBODY)
+    recover.recover(workspace, _SILENT)
 
 
 def _approve(workspace: Workspace, _: Caller, slug: str, shown: str) -> tuple[bool, dict[str, Any] | None]:
@@ -110,7 +110,7 @@ def _approve(workspace: Workspace, _: Caller, slug: str, shown: str) -> tuple[bo
         asked = approve.request(workspace, slug)
         if digest_of(asked) != shown:
             raise Conflict(f"{slug} changed while you were reading.", "Read it again.")
-        armed, proof = approve.grant(workspace, asked, _NOBODY)
+        armed, proof = approve.grant(workspace, asked, _SILENT)
     return armed, proof.to_json() if proof else None
 
 
@@ -119,16 +119,16 @@ def _decide_actions(workspace: Workspace, _: Caller, held: str, accepted: bool) 
     if firing is None:
         raise NotFound(f"The actions {held} are no longer held.")
     decide_held_actions(workspace, firing, accepted=accepted)
-    return _see_through(workspace, [firing])
+    return _run_firings(workspace, [firing])
 
 
 def _retry(workspace: Workspace, _: Caller, letter: str) -> list[dict[str, Any]]:
-    return _see_through(workspace, dead_letters.retry(workspace, dead_letters.chosen(workspace, letter)))
+    return _run_firings(workspace, dead_letters.retry(workspace, dead_letters.chosen(workspace, letter)))
 
 
-def _see_through(workspace: Workspace, ready: list[Firing]) -> list[dict[str, Any]]:
+def _run_firings(workspace: Workspace, ready: list[Firing]) -> list[dict[str, Any]]:
     """Run these firings now, and describe those that did not get through."""
-    return [dead_letters.describe(workspace, each) for each in drain.see_through(workspace, ready, _NOBODY)]
+    return [dead_letters.describe(workspace, each) for each in drain.see_through(workspace, ready, _SILENT)]
 
 
 _TASKS: dict[str, Callable[..., Any]] = {
@@ -136,7 +136,7 @@ _TASKS: dict[str, Callable[..., Any]] = {
     Task.FINISH: _finish,
     Task.RECOVER: _recover,
     Task.ACCEPT: partial(_change_pages, decide.accept),
-    Task.REJECT: lambda workspace, _, run: decide.reject(workspace, run, _NOBODY),
+    Task.REJECT: lambda workspace, _, run: decide.reject(workspace, run, _SILENT),
     Task.UNDO: partial(_change_pages, decide.undo),
     Task.APPROVE: _approve,
     Task.DECIDE_ACTIONS: _decide_actions,

@@ -18,35 +18,35 @@ class AsciiJSON(JSONResponse):
         return json.dumps(content).encode()
 
 
-class _Asked(BaseModel):
+class _RequestBody(BaseModel):
     """A request's body that refuses unknown keys, since a misspelt `dry_run` must not start a real run."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class NewAutomation(_Asked):
+class NewAutomation(_RequestBody):
     slug: str = Field(examples=["release-watch"])
     text: str = Field(description="The whole contract, which is stored as it is.", examples=[_EXAMPLE])
 
 
-class EditedAutomation(_Asked):
+class EditedAutomation(_RequestBody):
     text: str = Field(description="The whole contract, which is stored as it is.", examples=[_EXAMPLE])
     digest: str = Field(description="As last read. If the file has changed since, the answer is 409.")
 
 
-class Pausing(_Asked):
+class Pausing(_RequestBody):
     seconds: int | None = Field(None, gt=0, le=10**9, description="Resume by itself after this long.")
     reason: str | None = None
 
 
-class NewRun(_Asked):
+class NewRun(_RequestBody):
     slug: str = Field(examples=["release-watch"])
     agent: str | None = Field(None, description="One of the contract's agents.")
     dry_run: bool = Field(False, description="Execute, but land nothing.")
     test: bool = Field(False, description="Land, but serve no slot and leave the state alone.")
 
 
-class NewEvent(_Asked):
+class NewEvent(_RequestBody):
     name: str = Field(examples=["deploy"])
     fields: dict[str, Any] = {}
     id: str | None = Field(None, description="A second event with this id is dropped.")

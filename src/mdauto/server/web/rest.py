@@ -27,7 +27,7 @@ router = APIRouter(
     default_response_class=AsciiJSON,
     responses={"4XX": {"model": models.Refusal, "description": "Refused"}},
 )
-_Limit = Annotated[int, Query(ge=1, le=runs.MOST_IN_A_PAGE)]
+_Limit = Annotated[int, Query(ge=1, le=runs.MAX_PAGE_SIZE)]
 _DECIDED = models.as_object(Decided)
 
 

@@ -20,7 +20,7 @@ from mdauto.server.web.middleware import LOOPBACK
 from mdauto.workspace.workspace import Workspace
 
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
-_LAST_REQUESTS_SECONDS = 5
+_SHUTDOWN_TIMEOUT = 5
 
 
 def serve(
@@ -32,8 +32,8 @@ def serve(
     announce: Callable[[str], None],
 ) -> None:
     """Serve and watch until a signal comes. `announce` gets the login link, which works from then on."""
-    for trouble in webhooks.missing_secrets(workspace):
-        observer.warn(trouble)
+    for warning in webhooks.missing_secrets(workspace):
+        observer.warn(warning)
     if host not in LOOPBACK:
         observer.warn(f"It listens on {host} without encryption. Whoever can read that traffic can take a token.")
     reached_at = _EVERY_ADDRESS.get(host, host)
@@ -45,7 +45,7 @@ def serve(
         ws="none",
         lifespan="off",
         server_header=False,
-        timeout_graceful_shutdown=_LAST_REQUESTS_SECONDS,
+        timeout_graceful_shutdown=_SHUTDOWN_TIMEOUT,
     )
     server, interruption = uvicorn.Server(config), Interruption()
     with interruption.catching_signals(), _listening(host, port) as listener, tokens.serving_token(workspace) as secret:
@@ -53,7 +53,7 @@ def serve(
         name = f"[{reached_at}]" if ":" in reached_at else reached_at
         link = f"http://{name}:{listener.getsockname()[1]}/login?token={secret}"
         thread.start()
-        threading.Thread(target=_keep_the_audit_warm, args=[workspace.root, server], daemon=True).start()
+        threading.Thread(target=_refresh_audit_cache, args=[workspace.root, server], daemon=True).start()
         try:
             announce(link)
             if not interruption.by_signal:
@@ -65,7 +65,7 @@ def serve(
             jobs.interrupt_all()  # what the last requests started
 
 
-def _keep_the_audit_warm(root: Path, server: uvicorn.Server) -> None:
+def _refresh_audit_cache(root: Path, server: uvicorn.Server) -> None:
     """Refresh the cached audit each minute, so that a visitor waits only for the checks outdated since."""
     while not server.should_exit:
         with suppress(AutoError, OSError):  # the page that is asked for says what is wrong

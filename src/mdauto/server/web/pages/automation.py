@@ -13,14 +13,14 @@ from mdauto.server.service.caller import require_change
 from mdauto.server.web.access import CurrentCaller, CurrentWorkspace
 from mdauto.server.web.pages import untrusted
 from mdauto.server.web.pages.charts import charts_of
-from mdauto.server.web.pages.contract_summary import terms_of
-from mdauto.server.web.pages.rendering import go_to, page
+from mdauto.server.web.pages.contract_summary import summarize
+from mdauto.server.web.pages.rendering import page, redirect
 from mdauto.vocabulary import Reason, Status
 from mdauto.workspace.record.receipt import Receipt
 
 router = APIRouter(prefix="/automations/{slug}")
 Field = Annotated[str, Form()]
-_RUNS_IN_A_PAGE = 60
+_PAGE_SIZE = 60
 
 
 @router.get("")
@@ -29,7 +29,7 @@ def show(
 ) -> Response:
     automation = automations.get_automation(workspace, caller, slug)
     contract = automations.get_contract(workspace, caller, slug) if automation["valid"] else None
-    history = runs.list_runs(workspace, caller, slug, limit=_RUNS_IN_A_PAGE, before=before)
+    history = runs.list_runs(workspace, caller, slug, limit=_PAGE_SIZE, before=before)
     audit = cached_audit.audit(workspace, {slug: contract} if contract else workspace.catalog.all())
     return page(
         request,
@@ -37,7 +37,7 @@ def show(
         automation=automation,
         audited=next(each for each in audit.automations if each.slug == slug),
         contract=contract,
-        terms=terms_of(workspace, contract, automation["in_english"] or "") if contract else {},
+        terms=summarize(workspace, contract, automation["in_english"] or "") if contract else {},
         body=untrusted.rendered(contract.body, {}) if contract else "",
         history=history,
         stretches=[(quiet, list(stretch)) for quiet, stretch in groupby(history.runs, _is_quiet)],
@@ -53,19 +53,19 @@ def _is_quiet(run: Receipt) -> bool:
 
 @router.post("/run")
 def start(workspace: CurrentWorkspace, caller: CurrentCaller, slug: str, test: Field = "") -> Response:
-    return go_to("runs", starting.start_run(workspace, caller, slug, test=bool(test)).run)
+    return redirect("runs", starting.start_run(workspace, caller, slug, test=bool(test)).run)
 
 
 @router.post("/stop")
 def stop(workspace: CurrentWorkspace, caller: CurrentCaller, slug: str) -> Response:
     runs.stop_automation(workspace, caller, slug)
-    return go_to("automations", slug)
+    return redirect("automations", slug)
 
 
 @router.post("/pause")
 def pause(workspace: CurrentWorkspace, caller: CurrentCaller, slug: str) -> Response:
     automations.pause(workspace, caller, slug)
-    return go_to("automations", slug)
+    return redirect("automations", slug)
 
 
 @router.post("/resume")
@@ -73,7 +73,7 @@ def resume(workspace: CurrentWorkspace, caller: CurrentCaller, slug: str) -> Res
     automations.resume(workspace, caller, slug)
     if why := automations.get_automation(workspace, caller, slug)["paused"]:
         raise Conflict(f"It is still paused. {why}", "Resume ends only an automation's own pause.")
-    return go_to("automations", slug)
+    return redirect("automations", slug)
 
 
 @router.get("/edit")
@@ -100,7 +100,7 @@ def save(
         kept = {**automation, "text": typed, "problems": refusal.to_json()["problems"]}
         status = HTTPStatus.CONFLICT if isinstance(refusal, Conflict) else HTTPStatus.UNPROCESSABLE_ENTITY
         return page(request, "edit.html", status, **kept, refusal=refusal, current=current)
-    return go_to("automations", slug, done="saved")
+    return redirect("automations", slug, done="saved")
 
 
 @router.get("/approve")
@@ -114,5 +114,5 @@ def ask(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller, sl
 def approve(workspace: CurrentWorkspace, caller: CurrentCaller, slug: str, digest: Field) -> Response:
     armed, proof = decisions.approve(workspace, caller, slug, digest)
     if proof and not armed:
-        return go_to("runs", proof.run, done="unproven")
-    return go_to("automations", slug, done="approved")
+        return redirect("runs", proof.run, done="unproven")
+    return redirect("automations", slug, done="approved")

@@ -8,7 +8,7 @@ from mdauto.errors import AutoError
 from mdauto.server.service import Forbidden, building
 from mdauto.server.web.access import CurrentCaller, CurrentWorkspace
 from mdauto.server.web.pages.automation import Field
-from mdauto.server.web.pages.rendering import go_to, page
+from mdauto.server.web.pages.rendering import page, redirect
 
 router = APIRouter(prefix="/builds")
 
@@ -28,7 +28,7 @@ def start(
     model: Field = "",
 ) -> Response:
     try:
-        return go_to("builds", building.start_build(workspace, caller, sentence, agent.strip(), model.strip()))
+        return redirect("builds", building.start_build(workspace, caller, sentence, agent.strip(), model.strip()))
     except Forbidden:
         raise
     except AutoError as refusal:
@@ -50,4 +50,4 @@ def reply(
     allows: Field = "",
 ) -> Response:
     building.reply_to_build(workspace, caller, build, answer or (), {"yes": True, "no": False}.get(allows))
-    return go_to("builds", build)
+    return redirect("builds", build)

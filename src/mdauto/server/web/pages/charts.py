@@ -10,7 +10,7 @@ from mdauto.server.web.pages.formatting import seconds_of
 from mdauto.vocabulary import Status
 from mdauto.workspace.record.receipt import Receipt
 
-_MOST_BARS, _FEWEST_PLACES, _SHORTEST_BAR = 40, 14, 2.0
+_MAX_BARS, _MIN_PLACES, _MIN_BAR_HEIGHT = 40, 14, 2.0
 
 
 class Bar(NamedTuple):
@@ -30,13 +30,13 @@ class Chart(NamedTuple):
 
 def charts_of(newest_first: Sequence[Receipt]) -> list[Chart]:
     """Return the charts of duration and cost, leaving out one that would have no bar."""
-    ran = [run for run in newest_first if run.finished and run.status != Status.SKIPPED][:_MOST_BARS][::-1]
+    ran = [run for run in newest_first if run.finished and run.status != Status.SKIPPED][:_MAX_BARS][::-1]
     both = (_chart("Duration", ran, seconds_of, clock.span), _chart("Cost", ran, lambda run: run.cost_usd, dollars))
     return [chart for chart in both if chart]
 
 
 def _chart(
-    title: str, runs: list[Receipt], value_of: Callable[[Receipt], object], said: Callable[[float], str]
+    title: str, runs: list[Receipt], value_of: Callable[[Receipt], object], formatted: Callable[[float], str]
 ) -> Chart | None:
     """Return the chart of one value, or None if no run has it.
 
@@ -46,9 +46,9 @@ def _chart(
     if not known:
         return None
     values = [value for _, value in known]
-    place, top = 100 / max(len(known), _FEWEST_PLACES), max(values) or 1
+    place, top = 100 / max(len(known), _MIN_PLACES), max(values) or 1
     bars = [
-        Bar(run, said(value), (number + 0.15) * place, 0.7 * place, max(100 * value / top, _SHORTEST_BAR))
+        Bar(run, formatted(value), (number + 0.15) * place, 0.7 * place, max(100 * value / top, _MIN_BAR_HEIGHT))
         for number, (run, value) in enumerate(known)
     ]
-    return Chart(title, said(median(values)), said(max(values)), bars)
+    return Chart(title, formatted(median(values)), formatted(max(values)), bars)

@@ -6,7 +6,7 @@ from mdauto.run import budget
 from mdauto.workspace.workspace import Workspace
 
 
-def terms_of(workspace: Workspace, contract: Contract, schedule: str) -> dict[str, str]:
+def summarize(workspace: Workspace, contract: Contract, schedule: str) -> dict[str, str]:
     """Return the sentences that say what a contract does and may do, by heading. Backticks mark code."""
     repos = [each if isinstance(each, str) else each.url for each in contract.repos]
     secrets = f" It is given the secrets {_coded(contract.secrets)}." if contract.secrets else ""
@@ -14,7 +14,7 @@ def terms_of(workspace: Workspace, contract: Contract, schedule: str) -> dict[st
     actions = ", then ".join(f"`{kind}`" for action in contract.actions for kind in action)
     terms = {
         "Runs": f"{schedule[:1].upper()}{schedule[1:]}{_condition(contract)}.",
-        "With": _worker(contract),
+        "With": _runner(contract),
         "May read": f"The whole workspace{named}.{secrets}" if contract.has_task else "",
         "May change": _changes(contract),
         "Asks first": _review(workspace, contract),
@@ -34,7 +34,7 @@ def _condition(contract: Contract) -> str:
     return f", if `{contract.when.command}` finds work"
 
 
-def _worker(contract: Contract) -> str:
+def _runner(contract: Contract) -> str:
     if contract.run:
         return "A script, which can write only in its checkout." if contract.sandbox else "A script."
     if not contract.has_task:
@@ -64,10 +64,10 @@ def _review(workspace: Workspace, contract: Contract) -> str:
 def _limits(workspace: Workspace, contract: Contract) -> str:
     limits = [f"{clock.span(contract.timeout)} a run"] if contract.has_task else []
     if contract.uses_an_agent:
-        most = budget.limits_of(workspace, contract)
-        amounts = {"run": most.per_run, "day": most.per_day, "month": most.per_month}
+        caps = budget.limits_of(workspace, contract)
+        amounts = {"run": caps.per_run, "day": caps.per_day, "month": caps.per_month}
         limits += [f"{budget.dollars(amount)} a {each}" for each, amount in amounts.items() if amount is not None]
-        limits += [f"{markup.counted(most.runs_per_day, 'run')} a day"] if most.runs_per_day is not None else []
+        limits += [f"{markup.counted(caps.runs_per_day, 'run')} a day"] if caps.runs_per_day is not None else []
     if contract.triggers:
         limits.append(f"{markup.counted(contract.max_per_day, 'firing')} a day")
     return f"At most {', '.join(limits)}." if limits else ""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from mdauto import markup
 
-MOST_LINES = 5000
+MAX_LINES = 5000
 _HUNK = re.compile(r"@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@")
 _KINDS = {"+": "added", "-": "removed"}
 _NOTES = {"new file": "new", "deleted file": "deleted", "GIT binary patch": "binary"}
@@ -46,7 +46,7 @@ def files_of(patch: str) -> list[FileDiff]:
             kind, old, new = "hunk", int(hunk[1] or 1), int(hunk[2] or 1)
         elif found:
             found[-1].notes += [note for start, note in _NOTES.items() if line.startswith(start)]
-        if kind and (shown := shown + 1) <= MOST_LINES:
+        if kind and (shown := shown + 1) <= MAX_LINES:
             found[-1].lines.append((kind, markup.printable(line.removesuffix("\r"))))
         elif kind:
             found[-1].left_out += 1

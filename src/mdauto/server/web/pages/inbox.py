@@ -9,63 +9,63 @@ from fastapi import APIRouter, Request, Response
 from mdauto.health.codes import Code
 from mdauto.server.service import Caller, NotFound, decisions, oversight, runs
 from mdauto.server.web.access import CurrentCaller, CurrentWorkspace
-from mdauto.server.web.pages.rendering import go_to, page
-from mdauto.server.web.pages.run import shown
+from mdauto.server.web.pages.rendering import page, redirect
+from mdauto.server.web.pages.run import run_view
 from mdauto.workspace.workspace import Workspace
 
 router = APIRouter(prefix="/inbox")
-_MOST_DIFFS = 10  # the rest are a click away
+_MAX_DIFFS = 10  # the rest are a click away
 
 
 @router.get("")
 def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller) -> Response:
-    piles: dict[str, list[Any]] = defaultdict(list)
+    sections: dict[str, list[Any]] = defaultdict(list)
     for item in oversight.inbox(workspace, caller):
         if item["code"] == Code.HELD and item["run"]:
             with suppress(NotFound):  # decided a moment ago
-                _sort_held(workspace, caller, item["run"], piles)
+                _add_held(workspace, caller, item["run"], sections)
         elif item["code"] != Code.DEAD_LETTERS:
-            piles[item["code"] if item["code"] in (Code.UNAPPROVED, Code.NOTE) else "other"].append(item)
+            sections[item["code"] if item["code"] in (Code.UNAPPROVED, Code.NOTE) else "other"].append(item)
     if letters := oversight.list_dead_letters(workspace, caller):
-        piles["letters"] = letters
-    return page(request, "inbox.html", is_empty=not any(piles.values()), piles=piles)
+        sections["letters"] = letters
+    return page(request, "inbox.html", is_empty=not any(sections.values()), sections=sections)
 
 
-def _sort_held(workspace: Workspace, caller: Caller, held: str, piles: dict[str, list[Any]]) -> None:
+def _add_held(workspace: Workspace, caller: Caller, held: str, sections: dict[str, list[Any]]) -> None:
     """Add what is held to its section: a rule's actions, a run with its diff, or past the limit a run without."""
     try:
-        piles["actions"].append(decisions.get_held_actions(workspace, caller, held))
+        sections["actions"].append(decisions.get_held_actions(workspace, caller, held))
     except NotFound:
-        if len(piles["changes"]) < _MOST_DIFFS:
-            piles["changes"].append(shown(workspace, caller, held))
+        if len(sections["changes"]) < _MAX_DIFFS:
+            sections["changes"].append(run_view(workspace, caller, held))
         else:
-            piles["more changes"].append(runs.get_run(workspace, caller, held))
+            sections["more changes"].append(runs.get_run(workspace, caller, held))
 
 
 @router.post("/actions/{held}/accept")
-def send(workspace: CurrentWorkspace, caller: CurrentCaller, held: str) -> Response:
+def accept_actions(workspace: CurrentWorkspace, caller: CurrentCaller, held: str) -> Response:
     left = decisions.decide_held_actions(workspace, caller, held, accepted=True)
-    return go_to("inbox", done="not-through" if left else "sent")
+    return redirect("inbox", done="not-through" if left else "sent")
 
 
 @router.post("/actions/{held}/reject")
-def withhold(workspace: CurrentWorkspace, caller: CurrentCaller, held: str) -> Response:
+def reject_actions(workspace: CurrentWorkspace, caller: CurrentCaller, held: str) -> Response:
     decisions.decide_held_actions(workspace, caller, held, accepted=False)
-    return go_to("inbox", done="dropped")
+    return redirect("inbox", done="dropped")
 
 
 @router.post("/notes/{note}/dismiss")
 def dismiss(workspace: CurrentWorkspace, caller: CurrentCaller, note: str) -> Response:
     oversight.dismiss_note(workspace, caller, note)
-    return go_to("inbox")
+    return redirect("inbox")
 
 
 @router.post("/letters/{letter}/retry")
 def retry(workspace: CurrentWorkspace, caller: CurrentCaller, letter: str) -> Response:
-    return go_to("inbox", done="not-through" if oversight.retry_dead_letter(workspace, caller, letter) else "sent")
+    return redirect("inbox", done="not-through" if oversight.retry_dead_letter(workspace, caller, letter) else "sent")
 
 
 @router.post("/letters/{letter}/drop")
 def drop(workspace: CurrentWorkspace, caller: CurrentCaller, letter: str) -> Response:
     oversight.drop_dead_letter(workspace, caller, letter)
-    return go_to("inbox", done="dropped")
+    return redirect("inbox", done="dropped")

@@ -61,7 +61,7 @@ def page(request: Request, template: str, status: int = HTTPStatus.OK, /, **show
     return HTMLResponse(html.encode(errors="replace"), status)
 
 
-def go_to(*segments: str, done: str | None = None) -> Response:
+def redirect(*segments: str, done: str | None = None) -> Response:
     """Redirect to a path after a change, so that reloading does not repeat it. `done` is a key of `_DONE`."""
     path = "/".join(quote(segment, safe="", errors="replace") for segment in segments)
     return RedirectResponse(f"/{path}?done={done}" if done else f"/{path}", HTTPStatus.SEE_OTHER)

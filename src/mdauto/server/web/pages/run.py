@@ -10,17 +10,17 @@ from markupsafe import Markup
 from mdauto.server.service import Caller, decisions, runs
 from mdauto.server.web.access import CurrentCaller, CurrentWorkspace
 from mdauto.server.web.pages import untrusted
-from mdauto.server.web.pages.rendering import go_to, page
+from mdauto.server.web.pages.rendering import page, redirect
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 router = APIRouter(prefix="/runs/{run}")
-_MOST_STEPS = 500
+_MAX_STEPS = 500
 # The runner's first line, which the page says in its own way.
 _HEADLINE = re.compile(r"\A\*\*(Promoted|Held|Failed|No durable).*\n*")
 
 
-class Shown(NamedTuple):
+class RunView(NamedTuple):
     """A run as a page shows it, with its texts as safe HTML."""
 
     receipt: Receipt
@@ -32,14 +32,14 @@ class Shown(NamedTuple):
     attachments: dict[str, str]  # the address of each
 
 
-def shown(workspace: Workspace, caller: Caller, run: str) -> Shown:
+def run_view(workspace: Workspace, caller: Caller, run: str) -> RunView:
     """Return a run with its notes and report rendered, and the addresses of its attachments."""
     receipt, notes, report, diff, refused = runs.get_details(workspace, caller, run)
     names = runs.list_attachments(workspace, caller, run)
     files = {name: f"/runs/{quote(receipt.run)}/files/{quote(name, errors='replace')}" for name in names}
     is_json = report.lstrip().startswith(("{", "[")) and report.rstrip().endswith(("}", "]"))
     text = Markup("<pre>%s</pre>") % report[: untrusted.SHOWN_CHARACTERS] if is_json else None
-    return Shown(
+    return RunView(
         receipt,
         untrusted.rendered(_HEADLINE.sub("", notes), files),
         text or untrusted.rendered(report, files),
@@ -52,18 +52,18 @@ def shown(workspace: Workspace, caller: Caller, run: str) -> Shown:
 
 @router.get("")
 def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller, run: str) -> Response:
-    this = shown(workspace, caller, run)
+    this = run_view(workspace, caller, run)
     receipt, steps = this.receipt, runs.get_steps(workspace, caller, run)
     rivals = workspace.history.landed(slug=receipt.slug, comparison=receipt.comparison) if receipt.comparison else []
-    compared = [this if each.run == receipt.run else shown(workspace, caller, each.run) for each in reversed(rivals)]
+    compared = [this if each.run == receipt.run else run_view(workspace, caller, each.run) for each in reversed(rivals)]
     return page(
         request,
         "run.html",
         this=this,
         run=receipt,
         compared=compared if len(compared) > 1 and this in compared else [],
-        steps=steps[-_MOST_STEPS:],
-        steps_left_out=max(len(steps) - _MOST_STEPS, 0),
+        steps=steps[-_MAX_STEPS:],
+        steps_left_out=max(len(steps) - _MAX_STEPS, 0),
     )
 
 
@@ -75,22 +75,22 @@ def attachment(workspace: CurrentWorkspace, caller: CurrentCaller, run: str, nam
 @router.post("/accept")
 def accept(workspace: CurrentWorkspace, caller: CurrentCaller, run: str) -> Response:
     decisions.accept(workspace, caller, run)
-    return go_to("runs", run, done="accepted")
+    return redirect("runs", run, done="accepted")
 
 
 @router.post("/reject")
 def reject(workspace: CurrentWorkspace, caller: CurrentCaller, run: str) -> Response:
     decisions.reject(workspace, caller, run)
-    return go_to("runs", run, done="rejected")
+    return redirect("runs", run, done="rejected")
 
 
 @router.post("/undo")
 def undo(workspace: CurrentWorkspace, caller: CurrentCaller, run: str) -> Response:
     decisions.undo(workspace, caller, run)
-    return go_to("runs", run, done="undone")
+    return redirect("runs", run, done="undone")
 
 
 @router.post("/stop")
 def stop(workspace: CurrentWorkspace, caller: CurrentCaller, run: str) -> Response:
     runs.stop_run(workspace, caller, run)
-    return go_to("runs", run)
+    return redirect("runs", run)

@@ -13,7 +13,7 @@ from markupsafe import Markup
 from mdauto import markup
 
 SHOWN_CHARACTERS = 200_000
-_OUTWARD = ("http://", "https://", "mailto:")
+_EXTERNAL_SCHEMES = ("http://", "https://", "mailto:")
 _TAGS = {"p", "br", "hr", "h3", "h4", "h5", "h6", "ul", "ol", "li", "blockquote", "pre", "code", "em", "strong", "s"}
 _TAGS |= {"a", "img", "table", "thead", "tbody", "tr", "th", "td"}
 _ATTRIBUTES = {"a": {"href"}, "img": {"src", "alt"}, "ol": {"start"}}
@@ -33,7 +33,7 @@ def rendered(text: str, attachments: Mapping[str, str]) -> Markup:
     for block in blocks:
         if block.type in ("heading_open", "heading_close"):  # below the page's own headings
             block.tag = f"h{min(int(block.tag[1]) + 2, 6)}"
-        _disarm(block.children or (), attachments)
+        _restrict_links(block.children or (), attachments)
     html = _markdown.renderer.render(blocks, _markdown.options, {})
     rel = "noopener noreferrer nofollow"
     return Markup(
@@ -41,12 +41,12 @@ def rendered(text: str, attachments: Mapping[str, str]) -> Markup:
     )
 
 
-def _disarm(tokens: Sequence[Token], attachments: Mapping[str, str]) -> None:
+def _restrict_links(tokens: Sequence[Token], attachments: Mapping[str, str]) -> None:
     """Point links and images at the run's attachments, keep web and mail links, and disable the rest."""
     for token in tokens:
         address = str(token.attrs.get("href") or token.attrs.get("src") or "")
         attached = attachments.get(posixpath.normpath(unquote(address)))
-        if token.type == "link_open" and not address.lower().startswith(_OUTWARD):
+        if token.type == "link_open" and not address.lower().startswith(_EXTERNAL_SCHEMES):
             token.attrs = {"href": attached} if attached else {}
         elif token.type == "image" and attached:
             token.attrs["src"] = attached
