@@ -148,7 +148,7 @@ def _schedulers(workspace: Workspace, needed: bool) -> Iterator[tuple[str | None
     yield from backends.findings(workspace)
     if needed and not heartbeat.is_watched(workspace) and not backends.installed(workspace):
         fix = "Run `auto schedule install`, or keep `auto watch` running."
-        yield None, warning("no-scheduler", "No scheduler is installed for this workspace on this machine.", fix)
+        yield None, warning(Code.NO_SCHEDULER, "No scheduler is installed for this workspace on this machine.", fix)
 
 
 def _follow_ups(workspace: Workspace) -> Iterator[Finding]:

@@ -118,7 +118,7 @@ class Checks:
             yield warning(Code.BUDGET, f"It was skipped. {newest.summary}", "Raise that cap, or wait for it to reset.")
 
     def _offer_of_repair(self, last: Receipt) -> str:
-        """Return the sentence that offers `auto repair`, or none if no edit can help, as with a login or the network."""
+        """Return the sentence that offers `auto repair`, or none if no edit mends the cause, such as a login."""
         is_mendable = last.completed or last.reason in (Reason.LOGIC, Reason.TIMEOUT)
         return f" `auto repair {self._slug}` has an agent propose a fix." * (is_mendable and not self._contract.repos)
 

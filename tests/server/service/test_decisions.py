@@ -62,7 +62,7 @@ def test_held_actions_are_their_author_s_to_drop(desk, workspace, approve):
     approve()
     desk.auto("emit", "deploy")
     desk.auto("tick")
-    ((held,),) = workspace.database.rows("SELECT id FROM firings WHERE state = 'held'")
+    (held,) = (item["run"] for item in desk.json("inbox") if item["code"] == "held")
     with pytest.raises(NotFound):
         decisions.decide_held_actions(workspace, OTHER, held, accepted=False)
     assert decisions.decide_held_actions(workspace, MEMBER, held, accepted=False) == []

@@ -71,7 +71,7 @@ def _run(workspace: Workspace, caller: Caller, ticket: dict[str, Any], agent: st
     except Exception as error:
         tickets.close(workspace, asked, Reason.REFUSED, markup.one_line(str(error), 500))
         raise
-    # Unless a run from another entrance had the key first, this run is recorded and the reason goes unused.
+    # Unless a run started elsewhere had the key first, this run is recorded and the reason goes unused.
     tickets.close(workspace, asked, Reason.DUPLICATE, f"Its key belongs to the run {receipt.run}.")
 
 
