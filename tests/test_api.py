@@ -33,6 +33,18 @@ except mdauto.AutoError as error:
     assert desk.uncommitted() == []
 
 
+def test_the_list_and_the_audit_are_plain_data(desk):
+    desk.automation(run=ADD_FACT, schedule="daily")
+    desk.run()
+    program = """
+import mdauto, yaml
+workspace = mdauto.open_workspace()
+listed, audit = yaml.safe_load(yaml.safe_dump([workspace.list(), workspace.audit()]))
+print(listed[0]["last_status"], audit["automations"][0]["freshness"])
+"""
+    assert start(desk, program).communicate() == ("promoted fresh\n", "")
+
+
 def test_ctrl_c_reaches_the_caller_once_the_run_is_recorded(desk):
     desk.automation(run=f"{ADD_FACT}; {GATE}")
     program = """
