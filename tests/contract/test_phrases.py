@@ -1,6 +1,6 @@
 import pytest
 
-from mdauto.contract.phrases import said
+from mdauto.contract.phrases import contains_phrase
 
 
 @pytest.mark.parametrize(
@@ -21,7 +21,7 @@ from mdauto.contract.phrases import said
     ],
 )
 def test_said(report):
-    assert said(report, "build failed")
+    assert contains_phrase(report, "build failed")
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_said(report):
     ],
 )
 def test_not_said(report):
-    assert not said(report, "build failed")
+    assert not contains_phrase(report, "build failed")
 
 
 @pytest.mark.parametrize(
@@ -54,4 +54,4 @@ def test_not_said(report):
     [(r"NEEDS\_REVIEW", "needs_review"), ("can\u2019t", "can't"), ("构建失败了", "失败"), ("a C++ bug", "c++")],
 )
 def test_other_spellings(report, phrase):
-    assert said(report, phrase)
+    assert contains_phrase(report, phrase)

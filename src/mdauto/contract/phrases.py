@@ -20,7 +20,7 @@ _QUOTATION = re.compile(
 )
 
 
-def said(report: str, phrase: str) -> bool:
+def contains_phrase(report: str, phrase: str) -> bool:
     """Whether the phrase stands as whole words outside code, block quotes, comments and quotation marks."""
     wanted = _evened(_undecorated(_folded(phrase)))
     if not wanted or not _has_the_words(report, wanted):

@@ -17,8 +17,8 @@ class Trigger(NamedTuple):
     id: str  # under which its state is kept; an edit makes it a new trigger
 
     @property
-    def rest(self) -> float:
-        """How long it cannot fire again."""
+    def cooldown(self) -> float:
+        """The seconds for which it cannot fire again."""
         return float("inf") if self.keys.get("once") else self.keys.get("cooldown", _WEEK * (self.kind == "goal"))
 
     @property
@@ -32,6 +32,7 @@ class Trigger(NamedTuple):
 
 
 def triggers_of(rule: Contract) -> list[Trigger]:
+    """Return a rule's triggers, with each short form written out."""
     found = []
     for kind, value in (item for entry in rule.triggers for item in entry.items()):
         keys = value if isinstance(value, dict) else {_SHORT_FORMS[kind]: value}

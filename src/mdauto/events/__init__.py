@@ -1,1 +1,1 @@
-"""Rules: events are collected into a queue, routed to the rules that match, and carried out as firings."""
+"""Rules: `triggers` collect events, `routing` finds the rules that they fire, and `runner` performs the `actions`."""

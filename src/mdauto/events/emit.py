@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 from mdauto import clock, limits
 from mdauto.errors import AutoError
-from mdauto.workspace.db import events as queue
-from mdauto.workspace.db import firings
+from mdauto.workspace.db import events, firings
 from mdauto.workspace.db.events import Event
 from mdauto.workspace.workspace import Workspace
 
@@ -21,6 +20,7 @@ class Emitted(NamedTuple):
 
 
 def fields_from(pairs: Sequence[str], data: str | None) -> dict[str, Any]:
+    """Return the fields that `--data` and the KEY=VALUE arguments give."""
     fields = _object(data, "--data") if data else {}
     for pair in pairs:
         key, equals, value = pair.partition("=")
@@ -31,6 +31,7 @@ def fields_from(pairs: Sequence[str], data: str | None) -> dict[str, Any]:
 
 
 def objects_in(lines: Iterable[str]) -> Iterator[dict[str, Any]]:
+    """Parse each line that is not blank as a JSON object."""
     return (_object(line, f"Line {number}") for number, line in enumerate(lines, 1) if line.strip())
 
 
@@ -45,7 +46,7 @@ def _object(text: str, what: str) -> dict[str, Any]:
 
 
 def new_event(name: str, fields: Mapping[str, Any], event_id: str | None, chain: list[str]) -> Event:
-    """An event from `auto emit`."""
+    """Return an event for the `event` trigger. Raises AutoError if its name, id or fields will not do."""
     for what, text in (("name", name), ("id", event_id)):
         if text is not None and not (0 < len(text) <= 200 and text.isprintable()):
             raise AutoError(f"An event's {what} is 1 to 200 printable characters.")
@@ -60,12 +61,12 @@ def new_event(name: str, fields: Mapping[str, Any], event_id: str | None, chain:
 
 
 def emit(workspace: Workspace, name: str, each: Iterable[tuple[str | None, dict[str, Any]]]) -> Emitted:
-    """All of them are stored, or none. One that a run sends is part of that run's chain."""
+    """Store an event for each id and fields: all, or none. One that a run sends is part of that run's chain."""
     run = os.environ.get("AUTO_RUN", "")
     outcome = workspace.journal.read(run) if run.isalnum() else None
     chain = firings.chain_behind(workspace.database, outcome.receipt) if outcome else []
-    events = [new_event(name, fields, event_id, chain) for event_id, fields in each]
+    emitted = [new_event(name, fields, event_id, chain) for event_id, fields in each]
     if outcome and (outcome.receipt.dry_run or outcome.receipt.test):
         return Emitted([], 0, 0, trial=True)
-    new = queue.insert(workspace.database, events)
-    return Emitted([event.id for event in events], new, len(events) - new, trial=False)
+    new = events.insert(workspace.database, emitted)
+    return Emitted([event.id for event in emitted], new, len(emitted) - new, trial=False)

@@ -2,21 +2,21 @@
 
 from mdauto.run.review.decide import refuse_inside_a_run
 from mdauto.workspace.db import firings
-from mdauto.workspace.db.firings import Firing
+from mdauto.workspace.db.firings import Firing, FiringState
 from mdauto.workspace.workspace import Workspace
 
 
 def find_held_actions(workspace: Workspace, prefix: str) -> Firing | None:
-    """The held firing of this id. A prefix that also fits a run means the run."""
+    """Return the held firing whose id starts so. A prefix that also fits a run means the run."""
     prefix = prefix.strip().lower()
     if not (prefix.isascii() and prefix.isalnum()) or workspace.history.anywhere(run_prefix=prefix, limit=1):
         return None
-    return firings.find(workspace.database, prefix, "held")
+    return firings.find(workspace.database, prefix, FiringState.HELD)
 
 
 def decide_held_actions(workspace: Workspace, firing: Firing, *, accepted: bool) -> None:
     """Let a firing's held actions go, or drop them."""
     if accepted:
         refuse_inside_a_run("accept")
-    firing.state, firing.released = "ready" if accepted else "done", accepted
+    firing.state, firing.released = FiringState.READY if accepted else FiringState.DONE, accepted
     firings.save(workspace.database, firing)

@@ -1,22 +1,19 @@
 """Whose messages count. Anyone can write to a mailbox, so a stranger's may cost nothing and get nothing back."""
 
 from mdauto import markup
-from mdauto.contract.channel_use import LISTENING
-from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
+from mdauto.events import triggers
 from mdauto.workspace.db.events import Event
-from mdauto.workspace.db.firings import Action
+from mdauto.workspace.db.rules import ALLOWED_SENDERS
 from mdauto.workspace.workspace import Workspace
-
-_FREE = ("note", "notify", "label", "archive", "forward", "set-status", "allow-sender")
 
 
 def is_from_outside(event: Event) -> bool:
-    return event.kind in LISTENING
+    return event.kind in triggers.FROM_OUTSIDE
 
 
-def distrust(workspace: Workspace, event: Event) -> str | None:
-    """Why its sender does not count, or None if it does. Addresses are compared whole, as they are spelt."""
+def why_untrusted(workspace: Workspace, event: Event) -> str | None:
+    """Return why the sender is not trusted, or None. Addresses are compared whole, as they are spelt."""
     if not is_from_outside(event):
         return None
     sender = event.fields["sender"]
@@ -34,38 +31,31 @@ def _is_allowed(workspace: Workspace, channel: str, sender: str) -> bool:
     spelt = sender.lower() if sender.isascii() else ""  # lowercasing would turn the Kelvin sign into a k
     domain = f"@{spelt.partition('@')[2]}"
     return bool(
-        spelt and (spelt in listed or domain in listed or workspace.database.fact(f"allowed/{channel}/{spelt}"))
+        spelt and (spelt in listed or domain in listed or ALLOWED_SENDERS.get(workspace.database, f"{channel}/{spelt}"))
     )
 
 
 def _shown(sender: str) -> str:
-    """A lookalike is spelt out."""
+    """Return a sender for a message, in ASCII, so that a lookalike shows."""
     return markup.one_line(sender.encode("ascii", "backslashreplace").decode(), 100) or "its sender"
 
 
-def is_free(action: Action) -> bool:
-    return next(iter(action)) in _FREE
-
-
-def needs_trust(rule: Contract) -> bool:
-    return rule.has_task or not all(map(is_free, filter(None, rule.actions)))
-
-
 def allow(workspace: Workspace, event: Event) -> None:
-    """A forged sender is never added, since that would let anyone choose who is."""
+    """Add a proved sender to the allow-list. Adding a forged one would let anyone choose who is trusted."""
     sender = event.fields["sender"]
     if event.fields["authentic"] and sender and sender.isascii():
-        workspace.database.set_fact(f"allowed/{event.name}/{sender.lower()}", True)
+        ALLOWED_SENDERS.set(workspace.database, True, f"{event.name}/{sender.lower()}")
 
 
 def added_senders(workspace: Workspace) -> list[tuple[str, str]]:
-    """Each channel and sender that `allow-sender` has added on this machine."""
-    return [(name.partition("/")[0], name.partition("/")[2]) for name in workspace.database.facts("allowed/")]
+    """Return each channel and sender that `allow-sender` has added on this machine."""
+    return [(name.partition("/")[0], name.partition("/")[2]) for name in ALLOWED_SENDERS.all(workspace.database)]
 
 
 def revoke(workspace: Workspace, sender: str) -> None:
+    """Take a sender that `allow-sender` added off every channel's allow-list."""
     found = [each for each in added_senders(workspace) if each[1] == sender.lower()]
     if not found:
         raise AutoError(f"No rule has added {sender!r}.", "A sender in auto.yaml is removed there, under `allow`.")
     for channel, added in found:
-        workspace.database.set_fact(f"allowed/{channel}/{added}", None)
+        ALLOWED_SENDERS.delete(workspace.database, f"{channel}/{added}")

@@ -1,60 +1,80 @@
-"""Whether an event is one that a trigger waits for."""
+"""The table of triggers. To add one, write its module, a row here, and its entry in contract/schema.json."""
 
-from datetime import datetime
-from fnmatch import fnmatchcase
-from typing import Any
+from collections.abc import Sequence
 
-from mdauto.contract.targets import Targets
-from mdauto.contract.triggers import Trigger
-from mdauto.vocabulary import COMPLETED
+from mdauto import locks
+from mdauto.contract.model import Contract
+from mdauto.contract.triggers import Trigger, triggers_of
+from mdauto.events.triggers import from_channels, from_emit, from_files, from_runs
+from mdauto.events.triggers.base import ReadReport, TriggerKind, Watch
 from mdauto.workspace.db.events import Event
+from mdauto.workspace.db.rules import WRITTEN_AT
+from mdauto.workspace.workspace import Workspace
+
+KINDS = {
+    "event": TriggerKind({"event": from_emit.describe}, from_emit.matches, None, from_outside=False, about_a_run=False),
+    "files": TriggerKind(
+        {"files": from_files.describe}, from_files.matches, from_files.collect, from_outside=False, about_a_run=False
+    ),
+    "run": TriggerKind(
+        {"run": from_runs.describe_run, "runs": from_runs.describe_runs},
+        from_runs.matches_run,
+        from_runs.collect,
+        from_outside=False,
+        about_a_run=True,
+    ),
+    "output": TriggerKind(
+        {"run": from_runs.describe_run},
+        from_runs.matches_output,
+        from_runs.collect,
+        from_outside=False,
+        about_a_run=True,
+    ),
+    "goal": TriggerKind(
+        {"goal": from_runs.describe_goal}, None, from_runs.collect, from_outside=False, about_a_run=True
+    ),
+    "message": TriggerKind(
+        {"message": from_channels.describe_message},
+        from_channels.matches_message,
+        None,
+        from_outside=True,
+        about_a_run=False,
+    ),
+    "board": TriggerKind(
+        {"board": from_channels.describe_board}, from_channels.matches_board, None, from_outside=True, about_a_run=False
+    ),
+}
+
+# Kinds of event.
+FROM_OUTSIDE = {event for kind in KINDS.values() if kind.from_outside for event in kind.events}
+ABOUT_A_RUN = {event for kind in KINDS.values() if kind.about_a_run for event in kind.events}
+_WORDINGS = {event: wording for kind in KINDS.values() for event, wording in kind.events.items()}
 
 
-def has_status(trigger: Trigger, run: dict[str, Any]) -> bool:
-    """An accepted run has reached `promoted`. It had completed before, when it was held."""
-    wanted = trigger.keys.get("status") or ["completed"]
-    if run["status"] == "accepted":
-        return "promoted" in wanted and not {"completed", "held"} & set(wanted)
-    return run["status"] in wanted or ("completed" in wanted and run["status"] in COMPLETED)
+def describe_event(event: Event) -> str:
+    """Return what happened, as a clause such as "notes/a.md was added"."""
+    return _WORDINGS[event.kind](event)
 
 
-def is_for(trigger: Trigger, event: Event, report: Any) -> bool:
-    """`report` gives a run event's whole report."""
-    keys = trigger.keys
+def matches(trigger: Trigger, event: Event, read_report: ReadReport) -> bool:
+    """Return whether the trigger waits for this event."""
     if event.rule is not None:
         return event.rule == trigger.id
-    if trigger.kind == event.kind == "event":
-        return any(fnmatchcase(event.name.casefold(), name.casefold()) for name in keys["name"])
-    if trigger.kind == event.kind == "files":
-        counts = event.fields["change"] in (keys.get("changes") or ("added", "changed"))
-        return counts and Targets(trigger.globs).matches(event.name)
-    if trigger.kind == event.kind == "message":
-        return keys["channel"] == event.name and keys.get("direction", "incoming") in (
-            "both",
-            event.fields["direction"],
-        )
-    if trigger.kind == event.kind == "board":
-        return keys["channel"] == event.name and event.fields["change"] in (
-            keys.get("changes") or [event.fields["change"]]
-        )
-    if event.kind != "run":
-        return False
-    run = event.fields["run"]
-    if trigger.kind == "run":
-        return event.name in keys.get("any", ()) and has_status(trigger, run)
-    if trigger.kind != "output" or run["status"] == "accepted" or not _passes_filters(trigger, run):
-        return False
-    from mdauto.contract.phrases import said
-
-    return any(said(report(event), phrase) for phrase in keys["phrase"])
+    kind = KINDS[trigger.kind]
+    return event.kind in kind.events and kind.matches is not None and kind.matches(trigger, event, read_report)
 
 
-def _passes_filters(trigger: Trigger, run: dict[str, Any]) -> bool:
-    keys, time = trigger.keys, f"{datetime.fromisoformat(run['finished']):%H:%M}"
-    start, _, end = keys.get("between", "00:00-24:00").partition("-")
-    return bool(
-        run["slug"] in (trigger.automations or [run["slug"]])
-        and keys.get("tag") in (None, *run["tags"])
-        and keys.get("project") in (None, run["project"])
-        and (start <= time < end if start < end else time >= start or time < end)
-    )
+def collect(workspace: Workspace, rules: Sequence[Contract]) -> None:
+    """Queue the events that these rules' triggers wait for, but for channels', which `events.channels` polls."""
+    with locks.wait_for(workspace.local / "events" / "collecting"):
+        written_at = WRITTEN_AT.all(workspace.database)
+        watches = []
+        for rule in rules:
+            for trigger in triggers_of(rule):
+                if trigger.id not in written_at:  # a trigger is about what happens after it was written
+                    written_at[trigger.id] = (workspace.root / rule.path).stat().st_mtime
+                    WRITTEN_AT.set(workspace.database, written_at[trigger.id], trigger.id)
+                watches.append(Watch(rule, trigger, written_at[trigger.id]))
+        for collector in dict.fromkeys(kind.collect for kind in KINDS.values() if kind.collect):
+            if its_watches := [watch for watch in watches if KINDS[watch.trigger.kind].collect is collector]:
+                collector(workspace, its_watches)

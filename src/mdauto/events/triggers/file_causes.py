@@ -16,7 +16,7 @@ _ONE_LANDING = 2  # seconds within which a landing writes all of its files
 
 
 def chains(workspace: Workspace, paths: Iterable[str], seen_commit: str | None) -> dict[str, list[str]]:
-    """For each file that is as a run since `seen_commit` left it, what led to that run."""
+    """Return, for each file that is as a run since `seen_commit` left it, the automations that led to that run."""
     repo, full = workspace.repo, _in_repository(workspace, paths)
     take_turn(repo).release()  # a landing under way has written its files, and has yet to move the branch
     if not full or repo.head().commit is None:
@@ -38,8 +38,14 @@ def chains(workspace: Workspace, paths: Iterable[str], seen_commit: str | None) 
     return found
 
 
-def already_committed(workspace: Workspace, paths: Iterable[str], before: float) -> set[str]:
-    """Those that are as a commit before this time had them. In a fresh clone every file looks new."""
+def written_since(workspace: Workspace, paths: Iterable[str], start: float) -> set[str]:
+    """Return the files that were written after this time, and not merely checked out."""
+    newer = {path for path in paths if (status := files.status(workspace.root / path)) and status.st_ctime >= start}
+    return newer - _already_committed(workspace, newer, start)
+
+
+def _already_committed(workspace: Workspace, paths: Iterable[str], before: float) -> set[str]:
+    """Return the files that are as a commit before this time had them. In a fresh clone every file looks new."""
     git, full = workspace.repo.git, _in_repository(workspace, paths)
     if not full or workspace.repo.head().commit is None:
         return set()
@@ -52,13 +58,13 @@ def already_committed(workspace: Workspace, paths: Iterable[str], before: float)
 
 
 def _in_repository(workspace: Workspace, paths: Iterable[str]) -> dict[str, str]:
-    """Each path under the name that git gives it."""
+    """Return the paths that lie in the repository, by the name that git gives each."""
     named = {workspace.repo.full(path): path for path in paths if not os.path.isabs(path)}
     return {name: path for name, path in named.items() if not name.startswith("../")}
 
 
 def _last_runs(workspace: Workspace, seen_commit: str | None) -> dict[str, str]:
-    """For each file of the newer commits, the run whose commit touched it last, or nothing for a person's."""
+    """Return, for each file of the newer commits, the run that touched it last, or "" if a person did."""
     trailers = "%(trailers:key=Auto-Run,key=Auto-Decision,valueonly,separator=%x20)"
     flags = ("-z", "--name-only", "--no-renames", "--no-relative", f"-{_COMMITS_SEARCHED}", f"--format=%x01{trailers}")
     commits = ("--ignore-missing", "HEAD", *([f"^{seen_commit}"] if seen_commit else []))
@@ -73,7 +79,7 @@ def _last_runs(workspace: Workspace, seen_commit: str | None) -> dict[str, str]:
 
 
 def _was_merged_into(workspace: Workspace, run: Receipt, path: str) -> bool:
-    """A landing keeps a person's uncommitted edits, so only its time tells that it was the last to write."""
+    """Return whether the run was the last to write a file. Only the time tells: a landing keeps uncommitted edits."""
     page = files.status(workspace.root / path)
     landed = workspace.history.decisions(run.run).get(Decision.ACCEPTED) or run.commit
     if page is None or landed is None:

@@ -1,105 +1,25 @@
-"""Events from channels. A poll's items and its cursor are stored together, so a crash loses and repeats none."""
+"""The `message` and `board` triggers. Polling for their events is slow, and is in `events.channels`."""
 
-import json
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import Any
-
-from mdauto import clock, locks, markup
-from mdauto.contract.channel_use import kind_of, listened_to
-from mdauto.contract.model import Contract
-from mdauto.errors import AutoError
-from mdauto.integrations import secrets
-from mdauto.integrations.channels import open_channel
-from mdauto.integrations.channels.protocol import Channel, Item
-from mdauto.integrations.masking import Mask
-from mdauto.scheduling import approval
-from mdauto.workspace.db import events as queue
+from mdauto.contract.triggers import Trigger
+from mdauto.events.triggers.base import ReadReport, shown_name
 from mdauto.workspace.db.events import Event
-from mdauto.workspace.record.receipt import digest
-from mdauto.workspace.workspace import Workspace
-
-_MOST_PAGES = 20
-_EARLY = 5  # seconds, since a tick is never exactly on time
-_IDENTITY = ("address", "imap", "user", "folder", "channel", "chat", "account", "number", "repo", "api_url")
 
 
-def poll(workspace: Workspace, rules: Sequence[Contract]) -> None:
-    """Only for approved rules: approval covers a channel's settings, which say where its secret is sent."""
-    listening = [rule for rule in rules if rule.enabled and listened_to(rule)]
-    armed = [rule for rule in listening if workspace.may_run(rule) and approval.status_of(workspace, rule).allows]
-    names = {name for rule in armed for name in listened_to(rule)} & set(workspace.settings.channels)
-    with ThreadPoolExecutor() as side_by_side:
-        list(side_by_side.map(partial(_poll_if_due, workspace), sorted(names)))
+def matches_message(trigger: Trigger, event: Event, _: ReadReport) -> bool:
+    direction = trigger.keys.get("direction", "incoming")
+    return trigger.keys["channel"] == event.name and direction in ("both", event.fields["direction"])
 
 
-def opened(workspace: Workspace, name: str, mask: Mask) -> Channel:
-    settings = workspace.settings.channels.get(name)
-    if settings is None or kind_of(settings) == "webhook":
-        raise AutoError(f"auto.yaml has no mail, chat or board channel {name}.", "Describe it under `channels`.")
-    return open_channel(kind_of(settings), settings[kind_of(settings)], _masked_by(mask))
+def matches_board(trigger: Trigger, event: Event, _: ReadReport) -> bool:
+    changes = trigger.keys.get("changes")
+    return trigger.keys["channel"] == event.name and (not changes or event.fields["change"] in changes)
 
 
-def _masked_by(mask: Mask) -> Callable[[str], str]:
-    def secret(name: str) -> str:
-        mask.add(found := secrets.resolve([name]))
-        return found[name]
-
-    return secret
+def describe_message(event: Event) -> str:
+    """Say that a message came or went. It quotes no word of it, since a run's "Because" is committed."""
+    return f"a message {'arrived' if event.fields['direction'] == 'incoming' else 'was sent'} on {shown_name(event)}"
 
 
-def _poll_if_due(workspace: Workspace, name: str) -> None:
-    lock = locks.attempt(workspace.local / "events" / f"channel-{digest(name.encode())[:12]}")
-    if lock is None:
-        return
-    with lock:
-        settings, now, mask = workspace.settings.channels[name], clock.now().timestamp(), Mask()
-        kind = kind_of(settings)
-        identity = [kind, *(settings[kind].get(key) for key in _IDENTITY)]
-        state = workspace.database.fact(f"channel/{name}") or {}
-        if state.get("identity") != identity:  # another mailbox, in which the old cursor means nothing
-            state = {"identity": identity, "cursor": None, "polled": 0, "rest": 0}
-        if 0 <= now - state["polled"] < max(settings.get("every", 0) - _EARLY, state["rest"]):
-            return
-        state |= {"polled": now, "rest": 0, "error": None}
-        try:
-            _read_pages(workspace, name, opened(workspace, name, mask), state)
-        except AutoError as error:
-            rest = getattr(error, "retry_after", None) or 0
-            _note_failure(workspace, name, state | {"rest": rest}, mask.text(error.message), error.fix)
-        except Exception as error:  # whatever a service's library raises, the other channels go on
-            _note_failure(workspace, name, state, mask.text(f"{type(error).__name__}: {error}"), "")
-
-
-def _read_pages(workspace: Workspace, name: str, channel: Channel, state: dict[str, Any]) -> None:
-    for _ in range(_MOST_PAGES):
-        polled = channel.poll(state["cursor"])
-        with workspace.database.transaction() as connection:
-            queue.insert(workspace.database, [_event(name, state["identity"][0], item) for item in polled.items])
-            moved = json.dumps(state | {"cursor": polled.cursor})
-            connection.execute("REPLACE INTO facts VALUES (?, ?)", (f"channel/{name}", moved))
-        state["cursor"] = polled.cursor
-        if not polled.has_more:
-            return
-
-
-def _note_failure(workspace: Workspace, name: str, state: dict[str, Any], cause: str, fix: str) -> None:
-    workspace.database.set_fact(f"channel/{name}", state | {"error": markup.one_line(cause, 500), "fix": fix})
-
-
-def _event(name: str, service: str, item: Item) -> Event:
-    fields = {
-        **item.more,
-        "channel": name,
-        "direction" if item.kind == "message" else "change": item.change,
-        "sender": item.sender,
-        "subject": item.subject,
-        "body": item.body,
-        "sent": item.at,
-        "authentic": item.authentic,
-        "automatic": item.automatic,
-        "source": {"service": service, "ref": item.ref},
-    }
-    event_id = f"{item.kind}:{name}:{digest(item.id.encode(errors='replace'))[:24]}"
-    return Event(event_id, item.kind, name, clock.now().timestamp(), [], None, fields)
+def describe_board(event: Event) -> str:
+    change = event.fields["change"]
+    return f"item {event.fields['number']} on {shown_name(event)} {'is' if change == 'overdue' else 'was'} {change}"

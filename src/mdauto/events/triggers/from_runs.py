@@ -1,36 +1,90 @@
-"""Events from runs. They are read from the history, so a runner that dies after landing loses none."""
+"""The `run`, `output` and `goal` triggers. Events are read from the history, so a crash after landing loses none."""
 
-import json
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from mdauto import clock, files, limits
 from mdauto.contract.triggers import Trigger
-from mdauto.events.triggers import has_status
-from mdauto.workspace.db import events as queue
-from mdauto.workspace.db import firings
-from mdauto.workspace.db.events import ELSEWHERE, Event
+from mdauto.events.triggers.base import ReadReport, Watch, shown_name
+from mdauto.run import report
+from mdauto.vocabulary import COMPLETED, Decision, Status
+from mdauto.workspace.db import events, firings
+from mdauto.workspace.db.events import Event
+from mdauto.workspace.db.rules import ARRIVED, ArrivedRun
 from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
-_REACH = 14 * 86400  # well inside the time for which an event's id is remembered
+ELSEWHERE = "elsewhere"  # a field of the event of another machine's run
+Arrivals = dict[str, dict[str, ArrivedRun]]  # by trigger id, then by slug
+_LOOK_BACK = timedelta(days=14)  # well inside the time for which an event's id is remembered
 
 
-def collect(workspace: Workspace, waiting: Sequence[tuple[Trigger, float]], pinned: Container[str]) -> None:
-    """`waiting` has each trigger that is about runs, with the time from which runs count for it.
+def matches_run(trigger: Trigger, event: Event, _: ReadReport) -> bool:
+    return event.name in trigger.keys.get("any", ()) and _has_status(trigger, event.fields["run"])
 
-    Other machines' runs count only for the triggers that are `pinned` here.
+
+def matches_output(trigger: Trigger, event: Event, read_report: ReadReport) -> bool:
+    run = event.fields["run"]
+    if run["status"] == Decision.ACCEPTED or not _passes_filters(trigger, run):
+        return False
+    from mdauto.contract.phrases import contains_phrase  # compiles patterns that an idle tick does not need
+
+    return any(contains_phrase(read_report(), phrase) for phrase in trigger.keys["phrase"])
+
+
+def _has_status(trigger: Trigger, run: dict[str, Any]) -> bool:
+    """Return whether a run has reached a status that the trigger waits for.
+
+    An accepted run has reached `promoted`. It had completed before, when it was held.
+    """
+    wanted = trigger.keys.get("status") or ["completed"]
+    if run["status"] == Decision.ACCEPTED:
+        return Status.PROMOTED in wanted and not {"completed", Status.HELD} & set(wanted)
+    return run["status"] in wanted or ("completed" in wanted and run["status"] in COMPLETED)
+
+
+def _passes_filters(trigger: Trigger, run: dict[str, Any]) -> bool:
+    keys, finished = trigger.keys, f"{datetime.fromisoformat(run['finished']):%H:%M}"
+    start, _, end = keys.get("between", "00:00-24:00").partition("-")
+    return bool(
+        run["slug"] in (trigger.automations or [run["slug"]])
+        and keys.get("tag") in (None, *run["tags"])
+        and keys.get("project") in (None, run["project"])
+        and (start <= finished < end if start < end else finished >= start or finished < end)
+    )
+
+
+def describe_run(event: Event) -> str:
+    run = event.fields["run"]
+    ending = {Status.FAILED: "failed", Status.NO_OP: "changed no page"}.get(run["status"], f"was {run['status']}")
+    return f"the run {run['run']} of {shown_name(event)} {ending}"
+
+
+def describe_runs(event: Event) -> str:
+    return f"each of {shown_name(event)} had run"
+
+
+def describe_goal(event: Event) -> str:
+    value, expected = event.fields["value"], event.fields["expected"]
+    return f"{shown_name(event)} was {value:,}, where its goal needs {expected:,} by now"
+
+
+def collect(workspace: Workspace, watches: Sequence[Watch]) -> None:
+    """Queue the events of the runs that have landed or been accepted, and have none yet.
+
+    Other machines' runs count only for the rules that a `runtime` pins to this one.
     """
     workspace.history.refresh()
-    history, reach = workspace.history, clock.now() - timedelta(seconds=_REACH)
-    finished = history.landed(Kind.NOT_TEST, started_from=reach, without_event="")
-    taken = history.landed(Kind.NOT_TEST, Kind.ACCEPTED, started_from=reach, without_event=":accepted")
+    database, history, start = workspace.database, workspace.history, clock.now() - _LOOK_BACK
+    finished = history.landed(Kind.NOT_TEST, started_from=start, without_event="")
+    taken = history.landed(Kind.NOT_TEST, Kind.ACCEPTED, started_from=start, without_event=":accepted")
     found = [(run, False) for run in reversed(finished)] + [(run, True) for run in reversed(taken)]
     if not found:
         return
-    joined = workspace.database.facts("joined/")
+    arrivals = ARRIVED.all(database)
+    pinned = {watch.trigger.id for watch in watches if watch.rule.runtime and workspace.may_run(watch.rule)}
     fresh = {run.run for run, accepted in found if not accepted}  # any other was seen while it was still held
     new: list[Event] = []
     past: list[Event] = []
@@ -40,24 +94,23 @@ def collect(workspace: Workspace, waiting: Sequence[tuple[Trigger, float]], pinn
         ended = here.st_mtime if here else run.finished_at.timestamp()
         counting = [
             trigger
-            for trigger, start in waiting
-            if (here or trigger.id in pinned) and (ended >= start or (accepted and run.run not in fresh))
+            for _, trigger, since in watches
+            if (here or trigger.id in pinned) and (ended >= since or (accepted and run.run not in fresh))
         ]
         event = event_of(workspace, run, accepted=accepted, with_report=bool(counting))
         if not here:
             event.fields[ELSEWHERE] = True
         (new if counting else past).append(event)
-        new += [made for trigger in counting for made in derived(workspace, trigger, event, joined)]
-    with workspace.database.transaction() as connection:
-        queue.insert(workspace.database, past, routed=True)
-        queue.insert(workspace.database, new)
-        rows = [(f"joined/{name}", json.dumps(runs)) for name, runs in joined.items()]
-        connection.executemany("REPLACE INTO facts VALUES (?, ?)", rows)
+        new += [made for trigger in counting for made in derived_events(workspace, trigger, event, arrivals)]
+    with database.transaction():
+        events.insert(database, past, routed=True)
+        events.insert(database, new)
+        for trigger_id, arrived in arrivals.items():
+            ARRIVED.set(database, arrived, trigger_id)
 
 
 def fields_of(workspace: Workspace, run: Receipt, *, with_report: bool = True) -> dict[str, Any]:
-    from mdauto.run import report
-
+    """Return what a condition or template can name under `run`."""
     contract = (
         next((each for each in workspace.catalog.valid() if each.slug == run.slug), None) if with_report else None
     )
@@ -68,7 +121,7 @@ def fields_of(workspace: Workspace, run: Receipt, *, with_report: bool = True) -
 
 
 def event_of(workspace: Workspace, run: Receipt, *, accepted: bool = False, with_report: bool = True) -> Event:
-    fields = fields_of(workspace, run, with_report=with_report) | ({"status": "accepted"} if accepted else {})
+    fields = fields_of(workspace, run, with_report=with_report) | ({"status": Decision.ACCEPTED} if accepted else {})
     at = clock.now() if accepted else run.finished_at
     chain = firings.chain_behind(workspace.database, run)
     return Event(
@@ -76,21 +129,21 @@ def event_of(workspace: Workspace, run: Receipt, *, accepted: bool = False, with
     )
 
 
-def derived(workspace: Workspace, trigger: Trigger, event: Event, joined: dict[str, Any]) -> Iterator[Event]:
-    """The events that a run makes for one trigger alone, so that no earlier rule can take them."""
+def derived_events(workspace: Workspace, trigger: Trigger, event: Event, arrivals: Arrivals) -> Iterator[Event]:
+    """Yield the `runs` and `goal` events that a run makes for this trigger alone, so no earlier rule can take them."""
     run = event.fields["run"]
     if event.name not in trigger.automations:
         return
     made = event._replace(id=f"{event.id}:{trigger.id}", rule=trigger.id)
-    if "all" in trigger.keys and has_status(trigger, run):
-        arrived = joined.setdefault(trigger.id, {})
+    if "all" in trigger.keys and _has_status(trigger, run):
+        arrived = arrivals.setdefault(trigger.id, {})
         arrived[event.name] = {"run": run, "chain": event.chain}
         if set(arrived) >= set(trigger.automations):
-            runs, chains = ({slug: each[key] for slug, each in arrived.items()} for key in ("run", "chain"))
-            joined[trigger.id] = {}
-            name, chain = ", ".join(trigger.automations), max(chains.values(), key=len)
+            runs = {slug: each["run"] for slug, each in arrived.items()}
+            arrivals[trigger.id] = {}
+            name, chain = ", ".join(trigger.automations), max((each["chain"] for each in arrived.values()), key=len)
             yield made._replace(kind="runs", name=name, chain=chain, fields={"run": run, "runs": runs})
-    if trigger.kind == "goal" and (behind := _behind(workspace, trigger, run)):
+    if trigger.kind == "goal" and (behind := _behind_goal(workspace, trigger, run)):
         yield made._replace(kind="goal", name=trigger.keys["metric"], fields={"run": run, **behind})
 
 
@@ -100,14 +153,15 @@ def _number(metrics: dict[str, Any] | None, name: str) -> float | None:
 
 
 def _plain(number: float) -> float:
-    """So that a message says 1000, and not 1000.0."""
+    """Return a whole number as an int, so that a message says 1000 and not 1000.0."""
     return int(number) if number % 1 == 0 else number
 
 
-def _behind(workspace: Workspace, trigger: Trigger, run: dict[str, Any]) -> dict[str, Any] | None:
+def _behind_goal(workspace: Workspace, trigger: Trigger, run: dict[str, Any]) -> dict[str, Any] | None:
+    """Return the fields of a `goal` event if the run's metric is behind the straight line to its target."""
     goal, now = trigger.keys, datetime.fromisoformat(run["finished"])
     value = _number(run["metrics"], goal["metric"])
-    if value is None or run["status"] in ("failed", "accepted"):
+    if value is None or run["status"] in (Status.FAILED, Decision.ACCEPTED):
         return None
 
     def midnight(day: str, clock_time: time) -> datetime:

@@ -1,29 +1,33 @@
-"""The events, stored once each and kept for a month."""
+"""The queue of events. Each is stored once, and kept for a month."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from mdauto import clock, markup
+from mdauto import clock
 from mdauto.workspace.db.database import Database
 from mdauto.workspace.db.facts import Facts
 
-KEPT_SECONDS = 30 * 86400
+_KEPT_SECONDS = 30 * 86400
 _COLUMNS = "id, kind, name, at, chain, rule, fields, position, attempts"
+_TO_ROUTE = "NOT routed AND not_before <= ?"
+# This and the two queries on firings stand here so that an idle tick need not load their module.
+FIRING_IS_READY = """state IN ('open', 'ready', 'waiting') AND not_before <= ?
+    AND (state != 'waiting' OR json_extract(progress, '$.results.awaits') IN (SELECT run FROM decisions))"""
 
 DELIVERED = Facts[bool]("delivered/")  # by event id: the webhook deliveries that outlive their events
 
-ELSEWHERE = "elsewhere"  # a field of the event of another machine's run
-
 
 class Event(NamedTuple):
+    """Something that happened, to which rules may react."""
+
     id: str
-    kind: str  # event, files, run, runs, goal, message or board
+    kind: str  # the table in `events.triggers` lists them
     name: str
     at: float
     chain: list[str]  # the automations that led to it, the direct cause last
-    rule: str | None
+    rule: str | None  # the id of the one trigger that it was made for
     fields: dict[str, Any]
     position: int = 0
     attempts: int = 0
@@ -33,38 +37,68 @@ class Event(NamedTuple):
         return {"id": self.id, "kind": self.kind, "name": self.name, "at": at, "fields": self.fields}
 
     def as_fields(self) -> dict[str, Any]:
-        """What conditions and templates can name."""
+        """Return the fields that conditions and templates can name."""
         facts = {key: value for key, value in self.to_json().items() if key != "fields"}
         return {**facts, **self.fields, "event": {**self.fields, **facts}}
-
-    def in_words(self) -> str:
-        name, fields = markup.one_line(self.name, 100), self.fields
-        if self.kind == "files":
-            return f"{name} was {fields['change']}"
-        if self.kind == "run":
-            status = fields["run"]["status"]
-            ending = {"failed": "failed", "no-op": "changed no page"}.get(status, f"was {status}")
-            return f"the run {fields['run']['run']} of {name} {ending}"
-        if self.kind == "runs":
-            return f"each of {name} had run"
-        if self.kind == "goal":
-            return f"{name} was {fields['value']:,}, where its goal needs {fields['expected']:,} by now"
-        if self.kind == "message":  # a run's "Because" is committed, so it holds no word of the message
-            return f"a message {'arrived' if fields['direction'] == 'incoming' else 'was sent'} on {name}"
-        if self.kind == "board":
-            verb = "is" if fields["change"] == "overdue" else "was"
-            return f"item {fields['number']} on {name} {verb} {fields['change']}"
-        return f"the event {name} arrived"
 
 
 def insert(database: Database, events: Sequence[Event], *, routed: bool = False) -> int:
     """Store the events whose ids are new, and return how many those were."""
-    statement = (
-        "INSERT OR IGNORE INTO events (id, kind, name, at, chain, rule, fields, routed) VALUES (?,?,?,?,?,?,?,?)"
-    )
+    columns = "id, kind, name, at, chain, rule, fields, routed"
+    statement = f"INSERT OR IGNORE INTO events ({columns}) VALUES (?,?,?,?,?,?,?,?)"
     rows = ((*event[:4], json.dumps(event.chain), event.rule, json.dumps(event.fields), routed) for event in events)
     with database.transaction():
         return sum(database.execute(statement, *row) for row in rows)
+
+
+def _select(database: Database, where: str, *values: object, order: str = "position", limit: int = -1) -> list[Event]:
+    rows = database.query(f"SELECT {_COLUMNS} FROM events WHERE {where} ORDER BY {order} LIMIT ?", *values, limit)
+    return [Event._make((*row[:4], json.loads(row[4]), row[5], json.loads(row[6]), *row[7:])) for row in rows]
+
+
+def to_route(database: Database, limit: int) -> list[Event]:
+    """Return the oldest events that are neither routed nor postponed."""
+    return _select(database, _TO_ROUTE, clock.now().timestamp(), limit=limit)
+
+
+def unrouted_positions(database: Database) -> set[int]:
+    return {position for (position,) in database.query("SELECT position FROM events WHERE NOT routed")}
+
+
+def of_firing(database: Database, firing: str) -> list[Event]:
+    return _select(database, "position IN (SELECT event FROM verdicts WHERE firing = ?)", firing)
+
+
+def newest(database: Database, slug: str | None, limit: int | None) -> list[Event]:
+    """Return one rule's events or all, newest first, without the runs that concerned no rule."""
+    concerned = "position IN (SELECT event FROM verdicts WHERE slug = ifnull(?, slug))"
+    where = concerned if slug else f"(kind != 'run' OR {concerned})"
+    return _select(database, where, slug, order="position DESC", limit=limit or -1)
+
+
+def since(database: Database, start: float, *, except_kinds: Collection[str]) -> list[Event]:
+    where = "at >= ? AND kind NOT IN (SELECT value FROM json_each(?))"
+    return _select(database, where, start, json.dumps(list(except_kinds)))
+
+
+def mark_routed(database: Database, event: Event) -> None:
+    database.execute("UPDATE events SET routed = 1 WHERE position = ?", event.position)
+
+
+def postpone(database: Database, event: Event, seconds: float, *, counts_as_attempt: bool) -> None:
+    update = "UPDATE events SET attempts = attempts + ?, not_before = ? WHERE position = ?"
+    database.execute(update, counts_as_attempt, clock.now().timestamp() + seconds, event.position)
+
+
+def has_work(database: Database) -> bool:
+    """Return whether an event waits to be routed, or a firing is ready."""
+    query = f"SELECT 1 FROM events WHERE {_TO_ROUTE} UNION ALL SELECT 1 FROM firings WHERE {FIRING_IS_READY} LIMIT 1"
+    now = clock.now().timestamp()
+    return bool(database.query(query, now, now))
+
+
+def any_actions_held(database: Database) -> bool:
+    return bool(database.query("SELECT 1 FROM firings WHERE state = 'held' LIMIT 1"))
 
 
 def change_marker(database: Database) -> object:
@@ -75,31 +109,19 @@ def change_marker(database: Database) -> object:
     )
 
 
-def any_actions_held(database: Database) -> bool:
-    return bool(database.query("SELECT 1 FROM firings WHERE state = 'held' LIMIT 1"))
+def kept_from() -> float:
+    """Return the time before which events, dead letters and notes have expired."""
+    return clock.now().timestamp() - _KEPT_SECONDS
 
 
-def select(database: Database, where: str, *values: object, order: str = "position", limit: int = -1) -> list[Event]:
-    rows = database.rows(f"SELECT {_COLUMNS} FROM events WHERE {where} ORDER BY {order} LIMIT ?", *values, limit)
-    return [Event._make((*row[:4], json.loads(row[4]), row[5], json.loads(row[6]), *row[7:])) for row in rows]
-
-
-def unrouted(database: Database, limit: int) -> list[Event]:
-    return select(database, "NOT routed AND not_before <= ?", clock.now().timestamp(), limit=limit)
-
-
-def of_firing(database: Database, firing: str, limit: int = -1) -> list[Event]:
-    return select(database, "position IN (SELECT event FROM verdicts WHERE firing = ?)", firing, limit=limit)
-
-
-def forget_old(database: Database) -> None:
-    """Events stay for as long as a firing that is not done needs them."""
-    cutoff = clock.now().timestamp() - KEPT_SECONDS
+def delete_expired(database: Database) -> None:
+    """Delete old firings, notes and events. An event stays for as long as a firing that is not done needs it."""
+    cutoff = kept_from()
     needed = "SELECT event FROM verdicts WHERE firing IN (SELECT origin FROM firings WHERE state != 'done')"
     old = f"SELECT position FROM events WHERE routed AND at < ? AND position NOT IN ({needed})"
-    with database.transaction() as connection:
-        connection.execute("DELETE FROM firings WHERE state IN ('done', 'dead') AND at < ?", (cutoff,))
-        connection.execute("DELETE FROM notes WHERE at < ?", (cutoff,))
-        gone = [(position,) for (position,) in connection.execute(old, (cutoff,))]
-        connection.executemany("DELETE FROM verdicts WHERE event = ?", gone)
-        connection.executemany("DELETE FROM events WHERE position = ?", gone)
+    with database.transaction():
+        database.execute("DELETE FROM firings WHERE state IN ('done', 'dead') AND at < ?", cutoff)
+        database.execute("DELETE FROM notes WHERE at < ?", cutoff)
+        expired = database.query(old, cutoff)
+        database.execute_many("DELETE FROM verdicts WHERE event = ?", expired)
+        database.execute_many("DELETE FROM events WHERE position = ?", expired)
