@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from mdauto import clock, locks, markup
-from mdauto.contract.channel_use import kind_of, listened_to
+from mdauto.contract.channel_use import KINDS, identity_of, kind_of, listened_to
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.events.credentials import secret_reader
@@ -21,7 +21,6 @@ from mdauto.workspace.workspace import Workspace
 
 _MAX_PAGES = 20
 _EARLY = 5  # seconds, since a tick is never exactly on time
-_IDENTITY = ("address", "imap", "user", "folder", "channel", "chat", "account", "number", "repo", "api_url")
 
 
 def poll(workspace: Workspace, rules: Sequence[Contract]) -> None:
@@ -36,7 +35,7 @@ def poll(workspace: Workspace, rules: Sequence[Contract]) -> None:
 def open_by_name(workspace: Workspace, name: str, mask: Mask) -> Channel:
     """Open a channel of auto.yaml. The secrets that it reads are added to the mask."""
     settings = workspace.settings.channels.get(name)
-    if settings is None or kind_of(settings) == "webhook":
+    if settings is None or not KINDS[kind_of(settings)].is_polled:
         raise AutoError(f"auto.yaml has no mail, chat or board channel {name}.", "Describe it under `channels`.")
     return open_channel(kind_of(settings), settings[kind_of(settings)], secret_reader(mask))
 
@@ -47,8 +46,7 @@ def _poll_if_due(workspace: Workspace, name: str) -> None:
         return
     with lock:
         settings, now, mask = workspace.settings.channels[name], clock.now().timestamp(), Mask()
-        kind = kind_of(settings)
-        identity = [kind, *(settings[kind].get(key) for key in _IDENTITY)]
+        identity = identity_of(settings)
         state = POLLS.get(workspace.database, name)
         if state is None or state["identity"] != identity:  # another mailbox, in which the old cursor means nothing
             state = {"identity": identity, "cursor": None, "polled": 0, "rest": 0}
