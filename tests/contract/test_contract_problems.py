@@ -181,3 +181,17 @@ def test_all_faults_come_at_once_on_their_lines_in_the_file():
 @pytest.mark.parametrize("keys", ["run: echo a: b", "run: [a, b]"])
 def test_a_faulty_run_is_not_also_called_missing(keys):
     assert [problem.line for problem in problems(framed(keys, body=""))] == [2]
+
+
+ONLY_ACTIONS = "triggers: [{event: go}]\nactions: [{note: Seen.}]\nschedule: "
+
+
+@pytest.mark.parametrize("word", ["on-event", "on_event", "On event", "on-demand", "on_demand", "on demand", "manual"])
+def test_a_rule_with_only_actions_takes_any_schedule_that_is_not_by_the_clock(word):
+    assert contract(ONLY_ACTIONS + word, body="").actions == ({"note": "Seen."},)
+
+
+@pytest.mark.parametrize(("schedule", "cause"), [("[on-event, daily]", "nothing to run"), ("soonish", "cannot read")])
+def test_a_rule_with_only_actions_takes_no_other_schedule(schedule, cause):
+    (problem,) = problems(framed(ONLY_ACTIONS + schedule, body=""))
+    assert cause in problem.message

@@ -6,6 +6,7 @@ The result depends on the arguments alone, so it can be cached by digest. Import
 import hashlib
 import re
 import unicodedata
+from datetime import UTC
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -14,6 +15,7 @@ from mdauto.contract.agents import BUILT_IN_AGENTS
 from mdauto.contract.faults import Faults, shown
 from mdauto.contract.formats import KEBAB_CASE
 from mdauto.contract.reading import INVALID, Reader
+from mdauto.contract.schedule import Timetable
 from mdauto.contract.schema import reading_schema
 from mdauto.contract.yaml_source import compose, decode, split_frontmatter
 
@@ -131,12 +133,7 @@ def _check_nothing_missing(data: Data, body: str, lines: Lines, closing_line: in
             faults.add(
                 lines[key,], f"`{key}` is for a rule, but there are no `triggers`", "Add `triggers`, or remove it."
             )
-    on_the_clock = isinstance(data.get("schedule"), list) and set(data["schedule"]) - {
-        "on-demand",
-        "manual",
-        "on_event",
-    }
-    if on_the_clock and data.get("actions") and "run" not in data and not body:
+    if data.get("actions") and "run" not in data and not body and _is_by_clock(data.get("schedule")):
         faults.add(lines["schedule",], "actions follow events, so a schedule would have nothing to run", "Remove it.")
     if data.get("when") == "sources-changed" and not data.get("sources"):
         faults.add(
@@ -148,6 +145,11 @@ def _check_nothing_missing(data: Data, body: str, lines: Lines, closing_line: in
             "`output_schema` applies only to a JSON report",
             "Set `output_format: json`, or remove `output_schema`.",
         )
+
+
+def _is_by_clock(schedule: object) -> bool:
+    valid = [text for text in schedule if text is not INVALID] if isinstance(schedule, list) else []
+    return Timetable.parse(valid, UTC).by_clock
 
 
 def _check_agents(agents: Data, lines: Lines, faults: Faults) -> None:
