@@ -1,4 +1,4 @@
-"""Between checked, plain data and named tuples, guided by the types of their fields."""
+"""Conversion between checked, plain data and named tuples, guided by the types of their fields."""
 
 from keyword import iskeyword
 from types import UnionType
@@ -8,13 +8,14 @@ Built = TypeVar("Built")
 
 
 def build(cls: type[Built], data: dict[str, Any]) -> Built:
-    """A key that is absent leaves its field at the default."""
+    """Build a named tuple from plain data. A key that is absent leaves its field at the default."""
     types = cls.__annotations__
     named = {f"{name}_" if iskeyword(name) else name: value for name, value in data.items()}
     return cls(**{name: _convert(types[name], value) for name, value in named.items() if name in types})
 
 
 def unbuild(value: Any) -> Any:
+    """Return a named tuple as the plain data that `build` takes."""
     if hasattr(value, "_fields"):
         value = value._asdict()
     if isinstance(value, dict):

@@ -24,7 +24,7 @@ Lines = dict[tuple[str, ...], int]
 
 
 def check_contract(path: str, raw: bytes) -> Data:
-    """The data for `Contract.from_data`, with the cloud variant's as `in_cloud` if it has one. Raises InvalidFile."""
+    """Return the data for `Contract.from_data`, with any cloud variant's as `in_cloud`. Raises InvalidFile."""
     faults = Faults(path)
     slug = PurePosixPath(path).stem
     _check_file_name(slug, faults)
@@ -51,6 +51,7 @@ def check_contract(path: str, raw: bytes) -> Data:
 
 
 def _check_together(data: Data, lines: Lines, closing_line: int | None, faults: Faults) -> None:
+    """Check the keys against each other."""
     if "run" in data and data.get("agents"):
         faults.add(
             lines["agents",], "`run` takes the place of an agent, but `agents` is set too", "Remove one of them."
@@ -62,7 +63,7 @@ def _check_together(data: Data, lines: Lines, closing_line: int | None, faults: 
 
 
 def _check_in_cloud(data: Data, closing_line: int | None, faults: Faults) -> None:
-    """A fault that both variants have is reported once."""
+    """Check the cloud variant. A fault that both variants have is reported once."""
     its = Faults(faults.file)
     _check_together(data, {(key,): line for key, line in data["lines"].items()}, closing_line, its)
     for problem in its.problems:
@@ -74,7 +75,7 @@ def _check_in_cloud(data: Data, closing_line: int | None, faults: Faults) -> Non
 
 
 def check_settings(path: str, raw: bytes) -> Data:
-    """The data for `Settings.from_data`. Raises InvalidFile."""
+    """Return the data for `Settings.from_data`. Raises InvalidFile."""
     faults = Faults(path)
     data, lines, _ = _read("settings", decode(raw, faults), faults)
     if isinstance(data.get("index"), str) and data["index"] == data.get("log"):
@@ -86,7 +87,7 @@ def check_settings(path: str, raw: bytes) -> Data:
 
 
 def _read(name: str, source: str, faults: Faults) -> tuple[Data, Lines, bool]:
-    """The keys that are set, their lines, and whether all of the YAML could be read."""
+    """Return the keys that are set, their lines, and whether all of the YAML could be read."""
     root, is_whole = compose(source, faults)
     reader = Reader(faults)
     data = reader.read(root, reading_schema(name))
@@ -114,7 +115,10 @@ def _check_slug(name: str, data: Data, lines: Lines, faults: Faults) -> None:
 
 
 def _imply_json(data: Data, lines: Lines, faults: Faults) -> None:
-    """`markdown` gives way: `auto new` writes it into every contract, and a digest's output is markdown too."""
+    """Make a digest's report JSON.
+
+    `markdown` gives way: `auto new` writes it into every contract, and a digest's output is markdown too.
+    """
     if data.get("output_format") == "diff":
         fix = "Remove `output_format`. To have changes held, set `approval: ask`."
         faults.add(lines["output_format",], "`render: digest` needs a JSON report, not a diff", fix)

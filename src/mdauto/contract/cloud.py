@@ -13,6 +13,7 @@ _TITLE = r"[ \t\u00a0#*_]*cloud[ \t\u00a0#*_:]*"
 
 
 def without_section(body: str) -> str:
+    """Return a body without its `## Cloud` section."""
     if not re.search(f"(?im)^{_TITLE}$", body):
         return body
     from markdown_it import MarkdownIt
@@ -32,6 +33,7 @@ def without_section(body: str) -> str:
 
 
 def overridden(data: Data, overrides: Data) -> Data:
+    """Return a contract's data with its `cloud` keys applied."""
     result = dict(data)
     if "run" in overrides or overrides.get("agents"):  # either takes the other's place
         result.pop("run", None)

@@ -25,6 +25,7 @@ class NamedFiles(NamedTuple):
 
 
 def named_files(commands: Iterable[str]) -> NamedFiles:
+    """Return the paths that these commands would execute, and the others that they mention."""
     found = NamedFiles(set(), set())
     for command in commands:
         _scan(command, found, depth=0)
@@ -66,7 +67,7 @@ def _scan(command: str, found: NamedFiles, depth: int) -> None:
 
 
 def _scan_quoted(text: str, found: NamedFiles, depth: int, *, is_shell: bool) -> None:
-    """The text of `sh -c` is a command. In any other, such as that of `echo` or `python -c`, only scripts run."""
+    """Scan a quoted word. That of `sh -c` is a command; in any other, as that of `echo`, only scripts run."""
     if depth < 2:
         for command in [text] if is_shell else re.findall(r"\$\(([^()]*)\)", text):
             _scan(command, found, depth + 1)

@@ -1,4 +1,4 @@
-"""What the readers of a file use to say that something in it is wrong."""
+"""The faults that are found in a contract or in auto.yaml, and helpers for their messages."""
 
 from mdauto.errors import InvalidFile, Problem
 
@@ -27,7 +27,7 @@ class Faults:
         self.problems.append(Problem(self.file, line, message, fix))
 
     def fatal(self, line: int | None, message: str, fix: str) -> InvalidFile:
-        """The error to raise for a problem that leaves nothing more to read."""
+        """Add a problem that leaves nothing more to read, and return the error to raise."""
         self.add(line, message, fix)
         return self._error()
 
@@ -40,7 +40,7 @@ class Faults:
 
 
 def shown(text: str) -> str:
-    """A person's text in a message: quoted, on one line and of bounded length."""
+    """Return a person's text for a message: quoted, on one line and of bounded length."""
     visible = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text[:120])
     return f"'{visible}...'" if len(text) > 120 else f"'{visible}'"
 

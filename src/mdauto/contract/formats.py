@@ -31,6 +31,12 @@ def _tag(text: str) -> str:
     return tag
 
 
+def _slug(text: str) -> str:
+    if not KEBAB_CASE.fullmatch(text):
+        raise BadValue(f"{shown(text)} is not an automation's slug; it cannot be a command or a template")
+    return text
+
+
 def _agent(text: str) -> str:
     name = agent_name(text)
     if name == SCRIPT_AGENT:
@@ -141,7 +147,7 @@ def _destination(text: str) -> str:
 
 
 def _remote(text: str) -> str:
-    """Only a name: an address in a committed file would let a pull decide where the notes are sent."""
+    """Accept only a remote's name: an address in a committed file would let a pull decide where notes are sent."""
     if not re.fullmatch(r"\w[\w.-]*", text):
         raise BadValue("it is not the name of a remote", "Run `git remote add origin ADDRESS`, and write `origin`.")
     return text
@@ -175,6 +181,7 @@ FORMATS: dict[str, Callable[[Any], Any]] = {
     "percentage": _percentage,
     "remote": _remote,
     "schedule": _schedule,
+    "slug": _slug,
     "tag": _tag,
     "target": paths.target,
     "time-span": _time_span,

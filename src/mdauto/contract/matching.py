@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 from mdauto.contract.template import FIELD_NAME, as_text, lookup
 from mdauto.markup import one_line, some
 
-MOST_DEPTH = 10
-MOST_CONDITIONS = 200
-MOST_PATTERN_CHARACTERS = 2000
-MOST_REPEATS = 100_000
+MAX_DEPTH = 10
+MAX_CONDITIONS = 200
+MAX_PATTERN_CHARACTERS = 2000
+MAX_REPEATS = 100_000
 REGEX_SECONDS = 1.0
 
 # How each operator reads when it holds, and when it does not.
@@ -47,15 +47,15 @@ class Undecided(Exception):
 
 
 def checked(value: Any) -> Condition:
-    """The condition in its normal form, or a ValueError that gives the place and the fix."""
+    """Return the condition in its normal form, or raise a ValueError that gives the place and the fix."""
     return _checked(value, "match", 1, itertools.count(1))
 
 
 def _checked(value: Any, place: str, depth: int, seen: Iterator[int]) -> Condition:
-    if depth > MOST_DEPTH:
-        raise ValueError(f"{place} is nested more than {MOST_DEPTH} deep: flatten it")
-    if next(seen) > MOST_CONDITIONS:
-        raise ValueError(f"match has more than {MOST_CONDITIONS} conditions: give one operator a list of texts")
+    if depth > MAX_DEPTH:
+        raise ValueError(f"{place} is nested more than {MAX_DEPTH} deep: flatten it")
+    if next(seen) > MAX_CONDITIONS:
+        raise ValueError(f"match has more than {MAX_CONDITIONS} conditions: give one operator a list of texts")
     if isinstance(value, list | tuple):
         value = {"all": value}
     if not isinstance(value, Mapping) or not value:
@@ -109,8 +109,8 @@ def _checked_text(value: Any, operator: str, place: str) -> str:
     text = as_text(value)
     if not text and operator != "equals":
         raise ValueError(f"{place} is empty: give the text to look for")
-    if operator in ("glob", "regex") and len(text) > MOST_PATTERN_CHARACTERS:
-        raise ValueError(f"{place} is over {MOST_PATTERN_CHARACTERS:,} characters: split it into a list")
+    if operator in ("glob", "regex") and len(text) > MAX_PATTERN_CHARACTERS:
+        raise ValueError(f"{place} is over {MAX_PATTERN_CHARACTERS:,} characters: split it into a list")
     if operator == "regex":
         _check_regex(text, place)
     return text
@@ -122,8 +122,8 @@ def _check_regex(pattern: str, place: str) -> None:
     # Compiling unrolls counted repeats and has no timeout. Those on groups may nest, and so multiply.
     counts = [(group, max(1, int(least))) for group, least in re.findall(r"(\)?)\s*\{\s*([0-9]+)", pattern)]
     on_atoms = max((least for group, least in counts if not group), default=1)
-    if on_atoms * math.prod(least for group, least in counts if group) > MOST_REPEATS:
-        raise ValueError(f"{place} repeats more than {MOST_REPEATS:,} times: lower the counts in braces, or use +")
+    if on_atoms * math.prod(least for group, least in counts if group) > MAX_REPEATS:
+        raise ValueError(f"{place} repeats more than {MAX_REPEATS:,} times: lower the counts in braces, or use +")
     try:
         regex.compile(pattern)
     except (regex.error, ValueError, KeyError, OverflowError, RecursionError) as error:
@@ -131,7 +131,7 @@ def _check_regex(pattern: str, place: str) -> None:
 
 
 def questions(condition: Mapping[str, Any]) -> list[str]:
-    """Everything that the condition may ask an agent, once each."""
+    """Return everything that the condition may ask an agent, once each."""
     if "ask" in condition:
         return [condition["ask"]]
     parts = [condition["not"]] if "not" in condition else condition.get("all") or condition.get("any") or []
@@ -148,7 +148,7 @@ def evaluate(condition: Mapping[str, Any], fields: Mapping[str, Any], ask: Calla
 def _decide(
     condition: Mapping[str, Any], fields: Mapping[str, Any], ask: Callable[[str], bool] | None
 ) -> Result | None:
-    """None when the answer hangs on a question and there is nobody to ask."""
+    """Evaluate a condition, or return None if it hangs on a question and there is nobody to ask."""
     if "field" in condition:
         return _try_test(condition, fields)
     if "not" in condition:
@@ -224,7 +224,7 @@ def _regex_finds(pattern: str, texts: list[str]) -> bool:
 
 
 def _glob_matcher(pattern: str) -> Callable[[str], bool]:
-    """Follows every way of matching at once, a bit for each piece of the pattern, so it never backtracks."""
+    """Return a test for a glob that never backtracks: it follows every way of matching at once, a bit a piece."""
     pieces = _GLOB_PIECE.findall(re.sub(r"(?<![^/])(?:\*\*+/)+", "**/", pattern))
 
     def bits(test: Callable[[str], bool]) -> int:

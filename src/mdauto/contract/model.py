@@ -38,7 +38,7 @@ class Generator(NamedTuple):
 
 
 class Budget(NamedTuple):
-    """In US dollars, but for the count of runs. None leaves a limit to the next wider setting."""
+    """Spending limits, in US dollars but for the count of runs. None leaves a limit to the next wider setting."""
 
     per_run: float | None = None
     per_day: float | None = None
@@ -114,16 +114,18 @@ class Contract(NamedTuple):
 
     @property
     def has_task(self) -> bool:
-        """False for a rule that has only actions."""
+        """Whether it has a body or `run`, which a rule with only actions has not."""
         return bool(self.run or self.body)
 
     @property
     def commands(self) -> list[str]:
+        """Every shell command that it may run."""
         when = None if isinstance(self.when, str) else self.when.command
         return list(filter(None, (self.run, when, self.promote.check, *(step.command for step in self.generates))))
 
     @property
     def uses_an_agent(self) -> bool:
+        """Whether its task, its judge, an action or its `match` starts an agent."""
         if (self.body and not self.run) or self.promote.judge or any(map(_is_written_by_an_agent, self.actions)):
             return True
         if self.match is None:
@@ -141,12 +143,15 @@ class Contract(NamedTuple):
         return Contract(body="", retries=0, **{key: getattr(self, key) for key in kept})
 
     def for_outside_text(self) -> "Contract":
-        """As it runs on a stranger's words: no web to leak notes to, and nothing lands unread, unless it says so."""
+        """Return the contract as it runs on a stranger's words.
+
+        Unless it says otherwise, it has no web to leak notes to, and nothing lands unread.
+        """
         tools = self.tools if "tools" in self.stated else tuple(tool for tool in self.tools if tool != "web")
         return self._replace(tools=tools, approval=self.approval if "approval" in self.stated else "ask")
 
     def to_data(self) -> dict[str, Any]:
-        """What `from_data` takes, for a run that must be finished under the contract that it began with."""
+        """Return what `from_data` takes, so that a run can be finished under the contract that it began with."""
         data: dict[str, Any] = unbuild(self)
         return data
 
@@ -162,7 +167,7 @@ def _is_written_by_an_agent(action: dict[str, Any]) -> bool:
 
 
 def parse_duration(text: str) -> float:
-    """The seconds in `90s`, `1h 30m` or `20 minutes`. Anything else raises ValueError."""
+    """Return the seconds in `90s`, `1h 30m` or `20 minutes`. Anything else raises ValueError."""
     typed = text.strip().lower()
     if re.fullmatch(_AMOUNT, typed):
         raise ValueError(f"'{typed}' needs a unit, such as {typed}s, {typed}m or {typed}h")

@@ -14,7 +14,7 @@ _MEND = 'Correct it as JSON Schema, draft 2020-12. In YAML, the type "null" need
 
 
 def checked_schema(schema: dict[str, Any]) -> dict[str, Any]:
-    """The schema itself, if it is valid and refers to nothing outside itself."""
+    """Return the schema itself, if it is valid and refers to nothing outside itself."""
     try:
         Draft202012Validator.check_schema(schema)
     except SchemaError as error:
@@ -37,7 +37,7 @@ def checked_schema(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 def _references(value: Any) -> Iterator[str]:
-    """Look everywhere, since a local `$ref` can make a schema of any part."""
+    """Yield every reference at any depth, since a local `$ref` can make a schema of any part."""
     if isinstance(value, dict):
         yield from (value[key] for key in ("$ref", "$dynamicRef") if isinstance(value.get(key), str))
         value = list(value.values())

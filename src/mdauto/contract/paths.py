@@ -9,7 +9,7 @@ _RELATIVE = "Give a path relative to the workspace's folder, such as wiki/notes.
 
 
 def folder(text: str) -> str:
-    """A path with forward slashes and nothing redundant; `.` is the workspace itself."""
+    """Return a path with forward slashes and nothing redundant; `.` is the workspace itself."""
     _check_typing(text)
     typed = text.replace("\\", "/")
     if re.match(r"/|~(/|$)|[A-Za-z]:/|\w+://", typed):
@@ -26,6 +26,7 @@ def folder(text: str) -> str:
 
 
 def file(text: str) -> str:
+    """Return a normalised path that cannot be a folder's."""
     path = folder(text)
     if path == "." or text.endswith(("/", "\\")):
         raise BadValue(f"{shown(text)} is a folder, not a file")
@@ -33,7 +34,7 @@ def file(text: str) -> str:
 
 
 def target(text: str) -> str:
-    """A file, folder or glob. A trailing slash stays, since it says that a folder is meant."""
+    """Return a normalised file, folder or glob. A trailing slash stays, since it says that a folder is meant."""
     path = folder(text)
     if path == ".":
         return "**"
@@ -41,7 +42,7 @@ def target(text: str) -> str:
 
 
 def _check_typing(text: str) -> None:
-    """Each of these would pass for a path, and then match no page."""
+    """Refuse typing mistakes that would pass for a path, and then match no page."""
     if text.startswith("[[") and text.endswith("]]"):
         raise BadValue(f"{shown(text)} is a wikilink, not a path", _RELATIVE)
     if has_no_break_space(text):

@@ -21,8 +21,8 @@ _QUOTATION = re.compile(
 
 
 def contains_phrase(report: str, phrase: str) -> bool:
-    """Whether the phrase stands as whole words outside code, block quotes, comments and quotation marks."""
-    wanted = _evened(_undecorated(_folded(phrase)))
+    """Return whether the phrase stands as whole words outside code, block quotes, comments and quotation marks."""
+    wanted = _normalise_spaces(_undecorated(_folded(phrase)))
     if not wanted or not _has_the_words(report, wanted):
         return False
     before = f"(?<!{_LETTER})" if re.match(_LETTER, wanted[0]) else ""
@@ -39,7 +39,7 @@ def _undecorated(text: str) -> str:
     return _DECORATION.sub("", re.sub(r"\\(?![^\W_])", "", text))
 
 
-def _evened(text: str) -> str:
+def _normalise_spaces(text: str) -> str:
     return " ".join(text.replace("\u2019", "'").split())
 
 
@@ -68,7 +68,7 @@ def _own_words(block: str) -> str:
     text = _ADDRESS_OR_TAG.sub("", re.sub(r"<br ?/?>", " ", text))
     # Only a few digits, as `unescape` fails on a number that is too long for `int`.
     text = re.sub(r"&#?\w{1,10};", lambda entity: html.unescape(entity[0]), _undecorated(text))
-    return _evened(_QUOTATION.sub(_GAP, text))
+    return _normalise_spaces(_QUOTATION.sub(_GAP, text))
 
 
 def _without_code_and_comments(text: str) -> str:

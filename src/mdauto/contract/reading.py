@@ -36,19 +36,19 @@ class _Place:
 
 
 class Reader:
-    """Reads one file."""
+    """Reads one file's YAML nodes by its schema, and notes each key's line."""
 
     def __init__(self, faults: Faults) -> None:
         self._faults = faults
         self.lines: dict[tuple[str, ...], int] = {}
 
     def read(self, root: Node | None, schema: Schema) -> dict[str, Any] | None:
-        """The keys that are set, or None if the document is not a mapping."""
+        """Return the keys that are set, or None if the document is not a mapping."""
         data = self._value(root, schema, _Place()) if root else None
         return None if data is INVALID else data or {}
 
     def _value(self, node: Node, schema: Schema, place: _Place) -> Any:
-        """The normalised value, None if it is unset, or INVALID."""
+        """Return the normalised value, None if it is unset, or INVALID."""
         node = wikilink_as_text(node)
         schema = _fitting_option(schema, node)
         try:
@@ -116,7 +116,7 @@ class Reader:
         return json_scalar(node)
 
     def _entries(self, node: MappingNode, names: Schema, place: _Place) -> Iterator[tuple[str, Node, Node]]:
-        """Each key, normalised, with its node and its value's. Faulty and repeated keys are reported instead."""
+        """Yield each key, normalised, with its node and its value's. Faulty and repeated keys are reported."""
         first_lines: dict[str, int] = {}
         for key_node, value_node in node.value:
             try:
@@ -137,7 +137,7 @@ class Reader:
 
 
 def _fitting_option(schema: Schema, node: Node) -> Schema:
-    """Of an `anyOf`, the option with the node's shape, else the first."""
+    """Return the option of an `anyOf` that has the node's shape, else the first."""
     if "anyOf" not in schema:
         return schema
     options: list[Schema] = schema["anyOf"]
@@ -145,7 +145,7 @@ def _fitting_option(schema: Schema, node: Node) -> Schema:
 
 
 def _check_constraints(value: Any, schema: Schema) -> None:
-    """Leave `enum`, `minimum`, `required` and the like to jsonschema. The value's parts have been checked already."""
+    """Check `enum`, `minimum`, `required` and the like with jsonschema. The value's parts are checked already."""
     own = {keyword: rule for keyword, rule in schema.items() if keyword not in _WALKED}
     errors = list(Draft202012Validator(own).iter_errors(value))
     if errors:

@@ -10,7 +10,9 @@ from mdauto.contract.faults import BadValue, shown
 from mdauto.contract.url_template import check_url_template
 
 
-def _worded(check: Callable[[Any], Any]) -> Callable[[Any], Any]:
+def _as_bad_value(check: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Wrap a check so that it raises BadValue in place of ValueError."""
+
     def checked(value: Any) -> Any:
         try:
             return check(value)
@@ -66,25 +68,21 @@ def _day(text: str) -> str:
         raise BadValue(f"{shown(text)} is not a date") from None
 
 
-def _fitting(pattern: str, what: str) -> Callable[[str], str]:
-    def checked(text: str) -> str:
-        if not re.fullmatch(pattern, text):
-            raise BadValue(f"{shown(text)} is not {what}")
-        return text
-
-    return checked
+def _header(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]+", text):
+        raise BadValue(f"{shown(text)} is not a header's name")
+    return text
 
 
 FORMATS: dict[str, Callable[[Any], Any]] = {
     "any-or-all": _any_or_all,
-    "condition": _worded(matching.checked),
+    "condition": _as_bad_value(matching.checked),
     "day": _day,
-    "header": _fitting(r"[A-Za-z0-9_-]+", "a header's name"),
+    "header": _header,
     "hours": _hours,
     "one-key": _one_key,
     "request": _request,
-    "slug": _fitting(r"[a-z0-9]+(-[a-z0-9]+)*", "an automation's slug; it cannot be a command or a template"),
-    "template": _worded(_templates),
-    "templates": _worded(_templates),
-    "url-template": _worded(_url_template),
+    "template": _as_bad_value(_templates),
+    "templates": _as_bad_value(_templates),
+    "url-template": _as_bad_value(_url_template),
 }

@@ -17,7 +17,7 @@ _CURLY_UNCLOSED = re.compile("[\u201c\u201e][^\u201c\u201d]*|\u2018[^\u2019]*")
 
 
 def text_of(node: Node, verbatim: bool = False) -> str | None:
-    """A scalar's text, or None if it is empty."""
+    """Return a scalar's text, or None if it is empty."""
     text: str = node.value
     if "\0" in text:
         raise BadValue("the value holds a NUL character", "Remove the \\0, or use single quotes.")
@@ -32,6 +32,7 @@ def text_of(node: Node, verbatim: bool = False) -> str | None:
 
 
 def typed(text: str, schema: Schema) -> str | int | float | bool:
+    """Convert a scalar's text to the schema's type, or raise BadValue."""
     match schema["type"]:
         case "integer":
             if not _INTEGER.fullmatch(text):
@@ -49,7 +50,7 @@ def typed(text: str, schema: Schema) -> str | int | float | bool:
 
 
 def json_scalar(node: Node) -> Any:
-    """Where no schema says what is wanted, only what JSON would take for a number, boolean or null is one."""
+    """Return a scalar that no schema describes. Only what JSON would take for a number, boolean or null is one."""
     text: str = node.value
     if not _is_plain(node):
         return text
@@ -61,7 +62,7 @@ def json_scalar(node: Node) -> Any:
 
 
 def wikilink_as_text(node: Node) -> Node:
-    """YAML takes an unquoted `[[page]]` for a list in a list: give it back as the text that was typed."""
+    """Return an unquoted `[[page]]` as the text that was typed, which YAML takes for a list in a list."""
     if not (isinstance(node, SequenceNode) and node.flow_style and len(node.value) == 1):
         return node
     inner = node.value[0]
@@ -71,18 +72,18 @@ def wikilink_as_text(node: Node) -> Node:
 
 
 def swallowed_an_item(node: Node) -> bool:
-    """YAML takes an item that is indented too far for more of the item above it."""
+    """Return whether a list item runs on into the next, as it does when that is indented too far."""
     spans_lines = bool(node.start_mark and node.end_mark and node.end_mark.line > node.start_mark.line)
     return _is_plain(node) and spans_lines and " - " in node.value
 
 
 def as_scalar(text: str, at: Node) -> ScalarNode:
-    """A quoted scalar on the line of another node."""
+    """Return a quoted scalar on the line of another node."""
     return ScalarNode("tag:yaml.org,2002:str", text, at.start_mark, at.end_mark, style="'")
 
 
 def kind_of(node: Node) -> str:
-    """The JSON Schema type that fits the node's shape."""
+    """Return the JSON Schema type that fits the node's shape."""
     return "object" if isinstance(node, MappingNode) else "array" if isinstance(node, SequenceNode) else "string"
 
 

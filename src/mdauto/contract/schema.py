@@ -19,17 +19,17 @@ Schema = dict[str, Any]
 
 
 def contract_schema() -> Schema:
-    """The schema of a contract's frontmatter, for editors and the key reference."""
+    """Return the schema of a contract's frontmatter, for editors and the key reference."""
     return _rewritten(reading_schema("contract"), _for_editors)
 
 
 def settings_schema() -> Schema:
-    """The schema of `auto.yaml`, for editors and the key reference."""
+    """Return the schema of `auto.yaml`, for editors and the key reference."""
     return _rewritten(reading_schema("settings"), _for_editors)
 
 
 def reading_schema(name: str) -> Schema:
-    """One definition as it is written, with every `$ref` replaced by what it names."""
+    """Return one definition as it is written, with every `$ref` replaced by what it names."""
     document = json.loads(files("mdauto.contract").joinpath("schema.json").read_bytes())
 
     def inline(schema: Schema) -> Schema:

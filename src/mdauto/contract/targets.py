@@ -16,7 +16,7 @@ _INVISIBLE = dict.fromkeys((*range(0x200C, 0x2010), *range(0x202A, 0x202F), *ran
 
 
 def fold(path: str) -> str:
-    """A path as a file system that ignores case and Unicode form compares it."""
+    """Return a path as a file system that ignores case and Unicode form compares it."""
     return path.lower() if path.isascii() else normalize("NFC", path.translate(_INVISIBLE)).casefold()
 
 
@@ -25,7 +25,7 @@ def is_glob(pattern: str) -> bool:
 
 
 def glob_regex(pattern: str) -> str:
-    """`*` stops at a slash and `**` does not. A folder stands for all that is in it."""
+    """Return the regex for a glob: `*` stops at a slash, `**` does not, and a folder stands for all in it."""
     pieces = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
     def translate(found: re.Match[str]) -> str:
@@ -40,6 +40,8 @@ def glob_regex(pattern: str) -> str:
 
 
 class Targets:
+    """A list of files, folders and globs to match paths against."""
+
     def __init__(self, patterns: Sequence[str], command_files: Iterable[str] = ()) -> None:
         patterns = [normalize("NFC", pattern) for pattern in patterns]
         self._literal = set(patterns)
@@ -49,6 +51,7 @@ class Targets:
         self._command_files = set(map(fold, command_files))
 
     def names(self, path: str) -> bool:
+        """Return whether the path is listed literally."""
         return normalize("NFC", path) in self._literal
 
     def matches(self, path: str) -> bool:
@@ -56,6 +59,7 @@ class Targets:
         return path in self._literal or path.startswith(self._folders) or self._pattern.fullmatch(path) is not None
 
     def is_protected(self, path: str) -> bool:
+        """Return whether the path is configuration, a script, an agent's instructions, or hidden."""
         parts = fold(path).split("/")
         return (
             parts[0] in _PROTECTED_TOP
@@ -65,7 +69,7 @@ class Targets:
         )
 
     def allows(self, path: str) -> bool:
-        """Whether a change may be proposed. A protected path must be named literally."""
+        """Return whether a change may be proposed. A protected path must be named literally."""
         parts = fold(path).split("/")
         if parts[0] in ("outputs", "") or {"..", ".git", "git~1"} & set(parts) or not markup.is_plain_name(path):
             return False

@@ -15,7 +15,7 @@ _OPENING = re.compile(r"\{\{(?!\{)")
 
 
 def fields_in(template: str) -> list[str]:
-    """The names that a template uses, once each and in order."""
+    """Return the names that a template uses, once each and in order."""
     for opening in _OPENING.finditer(template):
         if not PLACEHOLDER.match(template, opening.start()):
             inside, closing, _ = template[opening.start() :].partition("}}")
@@ -30,7 +30,7 @@ def fields_in(template: str) -> list[str]:
 
 
 def lookup(fields: Mapping[str, Any], name: str) -> Any:
-    """The value at a dotted name, or None."""
+    """Return the value at a dotted name, or None."""
     if name in fields:
         return fields[name]
     value: Any = fields
@@ -45,6 +45,7 @@ def lookup(fields: Mapping[str, Any], name: str) -> Any:
 
 
 def as_text(value: Any) -> str:
+    """Return a field's value as a template shows it."""
     if value is None:
         return ""
     if isinstance(value, list | tuple) and not any(isinstance(item, dict | list | tuple) for item in value):
@@ -55,7 +56,10 @@ def as_text(value: Any) -> str:
 
 
 def render(template: str, fields: Mapping[str, Any], escape: Callable[[str], str] = str) -> str:
-    """Only the fields are ever cut, and before they are escaped, so the template's own syntax stays whole."""
+    """Fill in a template's placeholders.
+
+    Only the fields are ever cut, and before they are escaped, so the template's own syntax stays whole.
+    """
     room = FILLED_CHARACTERS
 
     def filled(placeholder: re.Match[str]) -> str:

@@ -12,6 +12,8 @@ _WEEK = 7 * 86400
 
 
 class Trigger(NamedTuple):
+    """One entry of a rule's `triggers`."""
+
     kind: str
     keys: dict[str, Any]
     id: str  # under which its state is kept; an edit makes it a new trigger
@@ -23,6 +25,7 @@ class Trigger(NamedTuple):
 
     @property
     def automations(self) -> list[str]:
+        """The slugs whose runs it waits for."""
         named = self.keys.get("any") or self.keys.get("all") or self.keys.get("automation") or []
         return [named] if isinstance(named, str) else list(named)
 

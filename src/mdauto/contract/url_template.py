@@ -31,4 +31,5 @@ def check_url_template(url: str) -> None:
 
 
 def has_dot_segment(url: str) -> bool:
+    """Return whether the URL's path has a `.` or `..` segment, also a percent-encoded one."""
     return any(segment.partition(";")[0] in (".", "..") for segment in re.split(r"[/\\]", unquote(urlsplit(url).path)))

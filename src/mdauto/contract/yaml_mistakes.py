@@ -14,7 +14,7 @@ _OPENED_EARLIER = ("flow sequence", "flow mapping", "quoted scalar", "simple key
 
 
 def faulty_line(error: yaml.MarkedYAMLError, lines: list[str]) -> int:
-    """The index of the line that the person must change."""
+    """Return the index of the line that the person must change."""
     opened_earlier = (error.context or "").endswith(_OPENED_EARLIER)
     mark = error.context_mark if opened_earlier else error.problem_mark
     index = min(mark.line, len(lines) - 1) if mark else 0
@@ -24,7 +24,7 @@ def faulty_line(error: yaml.MarkedYAMLError, lines: list[str]) -> int:
 
 
 def explain(error: yaml.MarkedYAMLError, line: str) -> tuple[str, str]:
-    """The cause and the fix."""
+    """Return the cause of a syntax error on this line, and its fix."""
     problem, context = error.problem or "", error.context or ""
     if "nesting depth" in problem:  # libyaml's own limit, which it can reach while it looks ahead
         return "the YAML is nested too many levels deep", "Flatten it."
@@ -78,7 +78,7 @@ def _why_quote(value: str) -> str | None:
 
 
 def _is_list(value: str) -> bool:
-    """A shell's `[ -f x ] && y` starts like one, but goes on after the bracket."""
+    """Return whether a value is a [list]. A shell's `[ -f x ] && y` starts like one, but goes on."""
     return value.startswith("[") and not re.match(r"\[ [^]]* \] *[;&|]", value)
 
 

@@ -1,4 +1,4 @@
-"""From a file's bytes to YAML nodes that know their lines, refusing what would exhaust memory."""
+"""Parsing a file's bytes into YAML nodes that know their lines, refusing what would exhaust memory."""
 
 import re
 
@@ -21,7 +21,7 @@ _SAVE_AS_UTF8 = "Save the file as UTF-8."
 
 
 def decode(raw: bytes, faults: Faults) -> str:
-    """The file's text, with no BOM and with LF line ends."""
+    """Return the file's text, with no BOM and with LF line ends."""
     if len(raw) > limits.CONTRACT_BYTES:
         raise faults.fatal(
             None,
@@ -40,7 +40,7 @@ def decode(raw: bytes, faults: Faults) -> str:
 
 
 def split_frontmatter(text: str, faults: Faults) -> tuple[str, str]:
-    """The frontmatter, padded so that its lines keep their numbers in the file, and the body."""
+    """Return the frontmatter, padded so that its lines keep their numbers in the file, and the body."""
     content = text.lstrip()
     opening = _line_at(text, len(text) - len(content))
     if not _FRONTMATTER.detect(content):
@@ -60,7 +60,7 @@ def split_frontmatter(text: str, faults: Faults) -> tuple[str, str]:
 
 
 def compose(source: str, faults: Faults) -> tuple[yaml.Node | None, bool]:
-    """The root node, and whether it is whole: an entry that is not YAML is reported and left out."""
+    """Return the root node, and whether it is whole: an entry that is not YAML is reported and left out."""
     if control := Reader.NON_PRINTABLE.search(source):
         line = _line_at(source, control.start())
         raise faults.fatal(line, f"this line holds the control character {shown(control[0])}", "Delete it.")
@@ -90,7 +90,10 @@ def _only_document(source: str, faults: Faults) -> yaml.Node | None:
 
 
 def _scan(source: str, faults: Faults) -> None:
-    """Measure the document as a stream: composing a deep one overflows the C stack, and aliases multiply."""
+    """Check the document's depth and size as a stream: composing a deep one overflows the C stack.
+
+    Aliases count in full, since they multiply.
+    """
     open_collections: list[tuple[str | None, int, int]] = []
     anchored: dict[str | None, tuple[int, int]] = {}
     values = characters = 0

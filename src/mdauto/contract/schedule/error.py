@@ -1,4 +1,4 @@
-"""How a schedule is refused."""
+"""The error for a schedule that cannot be read, and the forms that can."""
 
 ACCEPTED_FORMS = (
     "hourly, daily, weekly, monthly, quarterly, every 30m, weekdays 8am, weekly on monday at 16:30, monthly on 15th, "

@@ -16,7 +16,7 @@ _MAX_LENGTH = 1000
 
 
 def parse_schedule(text: str, zone: tzinfo) -> Schedule | None:
-    """Read one schedule. None stands for one that the clock never starts."""
+    """Parse one schedule, or return None for one that the clock never starts."""
     text = " ".join(text.split()).strip(" ,")
     if not text:
         raise ScheduleError("the schedule is empty")

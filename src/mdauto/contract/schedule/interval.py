@@ -19,7 +19,7 @@ _ORDINAL_SUFFIXES = ("st", "nd", "rd", "th")
 
 
 def parse_interval(text: str, zone: tzinfo) -> Schedule | None:
-    """None if the text does not begin as an interval does."""
+    """Parse an interval, or return None if the text does not begin as one does."""
     found = re.fullmatch(r"(?a)(hourly|every hour|every minute|every second|every[ -]?(\d+)[ -]?([a-z]+))(.*)", text)
     if not found or found[3] in (*_ORDINAL_SUFFIXES, "am", "pm"):
         return None
@@ -32,7 +32,7 @@ def parse_interval(text: str, zone: tzinfo) -> Schedule | None:
 
 
 def every(step: int, zone: tzinfo) -> Schedule:
-    """Slots `step` seconds apart: from local midnight where that divides a day, else from the Unix epoch."""
+    """Return slots `step` seconds apart: from local midnight where that divides a day, else from the Unix epoch."""
     if step < MINUTE:
         raise ScheduleError("that is more often than once a minute")
     if step % MINUTE:

@@ -31,7 +31,7 @@ def parse_once(text: str, named_zone: tzinfo | None, default_zone: tzinfo) -> Sc
 
 
 def parse_date(text: str) -> date:
-    """An ISO date, with or without its hyphens."""
+    """Parse an ISO date, with or without its hyphens."""
     try:
         day = date.fromisoformat(text)
     except ValueError:

@@ -88,7 +88,7 @@ def read_rule(text: str, named_zone: tzinfo | None, default_zone: tzinfo) -> Rul
 
 
 def _split(text: str) -> dict[str, str]:
-    """`KEY=value` pairs, with DTSTART as one of them whether it was a line of its own or a part of the rule."""
+    """Return a rule's `KEY=value` pairs, with DTSTART among them even if it was a line of its own."""
     text = re.sub(r" ?([,;:=]) ?", r"\1", text)
     text = re.sub(r"(?i)\bRRULE:|;VALUE=DATE(-TIME)?(?=[;:])", "", text)
     text = re.sub(r"(?i)\bDTSTART;(TZID=[^: ]+):", r"\1;DTSTART=", text)

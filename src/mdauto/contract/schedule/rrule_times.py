@@ -57,6 +57,7 @@ class RuleTimes:
                 self._times_by_phase.setdefault(phase, []).append(time_of_day)
 
     def on(self, day: date) -> Sequence[int]:
+        """Return the times of day at which the rule fires on this date."""
         rule = self._rule
         if not self._passes_filters(day):
             return ()
@@ -96,7 +97,7 @@ class RuleTimes:
         return [first + timedelta(days=step) for step in range(length)]
 
     def _pick_positions(self, day: date) -> dict[date, list[int]]:
-        """What BYSETPOS keeps of the period that holds `day`."""
+        """Return what BYSETPOS keeps of the period that holds `day`."""
         days = [candidate for candidate in self._period_around(day) if self._passes_filters(candidate)]
         total = len(days) * len(self._times)
         indexes = {position - 1 if position > 0 else total + position for position in self._rule.by["BYSETPOS"]}

@@ -30,7 +30,7 @@ class Cadence(NamedTuple):
     months: int = 0
 
     def after(self, instant: int, zone: tzinfo) -> int:
-        """One period later. Days and months go by the calendar, as a person's own crontab would."""
+        """Return the instant one period later. Days and months go by the calendar, as in a crontab."""
         if self.seconds:
             return instant + self.seconds
         wall = datetime.fromtimestamp(instant, zone)
@@ -50,14 +50,14 @@ class Schedule(ABC):
 
     @abstractmethod
     def after(self, instant: int) -> Iterator[int]:
-        """The slots strictly after `instant`, strictly ascending."""
+        """Return the slots strictly after `instant`, strictly ascending."""
 
     @abstractmethod
     def latest(self, instant: int) -> int | None:
-        """The newest slot at or before `instant`."""
+        """Return the newest slot at or before `instant`."""
 
     def due_after(self, instant: int) -> int | None:
-        """When a run is next expected, given one that completed at `instant`."""
+        """Return when a run is next expected, given one that completed at `instant`."""
         slot = next(self.after(instant), None)
         if slot is None or self.cadence is None:
             return slot
@@ -150,7 +150,7 @@ class WallClock(Schedule):
         return datetime.fromtimestamp(instant, self.zone).toordinal()
 
     def _days(self, day_numbers: range) -> Iterator[tuple[int, Sequence[int]]]:
-        """The slots of each day that has any, as a base instant and ascending offsets from it."""
+        """Return the slots of each day that has any, as a base instant and ascending offsets from it."""
         empty_days = 0
         for day in map(date.fromordinal, day_numbers):
             if times := self._times_on(day):

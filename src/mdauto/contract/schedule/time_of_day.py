@@ -9,7 +9,7 @@ _NAMED = {"midnight": 0, "noon": 12 * HOUR}
 
 
 def parse_time_of_day(text: str) -> int | None:
-    """Seconds on the clock for `16:30`, `8am` or `noon`. None for anything else, even `8`, which could be either."""
+    """Return the seconds on the clock for `16:30`, `8am` or `noon`, else None. `8` could be either, so is None."""
     if text in _NAMED:
         return _NAMED[text]
     found = re.fullmatch(r"(?a)(\d\d?)(?::(\d\d)(?::(\d\d))?)? ?([ap]m)?", text)

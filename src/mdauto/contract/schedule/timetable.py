@@ -44,24 +44,24 @@ class Timetable:
         return "; ".join(phrases) or "on demand"
 
     def slots_after(self, moment: datetime) -> Iterator[datetime]:
-        """The slots strictly after `moment`, ascending, each instant once."""
+        """Return the slots strictly after `moment`, ascending, each instant once."""
         instant = _instant(moment)
         merged = heapq.merge(*(_slots_after(schedule, instant) for schedule in self._schedules))
         return (slot for slot, _ in groupby(merged))
 
     def latest_slot(self, moment: datetime) -> datetime | None:
-        """The newest slot at or before `moment`."""
+        """Return the newest slot at or before `moment`."""
         instant = _instant(moment)
         newest = ((schedule.latest(instant), schedule.zone) for schedule in self._schedules)
         return max((at_local_offset(slot, zone) for slot, zone in newest if slot is not None), default=None)
 
     def is_fixed_time(self, slot: datetime) -> bool:
-        """Whether `slot` is one of ours that comes from a time of day rather than from an interval."""
+        """Return whether `slot` is one of ours that comes from a time of day rather than from an interval."""
         instant = _instant(slot)
         return any(schedule.fixed_time and schedule.latest(instant) == instant for schedule in self._schedules)
 
     def due_after(self, last_completed: datetime) -> tuple[datetime, timedelta] | None:
-        """When the next run is due, and the gap between the next two slots (zero if only one is left)."""
+        """Return when the next run is due, and the gap between the next two slots (zero if only one is left)."""
         upcoming = list(islice(self.slots_after(last_completed), 2))
         if not upcoming:
             return None

@@ -143,7 +143,7 @@ def _days_of_month(phrase: _Phrase) -> _Days:
 
 
 def _parse_weekdays(word: str) -> frozenset[int] | None:
-    """The days in `weekdays`, `mon` or `fri-mon`, Monday being 0."""
+    """Return the days in `weekdays`, `mon` or `fri-mon`, Monday being 0."""
     if word in _DAY_GROUPS:
         return _DAY_GROUPS[word]
     ends = word.split("-", 1)

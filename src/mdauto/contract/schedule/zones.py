@@ -13,13 +13,13 @@ _TRAILING_ZONE = r"(?ai)[ ,]+(?:in )?\(?(utc|gmt|[a-z]+(?:/[a-z][\w+-]*)+)\)?$"
 
 
 def split_zone(text: str) -> tuple[str, tzinfo | None]:
-    """The text without the zone that ends it, and that zone."""
+    """Return the text without the zone that ends it, and that zone."""
     found = re.search(_TRAILING_ZONE, text)
     return (text[: found.start()], find_zone(found[1])) if found else (text, None)
 
 
 def find_zone(name: str) -> tzinfo:
-    """The IANA zone of this name, in any letter case."""
+    """Return the IANA zone of this name, in any letter case."""
     if name.upper() in ("UTC", "GMT"):
         return UTC
     # Listing every zone reads hundreds of files, so the likely spellings come first.
@@ -33,20 +33,20 @@ def find_zone(name: str) -> tzinfo:
 
 
 def at_local_offset(instant: int, zone: tzinfo) -> datetime:
-    """The instant as the zone's clocks show it, with a fixed offset."""
+    """Return the instant as the zone's clocks show it, with a fixed offset."""
     local = datetime.fromtimestamp(instant, zone)
     offset = local.utcoffset()
     return local.replace(tzinfo=timezone(offset) if offset else UTC, fold=0)
 
 
 def every_showing(wall: datetime) -> set[int]:
-    """The instants at which the clock shows this time: two if it is repeated, none if it is skipped."""
+    """Return the instants at which the clock shows this time: two if it is repeated, none if it is skipped."""
     first, second = _both_readings(wall)
     return {first, second} if first <= second else set()
 
 
 def first_reaching(wall: datetime) -> int:
-    """The instant at which the clock first shows this time, or jumps over it."""
+    """Return the instant at which the clock first shows this time, or jumps over it."""
     by_old_offset, by_new_offset = _both_readings(wall)
     if by_old_offset <= by_new_offset:
         return by_old_offset

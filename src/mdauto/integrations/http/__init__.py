@@ -1,1 +1,1 @@
-"""What is sent out: notifications, and the `http` action, which is kept away from private addresses."""
+"""The requests of the `http` action, which are kept away from private addresses."""

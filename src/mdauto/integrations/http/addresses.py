@@ -18,7 +18,7 @@ _SPECIAL = tuple(map(ip_network, ("192.0.0.0/24", "192.88.99.0/24", "2001::/23",
 
 
 def checked_addresses(host: str, port: int, allowed_hosts: Sequence[str], resolve: Resolver) -> list[str]:
-    """The addresses to connect to. One that is not public spoils them all, unless the host is allowed."""
+    """Return a host's addresses. Raises HttpFailed if any is not public, unless the host is allowed."""
     addresses = _addresses_of(host, port, resolve)
     if not _is_allowed(host, port, allowed_hosts):
         for address in addresses:

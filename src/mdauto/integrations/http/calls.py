@@ -1,4 +1,4 @@
-"""What goes out and what comes back."""
+"""A request, its reply and its failure."""
 
 from typing import NamedTuple
 
@@ -19,4 +19,4 @@ class Reply(NamedTuple):
 
 
 class HttpFailed(AutoError):
-    """Names the host at most: a path, a query, a header or an error page may hold a credential."""
+    """A request failed. The message names only the host, since anything else may hold a credential."""

@@ -18,7 +18,7 @@ _FRAMING_HEADERS = ("host", "content-length", "transfer-encoding", "connection",
 
 
 def prepare(action: Mapping[str, Any], fields: Mapping[str, Any], secret: Callable[[str], str]) -> Call:
-    """The request for an `http` action. Raises HttpFailed if there can be no safe one."""
+    """Return the request for an `http` action. Raises HttpFailed if there can be no safe one."""
     url = _filled_url(action["url"], fields)
     headers: dict[str, str] = {}
     for name, template in (action.get("headers") or {}).items():
@@ -89,7 +89,7 @@ def _body(action: Mapping[str, Any], fields: Mapping[str, Any], stated_type: str
 
 
 def _escape_for(media_type: str) -> Callable[[str], str]:
-    """A field must not add a key or a tag to a body whose syntax the author wrote out."""
+    """Return the escape for a media type, so that a field cannot add a key or a tag to the body."""
     from html import escape
 
     if media_type.endswith("json"):

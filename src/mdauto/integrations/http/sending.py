@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import httpx
 
 REPLY_BYTES = 64 * KB
-MOST_REDIRECTS = 5
+MAX_REDIRECTS = 5
 
 _T = TypeVar("_T")
 
@@ -26,18 +26,18 @@ _T = TypeVar("_T")
 def send(
     call: Call, *, allowed_hosts: Sequence[str], resolve: Resolver = socket.getaddrinfo, seconds: float = 25
 ) -> Reply:
-    """Never retried: a request that failed may still have had its effect."""
+    """Send a call, following redirects. It is never retried, since one that failed may have had its effect."""
     import httpx
 
     deadline = time.monotonic() + seconds
     host = "the server"
     # No cause is chained, and no library's message shown, as either may quote a header or the URL.
     try:
-        for _ in range(MOST_REDIRECTS + 1):
+        for _ in range(MAX_REDIRECTS + 1):
             url = httpx.URL(call.url)
             _, host, port = _origin(url)
-            addresses = _before(deadline, partial(checked_addresses, host, port, allowed_hosts, resolve))
-            response, content = _before(deadline, partial(_exchange, call, addresses, deadline))
+            addresses = _within_deadline(deadline, partial(checked_addresses, host, port, allowed_hosts, resolve))
+            response, content = _within_deadline(deadline, partial(_exchange, call, addresses, deadline))
             if response.is_success:
                 return _reply(response, content)
             if not response.has_redirect_location:
@@ -53,7 +53,7 @@ def send(
         raise HttpFailed(f"Could not connect to {host}{reason}.") from None
     except (httpx.HTTPError, OSError) as error:
         raise HttpFailed(f"The exchange with {host} broke off ({type(error).__name__}).") from None
-    raise HttpFailed(f"{host} redirected more than {MOST_REDIRECTS} times.", "Give the final URL.")
+    raise HttpFailed(f"{host} redirected more than {MAX_REDIRECTS} times.", "Give the final URL.")
 
 
 def _origin(url: httpx.URL) -> tuple[str, str, int]:
@@ -64,8 +64,11 @@ def _origin(url: httpx.URL) -> tuple[str, str, int]:
     return url.scheme, url.raw_host.decode("ascii"), url.port or (443 if url.scheme == "https" else 80)
 
 
-def _before(deadline: float, work: Callable[[], _T]) -> _T:
-    """A resolver cannot be interrupted, so work is done on a thread that can be left behind."""
+def _within_deadline(deadline: float, work: Callable[[], _T]) -> _T:
+    """Return the result of `work`, or raise TimeoutError at the deadline.
+
+    A resolver cannot be interrupted, so the work is done on a thread that can be left behind.
+    """
     from concurrent.futures import Future
 
     outcome: Future[_T] = Future()
@@ -83,7 +86,10 @@ def _before(deadline: float, work: Callable[[], _T]) -> _T:
 
 
 def _exchange(call: Call, addresses: list[str], deadline: float) -> tuple[httpx.Response, bytes]:
-    """Asynchronous because only cancelling stops a server that trickles: a socket's timeout restarts at each byte."""
+    """Send one request, and return its response with the start of its content.
+
+    It is asynchronous because only cancelling stops a server that trickles: a socket's timeout restarts at each byte.
+    """
     import asyncio
 
     import httpx
@@ -107,7 +113,7 @@ def _exchange(call: Call, addresses: list[str], deadline: float) -> tuple[httpx.
 async def _first_to_connect(
     transport: httpx.AsyncHTTPTransport, call: Call, addresses: list[str], deadline: float
 ) -> httpx.Response:
-    """Going on to a host's next address is no retry, since nothing was sent."""
+    """Send the request to the first address that connects. Going on to the next is no retry: nothing was sent."""
     import httpx
 
     url = httpx.URL(call.url)
@@ -144,7 +150,7 @@ def _redirected(call: Call, response: httpx.Response) -> Call:
 
 
 def _reply(response: httpx.Response, content: bytes) -> Reply:
-    """The request succeeded, so a reply that cannot be read is no failure: it is empty, and marked as cut."""
+    """Decode a successful response. One that cannot be read is no failure: it is empty, and marked as cut."""
     cut = len(content) > REPLY_BYTES
     if content and response.headers.get("content-encoding", "").lower() not in ("", "identity"):
         try:
