@@ -24,7 +24,7 @@ def _shift(start: str) -> timedelta:
 
 
 def zone(name: str | None) -> tzinfo:
-    """The named zone, or the machine's."""
+    """Return the named zone, or the machine's."""
     if name:
         from zoneinfo import ZoneInfo
 
@@ -46,7 +46,7 @@ def stamp(moment: datetime) -> str:
 
 
 def span(seconds: float) -> str:
-    """A duration as people say it, in its two largest units."""
+    """Return a duration as people say it, in its two largest units."""
     units = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
     for (name, size), (smaller, part) in pairwise(units):
         if seconds >= size:

@@ -18,7 +18,7 @@ def read(file: Path) -> bytes | None:
 
 
 def read_regular(file: Path, limit: int) -> bytes | None:
-    """Up to `most` bytes of a plain file; None for a link, a pipe, a folder or nothing."""
+    """Return up to `most` bytes of a plain file; None for a link, a pipe, a folder or nothing."""
     if not is_regular(file):
         return None
     with file.open("rb") as stream:
@@ -38,7 +38,7 @@ def is_regular(file: Path) -> bool:
 
 
 def obstacle(root: Path, path: str) -> str | None:
-    """The first of the path's folders that is a link or a file."""
+    """Return the first of the path's folders that is a link or a file."""
     parts = path.split("/")
     for depth in range(1, len(parts)):
         folder = "/".join(parts[:depth])
@@ -88,7 +88,7 @@ def remove(path: Path) -> None:
 
 
 def walk(folder: Path) -> list[str]:
-    """Everything below a folder that is not itself a folder, as relative paths. Links are not followed."""
+    """Return everything below a folder that is not itself a folder, as relative paths. Links are not followed."""
     found = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name != ".git"]
@@ -103,10 +103,17 @@ def save_json(file: Path, value: Any) -> None:
 
 
 def load_json(file: Path) -> Any:
-    """What `save_json` wrote, bytes included, or None if there is no such file."""
+    """Return what `save_json` wrote, bytes included, or None if there is no such file."""
     content = read(file)
     return None if content is None else json.loads(content, object_hook=_bytes_again)
 
 
 def _bytes_again(value: dict[str, Any]) -> Any:
     return a2b_base64(value["\0base64"]) if "\0base64" in value else value
+
+
+def cache_folder() -> Path:
+    """Return mdauto's folder in the user's cache."""
+    import platformdirs
+
+    return platformdirs.user_cache_path("mdauto").resolve()

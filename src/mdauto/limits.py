@@ -1,4 +1,4 @@
-"""Every size and count that bounds a run. docs/limits.md states them."""
+"""Every size and count that bounds a run. docs/reference/limits.md states them."""
 
 KB = 1024
 MB = 1024 * KB

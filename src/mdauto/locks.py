@@ -9,12 +9,14 @@ _held: set["Lock"] = set()
 
 
 class Lock:
+    """A held lock."""
+
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
         _held.add(self)
 
     def release(self) -> None:
-        """A forked child that has the lock keeps it."""
+        """Let go of the lock. A forked child that has it keeps it."""
         if self in _held:
             _held.remove(self)
             os.close(self._descriptor)
@@ -42,6 +44,7 @@ def wait_for(file: Path) -> Lock:
 
 
 def attempt(file: Path, timeout: float = 0) -> Lock | None:
+    """Return the lock, or None if it is not free within `timeout` seconds."""
     descriptor, deadline = _open(file), time.monotonic() + timeout
     while True:
         try:
@@ -56,6 +59,7 @@ def attempt(file: Path, timeout: float = 0) -> Lock | None:
 
 
 def is_held(file: Path) -> bool:
+    """Return whether any process holds the lock."""
     try:
         with file.open("rb") as stream:
             fcntl.flock(stream, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -67,6 +71,6 @@ def is_held(file: Path) -> bool:
 
 
 def release_all(*, but: Lock | None = None) -> None:
-    """For a forked child, which must not keep its parent's locks alive."""
+    """Let go of this process's locks, as a forked child must, which would keep its parent's alive."""
     for lock in _held - {but}:
         lock.release()

@@ -18,12 +18,15 @@ def printable(text: str) -> str:
 
 
 def is_plain_name(path: str) -> bool:
-    """Unlike `str.isprintable`, this allows the spaces and joiners of other scripts, and emoji newer than Python."""
+    """Return whether a name has no control character.
+
+    Unlike `str.isprintable`, it allows other scripts' spaces and joiners, and new emoji.
+    """
     return path.isprintable() or not (_CONTROLS.search(path) or re.search("[\t\n\u2028\u2029]", path))
 
 
 def spelt(path: str) -> str:
-    """A file's name on one line, with nothing left out."""
+    """Return a file's name on one line, with nothing left out."""
     return re.sub("[\t\n\u2028\u2029]", lambda found: ascii(found[0])[1:-1], printable(path.replace("\r", r"\r")))
 
 
@@ -33,17 +36,20 @@ def one_line(text: str, width: int = 200) -> str:
 
 
 def inline(text: str, width: int = 200) -> str:
-    """One line of markdown that renders as `text`."""
+    """Return one line of markdown that renders as `text`."""
     return _MARKUP.sub(r"\\\g<0>", one_line(text, width))
 
 
 def plain(line: str) -> str:
-    """What `inline` was given."""
+    """Return the text that `inline` was given."""
     return re.sub(r"\\([\\`*\[\]<>|$~_#&%{])", r"\1", line)
 
 
 def plain_lines(markdown: str) -> list[str]:
-    """The runner's own markdown for a terminal. What it fenced is indented, and otherwise left as it was."""
+    """Return the runner's own markdown as lines for a terminal.
+
+    What it fenced is indented, and otherwise left as it was.
+    """
     lines, fence = [], ""
     for line in markdown.splitlines():
         if fence and line != fence:
@@ -56,7 +62,7 @@ def plain_lines(markdown: str) -> list[str]:
 
 
 def words_of(line: str) -> str:
-    """One line of markdown as it reads: without its bullet, emphasis, backticks and addresses."""
+    """Return one line of markdown as it reads: without its bullet, emphasis, backticks and addresses."""
     line = re.sub(r"^(?:\s*(?:>|(?:[-*+]|#{1,6})\s))+", "", line[:2000]).strip()
     if not any(mark in line for mark in "*_`[\\"):
         return line
@@ -77,7 +83,7 @@ def words_of(line: str) -> str:
 
 
 def link(text: str, target: str, *, on_page: str) -> str:
-    """A relative link from one workspace path to another."""
+    """Return a relative link from one workspace path to another."""
     folder = posixpath.dirname(on_page)
     inside = f"{folder}/" if folder else ""
     address = (

@@ -18,20 +18,23 @@ def with_line_ends_of(model: bytes, content: bytes) -> bytes:
 
 
 def append(old: bytes, addition: bytes) -> bytes:
-    """`old`, a blank line, and the addition."""
+    """Return `old`, a blank line, and the addition."""
     tail = to_lf(old[-4:])
     gap = b"" if not old or tail.endswith(b"\n\n") else b"\n" if tail.endswith(b"\n") else b"\n\n"
     return old + with_line_ends_of(old, gap + addition)
 
 
 def require_utf8_family(path: str, content: bytes) -> None:
-    """Appending UTF-8 to a UTF-16 file would ruin it."""
+    """Raise AutoError for a UTF-16 file, which appending UTF-8 would ruin."""
     if content.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise AutoError(f"{path} is saved as UTF-16, so nothing can be added to it.", "Save it as UTF-8.")
 
 
 def _block_span(content: bytes, name: str) -> tuple[int, int] | None:
-    """Only a closed pair of markers, each on its own line, is ours. A stray one never claims a person's text."""
+    """Return where a marked block lies.
+
+    Only a closed pair of markers, each on its own line, counts, so that a stray one never claims a person's text.
+    """
     start = None
     for marker in re.finditer(rb"(?m)^(?:\xef\xbb\xbf)?[ \t]*(<!-- (/?)auto:%s -->)[ \t\r]*$" % name.encode(), content):
         if start is None and _is_quoted(content, marker.start()):
@@ -44,7 +47,7 @@ def _block_span(content: bytes, name: str) -> tuple[int, int] | None:
 
 
 def _is_quoted(content: bytes, position: int) -> bool:
-    """Inside a closed code fence, where a page that explains the markers shows them."""
+    """Return whether a position is inside a closed code fence, where a page that explains the markers shows them."""
     if content.find(b"```", 0, position) < 0:
         return False
     fences = re.finditer(rb"(?ms)^(`{3,})[^`\n]*\n.*?^\1`*[ \t\r]*$", content)
@@ -52,7 +55,7 @@ def _is_quoted(content: bytes, position: int) -> bool:
 
 
 def block_of(content: bytes, name: str) -> bytes | None:
-    """The lines between the markers."""
+    """Return the lines between the markers."""
     span = _block_span(content, name)
     return b"".join(to_lf(content[span[0] : span[1]]).splitlines(keepends=True)[1:-1]) if span else None
 

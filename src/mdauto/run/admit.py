@@ -23,7 +23,7 @@ from mdauto.workspace.workspace import Workspace
 
 
 def checked_contract(workspace: Workspace, request: RunRequest) -> Contract:
-    """Raises AutoError for all that would keep the run from being recorded."""
+    """Return the request's contract, or raise AutoError for anything that would keep its run from being recorded."""
     contract = workspace.catalog.contract(request.slug)
     if not contract.has_task:
         fix = f"`auto emit` sends it an event, and `auto backtest {contract.slug}` shows what it would do."
@@ -37,6 +37,7 @@ def checked_contract(workspace: Workspace, request: RunRequest) -> Contract:
 
 
 def check_record_is_writable(workspace: Workspace, contract: Contract) -> None:
+    """Raise AutoError unless a run's output and the ledgers can be written and committed."""
     repo = workspace.repo
     today = outputs.folder_of(new_receipt(workspace, contract, RunRequest(contract.slug), Status.SKIPPED, None))
     output = f"{today}/{SCRIPT_AGENT}.md"
@@ -52,7 +53,7 @@ def check_record_is_writable(workspace: Workspace, contract: Contract) -> None:
 
 
 def take_key(workspace: Workspace, contract: Contract, key: str, held: ExitStack) -> None:
-    """Whoever races with the same key waits here, and then finds the run that the winner made."""
+    """Lock a key. Whoever races with the same key waits here, and then finds the run that the winner made."""
     held.enter_context(locks.wait_for(workspace.local / "keys" / digest(f"{contract.slug} {key}".encode())[:32]))
 
 
@@ -94,8 +95,6 @@ def open_run(workspace: Workspace, contract: Contract, request: RunRequest, obse
     head, contract = workspace.repo.head(), _narrowed(contract, request)
     workspace.history.refresh(head.commit)
     allowance = budget.allowance(workspace, contract) if contract.uses_an_agent else None
-    if isinstance(allowance, str):
-        raise Skip(Reason.BUDGET, allowance)
     receipt = new_receipt(workspace, contract, request, Status.FAILED, Reason.INTERRUPTED)
     receipt.agent = choose.first_name(workspace, contract, request)
     receipt.summary = "The runner was killed, or the machine went down, before the run ended."

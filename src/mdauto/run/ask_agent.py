@@ -20,14 +20,14 @@ from mdauto.workspace.scratch import pool
 from mdauto.workspace.scratch.checkout import Checkout
 from mdauto.workspace.workspace import Workspace
 
-_LONGEST = 300.0
+_MAX_TIMEOUT = 300.0
 
 
 def consult(workspace: Workspace, contract: Contract, because: str, prompt: str, observer: Observer) -> Answer:
-    """The agent has no tools and sees no files."""
+    """Ask an agent one question, and return its answer. The agent has no tools and sees no files."""
     # `env` may name the model's server, which the text must not leave.
     bare = contract.without_powers()._replace(
-        body=prompt, env=contract.env, tools=(), timeout=min(contract.timeout, _LONGEST)
+        body=prompt, env=contract.env, tools=(), timeout=min(contract.timeout, _MAX_TIMEOUT)
     )
     request = RunRequest(contract.slug, dry_run=True, trigger=RunTrigger.EVENT, because=because)
     try:
@@ -46,7 +46,7 @@ def consult(workspace: Workspace, contract: Contract, because: str, prompt: str,
 
 @contextmanager
 def on_account(workspace: Workspace, contract: Contract, request: RunRequest, observer: Observer) -> Iterator[Run]:
-    """A dry run that carries what is spent inside it. Raises Skip if the budget allows nothing."""
+    """Open a dry run that records what is spent inside it. Raises Skip if the budget allows nothing."""
     with Session(workspace, observer, dry_run=True) as session:
         run = session.admit(contract, request._replace(dry_run=True, auxiliary=True))
         if isinstance(run, Receipt):
@@ -72,7 +72,7 @@ def _from_an_empty_folder(run: Run, prompt: str) -> Answer:
 
 
 def first_answer(run: Run, checkout: Checkout, prompt: str, set_up: Callable[[], None] = lambda: None) -> Answer:
-    """From the first agent that is able. `set_up` readies the checkout for each."""
+    """Return the answer of the first agent that is able to work. `set_up` readies the checkout for each."""
     names = choose.wanted_names(run.workspace, run.contract)
     agents = choose.installed(run.workspace, names)
     if not agents:

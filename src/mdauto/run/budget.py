@@ -7,7 +7,8 @@ from mdauto import clock, markup
 from mdauto.contract.agents import SCRIPT_AGENT
 from mdauto.contract.model import Budget, Contract
 from mdauto.run.receipts import zone_name
-from mdauto.vocabulary import Status
+from mdauto.run.skips import Skip
+from mdauto.vocabulary import Reason, Status
 from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
@@ -24,7 +25,7 @@ def limits_of(workspace: Workspace, contract: Contract) -> Budget:
 
 
 def spending_since(workspace: Workspace, start: datetime) -> list[Receipt]:
-    """The runs since then that may have cost something."""
+    """Return the runs since then that may have cost something."""
     unlanded = [outcome.receipt for outcome in workspace.journal.outcomes() if outcome.receipt.started_at >= start]
     runs = {run.run: run for run in (*unlanded, *workspace.history.anywhere(Kind.MAY_COST, started_from=start))}
     judged = {contract.slug for contract in workspace.catalog.valid() if contract.promote.judge}
@@ -79,11 +80,11 @@ def _caps(workspace: Workspace, contract: Contract, own: Budget) -> list[_Cap]:
     return [cap for cap in caps if cap.amount is not None]
 
 
-def allowance(workspace: Workspace, contract: Contract) -> float | str:
-    """The dollars that this run may spend, or the sentence that says which cap is reached."""
+def allowance(workspace: Workspace, contract: Contract) -> float:
+    """Return the dollars that a run may spend, or raise Skip with the cap that is reached."""
     own = limits_of(workspace, contract)
     if not own.per_run:
-        return "`budget.per_run` is $0.00, so no agent may run."
+        raise Skip(Reason.BUDGET, "`budget.per_run` is $0.00, so no agent may run.")
     caps, today = _caps(workspace, contract, own), _Period.today(zone_name(workspace, contract))
     runs = spending_since(workspace, min(cap.period.start for cap in caps))
 
@@ -94,16 +95,25 @@ def allowance(workspace: Workspace, contract: Contract) -> float | str:
     count = len(counted(today, {contract.slug}))
     if own.runs_per_day is not None and count >= own.runs_per_day:
         had = markup.counted(count, "agent run")
-        return f"It has had {had} today, and `budget.runs_per_day` is {own.runs_per_day}."
+        raise Skip(Reason.BUDGET, f"It has had {had} today, and `budget.runs_per_day` is {own.runs_per_day}.")
     left = [own.per_run]
     for cap in caps:
         spent, amount = total(counted(cap.period, cap.slugs)), cap.amount or 0
         if spent >= amount:
-            return f"{cap.spender} has spent {dollars(spent)}, and {cap.setting} is {dollars(amount)}."
+            reached = f"{cap.spender} has spent {dollars(spent)}, and {cap.setting} is {dollars(amount)}."
+            raise Skip(Reason.BUDGET, reached)
         left.append(round(amount - spent, 6))
     return min(left)
 
 
+def can_pay(workspace: Workspace, contract: Contract) -> bool:
+    """Return whether every cap leaves something for another run."""
+    try:
+        return allowance(workspace, contract) > 0
+    except Skip:
+        return False
+
+
 def dollars(amount: float) -> str:
-    """To the cent, but a small amount is not rounded to nothing."""
+    """Format an amount to the cent, without rounding a small one to nothing."""
     return f"${amount:,.2f}" if amount >= 0.01 or not amount else f"${max(amount, 0.0001):.4f}".rstrip("0")

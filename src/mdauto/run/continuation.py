@@ -14,6 +14,7 @@ from mdauto.workspace.workspace import Workspace
 
 
 def continue_run(workspace: Workspace, prefix: str, message: str | None, observer: Observer) -> Receipt:
+    """Run an ended run's agent again in the same conversation, with a person's message."""
     earlier = queries.find(workspace, prefix)
     if workspace.journal.is_claimed(earlier.run):
         observer.stage(f"Queued until the run {earlier.run} has ended", slow=True)

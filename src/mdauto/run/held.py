@@ -18,7 +18,7 @@ def local_file(workspace: Workspace, run: str) -> Path:
 
 
 def patch_of(workspace: Workspace, receipt: Receipt) -> bytes:
-    """The patch whose digest the receipt holds."""
+    """Return the patch whose digest the receipt holds."""
     if receipt.patch is None:
         return b""
     path = outputs.beside(receipt.output or "", ".diff")

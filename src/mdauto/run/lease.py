@@ -40,7 +40,7 @@ class Begun(NamedTuple):
 
 
 def begin(workspace: Workspace, request: RunRequest, folder: Path | None, observer: Observer) -> Begun | Receipt:
-    """A receipt comes back instead if the run was skipped, or failed before it could be handed over."""
+    """Open a run and return its checkout and prompt, or the receipt of one that was skipped or failed at once."""
     caller = agent_name(request.agent or "")
     if caller == SCRIPT_AGENT or not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", caller):
         raise AutoError(f"{request.agent!r} is not an agent's name.", "Use lowercase letters, digits and hyphens.")
@@ -86,6 +86,7 @@ def _hand_over(run: Run, home: Path) -> Begun:
 
 
 def finish(workspace: Workspace, prefix: str, answer: Answer, observer: Observer) -> Receipt:
+    """Judge and land a run that `begin` opened."""
     os.chdir(workspace.root)  # the caller's folder may be the checkout, which is about to go
     with Session(workspace, observer) as session:
         run = recover.revived(workspace, _claim_open_run(workspace, prefix, session.held), observer)

@@ -39,6 +39,7 @@ def _condition_holds(run: Run, inputs: RunInputs) -> bool:
 
 
 def execute_and_judge(run: Run, inputs: RunInputs) -> None:
+    """Run the script or agent in a scratch checkout, and judge what it did."""
     with pool.borrowed(run.workspace.repo, run.id, _checkout_name(run)) as checkout:
         checkout.meanwhile = lambda: [import_module(name) for name in _NEEDED_LATER]
         try:

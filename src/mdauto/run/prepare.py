@@ -53,6 +53,7 @@ class RunInputs:
 
 
 def context_of(workspace: Workspace, contract: Contract, receipt: Receipt, previous: PreviousRun) -> dict[str, Any]:
+    """Return the facts that a run finds in $AUTO_CONTEXT."""
     return {
         "run": receipt.run,
         "slug": contract.slug,
@@ -73,7 +74,10 @@ def context_of(workspace: Workspace, contract: Contract, receipt: Receipt, previ
 def prepare(
     run: Run, inputs: RunInputs, checkout: Checkout, drafts: Callable[[str], bool] | None = None
 ) -> dict[str, Any]:
-    """Returns the run's context. With `drafts`, only those uncommitted files are shown, and no ignored source."""
+    """Set a checkout up for a run, and return the run's context.
+
+    With `drafts`, only those uncommitted files are shown, and no ignored source.
+    """
     if checkout.is_new:
         run.observer.stage("Making a scratch checkout, which later runs reuse", slow=True)
     else:

@@ -1,4 +1,4 @@
-"""A run's receipt as it starts out."""
+"""The receipt of a run as it starts, or as it is skipped."""
 
 import os
 

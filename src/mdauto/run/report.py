@@ -30,13 +30,13 @@ def _headline(receipt: Receipt) -> str:
 
 
 def split(body: str) -> tuple[str, str]:
-    """The runner's words, and the report."""
+    """Return the runner's words, and the report."""
     content = body.encode()
     return (text.block_of(content, _BLOCK) or b"").decode(), text.without_block(content, _BLOCK).decode().strip("\r\n")
 
 
 def committed_file(workspace: Workspace, receipt: Receipt, path: str) -> bytes | None:
-    """A file as the run's commit added it, even if it was edited or pruned since."""
+    """Return a file as the run's commit added it, even if it was edited or pruned since."""
     try:
         return workspace.repo.git.run("cat-file", "--filters", f"{receipt.commit}:{workspace.repo.full(path)}")
     except GitError:

@@ -9,6 +9,8 @@ from mdauto.workspace.record.receipt import Receipt
 
 
 class RunRequest(NamedTuple):
+    """What an entrance asks the pipeline to run, and why."""
+
     slug: str
     agent: str | None = None
     dry_run: bool = False
@@ -31,16 +33,16 @@ class RunRequest(NamedTuple):
 
 
 class Observer:
-    """Hears nothing. An entrance overrides what it shows."""
+    """Receives a run's progress. This one ignores it, and an entrance overrides what it shows."""
 
     def stage(self, text: str, *, slow: bool = False) -> None:
-        """What the run is doing now. `slow` marks a wait that a person would not expect."""
+        """Show what the run is doing now. `slow` marks a wait that a person would not expect."""
 
     def tell(self, text: str) -> None:
-        """Something that was done beside the run itself."""
+        """Report something that was done beside the run itself."""
 
     def step(self, step: Step) -> None:
-        """What its agent just did."""
+        """Show what the agent just did."""
 
     def warn(self, text: str) -> None:
-        """Something that the person should know, and that did not fail the run."""
+        """Report something that the person should know, and that did not fail the run."""

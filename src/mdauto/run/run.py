@@ -25,6 +25,8 @@ TMP = f"{RUN_FOLDER}/tmp"
 
 
 class Run:
+    """One run under way, with what its stages share."""
+
     def __init__(
         self, workspace: Workspace, contract: Contract, request: RunRequest, outcome: Outcome, observer: Observer
     ):
@@ -57,16 +59,17 @@ class Run:
         self.outcome.notes.append(self.mask.text(text))
 
     def secrets(self, names: Iterable[str]) -> dict[str, str]:
-        """Their values, which are masked from now on."""
+        """Return the values of these secrets, and mask them from now on."""
         self._secrets |= secrets.resolve([name for name in names if name not in self._secrets])
         self.mask.add(self._secrets)
         return {name: self._secrets[name] for name in names}
 
     def stand_in_for_secrets(self, dummies: Mapping[str, str]) -> None:
-        """The real values of these are then never looked up."""
+        """Use dummy values for these secrets, whose real values are then never looked up."""
         self._secrets |= dummies
 
     def environment(self, checkout: Checkout, declared: Mapping[str, str], also: Iterable[str] = ()) -> dict[str, str]:
+        """Return the environment of a command in the checkout."""
         ours = {
             "AUTO_RUN": self.id,
             "AUTO_SLUG": self.contract.slug,

@@ -30,20 +30,20 @@ def last(workspace: Workspace) -> LastSync:
 
 
 def refused_claim(workspace: Workspace) -> str | None:
-    """Why the remote refused the last claim. A sync that goes well says nothing about that."""
+    """Return why the remote refused the last claim. A sync that goes well says nothing about that."""
     return CLAIM_REFUSED.get(workspace.database)
 
 
 def sync(workspace: Workspace, observer: Observer, timeout: float = TIMEOUT) -> Synced:
-    """Raises AutoError if this clone's runs could not go out."""
-    with _turn(workspace):
+    """Sync now, or raise AutoError if this clone's runs could not go out."""
+    with _sync_lock(workspace):
         return _sync(workspace, observer, timeout)
 
 
 def attempt(workspace: Workspace, observer: Observer) -> None:
-    """Trouble is told once, and then left to the audit."""
+    """Sync, and warn of a failure the first time. After that the audit reports it."""
     before = last(workspace)
-    with _turn(workspace):
+    with _sync_lock(workspace):
         # Of runs that wait here together, one syncs for all. The first sync to end may have begun too early.
         if (now := last(workspace))["number"] >= before["number"] + (1 if now.get("offline") else 2):
             workspace.reread()
@@ -62,7 +62,7 @@ def as_it_stands(workspace: Workspace, receipt: Receipt, observer: Observer) -> 
     return next(iter(workspace.history.landed(run=receipt.run)), receipt)
 
 
-def _turn(workspace: Workspace) -> locks.Lock:
+def _sync_lock(workspace: Workspace) -> locks.Lock:
     return locks.wait_for(workspace.repo.common_dir / "auto" / "syncing")
 
 
@@ -105,25 +105,28 @@ def _note_failure(workspace: Workspace, error: Exception) -> None:
 
 
 def refuse_unless_free(workspace: Workspace, contract: Contract, request: RunRequest) -> None:
-    """Raises Skip where the last sync shows that no claim could be had."""
+    """Raise Skip if the last sync shows that the slot or key could not be claimed."""
     if error := last(workspace).get("error"):
         _wait_unless_pinned(workspace, contract, error)
     ref = claims.ref_for(workspace, contract.slug, request.slot, request.key)
-    if standing := claims.known(workspace, ref).get(ref):
-        _give_way(workspace, standing, request)
+    if existing := claims.known(workspace, ref).get(ref):
+        _skip_if_taken(workspace, existing, request)
 
 
 def claim(workspace: Workspace, contract: Contract, request: RunRequest, observer: Observer, undo: ExitStack) -> bool:
-    """Whether a claim was taken. Its last holder may just have finished, so the caller must then ask again."""
+    """Claim the slot or key, and return whether a claim was taken.
+
+    Its last holder may just have finished, so the caller must then ask again.
+    """
     is_shared = (request.slot or request.key) and request.trigger != RunTrigger.EVENT and not request.dry_run
-    if not is_shared or (contract.uses_an_agent and isinstance(budget.allowance(workspace, contract), str)):
+    if not is_shared or (contract.uses_an_agent and not budget.can_pay(workspace, contract)):
         return False
     refuse_unless_free(workspace, contract, request)
     if last(workspace).get("error"):
         return False
     ref = claims.ref_for(workspace, contract.slug, request.slot, request.key)
     seconds = contract.timeout * (1 + contract.retries) + _TIME_TO_LAND
-    with _turn(workspace):
+    with _sync_lock(workspace):
         try:
             remote = _remote(workspace)
             taken = claims.take(workspace, remote, ref, seconds, request.claimant)
@@ -134,7 +137,7 @@ def claim(workspace: Workspace, contract: Contract, request: RunRequest, observe
             _wait_unless_pinned(workspace, contract, str(error))
             return False
     CLAIM_REFUSED.delete(workspace.database)
-    _give_way(workspace, taken, request)
+    _skip_if_taken(workspace, taken, request)
     undo.callback(_quietly, partial(remote.delete, {ref: taken.commit}))
     attempt(workspace, observer)
     refuse_unless_free(workspace, contract, request)
@@ -151,7 +154,7 @@ def _wait_unless_pinned(workspace: Workspace, contract: Contract, cause: str) ->
         raise Skip(Reason.OFFLINE, f"It waits, since another machine may run it. {cause.splitlines()[0]}")
 
 
-def _give_way(workspace: Workspace, standing: claims.Claim, request: RunRequest) -> None:
-    if standing.keeps_out(workspace, request.claimant):
-        summary = f"{standing.host} has claimed it, until {standing.expires.astimezone():%Y-%m-%d %H:%M}."
+def _skip_if_taken(workspace: Workspace, existing: claims.Claim, request: RunRequest) -> None:
+    if existing.keeps_out(workspace, request.claimant):
+        summary = f"{existing.host} has claimed it, until {existing.expires.astimezone():%Y-%m-%d %H:%M}."
         raise Skip(Reason.ALREADY_RUNNING, summary, recorded=request.trigger == RunTrigger.MANUAL)

@@ -7,7 +7,12 @@ from mdauto.contract import channel_use
 from mdauto.contract.model import Contract
 from mdauto.contract.triggers import triggers_of
 from mdauto.errors import AutoError, InvalidFile, Problem
+from mdauto.integrations.agents.programs import ADAPTERS
+from mdauto.integrations.process import sandbox
+from mdauto.integrations.sources import is_watchable
 from mdauto.run import choose
+from mdauto.run.repos import other_repos
+from mdauto.run.repos.address import locate
 from mdauto.workspace import programs
 from mdauto.workspace.workspace import Workspace
 
@@ -21,6 +26,7 @@ class Validation(NamedTuple):
 
 
 def validate(workspace: Workspace, slugs: Sequence[str] = ()) -> Validation:
+    """Check the settings and these contracts, or all."""
     found = Validation([workspace.catalog.known(slug) for slug in slugs] or workspace.catalog.slugs(), [], [])
     try:
         settings_hold = workspace.settings is not None
@@ -39,30 +45,19 @@ def validate(workspace: Workspace, slugs: Sequence[str] = ()) -> Validation:
 
 
 def problems_here(workspace: Workspace, contract: Contract) -> Iterator[Problem]:
-    """Faults that show only beside the settings, or on this machine."""
+    """Return faults that show only beside the settings, or on this machine."""
 
     def problem(key: str, message: str, fix: str) -> Problem:
         return Problem(contract.path, workspace.catalog.line_of(contract, key), f"{key}: {message}", fix)
 
     yield from choose.name_problems(workspace, contract)
-    if contract.sandbox:
-        from mdauto.integrations.process import sandbox
-
-        if trouble := sandbox.problem():
-            message, _, fix = trouble.partition("\n  Fix: ")
-            yield problem("sandbox", message, fix)
-    if contract.when == "sources-changed":
-        from mdauto.integrations.sources import is_watchable
-
-        if not any(is_watchable(workspace.root, source) for source in contract.sources):
-            yield problem(
-                "when", "none of `sources` is a path or a URL", "Free text cannot be watched. Add one that is."
-            )
+    if contract.sandbox and (cause := sandbox.problem()):
+        message, _, fix = cause.partition("\n  Fix: ")
+        yield problem("sandbox", message, fix)
+    if contract.when == "sources-changed" and not any(is_watchable(workspace.root, each) for each in contract.sources):
+        yield problem("when", "none of `sources` is a path or a URL", "Free text cannot be watched. Add one that is.")
     yield from (problem(*fault) for fault in _rule_faults(workspace, contract))
     if contract.repos:
-        from mdauto.run.repos import other_repos
-        from mdauto.run.repos.address import locate
-
         try:
             for repo in other_repos.listed(contract).values():
                 locate(repo, workspace.root)
@@ -92,7 +87,7 @@ def _rule_faults(workspace: Workspace, contract: Contract) -> Iterator[tuple[str
 
 
 def notes_on(workspace: Workspace, contract: Contract) -> Iterator[str]:
-    """What will not work as the contract suggests."""
+    """Return what will not work as the contract suggests."""
     targets = programs.targets_of(workspace, contract)
     for target in contract.wiki_targets:
         if target.endswith("/") or "*" in target:
@@ -106,8 +101,6 @@ def notes_on(workspace: Workspace, contract: Contract) -> Iterator[str]:
         yield "`sandbox` confines its shell commands, not its agent: `tools` limits that."
     if contract.run or not contract.has_task:
         return
-    from mdauto.integrations.agents.adapters import ADAPTERS
-
     if PLACEHOLDER in contract.body:
         yield "Its task is still the placeholder that `auto new` wrote."
     names = choose.wanted_names(workspace, contract)

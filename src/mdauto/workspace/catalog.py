@@ -19,7 +19,7 @@ SETTINGS = "auto.yaml"
 
 
 class Catalog:
-    """A contract comes in this machine's variant. Finding out `runtimes` takes a git call, so it is asked late."""
+    """Reads contracts, each in this machine's variant. Finding out `runtimes` takes a git call, so it is asked late."""
 
     def __init__(self, root: Path, database: Database, runtimes: Callable[[], list[str]]) -> None:
         self._runtimes = runtimes
@@ -33,18 +33,18 @@ class Catalog:
         return sorted(name.removesuffix(".md") for name in contracts if name.lower() != "readme.md")
 
     def all(self) -> dict[str, Contract | InvalidFile]:
-        """Every automation by slug. One broken contract never hides the others."""
+        """Return every automation by slug. One broken contract never hides the others."""
         return {slug: self._here(checked) for slug, checked in self._all_checked().items()}
 
     def valid(self) -> list[Contract]:
         return [contract for contract in self.all().values() if isinstance(contract, Contract)]
 
     def valid_in_cloud(self) -> list[Contract]:
-        """As a machine in the cloud has them, wherever this one is."""
+        """Return the valid contracts as a machine in the cloud has them, wherever this one is."""
         return [Contract.from_data(_variants(data)[-1]) for data in self._all_checked().values() if _variants(data)]
 
     def variants(self) -> list[Contract]:
-        """Each valid contract, followed by its cloud variant if it has one."""
+        """Return each valid contract, followed by its cloud variant if it has one."""
         return [Contract.from_data(data) for checked in self._all_checked().values() for data in _variants(checked)]
 
     def contract(self, slug: str) -> Contract:
@@ -55,7 +55,7 @@ class Catalog:
         return contract
 
     def known(self, slug: str) -> str:
-        """The slug that was meant, also when its file's name was typed."""
+        """Return the slug that was meant, also when its file's name was typed."""
         slug, slugs = slug.removeprefix("./").removeprefix(f"{FOLDER}/").removesuffix(".md"), self.slugs()
         if slug in slugs:
             return slug
@@ -94,7 +94,7 @@ class Catalog:
         return {slug: checked[path] for slug, path in paths.items()}
 
     def _checked(self, paths: list[str]) -> dict[str, Any]:
-        """Each file's data, or the list of its problems."""
+        """Return each file's data, or the list of its problems."""
         contents, unreadable = {}, {}
         for path in paths:
             try:
@@ -137,5 +137,5 @@ def _check(paths: list[str], contents: Mapping[str, bytes]) -> dict[str, Any]:
 
 
 def _variants(checked: Any) -> list[dict[str, Any]]:
-    """An invalid file has none."""
+    """Return a contract's data and that of its cloud variant, or nothing for an invalid file."""
     return [] if isinstance(checked, list) else list(filter(None, (checked, checked.get("in_cloud"))))

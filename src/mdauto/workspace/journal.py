@@ -5,8 +5,12 @@ from pathlib import Path
 from mdauto import files, locks
 from mdauto.workspace.record.outcome import Outcome
 
+REFUSED_PATCH = "refused.diff"  # in a run's folder
+
 
 class Journal:
+    """The entries, locks and folders of the runs on this machine."""
+
     def __init__(self, local: Path) -> None:
         self._entries = local / "journal"
         self._slugs = local / "running"
@@ -16,7 +20,7 @@ class Journal:
         return self._entries / f"{run}.json"
 
     def folder(self, run: str) -> Path:
-        """Where a run's transcript and local patches are kept."""
+        """Return where a run's transcript and local patches are kept."""
         return self.transcripts / run
 
     def claim(self, run: str, timeout: float = 0) -> locks.Lock | None:
@@ -40,7 +44,7 @@ class Journal:
         self.file(run).unlink(missing_ok=True)
 
     def ids(self) -> list[str]:
-        """Oldest first."""
+        """Return the ids of the runs that have not landed, oldest first."""
         written = {file.stem: files.status(file) for file in self._entries.glob("*.json")}
         return [run for _, run in sorted((found.st_mtime_ns, run) for run, found in written.items() if found)]
 

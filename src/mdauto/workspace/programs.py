@@ -17,7 +17,7 @@ from mdauto.workspace.workspace import Workspace
 
 
 def executed_by(root: Path, commands: Iterable[str]) -> dict[str, bytes]:
-    """The scripts that the commands name, and the scripts beside those that they mention in turn."""
+    """Return the scripts that the commands name, and the scripts beside those that they mention in turn."""
     found: dict[str, bytes] = {}
     waiting = list(named_files(commands).programs)
     while waiting:
@@ -29,7 +29,7 @@ def executed_by(root: Path, commands: Iterable[str]) -> dict[str, bytes]:
 
 
 def _mentioned(root: Path, script: str, source: str) -> list[str]:
-    """Imports look different in each language, but all name their file."""
+    """Return the scripts that a script mentions. Imports look different in each language, but all name their file."""
     folder, suffix = posixpath.dirname(script), posixpath.splitext(script)[1]
     words = set(re.findall(r"[\w-]+", source))
     mentioned = [path for path in re.findall(r"scripts/[\w./-]+\w", source) if not pages.is_page(path)]
@@ -54,7 +54,7 @@ def settings_commands(workspace: Workspace) -> list[str]:
 
 
 def targets_of(workspace: Workspace, contract: Contract) -> Targets:
-    """The contract's targets, less what any contract's commands name, here or in the cloud."""
+    """Return the contract's targets, less what any contract's commands name, here or in the cloud."""
     protected = set()
     for other in (*workspace.catalog.variants(), contract):
         protected |= _named_by(other)
@@ -64,7 +64,10 @@ def targets_of(workspace: Workspace, contract: Contract) -> Targets:
 
 
 def _named_by(contract: Contract) -> set[str]:
-    """A page, or a file that the contract exists to write, is a command's material and not part of the command."""
+    """Return the files that are part of a contract's commands.
+
+    A page, or a file that it exists to write, is only their material.
+    """
     named = named_files(contract.commands)
     own = Targets(contract.wiki_targets)
     generated = Targets([path for step in contract.generates for path in step.paths])

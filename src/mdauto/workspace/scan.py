@@ -21,7 +21,7 @@ class _Added(NamedTuple):
 
 
 def records_in(repo: Repository, *revisions: str) -> tuple[Iterator[Receipt | DecisionRecord], set[str]]:
-    """Oldest first, and the commits among theirs that land an earlier one again.
+    """Return the records that commits added, oldest first, and those commits that land an earlier one again.
 
     An output that was pruned since is still found in the commit that added it.
     """
@@ -42,6 +42,7 @@ def _records(repo: Repository, added: list[_Added]) -> Iterator[Receipt | Decisi
 
 
 def parse(path: str, content: bytes, commit: str | None) -> Receipt | DecisionRecord | None:
+    """Return the receipt or decision in a file under outputs/, if it is one."""
     if decision := outputs.decision_in(path):
         try:
             return DecisionRecord(str(json.loads(content)["run"]), decision, commit or "")

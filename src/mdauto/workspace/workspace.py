@@ -37,6 +37,7 @@ class Workspace:
 
     @classmethod
     def find(cls, start: Path) -> "Workspace":
+        """Return the workspace that holds a folder."""
         start = start.resolve()
         if not start.is_dir():
             raise AutoError(f"{start} is not a folder.")
@@ -50,7 +51,7 @@ class Workspace:
         raise AutoError(f"There is no {FOLDER}/ folder in {start}, or above it in a git repository.", fix)
 
     def real(self) -> "Workspace":
-        """A scratch checkout looks like a workspace of its own. This is the one that it was made from."""
+        """Return the workspace that this scratch checkout was made from, or this one if it is no checkout."""
         origin = files.read_regular(self.root / ORIGIN, 4096)
         return Workspace.find(Path(os.fsdecode(origin))) if origin else self
 
@@ -80,7 +81,7 @@ class Workspace:
         return state.PATH, self.log_path, self.index_path
 
     def _existing_or_first(self, *names: str) -> str:
-        """Take up `Index.md` as it is spelt: a second file that differs only in case breaks clones on a Mac."""
+        """Return the first of these files that the wiki has, as it is spelt: a twin by case breaks clones on a Mac.."""
         folder = self.root / self.wiki
         present = sorted(file.name for file in folder.glob("[_iIlL]*.[mM][dD]")) if folder.is_dir() else []
         spelt = {name.lower(): name for name in present}
@@ -90,7 +91,7 @@ class Workspace:
         return self.settings.projects.get(contract.project or "", Project())
 
     def asks_for_review(self, contract: Contract) -> str | None:
-        """Where `approval: ask` is set for this contract. The strictest place decides."""
+        """Return where `approval: ask` is set for this contract. The strictest place decides."""
         places = {
             "its contract": contract.approval,
             f"the project {contract.project}": self.project_of(contract).approval,
@@ -105,7 +106,7 @@ class Workspace:
         return named.lower().replace(",", " ").split()
 
     def may_run(self, contract: Contract) -> bool:
-        """Unattended, as far as `runtime` goes."""
+        """Return whether the contract's `runtime` lets this machine run it unattended."""
         return contract.runtime is None or contract.runtime in self.runtimes
 
     @property
@@ -114,7 +115,7 @@ class Workspace:
         return bool(self.settings.notify) or any(contract.notify for contract in self.catalog.valid())
 
     def reread(self) -> None:
-        """After a sync has changed the files."""
+        """Forget the settings, which a sync may have changed."""
         for cached in ("settings", "index_path", "log_path"):
             vars(self).pop(cached, None)
 

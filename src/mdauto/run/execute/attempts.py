@@ -24,6 +24,7 @@ Attempt = Callable[[], tuple[Answer, str]]
 
 
 def execute(run: Run, inputs: RunInputs, checkout: Checkout) -> Answer:
+    """Run the contract's script or agent, and return its answer."""
     run.secrets(run.contract.secrets)
     if run.contract.run:
         answer, stderr = _with_retries(run, partial(_script, run, inputs, checkout), _SCRIPT_BACKOFF)

@@ -17,7 +17,7 @@ _CURSORS_KEPT = 10
 
 
 def holds(run: Run, inputs: RunInputs) -> bool:
-    """Whether to go on. If not, the run's status is set."""
+    """Return whether the contract's `when` lets the run go on. If not, the run's status is set."""
     when, unattended = run.contract.when, run.request.trigger != RunTrigger.MANUAL
     if isinstance(when, str):
         return _sources_changed(run, inputs, unattended)
@@ -38,7 +38,10 @@ def _command_says_so(run: Run, inputs: RunInputs, command: str) -> bool:
 
 
 def _sources_changed(run: Run, inputs: RunInputs, unattended: bool) -> bool:
-    """The cursor is that of the last run that was taken in, so a failed or rejected run loses no change."""
+    """Return whether a source has changed since the last run that was taken in.
+
+    So a failed or rejected run loses no change.
+    """
     from mdauto.integrations import sources
 
     workspace, contract = run.workspace, run.contract
@@ -76,7 +79,7 @@ def _sources_changed(run: Run, inputs: RunInputs, unattended: bool) -> bool:
 
 
 def _awaits_decision(run: Run, digest: str) -> bool:
-    """A held run has these changes already, and they come again only if it is rejected."""
+    """Return whether a held run has these changes already. They come again only if it is rejected."""
     last = run.workspace.history.last(run.contract.slug, Kind.DID_WORK)
     return bool(last and last.status == Status.HELD and last.decision is None and last.sources == digest)
 
@@ -95,7 +98,10 @@ def _keep_cursor(run: Run, base: Receipt | None, cursor: object) -> None:
 
 
 def _nothing_to_do(run: Run, summary: str) -> None:
-    """The day's first such run lands, so that any clone can see that the automation is alive."""
+    """End a run that has nothing to do.
+
+    The day's first lands, so that any clone can see that the automation is alive.
+    """
     receipt = run.receipt
     last = run.workspace.history.last(receipt.slug, Kind.COMPLETED)
     is_first_today = last is None or last.date != receipt.date

@@ -37,6 +37,8 @@ def require_continuable(workspace: Workspace, receipt: Receipt) -> None:
 
 
 class Conversation:
+    """The conversation that a run starts or continues, with the agent and checkout that it belongs to."""
+
     def __init__(self, run: Run) -> None:
         self._run = run
         request = run.request
@@ -76,7 +78,10 @@ class Conversation:
         return prompt.follow_up(run.contract, context, run.request.message or "Go on with the task.") + _RESET
 
     def _restore(self, earlier: Receipt, checkout: Checkout) -> None:
-        """The agent remembers making its held changes, so it finds them, and proposes them again with the rest."""
+        """Write a held run's changes into the checkout.
+
+        The agent remembers making them, and proposes them again with the rest.
+        """
         for page in held.changes(self._run.workspace, earlier):
             try:
                 content = merge(page.path, page.base, page.new, files.read(checkout.file(page.path)))

@@ -19,7 +19,7 @@ STEPS = "steps.jsonl"
 
 
 def script(run: Run, checkout: Checkout) -> tuple[Answer, str]:
-    """The answer, and the end of stderr."""
+    """Run the contract's script, and return its answer and the end of its stderr."""
     ending = run.shell(run.contract.run or "", checkout, "script")
     return _plain_answer(run, ending, "The script"), ending.stderr_tail
 
@@ -27,6 +27,7 @@ def script(run: Run, checkout: Checkout) -> tuple[Answer, str]:
 def agent(
     run: Run, checkout: Checkout, chosen: Agent, prompt: str, *, session: str | None = None, judging: bool = False
 ) -> tuple[Answer, str]:
+    """Run an agent once, and return its answer and the end of its stderr."""
     contract, settings = run.contract, chosen.settings
     declared = settings.env | contract.env | run.secrets((*settings.secrets, *(() if judging else contract.secrets)))
     supervision = run.supervision(f"judge-{chosen.name}" if judging else chosen.name)
@@ -65,7 +66,10 @@ def agent(
 
 
 def _program(run: Run, checkout: Checkout, chosen: Agent, *, has_proposal: bool) -> list[str]:
-    """A relative path is the checkout's copy, unless git ignores it or a change that has not landed may be in it."""
+    """Return an agent's command line.
+
+    A relative path is the checkout's copy, unless git ignores it or a change that has not landed may be in it.
+    """
     path, *arguments = chosen.program
     has_copy = not has_proposal and os.path.exists(checkout.root / path)
     return [path if has_copy else str(run.workspace.root / path), *arguments]
@@ -92,7 +96,7 @@ class _Follower:
             self._run.observer.step(step)
 
     def _journal_the_cost(self) -> None:
-        """So that it counts even if the runner is killed. The rest of the entry stays what should then land."""
+        """Write the cost so far to the journal, so that it counts even if the runner is killed."""
         journal = self._run.workspace.journal
         if outcome := journal.read(self._run.id):
             outcome.receipt.cost_usd = self._run_total
@@ -119,6 +123,7 @@ def _plain_answer(run: Run, ending: supervise.Ending, who: str) -> Answer:
 
 
 def how_it_ended(run: Run, ending: supervise.Ending) -> str:
+    """Return how a command ended, as the end of a sentence."""
     if ending.exit_code is not None:
         code = ending.exit_code
         return f"exited with {code}" if code >= 0 else f"was killed by signal {-code}"
@@ -130,7 +135,7 @@ def how_it_ended(run: Run, ending: supervise.Ending) -> str:
 
 
 def complaint(run: Run, what: str, ending: supervise.Ending) -> str:
-    """How a command failed, in markdown."""
+    """Return how a command failed, in markdown."""
     said = markup.printable(ending.last_words())
     return f"{what} {how_it_ended(run, ending)}." + (f"\n\n{markup.fenced(said)}" if said else "")
 

@@ -19,7 +19,10 @@ _QMD = ("qmd update", "qmd embed")
 
 
 def planned(workspace: Workspace) -> HookJob | None:
-    """Fixed when a run starts, so that a later tick never runs a command that nobody has approved."""
+    """Return the hooks to run if a page changes.
+
+    They are fixed when a run starts, so that a later tick never runs a command that nobody has approved.
+    """
     commands = workspace.settings.after_wiki_change
     if commands is None and shutil.which("qmd") and _qmd_indexes(workspace.root / workspace.wiki):
         commands = _QMD
@@ -30,7 +33,10 @@ def planned(workspace: Workspace) -> HookJob | None:
 
 
 def _qmd_indexes(wiki: Path) -> bool:
-    """With no collection qmd succeeds at doing nothing, so its settings are the only evidence."""
+    """Return whether qmd's settings list the wiki.
+
+    With no collection qmd succeeds at doing nothing, so its exit says nothing.
+    """
     import yaml
 
     usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "qmd")
@@ -72,7 +78,10 @@ def run_due(workspace: Workspace, observer: Observer) -> None:
 
 
 def _is_outdated(workspace: Workspace, job: HookJob) -> bool:
-    """A command that the person has mended or removed is not tried again, and its successor is not yet approved."""
+    """Return whether the hooks have been edited or removed since.
+
+    The old are then not tried again, and the new are not yet approved.
+    """
     if programs.digest_of(workspace.root, job["commands"]) != job["programs"]:
         return True
     commands = workspace.settings.after_wiki_change

@@ -1,11 +1,11 @@
-"""Telling one destination something."""
+"""Sending one notification to one destination."""
 
 from mdauto.integrations import notify, secrets
 from mdauto.workspace.workspace import Workspace
 
 
 def address_of(destination: str) -> str:
-    """A destination is a URL, or the name of a secret that holds one. No secret is ever spliced into a URL."""
+    """Return a destination's URL, which it is itself or names as a secret. No secret is ever spliced into a URL."""
     return destination if "://" in destination else secrets.resolve([destination])[destination].strip()
 
 

@@ -11,6 +11,8 @@ from mdauto.errors import RunFailure
 from mdauto.run.run import Run
 from mdauto.vocabulary import Reason
 from mdauto.wiki import index
+from mdauto.workspace.git import patch
+from mdauto.workspace.journal import REFUSED_PATCH
 from mdauto.workspace.record import outputs
 from mdauto.workspace.record.outcome import PageChange
 from mdauto.workspace.record.receipt import parse_output
@@ -18,17 +20,19 @@ from mdauto.workspace.scratch import changes
 from mdauto.workspace.scratch.checkout import Checkout
 from mdauto.workspace.scratch.snapshot import Snapshot
 
-REFUSED_PATCH = "refused.diff"
-_MOST_EXPLAINED = 20
+_MAX_EXPLAINED = 20
 
 
 class Collected:
+    """Sorts the files that a run wrote into its outcome, and remembers those that were refused."""
+
     def __init__(self, run: Run, snapshot: Snapshot, checkout: Checkout) -> None:
         self._run, self._snapshot, self._checkout = run, snapshot, checkout
         self._refused: dict[str, str] = {}
         self.report: str | None = None  # an `<agent>.md` that the run wrote as its report
 
     def attachments(self) -> None:
+        """Take the files that the run wrote in its output folder as attachments."""
         run, aside = self._run, self._run.folder / "written"
         folder, room = f"{outputs.folder_of(run.receipt)}/", limits.CHANGE_BYTES
         for path in self._checkout.take_outputs(aside):
@@ -52,7 +56,7 @@ class Collected:
             self._refused[path] = "git ignores it"
 
     def _harmless(self, name: str, content: bytes) -> str:
-        """A name under which an attachment cannot pass for a run's own file, or for instructions to an agent."""
+        """Return a name under which an attachment cannot pass for a run's own file, or for instructions to an agent."""
         if outputs.decision_in(name) or parse_output(content) or fold(name).rpartition("/")[2] in INSTRUCTION_FILES:
             return f"{name}.txt"
         agents = {SCRIPT_AGENT, *BUILT_IN_AGENTS, *self._run.workspace.settings.agents, self._run.receipt.agent}
@@ -60,6 +64,10 @@ class Collected:
         return f"attached-{name}" if named and {named[1], named[1] + (named[2] or "")} & agents else name
 
     def pages(self, targets: Targets) -> list[PageChange]:
+        """Return the changes that the run may propose.
+
+        Raises RunFailure for one that is too large or holds a secret.
+        """
         run, workspace = self._run, self._run.workspace
         ledgers = {fold(path) for path in workspace.ledgers if path != workspace.index_path or not targets.names(path)}
         generated = Targets([path for step in run.contract.generates for path in step.paths])
@@ -91,15 +99,14 @@ class Collected:
         return [page for page in pages if page.new != page.base]
 
     def record_refusals(self) -> None:
+        """List the refused changes in the receipt and the output, and keep their patch on this machine."""
         if not self._refused:
             return
-        from mdauto.workspace.git import patch
-
         run, paths = self._run, sorted(self._refused)
         listed = paths[: limits.LISTED_PATHS]
         run.receipt.refused = [self._named(path) for path in listed]
-        lines = [f"- {self._shown(path)}: {self._refused[path]}" for path in paths[:_MOST_EXPLAINED]]
-        lines += [f"- and {len(paths) - _MOST_EXPLAINED:,} more"] if len(paths) > _MOST_EXPLAINED else []
+        lines = [f"- {self._shown(path)}: {self._refused[path]}" for path in paths[:_MAX_EXPLAINED]]
+        lines += [f"- and {len(paths) - _MAX_EXPLAINED:,} more"] if len(paths) > _MAX_EXPLAINED else []
         run.note("\n".join([f"Refused {markup.counted(len(paths), 'change')}, which did not land:", "", *lines]))
         readable = [path for path in listed if markup.is_plain_name(path) and not path.startswith(f"{outputs.FOLDER}/")]
         found = changes.read(self._checkout, self._snapshot, _safe_for_git(readable), limit=limits.MB)
@@ -107,7 +114,7 @@ class Collected:
         (run.folder / REFUSED_PATCH).write_bytes(run.mask.content(patch.make(run.workspace.repo, masked)))
 
     def _named(self, path: str) -> str:
-        """Masked first: once escaped, a secret would no longer be found."""
+        """Return a path as it may be shown. It is masked first, since an escaped secret would no longer be found."""
         return markup.spelt(self._run.mask.content(os.fsencode(path)).decode(errors="backslashreplace"))
 
     def _shown(self, path: str) -> str:
@@ -130,7 +137,7 @@ def _why_not_allowed(path: str, targets: Targets) -> str:
 
 
 def _curated_part(page: PageChange) -> PageChange:
-    """The index may be a target, but its block stays the runner's."""
+    """Return a change to the index without any change to its block, which stays the runner's."""
     if page.new is None:
         return page._replace(new=page.base)
     ours = text.block_of(page.base or b"", index.BLOCK)

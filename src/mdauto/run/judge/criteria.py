@@ -9,13 +9,13 @@ from mdauto.vocabulary import Reason
 from mdauto.wiki import pages
 from mdauto.workspace.record.outcome import PageChange
 
-_SHORTEST_GUARDED = 20  # lines
+_MIN_GUARDED_LINES = 20  # lines
 
 
 def first_objection(
     contract: Contract, changes: Sequence[PageChange], targets: Targets, always: str | None
 ) -> tuple[Reason, str] | None:
-    """The reason to hold, and its sentence. `always` is why this run is reviewed whatever it changed."""
+    """Return the reason to hold, and its sentence. `always` is why this run is reviewed whatever it changed."""
     objections = (
         (Reason.SHRINK, _shrink(contract.promote, changes)),
         (Reason.TOO_MANY_PAGES, _too_many(contract.promote, changes)),
@@ -34,7 +34,7 @@ def _shrink(promote: Promote, changes: Sequence[PageChange]) -> str | None:
             continue
         if page.new is None and not _take_renamed(_lines(page.base), created, promote.max_shrink):
             return f"{markup.inline(page.path)} would be deleted."
-        if page.new is not None and len(page.base.splitlines()) >= _SHORTEST_GUARDED:
+        if page.new is not None and len(page.base.splitlines()) >= _MIN_GUARDED_LINES:
             lost = 1 - len(text.to_lf(page.new)) / len(text.to_lf(page.base))
             if lost > promote.max_shrink:
                 limit = f"`max_shrink` is {promote.max_shrink:.0%}"
@@ -47,7 +47,7 @@ def _lines(content: bytes) -> set[bytes]:
 
 
 def _take_renamed(old: set[bytes], created: list[set[bytes]], max_shrink: float) -> bool:
-    """A deleted page was renamed if a new one keeps enough of its lines."""
+    """Return whether a new page keeps enough of a deleted one's lines to be its rename, and use that page up."""
     needed = sum(map(len, old)) * (1 - max_shrink)
     for new in created:
         if sum(map(len, old & new)) >= needed:

@@ -15,6 +15,7 @@ from mdauto.workspace.scratch.checkout import Checkout
 
 
 def judge(run: Run, inputs: RunInputs, checkout: Checkout, answer: Answer) -> None:
+    """Collect what the run wrote, and set its status."""
     run.observer.stage("Judging the changes")
     outcome, targets = run.outcome, programs.targets_of(run.workspace, run.contract)
     _note_denials(run, answer)
@@ -100,7 +101,7 @@ def _why_always_reviewed(run: Run) -> str | None:
 
 
 def _show_proposal(run: Run, inputs: RunInputs, checkout: Checkout, targets: Targets) -> None:
-    """Only the changes that could land unreviewed, so that editing a file never becomes running it."""
+    """Lay the unprotected proposed pages into the checkout, so that editing a file never becomes running it.."""
     prepare(run, inputs, checkout)
     for page in run.outcome.pages:
         if not targets.is_protected(page.path):

@@ -18,7 +18,7 @@ from mdauto.workspace.scratch.checkout import Checkout
 
 
 def objection(run: Run, checkout: Checkout) -> str | None:
-    """Why the changes are held, or None if the judge passed them."""
+    """Return why the changes are held, or None if the judge passed them."""
     names = choose.wanted_names(run.workspace, run.contract)
     if run.request.agent and not run.contract.run:
         names += choose.wanted_names(run.workspace, run.contract, run.request.agent)

@@ -10,7 +10,7 @@ from mdauto.run.run import RESULT, Run
 from mdauto.vocabulary import Reason
 from mdauto.workspace.scratch.checkout import Checkout
 
-_DEEPEST = 32
+_MAX_DEPTH = 32
 
 
 def take_report(run: Run, report: str) -> None:
@@ -23,7 +23,7 @@ def take_report(run: Run, report: str) -> None:
 
 
 def summary_of(report: str) -> str | None:
-    """The first line of prose, else the first heading."""
+    """Return the first line of prose, else the first heading."""
     opening = re.sub(r"(?ms)\A---\n\w+:.*?^---$|<!--.*?-->|^(```|~~~).*?(?:^\1|\Z)", "", report[:4000])
     lines = [line for line in opening.splitlines() if re.search(r"\w", line)]
     prose = [line for line in lines if not re.match(r"\s*(#{1,6}\s|\|)", line)]
@@ -31,14 +31,15 @@ def summary_of(report: str) -> str | None:
 
 
 def take_result(run: Run, checkout: Checkout) -> None:
+    """Read $AUTO_RESULT into the receipt. Raises RunFailure if it is unsound, or says that the run failed."""
     content = files.read_regular(checkout.root / RESULT, limits.RESULT_BYTES + 1)
     if not content or not content.strip():
         return
     if len(content) > limits.RESULT_BYTES:
         raise RunFailure(Reason.LOGIC, f"$AUTO_RESULT is over {limits.RESULT_BYTES // limits.MB} MB.")
     result = _parse("$AUTO_RESULT", markup.decode(content))
-    if not isinstance(result, dict) or _depth(result) > _DEEPEST:
-        raise RunFailure(Reason.LOGIC, f"$AUTO_RESULT must be a JSON object, nested at most {_DEEPEST} deep.")
+    if not isinstance(result, dict) or _depth(result) > _MAX_DEPTH:
+        raise RunFailure(Reason.LOGIC, f"$AUTO_RESULT must be a JSON object, nested at most {_MAX_DEPTH} deep.")
     result = run.mask.data(result)
     if summary := result.get("summary"):
         run.receipt.summary = markup.one_line(summary if isinstance(summary, str) else json.dumps(summary))
@@ -54,6 +55,7 @@ def take_result(run: Run, checkout: Checkout) -> None:
 
 
 def take_json_report(run: Run) -> None:
+    """Check a JSON report against its schema, and render it. Raises RunFailure if it does not fit."""
     report = run.outcome.report.strip()
     fenced = re.fullmatch(
         r"(`{3,})(?:json)?[ \t]*\n(.*)\n\1", report, re.S | re.I
@@ -84,7 +86,7 @@ def _attach_digest(run: Run, document: Any) -> None:
 
     outcome, receipt = run.outcome, run.receipt
     try:
-        if _depth(document) > _DEEPEST:
+        if _depth(document) > _MAX_DEPTH:
             raise facts.Unfit("it is nested too deeply")
         digest = facts.checked(run.mask.data(document), title=run.contract.title, date=receipt.date)
     except facts.Unfit as unfit:

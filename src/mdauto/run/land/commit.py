@@ -9,9 +9,11 @@ from functools import partial
 from mdauto import files, locks, markup
 from mdauto.errors import AutoError
 from mdauto.run import held, report
+from mdauto.run.land import duplicates
 from mdauto.run.land.generate import NotGenerated, generate
 from mdauto.run.run import Run
 from mdauto.vocabulary import Reason, Status
+from mdauto.workspace.git import patch
 from mdauto.workspace.git.merge import Conflict
 from mdauto.workspace.landing import lander, ledgers
 from mdauto.workspace.landing.edits import Edit, LogEntry, Merge, Proposal
@@ -20,11 +22,12 @@ from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record import log, outputs, state, trailers
 from mdauto.workspace.record.outcome import Outcome, PageChange
 from mdauto.workspace.record.receipt import Receipt, digest, render_output
+from mdauto.workspace.sync import outbox
 from mdauto.workspace.workspace import Workspace
 
 
 def land(run: Run) -> Receipt:
-    """The landed run's receipt, or a pending one. A pending run stays in the journal."""
+    """Return the landed run's receipt, or a pending one. A pending run stays in the journal."""
     workspace, journal = run.workspace, run.workspace.journal
     run.observer.stage("Landing")
     try:
@@ -70,7 +73,7 @@ def _land(run: Run) -> Receipt:
 def generated_and_turn(
     run: Run, pages: Sequence[PageChange], place: lander.Place
 ) -> tuple[list[PageChange], locks.Lock | None]:
-    """Derived files that fit the HEAD which the caller, holding the turn, will land on."""
+    """Return derived files that fit the HEAD which the caller, holding the turn, will land on."""
     if not run.contract.generates:
         return [], None
     repo = run.workspace.repo
@@ -85,7 +88,7 @@ def generated_and_turn(
 
 
 def decided(outcome: Outcome, generated: Sequence[PageChange], versions: Versions) -> tuple[Outcome, list[Edit]]:
-    """The outcome as it stands against the repository now, and its edits to pages."""
+    """Return the outcome as it stands against the repository now, and its edits to pages."""
     outcome = copy(outcome)
     outcome.receipt, outcome.notes = replace(outcome.receipt), list(outcome.notes)
     if outcome.receipt.status != Status.PROMOTED:
@@ -103,9 +106,6 @@ def decided(outcome: Outcome, generated: Sequence[PageChange], versions: Version
 def _decided_among_machines(
     workspace: Workspace, outcome: Outcome, generated: Sequence[PageChange], versions: Versions
 ) -> tuple[Outcome, list[Edit]]:
-    from mdauto.run.land import duplicates
-    from mdauto.workspace.sync import outbox
-
     outcome, edits = decided(duplicates.marked(workspace, outcome), generated, versions)
     if versions.on_disk:
         outbox.keep(workspace, outcome)
@@ -115,6 +115,7 @@ def _decided_among_machines(
 def compose(
     workspace: Workspace, outcome: Outcome, generated: Sequence[PageChange], versions: Versions
 ) -> tuple[Proposal, Receipt]:
+    """Return a run's commit, with its output, pages and ledgers, and its receipt as it then stands."""
     index = ledgers.IndexBuilder(workspace, versions.commit)
     folder = outputs.folder_of(outcome.receipt)
     taken = versions.names_in(folder)
@@ -142,7 +143,7 @@ def compose(
 
 
 def _attachments(outcome: Outcome, folder: str, taken: set[str]) -> dict[str, bytes]:
-    """Under names that no earlier file has."""
+    """Return the attachments by path, under names that no earlier file has."""
     tops: dict[str, str] = {}
     written = {}
     for name, content in sorted(outcome.attachments.items()):
@@ -158,8 +159,6 @@ def _attachments(outcome: Outcome, folder: str, taken: set[str]) -> dict[str, by
 
 
 def _patch(workspace: Workspace, outcome: Outcome) -> dict[str, bytes]:
-    from mdauto.workspace.git import patch
-
     receipt, local = outcome.receipt, held.local_file(workspace, outcome.receipt.run)
     private = any(page.private for page in outcome.pages)
     content = patch.make(workspace.repo, outcome.pages, keep_bases_in=local.parent if private else None)

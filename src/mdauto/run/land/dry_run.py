@@ -13,6 +13,7 @@ from mdauto.workspace.record.receipt import Receipt
 
 
 def conclude(run: Run) -> Receipt:
+    """Record a dry run's diff and report on this machine, and return its receipt."""
     workspace, head = run.workspace, run.workspace.repo.head().commit
     generated: list[PageChange] = []
     if run.receipt.status == Status.PROMOTED and run.contract.generates:

@@ -1,4 +1,4 @@
-"""Two machines can finish the same slot or key: one was offline, or outlived its claim. Only the first counts."""
+"""Marking the second run of a slot or key, which two machines can finish if one was offline or outlived its claim."""
 
 from copy import copy
 from dataclasses import replace
@@ -12,7 +12,10 @@ from mdauto.workspace.workspace import Workspace
 
 
 def marked(workspace: Workspace, outcome: Outcome) -> Outcome:
-    """A duplicate keeps its report and its cost. Like a test it serves nothing, and its changes are held."""
+    """Return the outcome, marked if another run served its slot or key first.
+
+    A duplicate keeps its report and its cost. Like a test it serves nothing, and its changes are held.
+    """
     first = _first(workspace, outcome.receipt)
     if first is None:
         return outcome

@@ -17,10 +17,11 @@ from mdauto.workspace.scratch import changes, pool
 
 
 class NotGenerated(Exception):
-    """Says why, in markdown."""
+    """The derived files could not be rebuilt. Its message is markdown."""
 
 
 def generate(run: Run, pages: Sequence[PageChange], versions: Versions) -> list[PageChange]:
+    """Run the `generates` commands over HEAD plus these pages, and return what they changed."""
     workspace, contract = run.workspace, run.contract
     try:
         edits = [edit for edit in versions.rebased(pages) if isinstance(edit, Merge)]

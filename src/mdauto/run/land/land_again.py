@@ -25,7 +25,7 @@ def composed(workspace: Workspace, observer: Observer, outcome: Outcome, at_tip:
 
 
 def _generated(run: Run, at_tip: Versions) -> list[PageChange]:
-    """Only with the scripts that the run began with: nobody here has approved the remote's."""
+    """Rebuild the derived files on the remote's tip, unless its scripts differ: nobody here has approved those."""
     scripts = programs.executed_by(run.workspace.root, [step.command for step in run.contract.generates])
     if any(text.to_lf(at_tip[path].committed.content or b"") != content for path, content in scripts.items()):
         raise NotGenerated("The scripts that `generates` runs are not the same on the remote.")

@@ -38,7 +38,7 @@ def recover(workspace: Workspace, observer: Observer, tried: set[str] | None = N
 
 
 def _enqueue_follow_ups(workspace: Workspace, outcome: Outcome, receipt: Receipt) -> None:
-    """Until this is done the landed entry stays, so that a kill does not cost a run its hooks or pull requests."""
+    """Enqueue a landed run's follow-ups, and only then drop its journal entry, so that a kill loses none of them."""
     queue.enqueue(workspace, outcome, receipt)
     workspace.journal.file(receipt.run).with_suffix(intent_log.LANDED).unlink(missing_ok=True)
 
@@ -106,6 +106,7 @@ def end_lease(run: Run) -> None:
 
 
 def land_or_keep(run: Run) -> Receipt:
+    """Land a run, or leave it in the journal with the reason that it waits."""
     from mdauto.run.land import commit
 
     waiting, receipt = run.outcome.waiting, commit.land(run)

@@ -21,7 +21,7 @@ class Refreshed(NamedTuple):
 
 
 def guide_path(workspace: Workspace) -> str | None:
-    """AGENTS.md is often a link to CLAUDE.md. None if it leads out of the workspace."""
+    """Return the path of the guide, following AGENTS.md where it is a link, or None if it cannot be written."""
     real = (workspace.root / "AGENTS.md").resolve()
     return str(real.relative_to(workspace.root)) if real.is_relative_to(workspace.root) else None
 
@@ -64,7 +64,7 @@ def _refresh(workspace: Workspace) -> Refreshed:
 
 
 def keep_listed(workspace: Workspace) -> None:
-    """After a contract is added. An AGENTS.md without our list is the person's own, and is left alone."""
+    """Bring the guide's list of automations up to date, if it has one."""
     guide = guide_path(workspace)
     if guide and text.block_of(files.read(workspace.root / guide) or b"", BLOCK) is not None:
         write_listing(workspace, automations_edit(workspace, guide))

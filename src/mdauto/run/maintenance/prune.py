@@ -66,7 +66,7 @@ def _folder(run: Receipt) -> str:
 
 
 def _needed(workspace: Workspace) -> set[str]:
-    """What the state, the next run, the audit and the inbox rest on, even in a shallow clone."""
+    """Return what the state, the next run, the audit and the inbox rest on, even in a shallow clone."""
     kinds = (Kind.NOT_TEST, Kind.COMPLETED, Kind.DID_WORK, Kind.TAKEN_IN, Kind.HAS_SLOT)
     latest = [workspace.history.last(slug, kind) for slug in runs.slugs(workspace.database) for kind in kinds]
     owed = {each.job["run"] for each in follow_ups.PUBLICATIONS.all(workspace.database).values()}
@@ -74,7 +74,7 @@ def _needed(workspace: Workspace) -> set[str]:
 
 
 def _deletions(workspace: Workspace, versions: Versions, folders: set[str]) -> tuple[list[Edit], set[str]]:
-    """The edits that empty these folders, and the folders that they are for: not those with a person's edit in them."""
+    """Return the edits that empty these folders, and the folders that go: not those with a person's edit in them.."""
     repo = workspace.repo
     listed = objects.tree_entries(repo.git, versions.commit, [repo.full(outputs.FOLDER)], "-r")
     found = {path: "/".join(path.split("/")[:3]) for path in map(repo.relative, listed)}

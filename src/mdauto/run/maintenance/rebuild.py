@@ -27,6 +27,7 @@ class Rebuilt(NamedTuple):
 
 
 def rebuild(workspace: Workspace, observer: Observer) -> Rebuilt:
+    """Derive the state, the log and the index from the receipts, and commit them where git allows."""
     repo, root = workspace.repo, workspace.root
     before = {path: files.read(root / path) for path in workspace.ledgers}
     kept_aside = _keep_if_damaged(workspace, before[state.PATH])
@@ -54,7 +55,7 @@ def rebuild(workspace: Workspace, observer: Observer) -> Rebuilt:
 
 
 def _mend_on_disk(workspace: Workspace) -> int:
-    """During a merge, the other side's receipts are on disk but not yet in the branch."""
+    """Rebuild the ledgers on disk only, counting the receipts that a merge has brought but not yet committed."""
     records, commit = workspace.history.in_order(), workspace.repo.head().commit
     known = {record.output for record in records if isinstance(record, Receipt)}
     paths = [f"{outputs.FOLDER}/{name}" for name in files.walk(workspace.root / outputs.FOLDER)]
@@ -105,7 +106,7 @@ def _is_sound(content: bytes | None) -> bool:
 
 
 def _damaged_entries(workspace: Workspace, content: bytes | None) -> list[str]:
-    """The automations whose own entry would stop a run, in a file that parses."""
+    """Return the automations whose own entry would stop a run, in a file that parses."""
     stored, damaged = state.parse(content if _is_sound(content) else None), []
     for contract in workspace.catalog.valid():
         try:

@@ -45,6 +45,7 @@ def refuse_inside_a_run(verb: str) -> None:
 
 
 def accept(workspace: Workspace, prefix: str, observer: Observer) -> Decided:
+    """Land a held run's changes."""
     refuse_inside_a_run("accept")
     with _deciding(workspace, prefix, observer) as receipt:
         _require_undecided(receipt)
@@ -57,7 +58,10 @@ def accept(workspace: Workspace, prefix: str, observer: Observer) -> Decided:
 
 
 def _as_it_stands(workspace: Workspace, decided: Decided) -> Decided:
-    """A sync may have landed the decision again, or taken it back."""
+    """Return a decision as it stands after the sync, which may have landed it again.
+
+    Raises AutoError if it was taken back.
+    """
     if not workspace.settings.sync:
         return decided
     workspace.history.refresh()
@@ -76,13 +80,13 @@ def _require_targets(workspace: Workspace, contract: Contract, pages: Sequence[P
 
 
 def is_new_script(path: str) -> bool:
-    """Whether a build or a repair may add a file of this name."""
+    """Return whether a build or a repair may add a file of this name."""
     is_plain = re.fullmatch(r"scripts(/[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}){1,4}", path) is not None
     return is_plain and fold(path).rpartition("/")[2] not in INSTRUCTION_FILES
 
 
 def repairable(workspace: Workspace, contract: Contract) -> set[str]:
-    """Its contract, and the scripts in the workspace that nothing else runs."""
+    """Return the files that a repair may change: the contract, and the scripts that nothing else runs."""
     others = [command for each in workspace.catalog.valid() if each.slug != contract.slug for command in each.commands]
     shared = programs.executed_by(workspace.root, [*others, *programs.settings_commands(workspace)])
     own = programs.executed_by(workspace.root, contract.commands).keys() - shared.keys()
@@ -107,6 +111,7 @@ def reject(workspace: Workspace, prefix: str, observer: Observer) -> Decided:
 
 
 def undo(workspace: Workspace, prefix: str, observer: Observer) -> Decided:
+    """Take back the changes of a promoted or accepted run."""
     with _deciding(workspace, prefix, observer) as receipt:
         if receipt.decision == Decision.UNDONE:
             raise AutoError(f"The run {receipt.run} has been undone already.")
@@ -123,7 +128,10 @@ def undo(workspace: Workspace, prefix: str, observer: Observer) -> Decided:
 
 
 def _with_index_block(workspace: Workspace, page: PageChange) -> PageChange:
-    """The held run's own commit may have added the block, right beside the lines that its patch changes."""
+    """Return a held change to the index with the index's block on both sides.
+
+    The held run's own commit may have added the block, right beside the lines that its patch changes.
+    """
     if page.path != workspace.index_path or text.block_of(page.base or b"", index.BLOCK) is not None:
         return page
     block = text.block_of(files.read(workspace.root / page.path) or b"", index.BLOCK)

@@ -10,6 +10,8 @@ from mdauto.errors import AutoError
 from mdauto.run import held, report
 from mdauto.vocabulary import Decision, Status
 from mdauto.workspace.db.runs import Kind
+from mdauto.workspace.git import patch
+from mdauto.workspace.journal import REFUSED_PATCH
 from mdauto.workspace.record import outputs
 from mdauto.workspace.record.outcome import Outcome, PageChange
 from mdauto.workspace.record.receipt import Receipt
@@ -25,7 +27,7 @@ class Details(NamedTuple):
 
 
 def runs(workspace: Workspace, slug: str | None, limit: int | None, *, quiet_ones: bool = True) -> list[Receipt]:
-    """Newest first, with the pending on top."""
+    """Return the runs of one automation or all, newest first, with the pending on top."""
     slug = slug and markup.spelt(slug)  # SQLite takes no stray bytes
     if slug and not workspace.history.anywhere(slug=slug, limit=1):
         slug = workspace.catalog.known(slug)
@@ -52,6 +54,7 @@ def _unlanded(workspace: Workspace, outcome: Outcome) -> Receipt:
 
 
 def find(workspace: Workspace, prefix: str) -> Receipt:
+    """Return the run whose id starts so, landed or not."""
     prefix = markup.spelt(prefix).strip().lower()
     if not re.fullmatch("[0-9a-f]+", prefix) and prefix in workspace.catalog.slugs():
         raise AutoError(
@@ -72,7 +75,7 @@ def standing(receipt: Receipt) -> str:
 
 
 def awaiting_decision(workspace: Workspace) -> list[Receipt]:
-    """Held runs, newest first, less those that a newer run has overtaken or whose comparison is decided."""
+    """Return held runs, newest first, less those that a newer run has overtaken or whose comparison is decided."""
     found = workspace.history.landed(Kind.AWAITS_DECISION)
     if not any(run.comparison for run in found):
         return found
@@ -82,7 +85,7 @@ def awaiting_decision(workspace: Workspace) -> list[Receipt]:
 
 
 def landed_changes(workspace: Workspace, receipt: Receipt) -> list[PageChange]:
-    """What a promoted or accepted run did to pages."""
+    """Return what a promoted or accepted run did to pages."""
     from mdauto.workspace.git import commits
 
     repo, commit, paths, trailer = workspace.repo, receipt.commit or "", receipt.changed, "Auto-Run"
@@ -98,8 +101,7 @@ def landed_changes(workspace: Workspace, receipt: Receipt) -> list[PageChange]:
 
 
 def details(workspace: Workspace, receipt: Receipt) -> Details:
-    from mdauto.run.judge.collect import REFUSED_PATCH
-
+    """Return a run's notes, report and diffs."""
     outcome = None if receipt.commit else workspace.journal.read(receipt.run)
     if outcome:
         notes, text = "\n\n".join(filter(None, [outcome.waiting, *outcome.notes])), outcome.report
@@ -116,8 +118,6 @@ def details(workspace: Workspace, receipt: Receipt) -> Details:
 
 
 def _diff(workspace: Workspace, receipt: Receipt, outcome: Outcome | None) -> bytes:
-    from mdauto.workspace.git import patch
-
     if outcome:
         return patch.make(workspace.repo, outcome.pages)
     if receipt.dry_run:
@@ -128,7 +128,7 @@ def _diff(workspace: Workspace, receipt: Receipt, outcome: Outcome | None) -> by
 
 
 def steps(workspace: Workspace, receipt: Receipt) -> list[dict[str, Any]]:
-    """A line that a killed runner left half written is dropped."""
+    """Return an agent's recorded steps, less a line that a killed runner left half written."""
     lines = (files.read(workspace.journal.folder(receipt.run) / "steps.jsonl") or b"").split(b"\n")[:-1]
     return [json.loads(line) for line in lines]
 

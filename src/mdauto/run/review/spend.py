@@ -12,6 +12,7 @@ GROUPS = {"automation": "slug", "agent": "agent", "model": "model"}  # each by t
 
 
 def breakdown(workspace: Workspace, period: timedelta) -> dict[str, Any]:
+    """Return a period's runs, cost and tokens, in total and by automation, agent and model."""
     now = clock.local_now(workspace.settings.timezone)
     start = now - period
     runs = [run for run in budget.spending_since(workspace, start - period) if run.started_at <= now]
@@ -27,7 +28,7 @@ def breakdown(workspace: Workspace, period: timedelta) -> dict[str, Any]:
 
 
 def cost(runs: list[Receipt]) -> float | None:
-    """None if runs took place and none of them reported a cost."""
+    """Return what runs cost together, or None if there were some and none reported a cost."""
     return budget.total(runs) if not runs or any(run.cost_usd is not None for run in runs) else None
 
 

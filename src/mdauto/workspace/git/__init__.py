@@ -1,1 +1,1 @@
-"""The outside world that holds things: git, files, locks and the local database."""
+"""Calling git: commands, objects, merges and patches."""

@@ -57,11 +57,13 @@ class Call:
         return out
 
     def records(self, stdin: bytes = b"", *, ok: Sequence[int] = (0,)) -> list[str]:
-        """The output of a command that was given `-z`."""
+        """Return the output of a command that was given `-z`."""
         return os.fsdecode(self.output(stdin, ok=ok)).split("\0")[:-1]
 
 
 class Git:
+    """Runs git in one folder, unswayed by the caller's environment and the person's hooks."""
+
     def __init__(
         self, folder: Path, env: dict[str, str] | None = None, config: Sequence[str] = (*_CONFIG, *_NO_HOOKS)
     ) -> None:
@@ -71,7 +73,10 @@ class Git:
 
     @classmethod
     def with_hooks(cls, folder: Path) -> "Git":
-        """A hook inherits our environment, and its `git diff -- '*.md'` must still find files."""
+        """Return a git that runs the person's hooks.
+
+        They inherit our environment, so `git diff -- '*.md'` must still find files.
+        """
         return cls(folder, config=()).using(GIT_LITERAL_PATHSPECS="0")
 
     def using(self, *config: str, folder: Path | None = None, **env: str | Path) -> "Git":

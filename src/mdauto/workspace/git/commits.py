@@ -12,7 +12,7 @@ from mdauto.workspace.record.outcome import PageChange
 
 
 def _ask(repo: Repository, *args: str) -> str:
-    """By command and not by `git.Repo`, which cannot open SHA-256 or reftable repositories."""
+    """Run a git command through GitPython's wrapper, since `git.Repo` cannot open SHA-256 or reftable repositories."""
     try:
         return str(
             git.Git(repo.top).execute(repo.git.command(*args), env=repo.git.env | {"GIT_DIR": str(repo.git_dir)})
@@ -26,13 +26,13 @@ def trailers(repo: Repository, commit: str, key: str) -> list[str]:
 
 
 def is_shallow_edge(repo: Repository, commit: str) -> bool:
-    """Whether the commit's parents were left out of this clone."""
+    """Return whether the commit's parents were left out of this clone."""
     shallow = repo.common_dir / "shallow"
     return shallow.exists() and commit in shallow.read_text().split()
 
 
 def changes_in(repo: Repository, commit: str, paths: Collection[str]) -> list[PageChange]:
-    """What a commit did to these workspace paths."""
+    """Return what a commit did to these workspace paths."""
     parents = _ask(repo, "log", "-1", "--format=%P", commit, "--").split()
     before, after = files_at(repo, parents[0] if parents else None, paths), files_at(repo, commit, paths)
     return [
@@ -48,7 +48,7 @@ def files_at(repo: Repository, commit: str | None, paths: Collection[str]) -> di
 
 
 def versions_of(repo: Repository, path: str, limit: int = 1000) -> Iterator[bytes]:
-    """A file's committed contents, newest first."""
+    """Return a file's committed contents, newest first."""
     if repo.head().commit:
         for commit in _ask(repo, "rev-list", f"-{limit}", "HEAD", "--", repo.full(path)).split():
             yield from files_at(repo, commit, [path]).values()

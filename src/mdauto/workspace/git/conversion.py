@@ -1,4 +1,4 @@
-"""Between a file as a person sees it and as git stores it: line ends, LFS, git-crypt and other filters."""
+"""Converting between a file as a person sees it and as git stores it: line ends, LFS, git-crypt and other filters."""
 
 from collections.abc import Collection
 
@@ -47,7 +47,7 @@ class Conversions:
         return self._line_ends
 
     def readable(self, path: str, oid: str, blob: bytes) -> bytes:
-        """A blob with its filters undone. Its line ends may differ from the working file's."""
+        """Return a blob with its filters undone. Its line ends may differ from the working file's."""
         if path not in self.filtered:
             return blob
         return self.repo.git.run("cat-file", "--filters", f"--path={self.repo.full(path)}", oid)

@@ -26,12 +26,15 @@ _SIGNS: dict[Reason, str] = {
 
 
 def reason_for(complaint: str) -> Reason:
-    """Git exits with 128 whatever went wrong, so its words are all there is."""
+    """Return the kind of failure that git's complaint describes. Git exits with 128 whatever went wrong."""
     return next((reason for reason, sign in _SIGNS.items() if re.search(sign, complaint, re.IGNORECASE)), Reason.CONFIG)
 
 
 def unprompted(git: Git) -> Git:
-    """The person's own settings stay, since these hold their proxies, keys and credential helpers."""
+    """Return a git that never asks or hangs.
+
+    The person's own settings stay, since these hold their proxies, keys and credential helpers.
+    """
     # A transfer that outlives a killed runner must still end by itself.
     git = git.using("http.lowSpeedLimit=1", "http.lowSpeedTime=300", *_NO_COLOUR, folder=git.folder, **_NO_PROMPTS)
     if "GIT_SSH_COMMAND" in git.env or "GIT_SSH" in git.env or git.succeeds("config", "core.sshCommand"):
@@ -40,7 +43,7 @@ def unprompted(git: Git) -> Git:
 
 
 def within(seconds: float, git: Git, *args: str, stdin: bytes = b"") -> tuple[str, str | None]:
-    """What git printed, and its complaint if it failed. Raises TimeoutError."""
+    """Return what git printed, and its complaint if it failed. Raises TimeoutError."""
     # In a session of its own, ssh has no terminal to ask on, and can be ended together with git.
     with git.start(*args, own_session=True).process as process:
         try:
@@ -55,7 +58,7 @@ def within(seconds: float, git: Git, *args: str, stdin: bytes = b"") -> tuple[st
 
 
 def _end(process: "subprocess.Popen[bytes]") -> None:
-    """SIGTERM first, on which git removes its lock files."""
+    """End git and its children, with SIGTERM first, on which git removes its lock files."""
     for number in (signal.SIGTERM, signal.SIGKILL):
         with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
             os.killpg(process.pid, number)

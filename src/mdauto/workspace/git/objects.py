@@ -26,13 +26,13 @@ Difference = tuple[Entry | None, Entry | None]  # before and after
 
 
 def batches(items: Iterable[str], size: int = _BATCH) -> Iterator[list[str]]:
-    """Few enough at a time for a command line, and for memory."""
+    """Yield the items few enough at a time for a command line, and for memory."""
     listed = list(items)
     return (listed[start : start + size] for start in range(0, len(listed), size))
 
 
 def parse_tree(listing: Call) -> dict[str, Entry]:
-    """The output of `ls-tree -z`."""
+    """Return the entries in the output of `ls-tree -z`, by path."""
     entries = {}
     for record in listing.records():
         facts, _, path = record.partition("\t")
@@ -58,13 +58,13 @@ def differences(git: Git, before: str, after: str) -> dict[str, Difference]:
 
 
 def renames(git: Git, before: str, after: str) -> dict[str, str]:
-    """Each new name by the old."""
+    """Return each new name by the old."""
     records = git.records("diff-tree", "-r", "-z", "--find-renames", "--diff-filter=R", "--name-status", before, after)
     return dict(zip(records[1::3], records[2::3], strict=True))
 
 
 def read_blobs(git: Git, oids: Iterable[str], limit: float = float("inf")) -> Iterator[tuple[str, bytes]]:
-    """Each blob that exists and has at most `most` bytes, once."""
+    """Yield each blob that exists and has at most `limit` bytes, once."""
     for batch in batches(dict.fromkeys(oids)):
         call = git.start("cat-file", "--batch", "--buffer")
         call.send("".join(f"{oid}\n" for oid in batch).encode())
@@ -115,7 +115,7 @@ def write_commit(
 
 
 def index_info(files: Mapping[str, Entry | None], object_format: str) -> Sequence[str]:
-    """Records for `update-index -z --index-info`."""
+    """Return the records for `update-index -z --index-info`."""
     absent = Entry("0", "0" * len(blob_id(b"", object_format)))
     return [f"{(entry or absent).mode} {(entry or absent).oid}\t{path}" for path, entry in files.items()]
 

@@ -13,7 +13,7 @@ from mdauto.workspace.record.outcome import PageChange
 
 @contextmanager
 def _aside(repo: Repository, keep_in: Path | None) -> Iterator[tuple[Git, Path]]:
-    """A git that writes its objects elsewhere, so that no draft enters the person's repository."""
+    """Return a git that writes its objects elsewhere, so that no draft enters the person's repository."""
     from tempfile import TemporaryDirectory
 
     with TemporaryDirectory() as temporary:
@@ -26,6 +26,7 @@ def _aside(repo: Repository, keep_in: Path | None) -> Iterator[tuple[Git, Path]]
 
 
 def make(repo: Repository, changes: Sequence[PageChange], keep_bases_in: Path | None = None) -> bytes:
+    """Return changes as a patch. Their blobs are kept in `keep_bases_in`, or nowhere."""
     if not changes:
         return b""
     with _aside(repo, keep_bases_in) as (git, _):
@@ -41,7 +42,7 @@ def make(repo: Repository, changes: Sequence[PageChange], keep_bases_in: Path | 
 
 
 def read(repo: Repository, patch: bytes, bases_in: Path | None) -> list[PageChange]:
-    """The patch names the blobs that it was made from, so the change can be merged, not only applied."""
+    """Return a patch's changes as whole files, so that they can be merged. It names the blobs that it was made from."""
     with _aside(repo, bases_in) as (git, index):
 
         def contents() -> dict[str, bytes]:

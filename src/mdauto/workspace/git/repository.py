@@ -28,6 +28,8 @@ class Head(NamedTuple):
 
 
 class Repository:
+    """A person's repository, with the folder in it that the workspace is."""
+
     def __init__(self, top: Path, git_dir: Path, common_dir: Path, object_format: str, prefix: str) -> None:
         self.top = top
         self.git_dir = git_dir
@@ -40,6 +42,7 @@ class Repository:
 
     @classmethod
     def around(cls, folder: Path) -> "Repository":
+        """Return the repository that holds a folder, seen from that folder."""
         asked = ("--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format", "--show-prefix")
         try:
             answers = Git(folder).line("rev-parse", "--path-format=absolute", *asked).split("\n")
@@ -56,7 +59,7 @@ class Repository:
         return Repository(self.top, self.git_dir, self.common_dir, self.object_format, prefix)
 
     def full(self, path: str) -> str:
-        """A workspace path as git names it."""
+        """Return a workspace path as git names it."""
         return posixpath.normpath(self.prefix + path)
 
     def relative(self, full: str) -> str:
@@ -71,7 +74,7 @@ class Repository:
         return Head(answers[0], None if answers[1] == "HEAD" else answers[1])
 
     def operation(self) -> str | None:
-        """The merge, rebase or the like that a person is in the middle of."""
+        """Return the merge, rebase or the like that a person is in the middle of."""
         found = [name for file, name in _OPERATIONS.items() if (self.git_dir / file).exists()]
         if not found and (self.git_dir / "MERGE_MSG").exists():
             found = [name for ref, name in _PICKS.items() if self.git.succeeds("rev-parse", "--quiet", "--verify", ref)]

@@ -1,1 +1,4 @@
-"""Making one commit in a repository that a person is using, or none. docs/architecture.md has the protocol."""
+"""Making one commit, or none, in a repository that a person is using.
+
+docs/explanation/architecture.md has the protocol.
+"""

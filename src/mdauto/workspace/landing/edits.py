@@ -1,5 +1,8 @@
-"""Each change is a function of a file's old content, so that it applies alike to HEAD, git's index and the working
-file. Applying a ledger's twice changes nothing more. A merge may double repeated lines, so recovery checks first."""
+"""The edits that a landing makes, each a function of a file's old content.
+
+So one applies alike to HEAD, git's index and the working file. Applying a ledger's twice changes nothing more. A merge
+may double repeated lines, so recovery checks first. The class names are stored in the intent log.
+"""
 
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, get_args
@@ -8,6 +11,7 @@ from mdauto import text
 from mdauto.errors import AutoError
 from mdauto.workspace.git.merge import merge
 from mdauto.workspace.git.objects import Entry
+from mdauto.workspace.landing import ledger_merges
 from mdauto.workspace.record import log, state
 
 
@@ -23,7 +27,7 @@ class Merge(NamedTuple):
 
 
 class LedgerMerge(NamedTuple):
-    """Another machine's version of a ledger arrives."""
+    """A merge of another machine's version of a ledger."""
 
     path: str
     kind: str
@@ -31,12 +35,12 @@ class LedgerMerge(NamedTuple):
     new: bytes | None
 
     def apply(self, old: bytes | None) -> bytes | None:
-        from mdauto.workspace.landing import ledger_merges
-
         return ledger_merges.merged(self.kind, self.path, self.base, old, self.new, theirs_is_complete=True)
 
 
 class LogEntry(NamedTuple):
+    """An entry for the end of the log, unless it is there already."""
+
     path: str
     entry: bytes
     unless: str | None = None  # a run whose entry may be there in other words
@@ -57,6 +61,8 @@ class DropLogEntries(NamedTuple):
 
 
 class StateKeys(NamedTuple):
+    """New values for some automations' keys in state.json."""
+
     path: str
     automations: dict[str, state.Keys]
     last_good: bytes | None = None  # if set, a damaged version is replaced by this instead of being refused
@@ -71,6 +77,8 @@ class StateKeys(NamedTuple):
 
 
 class Block(NamedTuple):
+    """New lines for a marked block of a file."""
+
     path: str
     name: str
     lines: bytes
@@ -94,7 +102,7 @@ Edit = Merge | LedgerMerge | LogEntry | DropLogEntries | StateKeys | Block | Kee
 _KINDS: dict[str, Callable[..., Edit]] = {kind.__name__: kind for kind in get_args(Edit)}
 
 
-class Arrival(NamedTuple):
+class FastForward(NamedTuple):
     """A commit that has been made already."""
 
     commit: str
@@ -103,11 +111,11 @@ class Arrival(NamedTuple):
 
 
 class Proposal(NamedTuple):
-    """One commit."""
+    """The message and edits of one commit."""
 
     message: str
     edits: list[Edit]
-    arrival: Arrival | None = None
+    fast_forward: FastForward | None = None
 
 
 class Busy(AutoError):

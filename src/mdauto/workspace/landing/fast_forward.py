@@ -10,14 +10,17 @@ from mdauto.workspace.git import objects
 from mdauto.workspace.git.conversion import Conversions
 from mdauto.workspace.git.objects import Difference
 from mdauto.workspace.git.repository import Repository
-from mdauto.workspace.landing.edits import Arrival, Edit, LedgerMerge, Merge, Proposal
+from mdauto.workspace.landing.edits import Edit, FastForward, LedgerMerge, Merge, Proposal
 from mdauto.workspace.landing.versions import Versions
 
-_MOST_FILES, _MOST_BYTES = 500, 20 * limits.MB
+_MAX_FILES, _MAX_BYTES = 500, 20 * limits.MB
 
 
 def proposal(versions: Versions, target: str, subject: str, ledgers: Mapping[str, str]) -> Proposal:
-    """`versions` sees the repository from its top. `ledgers` has each one's kind by its path."""
+    """Return the landing that moves the branch to `target`.
+
+    `versions` sees the repository from its top. `ledgers` has each one's kind by its path.
+    """
     repo, head = versions.repo, str(versions.commit)
     changes = objects.differences(repo.git, head, target)
     if unfit := [path for path in changes if {".git", ".", "..", ""} & set(fold(path).split("/"))]:
@@ -37,11 +40,11 @@ def proposal(versions: Versions, target: str, subject: str, ledgers: Mapping[str
         edits.append(LedgerMerge(path, ledgers[path], base, new) if path in ledgers else Merge(path, base, new))
     rest = {path: new for path, (_, new) in changes.items() if path not in edited}
     checkout = objects.write_commit(repo.git, head, "", rest, ()) if rest else None
-    return Proposal(subject, edits, Arrival(target, {path: changes[path][1] for path in edited}, checkout))
+    return Proposal(subject, edits, FastForward(target, {path: changes[path][1] for path in edited}, checkout))
 
 
 def _in_the_way(repo: Repository, changes: Mapping[str, Difference], edited: set[str]) -> set[str]:
-    """What is on disk where a new file arrives. Git would overwrite one that is ignored."""
+    """Return what is on disk where a new file arrives. Git would overwrite one that is ignored."""
     gone = {fold(path) for path, (_, new) in changes.items() if new is None}  # on a Mac, perhaps the same file
     arriving = (path for path, (old, _) in changes.items() if old is None and fold(path) not in gone)
     found = {path for path in arriving if os.path.islink(repo.top / path) or os.path.isfile(repo.top / path)}
@@ -58,11 +61,11 @@ def _is_an_edit(change: Difference) -> bool:
 
 def _are_few_and_plain(repo: Repository, changes: Mapping[str, Difference]) -> bool:
     folders = {path[:at] for path in changes for at, letter in enumerate(path) if letter == "/"}
-    if len(changes) > _MOST_FILES or folders & changes.keys():
+    if len(changes) > _MAX_FILES or folders & changes.keys():
         return False
     conversions = Conversions(repo, changes)
     if conversions.filtered or conversions.line_ends or any(path.endswith(".gitattributes") for path in changes):
         return False
     oids = "".join(f"{entry.oid}\n" for change in changes.values() for entry in change if entry)
     sizes = repo.git.line("cat-file", "--batch-check=%(objectsize)", stdin=oids.encode()).split()
-    return sum(int(size) for size in sizes if size.isdigit()) <= _MOST_BYTES
+    return sum(int(size) for size in sizes if size.isdigit()) <= _MAX_BYTES

@@ -19,7 +19,10 @@ def _file(repo: Repository) -> Path:
 
 
 def is_ours(repo: Repository) -> bool:
-    """Only the holder of the landing lock may act on this: then a lock of ours was left by a dead process."""
+    """Return whether `index.lock` holds our token.
+
+    Only the holder of the landing lock may act on this: then it was left by a dead process.
+    """
     try:
         return files.read_regular(_file(repo), len(_TOKEN) + 1) == _TOKEN
     except FileNotFoundError:
@@ -28,6 +31,7 @@ def is_ours(repo: Repository) -> bool:
 
 @contextmanager
 def holding(repo: Repository) -> Iterator[None]:
+    """Hold git's index lock, or raise Busy if another program keeps it."""
     try:
         deadline = time.monotonic() + TIMEOUT
         while not (is_ours(repo) or _take(repo)):

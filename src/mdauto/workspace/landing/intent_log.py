@@ -17,7 +17,9 @@ from mdauto.workspace.landing.working import WorkingFiles
 LANDED = ".landed"
 
 
-class Flight(NamedTuple):
+class Intent(NamedTuple):
+    """What a landing is about to do, written down before anything moves. Its fields are stored."""
+
     prefix: str
     branch: str
     commit: str
@@ -38,8 +40,8 @@ def _file(repo: Repository) -> Path:
     return folder(repo) / "flight.json"
 
 
-def save(repo: Repository, flight: Flight) -> None:
-    files.save_json(_file(repo), flight._asdict())
+def save(repo: Repository, intent: Intent) -> None:
+    files.save_json(_file(repo), intent._asdict())
 
 
 def is_unfinished(repo: Repository) -> bool:
@@ -47,7 +49,7 @@ def is_unfinished(repo: Repository) -> bool:
 
 
 def copy_index(repo: Repository) -> Git:
-    """A git whose index is a copy of the person's, to be put in its place by `install_index`."""
+    """Return a git whose index is a copy of the person's, to be put in its place by `install_index`."""
     copy = folder(repo) / "index"
     for leftover in (copy, copy.with_suffix(".lock")):
         leftover.unlink(missing_ok=True)
@@ -65,7 +67,10 @@ def index_input(repo: Repository, entries: Mapping[str, Entry | None]) -> bytes:
 
 
 def restore_tags(repo: Repository, tags: Mapping[str, str], entries: Mapping[str, Entry | None]) -> None:
-    """Setting an entry in the copy clears its marks, which would show a hidden edit to `git commit -a`."""
+    """Mark the entries `--skip-worktree` or `--assume-unchanged` again.
+
+    Setting an entry clears its marks, which would show a hidden edit to `git commit -a`.
+    """
     git = next_index(repo)
     for flag, meant in (("--skip-worktree", "Ss"), ("--assume-unchanged", "hs")):
         if paths := [path for path, tag in tags.items() if tag in meant and entries.get(path)]:
@@ -76,13 +81,14 @@ def install_index(repo: Repository) -> None:
     (folder(repo) / "index").replace(repo.git_dir / "index")
 
 
-def finish(repo: Repository, flight: Flight, working: WorkingFiles | None) -> None:
+def finish(repo: Repository, intent: Intent, working: WorkingFiles | None) -> None:
+    """Update the working files for a commit that has landed, and close its records."""
     if working:
         # Deletions go first: on a Mac, a page renamed to another case is the same file.
-        grouped = edits.by_path(edits.from_json(flight.edits))
-        for path in sorted(grouped, key=lambda path: flight.committed.get(repo.full(path), True) is not None):
+        grouped = edits.by_path(edits.from_json(intent.edits))
+        for path in sorted(grouped, key=lambda path: intent.committed.get(repo.full(path), True) is not None):
             working.update(path, grouped[path])
-    if flight.journal_file and (entry := repo.git_dir / flight.journal_file).exists():
+    if intent.journal_file and (entry := repo.git_dir / intent.journal_file).exists():
         entry.replace(entry.with_suffix(LANDED))  # it stays until what follows the run is noted
     _file(repo).unlink()
 
@@ -92,30 +98,30 @@ def recover(repo: Repository) -> bool:
     stored = files.load_json(_file(repo))
     if stored is None:
         return False
-    flight = Flight(**stored)
-    repo = repo.seen_from(flight.prefix)
-    _remove_our_ref_locks(repo, flight)
-    if _has_landed(repo, flight):
-        flight = flight._replace(edits=_not_yet_on_disk(repo, flight))
-        finish(repo, flight, WorkingFiles(repo) if repo.head().branch == flight.branch else None)
+    intent = Intent(**stored)
+    repo = repo.seen_from(intent.prefix)
+    _remove_our_ref_locks(repo, intent)
+    if _has_landed(repo, intent):
+        intent = intent._replace(edits=_not_yet_on_disk(repo, intent))
+        finish(repo, intent, WorkingFiles(repo) if repo.head().branch == intent.branch else None)
         return True
-    staged = _staged(repo, list(flight.staged_after))
-    ours = [path for path, entry in flight.staged_after.items() if staged.get(path) == _entry(entry)]
+    staged = _staged(repo, list(intent.staged_after))
+    ours = [path for path, entry in intent.staged_after.items() if staged.get(path) == _entry(entry)]
     if ours:
-        before = {path: _entry(flight.staged_before[path]) for path in ours}
+        before = {path: _entry(intent.staged_before[path]) for path in ours}
         copy_index(repo).run("update-index", "-z", "--index-info", stdin=index_input(repo, before))
-        restore_tags(repo, flight.tags, before)
+        restore_tags(repo, intent.tags, before)
         install_index(repo)
     _file(repo).unlink()
     return False
 
 
-def _not_yet_on_disk(repo: Repository, flight: Flight) -> list[list[Any]]:
+def _not_yet_on_disk(repo: Repository, intent: Intent) -> list[list[Any]]:
     def is_done(path: str) -> bool:
         content = files.read(repo.root / path) if files.is_regular(repo.root / path) else None
-        return content is not None and objects.blob_id(content, repo.object_format) == flight.on_disk[path]
+        return content is not None and objects.blob_id(content, repo.object_format) == intent.on_disk[path]
 
-    return edits.to_json(edit for edit in edits.from_json(flight.edits) if not is_done(edit.path))
+    return edits.to_json(edit for edit in edits.from_json(intent.edits) if not is_done(edit.path))
 
 
 def _entry(stored: Any) -> Entry | None:
@@ -127,24 +133,27 @@ def _staged(repo: Repository, paths: list[str]) -> dict[str, Entry]:
     return {path: Entry(*facts.split(" ")[:2]) for facts, _, path in (record.partition("\t") for record in listed)}
 
 
-def _has_landed(repo: Repository, flight: Flight) -> bool:
-    if not repo.has_ref(flight.branch):
+def _has_landed(repo: Repository, intent: Intent) -> bool:
+    if not repo.has_ref(intent.branch):
         return False
-    if repo.is_ancestor(flight.commit, flight.branch):
+    if repo.is_ancestor(intent.commit, intent.branch):
         return True
     # The commit may have been amended or rebased since, or a person may have committed what we had staged.
-    witnesses = {path: _entry(entry) for path, entry in list(flight.committed.items())[:1]}
-    found = objects.tree_entries(repo.git, flight.branch, witnesses)
+    witnesses = {path: _entry(entry) for path, entry in list(intent.committed.items())[:1]}
+    found = objects.tree_entries(repo.git, intent.branch, witnesses)
     return any(found.get(path) == entry for path, entry in witnesses.items())
 
 
-def _remove_our_ref_locks(repo: Repository, flight: Flight) -> None:
-    """Left only if git itself was killed. The branch's lock is ours if it holds our commit, and HEAD's goes with it."""
-    branch_lock, head_lock = repo.common_dir / f"{flight.branch}.lock", repo.git_dir / "HEAD.lock"
+def _remove_our_ref_locks(repo: Repository, intent: Intent) -> None:
+    """Remove the ref locks that our git left when it was killed.
+
+    The branch's lock is ours if it holds our commit, and HEAD's goes with it.
+    """
+    branch_lock, head_lock = repo.common_dir / f"{intent.branch}.lock", repo.git_dir / "HEAD.lock"
     tables_lock = repo.common_dir / "reftable/tables.list.lock"  # it is empty, so nothing can prove it ours
 
     def is_ours() -> bool:
-        return (files.read(branch_lock) or b"").strip() == flight.commit.encode()
+        return (files.read(branch_lock) or b"").strip() == intent.commit.encode()
 
     deadline = time.monotonic() + 1  # that git outlives the lander, and may be about to let go
     while (is_ours() or tables_lock.exists()) and time.monotonic() < deadline:

@@ -43,7 +43,7 @@ class Result(NamedTuple, Generic[T]):
 
 
 def take_turn(repo: Repository) -> locks.Lock:
-    """The landing lock: one landing at a time in a working tree."""
+    """Wait for the landing lock, which allows one landing at a time in a working tree."""
     return locks.wait_for(intent_log.folder(repo) / "turn")
 
 
@@ -80,7 +80,7 @@ def land(
         locks.release_all()
         repo.git.leave_running("gc", "--auto", "--quiet")
 
-    result: Result[T] = _apart(turn or take_turn(repo), work)
+    result: Result[T] = _in_child(turn or take_turn(repo), work)
     return result
 
 
@@ -115,7 +115,7 @@ def recover(repo: Repository) -> None:
             intent_log.recover(repo)
         reply(None)
 
-    _apart(turn, work)
+    _in_child(turn, work)
 
 
 def wait_until_unlocked() -> None:
@@ -125,7 +125,7 @@ def wait_until_unlocked() -> None:
             os.waitpid(_lingering.pop(), 0)
 
 
-def _apart(turn: locks.Lock, work: Callable[[Callable[[Any], None]], None]) -> Any:
+def _in_child(turn: locks.Lock, work: Callable[[Callable[[Any], None]], None]) -> Any:
     """Run `work` in a forked child, which takes the turn with it. Returns what it replies, or raises what it raises."""
     with turn:
         wait_until_unlocked()
@@ -134,7 +134,7 @@ def _apart(turn: locks.Lock, work: Callable[[Callable[[Any], None]], None]) -> A
         if child == 0:
             try:
                 os.close(reading)
-                _be_lander(turn, work, writing)
+                _become_lander(turn, work, writing)
             finally:
                 os._exit(0)
     os.close(writing)
@@ -150,7 +150,7 @@ def _apart(turn: locks.Lock, work: Callable[[Callable[[Any], None]], None]) -> A
     return answer
 
 
-def _be_lander(turn: locks.Lock, work: Callable[[Callable[[Any], None]], None], writing: int) -> None:
+def _become_lander(turn: locks.Lock, work: Callable[[Callable[[Any], None]], None], writing: int) -> None:
     os.setsid()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: None)

@@ -19,7 +19,10 @@ _ABSENT = object()
 def merged(
     kind: str, path: str, base: bytes | None, ours: bytes | None, theirs: bytes | None, *, theirs_is_complete: bool
 ) -> bytes | None:
-    """Raises Conflict. `theirs_is_complete` says that it accounts for our runs too."""
+    """Return the merge of a ledger's two versions, or raise Conflict.
+
+    `theirs_is_complete` says that it accounts for our runs too.
+    """
     if ours is None or theirs is None or base in (ours, theirs):
         return merge(path, base, theirs, ours)
     if base is not None and text.to_lf(ours) == text.to_lf(base):  # only the checkout has changed it
@@ -46,7 +49,10 @@ def _state(path: str, base: bytes | None, ours: bytes, theirs: bytes, theirs_is_
 
 
 def _runners_keys(base: state.Keys, ours: state.Keys, theirs: state.Keys, theirs_is_complete: bool) -> state.Keys:
-    """Where both sides have moved, the keys go together: they describe one run."""
+    """Return one automation's keys where both sides have changed them.
+
+    They go together, since they describe one run.
+    """
     if base in (ours, theirs):
         return {}
     earlier, later = ours, theirs
@@ -70,7 +76,7 @@ def _values(path: str, base: Any, ours: Any, theirs: Any) -> Any:
 
 
 def _log(path: str, base: bytes, ours: bytes, theirs: bytes) -> bytes:
-    """Section by section, in their order. What only we have follows its neighbour, or ends the log if it did."""
+    """Merge the log section by section. What only we have follows its neighbour, or ends the log if it did."""
     old, mine, other = map(_sections, (base, ours, theirs))
     following: dict[object, list[object]] = {}
     anchor = None
@@ -94,7 +100,7 @@ def _is_last(name: object, *sides: dict[object, bytes]) -> bool:
 
 
 def _section(path: str, base: bytes | None, ours: bytes | None, theirs: bytes | None) -> bytes | None:
-    """Nobody's words are lost: an edit outlives a deletion, and two edits are both kept."""
+    """Merge one section of the log: an edit outlives a deletion, and two edits are both kept.."""
     was, here, there = (None if side is None else side.rstrip(b"\n") + b"\n" for side in (base, ours, theirs))
     if here in (was, there) or (here is None and there != was):
         return theirs and theirs.removesuffix(b"\n") + b"\n"
@@ -116,7 +122,7 @@ def _sections(content: bytes) -> dict[object, bytes]:
 
 
 def _index(path: str, base: bytes, ours: bytes, theirs: bytes) -> bytes:
-    """The curated part by lines. The block is theirs, until the next landing derives it."""
+    """Merge the index's curated part by lines. The block is theirs, until the next landing derives it."""
     blocks = [text.block_of(side, index.BLOCK) for side in (theirs, ours)]
     if blocks == [None, None]:
         return merge(path, base, theirs, ours) or b""

@@ -31,7 +31,10 @@ def index_edit(workspace: Workspace, versions: Versions) -> Block:
 
 
 class IndexBuilder:
-    """Starts listing the wiki at once, so that git works while the rest of a commit is put together."""
+    """Derives the index's block.
+
+    It starts listing the wiki at once, so that git works while the rest of a commit is put together.
+    """
 
     def __init__(self, workspace: Workspace, commit: str | None) -> None:
         self._workspace = workspace
@@ -46,7 +49,7 @@ class IndexBuilder:
         )
 
     def edit(self, committed_index: bytes | None, edits: Iterable[Edit] = (), also: Iterable[str] = ()) -> Block:
-        """The block as it should be once `edits` have landed, and a merge has brought the pages in `also`."""
+        """Return the block as it should be once `edits` have landed, and a merge has brought the pages in `also`."""
         workspace, edits, path = self._workspace, list(edits), self._workspace.index_path
         listing = self._listing.output() if self._listing else b""
         merges = [edit for edit in edits if isinstance(edit, Merge) and edit.path.startswith(self._inside)]
@@ -69,8 +72,10 @@ class IndexBuilder:
 
         # Counts depend on names alone, so a run that only edits pages of a large wiki need not go through them.
         existence = sorted((name, content is None) for name, content in changed.items())
-        stamp = digest(listing + curated + ascii((existence, workspace.settings, path, workspace.log_path)).encode())
-        counts = cached(workspace.database, "index", {"folders": stamp}, folders)["folders"]
+        cache_key = digest(
+            listing + curated + ascii((existence, workspace.settings, path, workspace.log_path)).encode()
+        )
+        counts = cached(workspace.database, "index", {"folders": cache_key}, folders)["folders"]
         lines = (
             counts.encode() if counts else index.page_list(self._described(unlinked(), changed), workspace.wiki, path)
         )

@@ -11,7 +11,7 @@ from mdauto.workspace.git.objects import Entry
 from mdauto.workspace.git.repository import Head, Repository
 from mdauto.workspace.landing import edits, intent_log
 from mdauto.workspace.landing.edits import Busy, Proposal
-from mdauto.workspace.landing.intent_log import Flight
+from mdauto.workspace.landing.intent_log import Intent
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.landing.working import WorkingFiles
 
@@ -28,7 +28,7 @@ class Landed(NamedTuple):
 
 
 def ready_head(repo: Repository, branch: str | None, base_commit: str | None) -> Head:
-    """HEAD, if a run that started on `branch` may land there now."""
+    """Return hEAD, if a run that started on `branch` may land there now."""
     if operation := repo.operation():
         raise Busy(f"The repository is in the middle of {operation}.", "Finish or abort it.")
     head = repo.head()
@@ -45,7 +45,7 @@ def ready_head(repo: Repository, branch: str | None, base_commit: str | None) ->
 
 
 class Transaction:
-    """Needs the landing lock and git's index lock."""
+    """One attempt to land a commit. It needs the landing lock and git's index lock."""
 
     def __init__(self, repo: Repository, head: Head, working: WorkingFiles) -> None:
         self._repo = repo
@@ -59,14 +59,15 @@ class Transaction:
         self._on_disk: dict[str, str | None] = {}
 
     def execute(self, compose: Compose, journal_file: Path | None) -> Landed:
+        """Land what `compose` proposes. Raises BranchMoved if that must be planned again."""
         repo, head = self._repo, self._head
         proposal = compose(self._versions)
         grouped = edits.by_path(proposal.edits)
         self._versions.load(grouped)
         for path, path_edits in grouped.items():
-            self._plan(path, path_edits, proposal.arrival)
-        arrives = proposal.arrival and proposal.arrival.commit != head.commit
-        if not (self._committed or arrives):
+            self._plan(path, path_edits, proposal.fast_forward)
+        moves = proposal.fast_forward and proposal.fast_forward.commit != head.commit
+        if not (self._committed or moves):
             self._land_without_commit(grouped)
             return Landed(None, head.commit)
 
@@ -77,7 +78,7 @@ class Transaction:
         finally:
             next_index.output()
         intent_log.restore_tags(repo, self._tags, self._staged_after)
-        record = Flight(
+        record = Intent(
             *(repo.prefix, str(head.branch), commit, self._committed, self._staged_before, self._staged_after),
             edits.to_json(edit for edit in proposal.edits if edit.path in self._on_disk),
             str(journal_file.relative_to(repo.git_dir)) if journal_file else None,
@@ -90,9 +91,9 @@ class Transaction:
         return Landed(commit, head.commit)
 
     def _commit(self, proposal: Proposal) -> str:
-        if proposal.arrival:
+        if proposal.fast_forward:
             self._store_blobs()
-            return proposal.arrival.commit
+            return proposal.fast_forward.commit
         blobs = self._versions.new_blobs.values()
         return objects.write_commit(self._repo.git, self._head.commit, proposal.message, self._committed, blobs)
 
@@ -100,11 +101,13 @@ class Transaction:
         for blob in self._versions.new_blobs.values():
             self._repo.git.run("hash-object", "-w", "--stdin", stdin=blob)
 
-    def _plan(self, path: str, path_edits: list[edits.Edit], arrival: edits.Arrival | None) -> None:
+    def _plan(self, path: str, path_edits: list[edits.Edit], fast_forward: edits.FastForward | None) -> None:
         file, full = self._versions[path], self._repo.full(path)
         if file.blocked:
             raise AutoError(f"{path} cannot be written: it {file.blocked}.", "Make it a plain file in a plain folder.")
-        committed = arrival.entries[path] if arrival else self._versions.entry_after(path, file.committed, path_edits)
+        committed = (
+            fast_forward.entries[path] if fast_forward else self._versions.entry_after(path, file.committed, path_edits)
+        )
         # `git add --intent-to-add` stages an empty file, which stands for none.
         is_unstaged = file.staged is file.committed or (file.committed.entry is None and file.staged.content == b"")
         staged = committed if is_unstaged else self._versions.entry_after(path, file.staged, path_edits)
@@ -121,7 +124,7 @@ class Transaction:
         self._working.prepare(path, file.working, content)
 
     def _land_without_commit(self, grouped: dict[str, list[edits.Edit]]) -> None:
-        """HEAD is right already, though the staged or working version may not be."""
+        """Update the staged and working versions where HEAD is right already."""
         if self._staged_after:
             self._store_blobs()
             staged = intent_log.index_input(self._repo, self._staged_after)
@@ -132,10 +135,15 @@ class Transaction:
             self._working.update(path, grouped[path])
 
     def _move_index_and_branch(self, commit: str, proposal: Proposal) -> None:
-        """The index moves while the branch is locked. The other way round, a `git commit` that had read the old
-        index would silently revert the run."""
+        """Install the next index while the branch is locked, and then move the branch.
+
+        The other way round, a `git commit` that had read the old index would silently revert the run.
+        """
         repo, head = self._repo, self._head
-        subject, checkout = proposal.message.partition("\n")[0], proposal.arrival and proposal.arrival.checkout
+        subject, checkout = (
+            proposal.message.partition("\n")[0],
+            proposal.fast_forward and proposal.fast_forward.checkout,
+        )
         git = repo.git.using(GIT_COMMITTER_NAME="mdauto", GIT_COMMITTER_EMAIL=objects.COMMITTER_EMAIL)
         update = git.start("update-ref", "-m", subject, "--stdin", own_session=True)
         try:

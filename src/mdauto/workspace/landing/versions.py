@@ -25,6 +25,8 @@ class Stored(NamedTuple):
 
 
 class File(NamedTuple):
+    """One file's three versions."""
+
     committed: Stored
     staged: Stored
     working: bytes | None
@@ -38,9 +40,10 @@ class File(NamedTuple):
 
 
 class Versions:
-    """Read on demand. Name many paths at once in `load`, since each call costs several git processes.
+    """The versions of files, read on demand.
 
-    A commit that is not `on_disk`, such as the remote's tip, has only its committed versions.
+    Name many paths at once in `load`, since each call costs several git processes. A commit that is not `on_disk`, such
+    as the remote's tip, has only its committed versions.
     """
 
     def __init__(self, repo: Repository, commit: str | None, *, on_disk: bool = True) -> None:
@@ -89,7 +92,7 @@ class Versions:
             self._files[path] = File(in_head, in_index, working, blocked, tags.get(name, "H"))
 
     def names_in(self, folder: str) -> set[str]:
-        """What a folder holds, committed or on disk."""
+        """Return what a folder holds, committed or on disk."""
         listed = objects.tree_entries(self.repo.git, self.commit, [self.repo.full(folder) + "/"])
         return {*map(posixpath.basename, listed), *self._names_on_disk(folder)}
 
@@ -97,7 +100,7 @@ class Versions:
         return [file.name for file in (self.repo.root / folder).glob("*")] if self.on_disk else []
 
     def entry_after(self, path: str, old: Stored, edits: list[Edit]) -> Entry | None:
-        """Its blob may be only in `new_blobs` as yet."""
+        """Return a file's entry after some edits. Its blob may be only in `new_blobs` as yet."""
         content = apply_all(edits, old.content)
         if content is None or content == old.content:
             return None if content is None else old.entry
@@ -108,7 +111,7 @@ class Versions:
         return Entry(old.entry.mode if old.entry else objects.FILE, oid)
 
     def commit_aside(self, proposal: Proposal) -> str:
-        """A commit on top of this one, on no branch. If nothing would change, it is this one."""
+        """Return a commit on top of this one, on no branch. If nothing would change, it is this one."""
         grouped, changes = by_path(proposal.edits), {}
         self.load(grouped)
         for path, edits in grouped.items():
@@ -122,7 +125,7 @@ class Versions:
         return objects.write_commit(self.repo.git, self.commit, proposal.message, changes, self.new_blobs.values())
 
     def rebased(self, pages: Collection[PageChange]) -> list[Edit]:
-        """The pages' changes as changes to HEAD, proved to fit the staged and working versions too.
+        """Return the pages' changes as changes to HEAD, proved to fit the staged and working versions too.
 
         Going through HEAD means that nothing a run did to an uncommitted line, such as reverting it, is carried out.
         """
@@ -142,7 +145,7 @@ class Versions:
         return list(edits)
 
     def _refuse_twins(self, edits: list[Merge]) -> None:
-        """Two names that differ only in case are one file on a Mac."""
+        """Raise Conflict for a new name that differs from another only in case, since those are one file on a Mac."""
         created = [edit.path for edit in edits if edit.base is None]
         if not created:
             return

@@ -16,7 +16,7 @@ from mdauto.workspace.git.repository import Repository
 from mdauto.workspace.landing.edits import Edit, apply_all
 from mdauto.workspace.landing.versions import blocked_on_disk
 
-_MOST_WATCHED = 100
+_MAX_WATCHED = 100
 
 
 class Prepared(NamedTuple):
@@ -35,6 +35,8 @@ class _Replaced(NamedTuple):
 
 
 class WorkingFiles:
+    """Writes a landing's changes to the working files."""
+
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
         self._folder = repo.local / "landing"
@@ -58,7 +60,10 @@ class WorkingFiles:
         return file
 
     def update(self, path: str, edits: list[Edit]) -> None:
-        """If a person's latest save does not merge, it stays as it is, and shows as their uncommitted edit."""
+        """Apply edits to a working file.
+
+        If a person's latest save does not merge, it stays, and shows as their uncommitted edit.
+        """
         for attempt in range(5):
             try:
                 if blocked_on_disk(self._repo, path) or self._swap(path, edits, is_retry=attempt > 0):
@@ -87,12 +92,12 @@ class WorkingFiles:
         if latest != current and not (is_retry and file and current and latest and latest.startswith(current)):
             return False
         _put(file, target, self._repo.root)
-        if old_file and current is not None and len(self._replaced) < _MOST_WATCHED:
+        if old_file and current is not None and len(self._replaced) < _MAX_WATCHED:
             self._replaced.append(_Replaced(path, edits, old_file, current, content))
         return True
 
     def rescue_late_saves(self) -> None:
-        """An editor that had a file open as we replaced it has written to the old one. Bring that back."""
+        """Bring back what an editor wrote to a file's old copy, which it had open as we replaced it."""
         for path, edits, old_file, before, after in self._replaced:
             with old_file:
                 late = old_file.read()

@@ -6,7 +6,7 @@ from mdauto import markup, text
 from mdauto.workspace.record.receipt import Receipt
 
 HEADING = b"# Log\n"
-_MOST_FILES = 20
+_MAX_FILES = 20
 # The whole entry must still have our shape: one that a person has annotated inside is theirs.
 _ENTRY = (
     rb"(?m)^## \[\d{4}-\d\d-\d\d\] automation \| .*\n\r?\n"
@@ -29,7 +29,7 @@ def _entry(
     if summary:
         lines.append(f"- Summary: {markup.inline(summary)}")
     if changed:
-        lines.append(f"- Changed: {markup.some([markup.inline(path) for path in changed], _MOST_FILES)}")
+        lines.append(f"- Changed: {markup.some([markup.inline(path) for path in changed], _MAX_FILES)}")
     return "\n".join([*lines, ""]).encode() + output_line(receipt, log_path) + b"\n"
 
 
@@ -53,13 +53,13 @@ def with_both_sides(content: bytes) -> bytes:
 
 
 def leading_entry(section: bytes) -> bytes | None:
-    """Without what a person has written below it."""
+    """Return the runner's entry at the start of a section, without what a person has written below it."""
     found = re.match(_ENTRY, section)
     return found[0].rstrip(b"\n") + b"\n" if found else None
 
 
 def name_of_entry(section: bytes) -> tuple[bytes, bytes] | None:
-    """The run, and the decision if the entry is about one."""
+    """Return the run, and the decision if the entry is about one."""
     found, decision = re.match(_ENTRY, section), re.search(rb"(?m)^- Status: (accepted|rejected|undone)$", section)
     return (found[1], decision[1] if decision else b"") if found else None
 

@@ -27,6 +27,8 @@ class PageChange(NamedTuple):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class Outcome:
+    """A run's receipt with all that it proposes. The journal stores its fields."""
+
     receipt: Receipt
     contract: dict[str, Any]  # as it was when the run began
     branch: str | None

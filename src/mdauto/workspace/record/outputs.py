@@ -17,13 +17,13 @@ def folder_of(receipt: Receipt) -> str:
 
 
 def free_stem(agent: str, taken: Collection[str]) -> str:
-    """`agent`, then `agent-2`: the first name that no file in the folder starts with."""
+    """Return `agent`, then `agent-2`: the first name that no file in the folder starts with."""
     stems = {name.casefold().partition(".")[0] for name in taken}
     return next(stem for stem in (agent if n == 1 else f"{agent}-{n}" for n in count(1)) if stem not in stems)
 
 
 def free_name(name: str, taken: Collection[str]) -> str:
-    """`name`, or the like with a number."""
+    """Return `name`, or the like with a number."""
     stem, suffix = posixpath.splitext(name)
     used = {other.casefold() for other in taken}
     names = (name if n == 1 else f"{stem}-{n}{suffix}" for n in count(1))

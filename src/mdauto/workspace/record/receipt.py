@@ -119,7 +119,7 @@ def render_output(receipt: Receipt, body: str) -> bytes:
 
 
 def parse_output(content: bytes) -> tuple[Receipt, str] | None:
-    """The receipt and the report, or None if this file is not a run's output."""
+    """Return the receipt and the report, or None if this file is not a run's output."""
     if b"\nrun:" not in content[:4096]:
         return None
     try:

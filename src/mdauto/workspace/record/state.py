@@ -20,12 +20,13 @@ class DamagedState(AutoError):
 
 
 def blank() -> Keys:
-    """The keys that the runner owns."""
+    """Return the keys that the runner owns."""
     times = ("last_run", "last_run_id", "last_status", "last_output", "last_success", "last_slot")
     return {**dict.fromkeys(times), "consecutive_failures": 0, "memory": {}}
 
 
 def parse(content: bytes | None) -> dict[str, Any]:
+    """Return the state in a file's content, or raise DamagedState."""
     if content is None:
         return {"version": VERSION, "automations": {}}
     try:
@@ -60,6 +61,7 @@ def with_keys(content: bytes | None, automations: dict[str, Keys]) -> bytes:
 
 
 def after_run(keys: Keys, receipt: Receipt) -> Keys:
+    """Return an automation's keys as a run leaves them."""
     keys = {
         **keys,
         "last_run": receipt.started,

@@ -19,7 +19,7 @@ class Changes(NamedTuple):
 
 
 def read(checkout: Checkout, snapshot: Snapshot, paths: Collection[str], limit: int = limits.PAGE_BYTES) -> Changes:
-    """Paths whose content is as it was are left out."""
+    """Return what a run did to these paths, leaving out those whose content is as it was."""
     found = Changes([], [], [])
     if not paths:
         return found

@@ -26,6 +26,8 @@ Signature = list[int] | None
 
 
 class Checkout:
+    """A scratch checkout: its files, and the runner's own git directory for them."""
+
     def __init__(self, repo: Repository, tree: Path, git_dir: Path) -> None:
         self.repo = repo
         self.tree = tree
@@ -111,6 +113,7 @@ class Checkout:
         self.laid[path] = self._signature(path)
 
     def write(self, path: str, source: Path | bytes | None) -> None:
+        """Write or remove a file, whatever is in its way."""
         target = self.file(path)
         if in_the_way := files.obstacle(self.tree, self.repo.full(path)):
             if source is None:
@@ -141,7 +144,10 @@ class Checkout:
         return written
 
     def touched(self) -> list[str]:
-        """The paths that may differ from what `show` left. A folder that git does not look into ends in a slash."""
+        """Return the paths that may differ from what `show` left.
+
+        A folder that git does not look into ends in a slash.
+        """
         flags = ("--porcelain", "-z", "--untracked-files=all", "--ignored=matching", "--no-renames")
         records = self._git.records("status", *flags, "--ignore-submodules=all")
         self.untracked = {self.repo.relative(record[3:]) for record in records if record[0] in "?!"}

@@ -28,6 +28,7 @@ def refs_of(repo: Repository) -> bytes:
 
 
 def build(repo: Repository, tree: Path, ours: Path, commit: str | None, branch: str | None, refs: bytes) -> None:
+    """Make the `.git` that a run sees in a checkout."""
     git_dir = tree / ".git"
     autocrlf = repo.config.get("core.autocrlf", "")
     contents = {
@@ -52,7 +53,7 @@ def build(repo: Repository, tree: Path, ours: Path, commit: str | None, branch: 
 
 
 def copy_global_config(to: Path) -> None:
-    """So that `git config --global` in a run changes only a copy."""
+    """Copy the person's global git settings, so that `git config --global` in a run changes only the copy."""
     home = Path.home()
     named = os.environ.get("GIT_CONFIG_GLOBAL")
     usual = [Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config", "git/config"), home / ".gitconfig"]

@@ -7,10 +7,12 @@ from mdauto.workspace.git import objects
 from mdauto.workspace.git.repository import Repository
 from mdauto.workspace.record import outputs
 
-_MOST_PATHSPECS = 50
+_MAX_PATHSPECS = 50
 
 
 class Layout:
+    """The folders of a repository that a checkout shows: all but the workspace's outputs/."""
+
     def __init__(self, repo: Repository, commit: str | None) -> None:
         self._repo = repo
         parts = repo.prefix.split("/")[:-1]
@@ -23,7 +25,7 @@ class Layout:
         ]
 
     def sparse_patterns(self) -> bytes:
-        """In git's cone form, which has no way to say "all but"."""
+        """Return the sparse-checkout patterns, in git's cone form, which has no way to say "all but"."""
         lines = ["/*", "!/*/"]
         for level in self._levels[1:]:
             lines += [f"/{_escaped(level)}", f"!/{_escaped(level)}*/"]
@@ -31,11 +33,14 @@ class Layout:
         return os.fsencode("\n".join([*lines, ""]))
 
     def pathspecs(self) -> list[str]:
-        """Naming the folders is several times quicker than excluding one, until there are many."""
+        """Return the pathspecs for `git status`.
+
+        Naming the folders is several times quicker than excluding one, until there are many.
+        """
         top = self._repo.top
         on_disk = {level + name for level in self._levels for name in os.listdir(top / level)}
         names = sorted((on_disk | set(self._entries)) - self._passed)
-        if len(names) > _MOST_PATHSPECS:
+        if len(names) > _MAX_PATHSPECS:
             return [f":(exclude,literal){self._repo.full(outputs.FOLDER)}"]
         return [f":(literal){name}" for name in names]
 

@@ -1,4 +1,4 @@
-"""Checkouts are reused, since resetting one costs a twentieth of making one."""
+"""The pool of scratch checkouts, which are reused since resetting one costs a twentieth of making one."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,25 +11,19 @@ from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.scratch.checkout import Checkout
 
 
-def cache_folder() -> Path:
-    import platformdirs
-
-    return platformdirs.user_cache_path("mdauto").resolve()
-
-
 def home_of(repo: Repository) -> Path:
-    return cache_folder() / "checkouts" / digest(bytes(repo.git_dir / repo.prefix))[:16]
+    return files.cache_folder() / "checkouts" / digest(bytes(repo.git_dir / repo.prefix))[:16]
 
 
 def named(repo: Repository, name: str, tree: Path | None = None) -> Checkout:
-    """A checkout outside the pool, for a caller that sees to it that only one run uses it."""
+    """Return a checkout outside the pool, for a caller that sees to it that only one run uses it."""
     home = home_of(repo)
     return Checkout(repo, tree or home / name, repo.local / "checkouts" / home.name / name)
 
 
 @contextmanager
 def borrowed(repo: Repository, run: str, name: str | None = None) -> Iterator[Checkout]:
-    """The first free checkout, or the one of that name once it is free."""
+    """Borrow the first free checkout, or the one of that name once it is free."""
     checkout, lock = _first_free(repo) if name is None else (named(repo, name), None)
     user = checkout.git_dir.with_suffix(".user")
     with lock or locks.wait_for(checkout.git_dir.with_suffix(".held")):
@@ -63,4 +57,4 @@ def wipe_idle(repo: Repository, *, keep: int) -> None:
 
 def repos_cache() -> Path:
     """Return the folder that holds the bare copies of other repositories."""
-    return cache_folder() / "repos"
+    return files.cache_folder() / "repos"

@@ -13,7 +13,10 @@ from mdauto.workspace.scratch.layout import Layout
 
 
 class Snapshot:
-    """`drafts` maps each uncommitted path to whether it exists. Those that do are copied to `folder`."""
+    """A commit plus the drafts over it.
+
+    `drafts` maps each uncommitted path to whether it exists, and those that do are copied to `folder`.
+    """
 
     def __init__(self, repo: Repository, commit: str | None, folder: Path, drafts: dict[str, bool] | None = None):
         self.repo = repo
@@ -36,9 +39,7 @@ class Snapshot:
         return self.folder / self.repo.full(path)
 
     def _copy(self, paths: set[str]) -> Iterable[tuple[str, bool]]:
-        from mdauto.workspace.scratch.pool import cache_folder
-
-        ours = f"{cache_folder()}/" if paths else ""
+        ours = f"{files.cache_folder()}/" if paths else ""
         for path in sorted(paths):
             full = self.repo.full(path)
             file = self.repo.top / full

@@ -16,7 +16,7 @@ _OPEN_CHECKOUT = re.compile(r"(^|/)auto-[0-9a-f]{12}/")  # `auto begin --dir` ma
 
 
 def paths_of(repo: Repository, source: str) -> list[str]:
-    """The files and folders that a source names, if it is a path at all."""
+    """Return the files and folders that a source names, if it is a path at all."""
     source = os.path.expanduser(source) if "\0" not in source else ""
     if "://" in source or not source:
         return []
@@ -26,7 +26,10 @@ def paths_of(repo: Repository, source: str) -> list[str]:
 
 
 def bring_in(checkout: Checkout, sources: Sequence[str]) -> list[str]:
-    """Returns the sources as the run should be told them: one that lies elsewhere by its absolute path."""
+    """Copy the ignored files that `sources` names into a checkout.
+
+    Return the sources as the run is told them: one that lies elsewhere by its absolute path.
+    """
     repo, told = checkout.repo, []
     for source in sources:
         paths = paths_of(repo, source)
@@ -44,7 +47,7 @@ def bring_in(checkout: Checkout, sources: Sequence[str]) -> list[str]:
 
 
 def _is_inside(repo: Repository, path: str) -> bool:
-    """In the repository, and not by way of a link."""
+    """Return whether a path lies in the repository, and not by way of a link."""
     file = os.path.normpath(repo.root / path)
     within = f"{file}/".startswith(f"{repo.top}/") and ".git" not in path.split("/")
     return within and not os.path.isabs(path) and os.path.realpath(file) == file

@@ -1,1 +1,1 @@
-"""One workspace on several machines, with a git remote as the only record. docs/sync.md has the rules."""
+"""One workspace on several machines, with a git remote as the only record."""

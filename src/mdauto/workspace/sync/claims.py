@@ -14,10 +14,12 @@ from mdauto.workspace.sync.remote import CLAIMS, Remote
 from mdauto.workspace.workspace import Workspace
 
 _KEPT_AFTER_EXPIRY = timedelta(hours=1)
-_MOST_DELETED = 200
+_MAX_DELETED = 200
 
 
 class Claim(NamedTuple):
+    """One machine's claim on a slot or key."""
+
     ref: str
     commit: str
     expires: datetime
@@ -26,7 +28,10 @@ class Claim(NamedTuple):
     claimant: str | None = None
 
     def keeps_out(self, workspace: Workspace, claimant: str | None) -> bool:
-        """A clone's own claim does not: its locks know better whether that run is alive."""
+        """Return whether the claim keeps this clone from running.
+
+        Its own does not, since its locks know better whether that run is alive.
+        """
         is_ours = self.clone == _clone(workspace) or (claimant is not None and self.claimant == claimant)
         return not is_ours and clock.now() < self.expires
 
@@ -37,7 +42,7 @@ def ref_for(workspace: Workspace, slug: str, slot: str | None, key: str | None) 
 
 
 def known(workspace: Workspace, under: str = CLAIMS) -> dict[str, Claim]:
-    """As last fetched."""
+    """Return the claims as last fetched, by ref."""
     listed = workspace.repo.git.line("for-each-ref", "--format=%(refname) %(objectname) %(subject)", under)
     return {claim.ref: claim for claim in (_parsed(*line.split(" ", 2)) for line in listed.split("\n") if line)}
 
@@ -52,22 +57,22 @@ def _parsed(ref: str, commit: str, message: str) -> Claim:
 
 
 def take(workspace: Workspace, remote: Remote, ref: str, seconds: float, claimant: str | None) -> Claim:
-    """The claim that stands afterwards, which may be another machine's."""
-    standing = known(workspace, ref).get(ref)
-    while not (standing and standing.keeps_out(workspace, claimant)):
+    """Return the claim that stands afterwards, which may be another machine's."""
+    existing = known(workspace, ref).get(ref)
+    while not (existing and existing.keeps_out(workspace, claimant)):
         expires = clock.stamp(clock.now() + timedelta(seconds=seconds))
         said = {"expires": expires, "host": os.uname().nodename, "clone": _clone(workspace), "claimant": claimant}
         # Taking over is a fast-forward from the old claim, so that only one machine can.
-        commit = objects.write_commit(workspace.repo.git, standing and standing.commit, json.dumps(said), {}, ())
+        commit = objects.write_commit(workspace.repo.git, existing and existing.commit, json.dumps(said), {}, ())
         complaint = remote.push(commit, ref)
         if complaint is None:
             return _parsed(ref, commit, json.dumps(said))
         tip = remote.tip()
-        has_moved, before = remote.fetch() != tip, standing
-        standing = known(workspace, ref).get(ref)
-        if standing == before and not has_moved:  # else a rival's claim may have come and gone with its run
+        has_moved, before = remote.fetch() != tip, existing
+        existing = known(workspace, ref).get(ref)
+        if existing == before and not has_moved:  # else a rival's claim may have come and gone with its run
             raise remote.refusal("push", complaint)
-    return standing
+    return existing
 
 
 def tidy(workspace: Workspace, remote: Remote) -> None:
@@ -81,7 +86,7 @@ def tidy(workspace: Workspace, remote: Remote) -> None:
         needed = {ref_for(workspace, run.slug, run.slot, run.key) for run in runs}
         done += [claim for claim in ours if claim.ref not in needed]
     if done:
-        remote.delete({claim.ref: claim.commit for claim in done[:_MOST_DELETED]})
+        remote.delete({claim.ref: claim.commit for claim in done[:_MAX_DELETED]})
 
 
 def _is_running(workspace: Workspace, claim: Claim) -> bool:
@@ -89,7 +94,7 @@ def _is_running(workspace: Workspace, claim: Claim) -> bool:
 
 
 def _clone(workspace: Workspace) -> str:
-    """Tells this clone from every other, also from a copy of its folder on this or another machine."""
+    """Return the id that tells this clone from every other, also from a copy of its folder."""
     database = workspace.database
     if sync.CLONE_ID.get(database) is None:
         sync.CLONE_ID.add(database, os.urandom(8).hex())

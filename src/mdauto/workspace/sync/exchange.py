@@ -18,7 +18,7 @@ from mdauto.workspace.sync.replay import LandAgain, Replay, Replayed
 from mdauto.workspace.sync.unpushed import Unpushed
 from mdauto.workspace.workspace import Workspace
 
-_MOST_RACES = 30
+_MAX_RACES = 30
 
 
 class _NotPushed(Exception):
@@ -38,13 +38,15 @@ class Synced:
 
 
 class Exchange:
+    """One sync with the remote."""
+
     def __init__(self, workspace: Workspace, remote: Remote, land_again: LandAgain) -> None:
         self._workspace, self._repo, self._remote, self._land_again = workspace, workspace.repo, remote, land_again
         self._publishes_all = bool(workspace.settings.sync and workspace.settings.sync.publish == "all")
         self._synced, self._tip = Synced(str(remote)), ""
 
     def execute(self) -> Synced:
-        """Raises AutoError if our commits could not go out."""
+        """Fetch, push and bring in, or raise AutoError if our commits could not go out."""
         lander.recover(self._repo)
         self._fetch()
         refusal = self._race()
@@ -59,7 +61,7 @@ class Exchange:
 
     def _race(self) -> SyncError | None:
         """Try until a push wins. Returns the refusal of one that had no rival."""
-        for lost in range(_MOST_RACES):
+        for lost in range(_MAX_RACES):
             try:
                 # No run lands meanwhile, so that all of ours have gone out when the branch is replaced.
                 with lander.take_turn(self._repo) as turn:
@@ -72,7 +74,7 @@ class Exchange:
                     return self._remote.refusal("push", failure.complaint)
             finally:
                 self._workspace.history.refresh()
-        raise Offline(f"Other machines moved {self._remote} first, {_MOST_RACES} times in a row.", "Try again.")
+        raise Offline(f"Other machines moved {self._remote} first, {_MAX_RACES} times in a row.", "Try again.")
 
     def _fetch(self) -> None:
         repo, remote = self._repo, self._remote
@@ -123,7 +125,7 @@ class Exchange:
             synced.kept = 0
 
     def _head(self) -> str | None:
-        """Never another branch's, which a person may have checked out since the sync began."""
+        """Return the synced branch's commit, or raise Busy if a person has checked out another since the sync began."""
         return ready_head(self._repo, f"refs/heads/{self._remote.branch}", None).commit
 
     def _push(self, commit: str) -> None:
@@ -146,7 +148,7 @@ class Exchange:
         return True
 
     def _empty_the_outbox(self) -> None:
-        """Also of the runs that a person has pushed."""
+        """Drop the runs that the remote has from the outbox, also those that a person has pushed."""
         workspace, tip = self._workspace, self._tip
         for run in outbox.runs(workspace):
             found = workspace.history.anywhere(Kind.COMMITTED, run=run)

@@ -25,7 +25,10 @@ class Sides(NamedTuple):
 
 
 def bring_in(workspace: Workspace, remote: Remote, tip: str, done_with: Collection[str], turn: locks.Lock) -> None:
-    """Our commits at the end of the branch give way to the remote's. A person's stay, and are merged with it."""
+    """Bring the remote's tip into the branch.
+
+    Our commits at its end give way to the remote's. A person's stay, and are merged with it.
+    """
     repo, subject = workspace.repo, f"Merge {remote}"
 
     def compose(versions: Versions) -> tuple[Proposal, None]:
@@ -43,7 +46,10 @@ def bring_in(workspace: Workspace, remote: Remote, tip: str, done_with: Collecti
 
 
 def _merge(workspace: Workspace, unpushed: Unpushed, kept: str, tip: str, subject: str) -> str:
-    """The remote's tree with the person's changes. Our runs below their commits count as the remote has them."""
+    """Return a merge commit: the remote's tree with the person's changes.
+
+    Our runs below their commits count as the remote has them.
+    """
     git, trees = workspace.repo.git, Trees(workspace)
     shared = str(workspace.repo.merge_base(kept, tip))
     replaced = unpushed.replaced(since=shared) & unpushed.behind([kept])
@@ -71,7 +77,7 @@ def _merge(workspace: Workspace, unpushed: Unpushed, kept: str, tip: str, subjec
 
 
 def _follow_renames(workspace: Workspace, sides: dict[str, Sides], shared: str, kept: str, tip: str) -> None:
-    """A file that one side has renamed and the other has edited is merged under its new name."""
+    """Merge a file that one side has renamed, and the other has edited, under its new name."""
     torn = [path for path, each in sides.items() if each.base and each.count(None) == 1 and len(set(each)) == 3]
     if not torn:
         return

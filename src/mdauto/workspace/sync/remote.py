@@ -28,6 +28,8 @@ class Offline(SyncError):
 
 
 class Remote:
+    """The remote branch that a workspace syncs with."""
+
     def __init__(self, repo: Repository, settings: Sync, timeout: float = TIMEOUT) -> None:
         self.name, self._repo, self._timeout = settings.remote, repo, timeout
         if self.name not in repo.git.line("remote").split():  # git would take the name for a folder
@@ -46,10 +48,11 @@ class Remote:
         return f"{self.name}/{self.branch}"
 
     def tip(self) -> str | None:
-        """As last fetched."""
+        """Return the remote's commit as last fetched."""
         return self._repo.git.line("rev-parse", "--quiet", "--verify", self._tracking, ok=(0, 1)) or None
 
     def fetch(self) -> str:
+        """Fetch the branch and the claims, and return the branch's commit."""
         refs = (f"+refs/heads/{self.branch}:{self._tracking}", f"+{CLAIMS}/*:{CLAIMS}/*")
         complaint = self._call("fetch", *_FETCH, self.name, *refs)
         if complaint and "couldn't find remote ref" in complaint:
@@ -60,12 +63,15 @@ class Remote:
         return str(self.tip())
 
     def push(self, commit: str, ref: str | None = None) -> str | None:
-        """Git's complaint, if it has one. Only a fetch can tell whether that was a lost race."""
+        """Push a commit, and return git's complaint if it has one.
+
+        Only a fetch can tell whether that was a lost race.
+        """
         flags = ("--no-verify",) if ref else ()
         return self._call("push", *network.PUSH, *flags, self.name, f"{commit}:{ref or f'refs/heads/{self.branch}'}")
 
     def delete(self, claims: dict[str, str]) -> None:
-        """Each only if it is still that commit, since another machine may have taken it over."""
+        """Delete claims, each only if it is still that commit, since another machine may have taken it over."""
         unchanged = [f"--force-with-lease={ref}:{commit}" for ref, commit in claims.items()]
         if not self._call("push", *network.PUSH, "--no-verify", *unchanged, self.name, *(f":{ref}" for ref in claims)):
             self._repo.git.run("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in claims).encode())

@@ -30,6 +30,8 @@ class Replayed(NamedTuple):
 
 
 class Replay:
+    """Lands our unpushed commits again on the remote's tip, without a checkout."""
+
     def __init__(
         self, workspace: Workspace, unpushed: Unpushed, tip: str, theirs: list[Receipt], land_again: LandAgain
     ) -> None:
@@ -86,7 +88,7 @@ class Replay:
         return True
 
     def _hide_unpublished_pages(self, outcome: Outcome, at_tip: Versions) -> None:
-        """A patch quotes its pages, so it goes out only if the remote has them as the run found them."""
+        """Mark as private each page that the remote lacks as the run found it, since a patch quotes its pages.."""
         shared = outcome.base_commit and self._repo.merge_base(outcome.base_commit, self._tip)
         published = (at_tip, Versions(self._repo, shared, on_disk=False))
         for versions in published:
@@ -97,7 +99,7 @@ class Replay:
                 outcome.pages[number] = page._replace(private=True)
 
     def _other(self, commit: Commit) -> bool:
-        """A decision or upkeep, by what it changed. Raises Conflict."""
+        """Land a decision or upkeep again by what it changed, and return whether that was done. Raises Conflict."""
         if self._goes_as_it_is(commit):
             return True
         changes = objects.differences(self._repo.git, commit.parents[0], commit.oid)
@@ -139,7 +141,10 @@ class Replay:
         return True
 
     def _builds_on_a_persons(self, commit: Commit) -> bool:
-        """Then it is as good as theirs, and goes out when they push."""
+        """Return whether a commit changes pages that a person's unpushed commit changed.
+
+        It then goes out when they push.
+        """
         git, earlier = self._repo.git, self._persons & self._unpushed.behind(commit.parents)
         if not earlier:
             return False

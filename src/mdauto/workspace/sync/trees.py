@@ -17,6 +17,8 @@ Entries = Mapping[str, Entry | None]
 
 
 class Trees:
+    """Merges and commits files by their tree entries."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._repo = workspace.repo.seen_from("")
@@ -26,7 +28,10 @@ class Trees:
         return objects.tree_entries(self._repo.git, commit, paths, "-t")
 
     def merged(self, path: str, base: Entry | None, ours: Entry | None, theirs: Entry | None) -> Entry | None:
-        """Raises Conflict. In a ledger, what both sides say of a run is as `theirs` says it."""
+        """Return the merge of a file's entries, or raise Conflict.
+
+        In a ledger, what both sides say of a run is as `theirs` says it.
+        """
         if ours in (base, theirs) or theirs == base:
             return ours if theirs == base else theirs
         present = [entry for entry in (base, ours, theirs) if entry]
@@ -55,7 +60,10 @@ class Trees:
         return oid or self._repo.git.line("hash-object", "-w", "--stdin", stdin=content)
 
     def commit(self, parent: str, message: str, changes: Entries, *, after: str | None = None) -> str:
-        """`parent` with these changes, and its index's block derived again. With `after`, it is a merge into that."""
+        """Return `parent` with these changes, and its index's block derived again.
+
+        With `after`, it is a merge into that.
+        """
         workspace, git = self._workspace, self._repo.git
         folders = {path[:at] for path, entry in changes.items() if entry for at, c in enumerate(path) if c == "/"}
         for path, entry in self.entries(parent, folders).items():

@@ -12,6 +12,8 @@ MERGE = "sync"  # the kind of upkeep that joins a person's unpushed commits with
 
 
 class Commit(NamedTuple):
+    """An unpushed commit, with the trailer that makes it ours."""
+
     oid: str
     parents: list[str]
     message: str
@@ -24,6 +26,8 @@ class Commit(NamedTuple):
 
 
 class Unpushed:
+    """The commits that this clone has and the remote lacks."""
+
     def __init__(self, repo: Repository, head: str, tip: str) -> None:
         self._repo, self._tip, self.head = repo, tip, head
         asked = ("log", "-z", "--topo-order", "--reverse", "--encoding=UTF-8", "--format=%H %P%n%ce%n%B")
@@ -31,7 +35,7 @@ class Unpushed:
         self.commits = {commit.oid: commit for commit in listed}  # oldest first
 
     def behind(self, starts: Iterable[str]) -> set[str]:
-        """These commits and their ancestors."""
+        """Return these commits and their ancestors."""
         found, waiting = set(), list(starts)
         while waiting:
             if (oid := waiting.pop()) in self.commits and oid not in found:
@@ -40,7 +44,7 @@ class Unpushed:
         return found
 
     def to_send(self) -> list[Commit]:
-        """Ours, less the decisions and upkeep that an earlier sync has left to the person."""
+        """Return our commits, less the decisions and upkeep that an earlier sync has left to the person."""
         left = self.behind(oid for oid, commit in self.commits.items() if commit.is_our_merge)
         ours = (commit for commit in self.commits.values() if commit.trailer)
         return [commit for commit in ours if commit.trailer == trailers.RUN or commit.oid not in left]
@@ -49,7 +53,7 @@ class Unpushed:
         return [str(each.value) for oid, each in self.commits.items() if oid in oids and each.trailer == trailers.RUN]
 
     def replaced(self, since: str | None = None) -> set[str]:
-        """Ours that the remote has in another form."""
+        """Return our commits that the remote has in another form."""
         oldest = next((commit for commit in self.commits.values() if commit.trailer), None)
         if oldest is None:
             return set()
@@ -58,7 +62,7 @@ class Unpushed:
         return set(self._repo.git.line("log", asked, self._tip, *earlier, "--").split())
 
     def without_trailing(self, done_with: Collection[str]) -> str | None:
-        """The newest commit that must stay as it is. None if the remote's tip can take the branch's place."""
+        """Return the newest commit that must stay as it is. None if the remote's tip can take the branch's place."""
         oid = self.head
         while (commit := self.commits.get(oid)) and commit.parents and (oid in done_with or commit.is_our_merge):
             oid = commit.parents[0]
