@@ -12,6 +12,24 @@ signal.signal(signal.SIGHUP, signal.SIG_DFL)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Run a sample of each file's tests.")
+
+
+def pytest_collection_modifyitems(config, items):
+    """`--quick` keeps the tests that start no process, and in each file the first that does."""
+    if not config.getoption("--quick"):
+        return
+    kept, left, sampled = [], [], set()
+    for item in items:
+        starts_processes = "make_desk" in item.fixturenames
+        is_left = item.get_closest_marker("slow") or (starts_processes and item.path in sampled)
+        (left if is_left else kept).append(item)
+        sampled |= {item.path} if starts_processes and not is_left else set()
+    config.hook.pytest_deselected(items=left)
+    items[:] = kept
+
+
 def pytest_xdist_auto_num_workers():
     """Most tests spend half of their time waiting for a process."""
     return min(2 * (os.cpu_count() or 1), 16)

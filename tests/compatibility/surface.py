@@ -23,7 +23,7 @@ _REFERENCES = runpy.run_path(str(Path(__file__).parents[2] / "scripts/write_refe
 _HIDDEN = (["merge-ledger"], ["schedule", "github-due"], ["schedule", "github-run"])
 _HOLD_DATA = ("memory", "metrics", "files", "fields", "counts")  # their keys are not ours
 _READS = ("automations", "automations/days", "runs", "runs/{held}")  # the others are as the commands print them
-_CALLS = """
+CALLS = """
 list; history; history --events; show {held} --steps; inbox; audit; report; report --spend; next days; due; validate;
 prompt resting; templates page-watch; token list; token make ci; token revoke ci; backtest noting --period 7d;
 dead-letters list; dead-letters retry --all; dead-letters drop --all; emit deploy; tick; run days --dry-run;
@@ -133,7 +133,7 @@ def _printed(desk, facts):
     desk.put("automations/broken.md", "---\nshedule: daily\n---\nWork.\n")
     desk.put("automations/keyed.md", "---\nrun: 'true'\nsecrets: [A_KEY]\n---\n")
     found = {}
-    for call in map(str.strip, _CALLS.split(";")):
+    for call in map(str.strip, CALLS.split(";")):
         done = desk.auto(*call.format(**facts).split(), "--json", at=week.WEDNESDAY, exits=None)
         found[f"JSON of {call}"] = set(_paths(json.loads(done.stdout)))
     desk.git("init", "--quiet", "--bare", str(desk.outside / "remote"))

@@ -1,0 +1,37 @@
+"""What the two commands that run most often may import. Imports are most of their time."""
+
+from importlib.util import find_spec
+
+import pytest
+from support import ADD_FACT
+
+# Each takes as long to import as a whole idle tick, or belongs to a feature that neither command uses.
+LIBRARIES = "apprise dateutil fastapi feedparser git httpx jinja2 jsonschema keyring markdown_it pydantic regex rich"
+FEATURES = """server builder authoring tasks contract.checking run.repos run.syncing scheduling.backends
+    integrations.channels integrations.sources integrations.http integrations.agents.claude_code"""
+AT = "2026-03-02T10:00"
+
+
+def imported(desk, *args):
+    """By the second of two like commands, since the first fills the caches."""
+    env = {"AUTO_TRUST": "committed", "PYTHONPROFILEIMPORTTIME": "1"}
+    desk.auto(*args, at=AT, env=env)
+    printed = desk.wait(desk.spawn(*args, at=AT, env=env)).stderr
+    return {line.rpartition("|")[2].strip() for line in printed.splitlines() if line.startswith("import time:")}
+
+
+@pytest.mark.parametrize(
+    ("command", "libraries", "features", "most"),
+    [
+        (["tick"], "psutil yaml", "run.pipeline run.session workspace.landing workspace.scratch health.audit", 80),
+        (["run", "task"], "cronsim", "events health scheduling contract.schedule run.execute.prompt", 125),
+    ],
+    ids=["idle-tick", "plain-run"],
+)
+def test_it_imports_only_what_it_uses(desk, command, libraries, features, most):
+    desk.automation(run=ADD_FACT, schedule="daily")
+    modules = imported(desk, *command)
+    unwanted = {*f"{LIBRARIES} {libraries}".split(), *(f"mdauto.{name}" for name in f"{FEATURES} {features}".split())}
+    assert [name for name in unwanted if name.startswith("mdauto.") and not find_spec(name)] == []
+    assert modules & unwanted == set()
+    assert 40 < sum(name.startswith("mdauto") for name in modules) <= most
