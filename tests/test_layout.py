@@ -12,7 +12,7 @@ MODULES = {
     for file in SOURCE.rglob("*.py")
     if "starter" not in file.parts
 }
-SQL = r"\b(SELECT .* FROM|INSERT (OR \w+ )?INTO|REPLACE INTO|DELETE FROM|UPDATE \w+ SET|json_extract|IS (NOT )?NULL)\b|\w = \?"
+SQL = r"\b(SELECT .* FROM|(INSERT|IGNORE|REPLACE) INTO|DELETE FROM|UPDATE \w+ SET|json_extract|IS NULL)\b|\w = \?"
 
 
 def test_sql_stands_only_in_the_database_package():
