@@ -4,7 +4,8 @@ import re
 import pytest
 
 from mdauto.contract import matching
-from mdauto.contract.matching import Undecided, checked, evaluate, questions
+from mdauto.contract.matching import Undecided, checked, evaluate
+from mdauto.contract.model import questions_in
 
 YES, NO = {"field": "x", "equals": "a"}, {"field": "x", "equals": "b"}
 
@@ -90,7 +91,7 @@ def test_a_question_is_asked_once():
     asked = []
     condition = {"any": [{"ask": "One?"}, [{"ask": "One?"}, YES], {"not": {"ask": "Two?"}}]}
     assert tried(condition, ask=asked.append).matched
-    assert asked == questions(checked(condition)) == ["One?", "Two?"]
+    assert asked == questions_in(checked(condition)) == ["One?", "Two?"]
 
 
 def test_a_runaway_regex_is_undecided_even_under_not(monkeypatch):

@@ -130,14 +130,6 @@ def _check_regex(pattern: str, place: str) -> None:
         raise ValueError(f"{place} is not a regular expression ({error}): mend it, or use `contains`") from None
 
 
-def questions(condition: Mapping[str, Any]) -> list[str]:
-    """Return everything that the condition may ask an agent, once each."""
-    if "ask" in condition:
-        return [condition["ask"]]
-    parts = [condition["not"]] if "not" in condition else condition.get("all") or condition.get("any") or []
-    return list(dict.fromkeys(question for part in parts for question in questions(part)))
-
-
 def evaluate(condition: Mapping[str, Any], fields: Mapping[str, Any], ask: Callable[[str], bool]) -> Result:
     """Try a `checked` condition. A question is asked once at most, and only if the free tests leave it open."""
     result = _decide(condition, fields, cache(ask))

@@ -126,13 +126,14 @@ class Contract(NamedTuple):
     @property
     def uses_an_agent(self) -> bool:
         """Whether its task, its judge, an action or its `match` starts an agent."""
-        if (self.body and not self.run) or self.promote.judge or any(map(_is_written_by_an_agent, self.actions)):
+        if (self.body and not self.run) or self.promote.judge:
             return True
-        if self.match is None:
-            return False
-        from mdauto.contract.matching import questions
+        return any(map(_is_written_by_an_agent, self.actions)) or bool(self.questions)
 
-        return bool(questions(self.match))
+    @property
+    def questions(self) -> list[str]:
+        """Everything that its `match` may ask an agent."""
+        return questions_in(self.match) if self.match else []
 
     def without_powers(self) -> "Contract":
         """Return the terms on which an agent may work about this automation: who works, and who pays.
@@ -160,6 +161,14 @@ class Contract(NamedTuple):
         """Build a contract from what `check_contract` returned."""
         derived = {"title": data["slug"].replace("-", " ").capitalize(), "retries": 2 if data.get("run") else 1}
         return build(cls, derived | {"stated": sorted(set(data) - _NOT_KEYS)} | data)
+
+
+def questions_in(condition: dict[str, Any]) -> list[str]:
+    """Return everything that a checked condition may ask an agent, once each."""
+    if "ask" in condition:
+        return [condition["ask"]]
+    parts = [condition["not"]] if "not" in condition else condition.get("all") or condition.get("any") or []
+    return list(dict.fromkeys(question for part in parts for question in questions_in(part)))
 
 
 def _is_written_by_an_agent(action: dict[str, Any]) -> bool:

@@ -4,7 +4,6 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from mdauto import clock
-from mdauto.contract import matching
 from mdauto.contract.model import Contract
 from mdauto.contract.triggers import triggers_of
 from mdauto.errors import AutoError
@@ -38,7 +37,7 @@ def backtest(workspace: Workspace, slug: str, period: timedelta) -> list[dict[st
                     "what": triggers.describe_event(event),
                     "would_fire": fires,
                     "why": why,
-                    "would_ask": matching.questions(rule.match) if fires and rule.match else [],
+                    "would_ask": rule.questions if fires else [],
                     "already_fired": event.id in already,
                     "because": start_run.because([event]) if fires else None,
                     "actions": _previews(steps, event) if fires else [],

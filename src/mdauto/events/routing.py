@@ -140,7 +140,7 @@ def _keeps_its_events(workspace: Workspace, rule: Contract) -> bool:
     An edit or a pause should not cost a dropped file its run. But nothing is spent on asking meanwhile.
     """
     was_armed = rule.enabled and workspace.may_run(rule) and approval.status_of(workspace, rule).state != "never"
-    return was_armed and actions.takes_bursts(rule) and not (rule.match and matching.questions(rule.match))
+    return was_armed and actions.takes_bursts(rule) and not rule.questions
 
 
 def route(workspace: Workspace, rules: Sequence[Contract], observer: Observer) -> None:

@@ -10,7 +10,6 @@ from mdauto import clock, markup
 from mdauto.contract.targets import Targets, is_glob
 from mdauto.contract.triggers import Trigger
 from mdauto.events.triggers.base import ReadReport, Watch, shown_name
-from mdauto.integrations import sources
 from mdauto.workspace.db import events
 from mdauto.workspace.db.events import Event
 from mdauto.workspace.db.rules import SEEN_FILES
@@ -32,6 +31,8 @@ def describe(event: Event) -> str:
 
 def collect(workspace: Workspace, watches: Sequence[Watch]) -> None:
     """Queue an event for each watched file that has changed. What lay there before its rule is not news."""
+    from mdauto.integrations import sources  # slow to load, and only a `files` trigger needs it
+
     oldest_last = sorted(watches, key=lambda watch: -watch.since)
     globs = {glob: watch.since for watch in oldest_last for glob in watch.trigger.globs}
     database = workspace.database
