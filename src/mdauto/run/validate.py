@@ -7,7 +7,7 @@ from mdauto.contract import channel_use
 from mdauto.contract.model import Contract
 from mdauto.contract.triggers import triggers_of
 from mdauto.errors import AutoError, InvalidFile, Problem
-from mdauto.integrations.agents.programs import ADAPTERS
+from mdauto.integrations.agents.adapters import ADAPTERS
 from mdauto.integrations.process import sandbox
 from mdauto.integrations.sources import is_watchable
 from mdauto.run import choose
