@@ -115,7 +115,7 @@ def simulate(home: Path, zone_name: str, start: datetime, end: datetime, chance:
     zone, root = ZoneInfo(zone_name), set_up(home, zone_name, start)
     expected = {slug: expected_slots(plan, zone, start, end) for slug, plan in plans_in(zone_name).items()}
     ticks = list(tick_times(chance, zone, {slot for slots in expected.values() for slot in slots}, start, end))
-    with patch.object(children, "side_by_side", in_this_process):
+    with patch.object(children, "run_in_parallel", in_this_process):
         for moment in ticks:
             os.environ["AUTO_NOW"] = (moment + timedelta(seconds=chance.uniform(0, 50))).isoformat()
             tick.tick(Workspace(root), Observer())

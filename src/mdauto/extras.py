@@ -10,10 +10,10 @@ from mdauto.errors import AutoError
 def require(extra: str, *modules: str) -> None:
     """Raise AutoError unless the modules that an extra brings are installed."""
     if missing := [name for name in modules if find_spec(name) is None]:
-        raise AutoError(f"This needs the extra `{extra}`, and {missing[0]} is not installed.", fix(extra))
+        raise AutoError(f"This needs the extra `{extra}`, and {missing[0]} is not installed.", install_advice(extra))
 
 
-def fix(extra: str) -> str:
+def install_advice(extra: str) -> str:
     """Return the advice for installing an extra.
 
     It names this interpreter: any other pip would look for mdauto itself on PyPI, where it is not.

@@ -161,4 +161,4 @@ def _run_repairs(workspace: Workspace, agenda: Agenda, in_background: bool) -> l
         return []
     from mdauto.scheduling import children
 
-    return children.side_by_side(workspace, commands, in_background=in_background)
+    return children.run_in_parallel(workspace, commands, in_background=in_background)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mdauto.contract.channel_use import ACTIONS_BY_KIND, LISTENING
+from mdauto.contract.channels import ACTIONS_BY_KIND, LISTENING
 from mdauto.contract.schema import reading_schema
 from mdauto.events import actions, triggers
 from mdauto.events.actions.base import ActionKind, Safety

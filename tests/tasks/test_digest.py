@@ -30,7 +30,7 @@ def run_with(desk, *items, **options):
     ],
 )
 def test_only_plain_web_addresses_pass(key, address):
-    with pytest.raises(facts.Unfit, match=rf"items\[0\].{key}"):
+    with pytest.raises(facts.InvalidDigest, match=rf"items\[0\].{key}"):
         checked(ITEM | {key: address})
 
 
@@ -44,7 +44,7 @@ def test_only_plain_web_addresses_pass(key, address):
     ],
 )
 def test_what_does_not_fit_is_named(items, said):
-    with pytest.raises(facts.Unfit, match=said):
+    with pytest.raises(facts.InvalidDigest, match=said):
         checked(*items)
 
 

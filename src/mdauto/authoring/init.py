@@ -34,7 +34,7 @@ class MergeDriverStatus(StrEnum):
     OFFERED = "offered"
 
 
-class Adopted(NamedTuple):
+class InitResult(NamedTuple):
     """What `auto init` found and did. Its fields are the keys that `--json` prints."""
 
     root: str
@@ -46,7 +46,7 @@ class Adopted(NamedTuple):
     merge_driver: MergeDriverStatus | None
 
 
-def adopt(root: Path, wiki: str | None = None, *, with_merge_driver: bool = False) -> Adopted:
+def init_workspace(root: Path, wiki: str | None = None, *, with_merge_driver: bool = False) -> InitResult:
     """Make a folder a workspace, by adding the repository and the starter files that it lacks."""
     root, wiki = root.resolve(), wiki and _checked(wiki)
     _refuse_inside_a_workspace(root)
@@ -78,7 +78,7 @@ def adopt(root: Path, wiki: str | None = None, *, with_merge_driver: bool = Fals
         driver: MergeDriverStatus | None = MergeDriverStatus.INSTALLED
     else:
         driver = MergeDriverStatus.OFFERED if merge_driver.is_worth_offering(workspace) else None
-    return Adopted(str(root), wiki, new_repository, added, kept, _warnings(workspace, wanted, added), driver)
+    return InitResult(str(root), wiki, new_repository, added, kept, _warnings(workspace, wanted, added), driver)
 
 
 def _checked(wiki: str) -> str:

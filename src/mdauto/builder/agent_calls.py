@@ -47,7 +47,7 @@ def require_an_agent(workspace: Workspace, contract: Contract) -> None:
     if unknown := [name for name in names if name not in known]:
         raise AutoError(f"There is no agent {unknown[0]!r}.", f"Use one of {', '.join(known)}.")
     if not choose.installed(workspace, names):
-        raise choose.none_installed(workspace, names)
+        raise choose.not_installed_error(workspace, names)
 
 
 def ask(run: Run, parts: Sequence[str], draft: Mapping[str, str], tools: Sequence[str] = ("read",)) -> Reply:

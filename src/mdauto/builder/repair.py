@@ -26,7 +26,7 @@ FAILURES_BEFORE_REPAIR = 3
 MAX_PER_DAY = 3
 
 
-class Wishes(NamedTuple):
+class RepairOptions(NamedTuple):
     """The person's options for a repair."""
 
     agent: str | None = None
@@ -94,17 +94,19 @@ def _require_repairable(workspace: Workspace, contract: Contract, terms: Contrac
     agent_calls.require_an_agent(workspace, terms)
 
 
-def repair(workspace: Workspace, slug: str, options: Wishes, observer: Observer, *, by_itself: bool = False) -> Receipt:
+def repair(
+    workspace: Workspace, slug: str, options: RepairOptions, observer: Observer, *, automatic: bool = False
+) -> Receipt:
     """Run a repair, and return its receipt. Raises AutoError only before anything is spent."""
     from mdauto.builder.repair_rounds import find_fix  # an idle tick may load this module to call `due`
 
-    if not by_itself:
+    if not automatic:
         decide.refuse_inside_a_run("repair")
     contract = admit.checked_contract(workspace, RunRequest(slug))
-    terms, request = agent_calls.agent_contract(contract, options.agent, options.model), _request(contract, by_itself)
+    terms, request = agent_calls.agent_contract(contract, options.agent, options.model), _request(contract, automatic)
     _require_repairable(workspace, contract, terms)
     problem = trial_workspace.sandbox_problem(contract)
-    if problem and not (options.unsandboxed or by_itself):
+    if problem and not (options.unsandboxed or automatic):
         raise AutoError(f"A fix is tested in a sandbox. {problem}", "Pass --allow-unsandboxed to do without one.")
 
     def gate(_: Contract) -> RunRequest:
@@ -112,7 +114,7 @@ def repair(workspace: Workspace, slug: str, options: Wishes, observer: Observer,
             raise Skip(Reason.ALREADY_RUNNING, "Another repair is under way.")
         session.held.enter_context(lock)
         workspace.history.refresh()
-        if by_itself and not (contract.repair == "auto" and _is_due(workspace, contract)):
+        if automatic and not (contract.repair == "auto" and _is_due(workspace, contract)):
             raise Skip(Reason.NOT_DUE, "No repair of it is due.")
         if waiting := _undecided_repair(workspace, contract.slug):
             fix = f"`auto show {waiting.run}`, then accept or reject it."
@@ -120,7 +122,7 @@ def repair(workspace: Workspace, slug: str, options: Wishes, observer: Observer,
         return request
 
     def work(run: Run) -> None:
-        if by_itself:
+        if automatic:
             left = _dollars_left_today(workspace, besides=run.id)
             run.allowance = min(run.allowance or left, left)
         find_fix(run, contract, Consent(network=options.network, unsandboxed=bool(problem)))
@@ -130,9 +132,9 @@ def repair(workspace: Workspace, slug: str, options: Wishes, observer: Observer,
     return session.final(receipt)
 
 
-def _request(contract: Contract, by_itself: bool) -> RunRequest:
+def _request(contract: Contract, automatic: bool) -> RunRequest:
     request = RunRequest(contract.slug, test=True, repair=True, auxiliary=True)
-    if not by_itself:
+    if not automatic:
         return request._replace(because="Because a repair was asked for.")
     because = f"Because it failed {FAILURES_BEFORE_REPAIR} times in a row, and `repair` is `auto`."
     return request._replace(trigger=RunTrigger.SCHEDULE, because=because)

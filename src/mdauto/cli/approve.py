@@ -17,7 +17,7 @@ from mdauto.scheduling.approval import ApprovalState
 from mdauto.scheduling.timetables import next_slots, timetable_of
 
 if TYPE_CHECKING:
-    from mdauto.scheduling.approve import Request
+    from mdauto.scheduling.approval_request import Request
 
 
 @click.command("next")
@@ -60,10 +60,10 @@ def approve_command(slug: str, yes: bool, as_json: bool) -> None:
     """
     from mdauto.builder import proof as proofs
     from mdauto.cli import summary
-    from mdauto.scheduling import approve
+    from mdauto.scheduling import approval_request
 
     workspace = options.workspace()
-    asked = approve.request(workspace, slug)
+    asked = approval_request.request(workspace, slug)
     tested = proofs.of(workspace, asked.slug)
     if not (as_json and yes):
         _show_request(asked, to_stderr=as_json)
@@ -74,7 +74,7 @@ def approve_command(slug: str, yes: bool, as_json: bool) -> None:
             raise AutoError(f"{asked.slug} is not approved, since there is no terminal to ask on.", "Pass --yes.")
         click.confirm("Approve it?", abort=True, err=True)
     with options.working() as observer:
-        approved, proof = approve.grant(workspace, asked, observer)
+        approved, proof = approval_request.grant(workspace, asked, observer)
     if as_json:
         shown = {key: value for key, value in asked._asdict().items() if key not in ("subject", "state")}
         output.print_json(

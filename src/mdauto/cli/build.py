@@ -104,10 +104,10 @@ def _show_and_exit(build: Build, as_json: bool) -> NoReturn:
 @_model
 @_network
 @_unsandboxed
-@click.option("--auto", "by_itself", is_flag=True, hidden=True)
+@click.option("--auto", "automatic", is_flag=True, hidden=True)
 @json_option
 def repair_command(
-    slug: str, network: bool | None, unsandboxed: bool, by_itself: bool, as_json: bool, **choices: Any
+    slug: str, network: bool | None, unsandboxed: bool, automatic: bool, as_json: bool, **choices: Any
 ) -> None:
     """Have an agent mend an automation, and hold the tested fix.
 
@@ -118,16 +118,16 @@ def repair_command(
     from mdauto.builder import repair
     from mdauto.cli import summary
 
-    if by_itself and (network or unsandboxed):
+    if automatic and (network or unsandboxed):
         raise click.UsageError("A repair that starts by itself takes no consent.")
     workspace, given = options.workspace(), {"network": network, "unsandboxed": unsandboxed or None}
-    if sys.stdin.isatty() and not by_itself:
+    if sys.stdin.isatty() and not automatic:
         for consent in repair.consents_wanted(workspace, slug):
             if given[consent] is None:
                 given[consent] = click.confirm(CONSENTS[consent], err=True)
-    wishes = repair.Wishes(network=bool(given["network"]), unsandboxed=bool(given["unsandboxed"]), **choices)
+    wishes = repair.RepairOptions(network=bool(given["network"]), unsandboxed=bool(given["unsandboxed"]), **choices)
     with options.working() as observer:
-        receipt = repair.repair(workspace, slug, wishes, observer, by_itself=by_itself)
+        receipt = repair.repair(workspace, slug, wishes, observer, automatic=automatic)
     summary.show_and_exit(workspace, receipt, as_json)
 
 

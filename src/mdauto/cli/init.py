@@ -17,28 +17,28 @@ def init_command(wiki: str | None, merge_driver: bool, as_json: bool) -> None:
 
     Example: auto init --wiki notes
     """
-    from mdauto.authoring.init import MergeDriverStatus, adopt
+    from mdauto.authoring.init import MergeDriverStatus, init_workspace
 
-    adopted = adopt(options.folder(), wiki, with_merge_driver=merge_driver)
+    result = init_workspace(options.folder(), wiki, with_merge_driver=merge_driver)
     if as_json:
-        output.print_json(adopted._asdict())
+        output.print_json(result._asdict())
         return
-    if adopted.new_repository:
-        output.say(f"Made a git repository in {adopted.root}.")
-    for path in adopted.added:
+    if result.new_repository:
+        output.say(f"Made a git repository in {result.root}.")
+    for path in result.added:
         output.say(f"  added {path}")
-    pages = "all over this folder" if adopted.wiki == "." else f"in {adopted.wiki}/"
+    pages = "all over this folder" if result.wiki == "." else f"in {result.wiki}/"
     output.say(
-        f"{'The workspace is ready' if adopted.added else 'Nothing was missing'}. Its pages are {pages}.", "green"
+        f"{'The workspace is ready' if result.added else 'Nothing was missing'}. Its pages are {pages}.", "green"
     )
-    if "automations/README.md" in adopted.added:
+    if "automations/README.md" in result.added:
         output.say("Your AGENTS.md is untouched. Point it at automations/README.md, which tells agents how this works.")
-    for warning in adopted.warnings:
+    for warning in result.warnings:
         output.say(f"Warning: {warning}", "yellow", to_stderr=True)
-    if adopted.merge_driver == MergeDriverStatus.INSTALLED:
+    if result.merge_driver == MergeDriverStatus.INSTALLED:
         output.say("`git pull` in this clone now merges the state, log and index by itself.")
-    elif adopted.merge_driver == MergeDriverStatus.OFFERED:
+    elif result.merge_driver == MergeDriverStatus.OFFERED:
         output.say("Do you pull runs from another machine? `auto init --merge-driver` lets git merge the ledgers.")
-    if adopted.added:
-        commit = "commit the folder, so that git keeps your pages" if adopted.new_repository else "commit these files"
+    if result.added:
+        commit = "commit the folder, so that git keeps your pages" if result.new_repository else "commit these files"
         output.say(f"Next: {commit}, and try `auto run wiki-health`.")

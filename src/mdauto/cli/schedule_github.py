@@ -41,7 +41,7 @@ def list_due(outputs: TextIO, jobs: tuple[str, ...]) -> None:
 def run_due(slug: str, workflow_run: str) -> None:
     """As `auto run SLUG --due`, but it fails only if the job should be red."""
     from mdauto.cli import summary
-    from mdauto.health.run_notice import tell_of_run
+    from mdauto.health.run_notice import notify_of_run
     from mdauto.run import held
     from mdauto.scheduling.unattended import run_if_due
 
@@ -49,7 +49,7 @@ def run_due(slug: str, workflow_run: str) -> None:
     with _as_plain_text():
         with options.working() as observer:
             receipt = run_if_due(workspace, slug, observer, f"github-{workflow_run}", notify=False)
-            tell_of_run(workspace, receipt, observer)
+            notify_of_run(workspace, receipt, observer)
         summary.show(workspace, receipt)
     if receipt.status == Status.HELD and held.local_file(workspace, receipt.run).exists():
         _annotate("warning", f"{slug} is held, and its patch is lost with this runner: it may not be pushed.")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from mdauto.contract.channel_use import KINDS
+from mdauto.contract.channels import KINDS
 from mdauto.contract.faults import BadValue, shown
 
 _COMMON_KEYS = ("allow", "every")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mdauto import clock, markup
-from mdauto.contract.channel_use import listened_to
+from mdauto.contract.channels import listened_to
 from mdauto.errors import AutoError
 from mdauto.workspace.db import firings, notes
 from mdauto.workspace.db.firings import name_of

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from mdauto import clock, locks, markup
-from mdauto.contract.channel_use import KINDS, identity_of, kind_of, listened_to
+from mdauto.contract.channels import KINDS, identity_of, kind_of, listened_to
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.events.credentials import secret_reader

@@ -29,7 +29,7 @@ def drain(workspace: Workspace, observer: Observer, *, in_background: bool = Fal
         if not slugs or ready == before:  # what did not move is another process's, or waits for a worker slot
             break
         before = ready
-        children.side_by_side(workspace, [["fire", slug] for slug in slugs], in_background=in_background)
+        children.run_in_parallel(workspace, [["fire", slug] for slug in slugs], in_background=in_background)
     events.delete_expired(database)
 
 

@@ -141,7 +141,7 @@ class Checks:
         workspace, known = self._workspace, choose.known_names(self._workspace)
         names = [name for name in choose.wanted_names(workspace, self._contract) if name in known]
         if self._contract.uses_an_agent and names and not choose.installed(workspace, names):
-            missing = choose.none_installed(workspace, names)
+            missing = choose.not_installed_error(workspace, names)
             yield warning(Code.AGENT_MISSING, missing.message, missing.fix)
 
     def _secrets(self) -> Iterator[Finding]:

@@ -52,7 +52,7 @@ def _is_catching_up(workspace: Workspace, slug: str) -> bool:
     if any(run.slug == slug for run in queries.running(workspace)):
         return True
     return (
-        children.are_at_work(workspace)
+        children.any_running(workspace)
         and due.decide_and_record(workspace, workspace.catalog.contract(slug)).request is not None
     )
 

@@ -12,7 +12,7 @@ from mdauto.workspace.workspace import Workspace
 _TOPICS = {Status.FAILED: Topic.PROBLEMS, Status.HELD: Topic.HELD, Status.PROMOTED: Topic.PROMOTED}
 
 
-def tell_of_run(workspace: Workspace, run: Receipt, observer: Observer) -> None:
+def notify_of_run(workspace: Workspace, run: Receipt, observer: Observer) -> None:
     """Send the run's result to each audience that wants it, and turn a failure into a warning."""
     line = f"{run.slug}: {run.verdict}. Read `auto show {run.run}`. {run.summary or ''}"
     for audience in audiences(workspace) if run.status in _TOPICS else ():

@@ -76,13 +76,13 @@ def first_answer(run: Run, checkout: Checkout, prompt: str, set_up: Callable[[],
     names = choose.wanted_names(run.workspace, run.contract)
     agents = choose.installed(run.workspace, names)
     if not agents:
-        raise choose.none_installed(run.workspace, names)
+        raise choose.not_installed_error(run.workspace, names)
     for agent in agents:
         set_up()
         run.receipt.agent, run.receipt.attempts = agent.name, run.receipt.attempts + 1
         answer, _ = invoke.agent(run, checkout, agent, prompt)
         invoke.count_spending(run, answer)
         run.receipt.model = answer.model
-        if not (answer.failure and answer.failure.reason in choose.UNAVAILABLE and invoke.may_spend(run)):
+        if not (answer.failure and answer.failure.reason in choose.FALLBACK_REASONS and invoke.may_spend(run)):
             break
     return answer

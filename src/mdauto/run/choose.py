@@ -14,7 +14,7 @@ from mdauto.run.request import RunRequest
 from mdauto.vocabulary import Reason
 from mdauto.workspace.workspace import Workspace
 
-UNAVAILABLE = (Reason.AUTH, Reason.RATE_LIMIT)  # the failures after which another agent is worth asking
+FALLBACK_REASONS = (Reason.AUTH, Reason.RATE_LIMIT)  # the failures after which another agent is worth asking
 
 
 class Agent(NamedTuple):
@@ -86,7 +86,7 @@ def installed(workspace: Workspace, names: Sequence[str]) -> list[Agent]:
     return agents
 
 
-def none_installed(workspace: Workspace, names: Sequence[str]) -> AutoError:
+def not_installed_error(workspace: Workspace, names: Sequence[str]) -> AutoError:
     """Return the error that says that none of the named agents is installed."""
 
     def program(name: str) -> str:

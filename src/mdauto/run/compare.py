@@ -48,7 +48,7 @@ def _agents(workspace: Workspace, contract: Contract, asked: list[str], observer
     listed = list(map(agent_name, asked)) or choose.wanted_names(workspace, contract)
     names = [agent.name for agent in choose.installed(workspace, listed)]
     if not names:
-        raise choose.none_installed(workspace, listed)
+        raise choose.not_installed_error(workspace, listed)
     for name in listed if asked or contract.agents else ():
         if name not in names:
             observer.warn(f"{name} is not installed, so it is left out.")

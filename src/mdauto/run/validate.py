@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from mdauto.contract import channel_use
+from mdauto.contract import channels
 from mdauto.contract.model import Contract
 from mdauto.contract.triggers import triggers_of
 from mdauto.errors import AutoError, InvalidFile, Problem
@@ -66,7 +66,7 @@ def problems_here(workspace: Workspace, contract: Contract) -> Iterator[Problem]
 
 
 def _rule_faults(workspace: Workspace, contract: Contract) -> Iterator[tuple[str, str, str]]:
-    yield from channel_use.faults(contract, workspace.settings.channels)
+    yield from channels.faults(contract, workspace.settings.channels)
     awaited = [name for trigger in triggers_of(contract) for name in trigger.automations]
     started = [action["run"] for action in contract.actions if "run" in action]
     for key, names in (("triggers", awaited), ("actions", started)):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mdauto import clock, markup, text
 from mdauto.contract.building import build, unbuild
-from mdauto.contract.channel_use import channels_of
+from mdauto.contract.channels import channels_of
 from mdauto.contract.model import Contract, Notify
 from mdauto.workspace import programs
 from mdauto.workspace.catalog import SETTINGS

@@ -32,7 +32,7 @@ class Child:
                 return None
 
 
-def side_by_side(workspace: Workspace, commands: Sequence[Sequence[str]], *, in_background: bool) -> list[Receipt]:
+def run_in_parallel(workspace: Workspace, commands: Sequence[Sequence[str]], *, in_background: bool) -> list[Receipt]:
     """Run the commands in parallel, each in a worker slot, and return their receipts. None starts after a signal.
 
     All ticks share the worker slots. Of those in the background only one waits for a free slot, so none pile up.
@@ -73,7 +73,7 @@ def running_alongside(workspace: Workspace, command: Sequence[str] | None) -> It
         process.wait()
 
 
-def are_at_work(workspace: Workspace) -> bool:
+def any_running(workspace: Workspace) -> bool:
     """Return whether any worker slot is taken, by any process."""
     return any(map(locks.is_held, _worker_slots(workspace)))
 

@@ -29,7 +29,7 @@ def run_all_due(
         requests, skips = decide_and_record_all(workspace, contracts, observer)
         commands = [["run", request.slug, "--due"] for request in requests]
         reported = runs.ids(workspace.database, [], Filter(status=Status.SKIPPED, reason=Reason.BUDGET))
-        ran = children.side_by_side(workspace, commands, in_background=in_background)
+        ran = children.run_in_parallel(workspace, commands, in_background=in_background)
         workspace.history.refresh()
         if has_run_held_by_conflict(workspace.database):
             _accept_cleared_conflicts(workspace, observer)

@@ -9,7 +9,7 @@ from integrations.channels.mail_service import MailService
 from integrations.channels.polling import Poller, failure, serving, stored
 from integrations.channels.services import GithubService, SlackService, SmsService, TelegramService
 
-from mdauto.contract.channel_use import KINDS
+from mdauto.contract.channels import KINDS
 from mdauto.integrations.channels import web_service
 
 WEB = [SlackService, TelegramService, SmsService, GithubService]

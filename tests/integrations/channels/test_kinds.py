@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from mdauto.contract.channel_use import ACTIONS_BY_KIND, KINDS, ChannelKind, ChannelTrigger, identity_of
+from mdauto.contract.channels import ACTIONS_BY_KIND, KINDS, ChannelKind, ChannelTrigger, identity_of
 from mdauto.integrations import channels
 from mdauto.integrations.channels.protocol import Item
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from mdauto import clock, markup
 from mdauto.contract import template
-from mdauto.contract.channel_use import ACTIONS_BY_KIND, ON_THE_ITEM
+from mdauto.contract.channels import ACTIONS_BY_KIND, ON_THE_ITEM
 from mdauto.events import channels, trust
 from mdauto.events.actions.base import ActionContext, Fields, Preview, TooSoon, TryAgain
 from mdauto.integrations.channels.protocol import ChannelError

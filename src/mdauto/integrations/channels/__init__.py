@@ -1,6 +1,6 @@
 """The adapters for mail, chat and issue boards, polled so that a laptop needs no public address.
 
-Each kind in `contract.channel_use.KINDS` that is polled has a module of its name here. That module's `open_channel`
+Each kind in `contract.channels.KINDS` that is polled has a module of its name here. That module's `open_channel`
 takes the settings and a lookup of secrets, and returns a `protocol.Channel`.
 """
 
@@ -20,5 +20,5 @@ def open_channel(kind: str, settings: Mapping[str, Any], secret: Callable[[str],
     try:
         channel: Channel = import_module(f"mdauto.integrations.channels.{kind}").open_channel(settings, secret)
     except ModuleNotFoundError as missing:
-        raise ChannelError(f"A {kind} channel needs the package {missing.name}.", extras.fix(kind)) from None
+        raise ChannelError(f"A {kind} channel needs the package {missing.name}.", extras.install_advice(kind)) from None
     return channel

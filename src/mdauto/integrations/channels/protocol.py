@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple, Protocol
 
-from mdauto.contract.channel_use import KINDS, ChannelTrigger
+from mdauto.contract.channels import KINDS, ChannelTrigger
 from mdauto.errors import AutoError
 
 MAX_ITEMS = 200  # the most items in one poll

@@ -13,7 +13,7 @@ from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web import SlackResponse
 
-from mdauto.contract.channel_use import ChannelTrigger
+from mdauto.contract.channels import ChannelTrigger
 from mdauto.integrations.channels import web_service
 from mdauto.integrations.channels.protocol import (
     MAX_ITEMS,

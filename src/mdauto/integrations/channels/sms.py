@@ -11,7 +11,7 @@ from twilio.base.exceptions import TwilioException  # type: ignore[import-untype
 from twilio.http.http_client import TwilioHttpClient  # type: ignore[import-untyped]
 from twilio.rest import Client  # type: ignore[import-untyped]
 
-from mdauto.contract.channel_use import ChannelTrigger
+from mdauto.contract.channels import ChannelTrigger
 from mdauto.integrations.channels import web_service
 from mdauto.integrations.channels.protocol import MAX_ITEMS, Change, Item, Polled, require_action, require_item
 from mdauto.integrations.channels.requests_errors import translate_errors

@@ -7,7 +7,7 @@ from typing import Any
 
 from telebot import apihelper, types
 
-from mdauto.contract.channel_use import ChannelTrigger
+from mdauto.contract.channels import ChannelTrigger
 from mdauto.integrations.channels import web_service
 from mdauto.integrations.channels.protocol import Change, ChannelError, Item, Polled, require_action, require_item
 from mdauto.integrations.channels.requests_errors import translate_errors

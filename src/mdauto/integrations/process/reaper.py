@@ -58,7 +58,7 @@ def write_pid_file(pid: int, file: Path) -> None:
         file.write_text(f"{pid} {psutil.Process(pid).create_time()}")
 
 
-def end_remembered(file: Path, mark: str) -> None:
+def end_from_pid_file(file: Path, mark: str) -> None:
     """End the child in a pid file with its descendants, and every process with the mark."""
     known, group = set(), None
     with suppress(OSError, ValueError, psutil.Error):

@@ -60,7 +60,7 @@ class Ending(NamedTuple):
         with self.stdout_file.open("rb") as stream:
             return stream.read(min(limit, self.stdout_file.stat().st_size))
 
-    def last_words(self) -> str:
+    def output_tail(self) -> str:
         """Return the ends of stdout and stderr."""
         with self.stdout_file.open("rb") as stream:
             stream.seek(max(0, self.stdout_file.stat().st_size - _TAIL))

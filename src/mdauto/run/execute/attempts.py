@@ -59,7 +59,7 @@ def _first_able_agent(run: Run, inputs: RunInputs, checkout: Checkout) -> tuple[
     names = choose.wanted_names(run.workspace, run.contract, conversation.agent or run.request.agent)
     agents = choose.installed(run.workspace, names)
     if not agents:
-        raise choose.none_installed(run.workspace, names)
+        raise choose.not_installed_error(run.workspace, names)
 
     def attempt(agent: Agent) -> tuple[Answer, str]:
         conversation.require_able(agent)
@@ -85,7 +85,7 @@ def _first_able_agent(run: Run, inputs: RunInputs, checkout: Checkout) -> tuple[
         failure = answer.failure
         if failure and failure.reason == Reason.AUTH:
             run.note(agent.login_advice)
-        if not (failure and failure.reason in choose.UNAVAILABLE and following and invoke.may_spend(run)):
+        if not (failure and failure.reason in choose.FALLBACK_REASONS and following and invoke.may_spend(run)):
             break
         _tell_of_takeover(run, agent, following, failure)
     return answer, stderr

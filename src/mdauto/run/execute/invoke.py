@@ -136,7 +136,7 @@ def how_it_ended(run: Run, ending: supervise.Ending) -> str:
 
 def complaint(run: Run, what: str, ending: supervise.Ending) -> str:
     """Return how a command failed, in markdown."""
-    said = markup.printable(ending.last_words())
+    said = markup.printable(ending.output_tail())
     return f"{what} {how_it_ended(run, ending)}." + (f"\n\n{markup.fenced(said)}" if said else "")
 
 

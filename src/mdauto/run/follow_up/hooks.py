@@ -98,6 +98,6 @@ def _run(workspace: Workspace, job: HookJob, observer: Observer) -> str | None:
         if ending.exit_code is None:
             return f"`{command}` did not end within `hook_timeout` ({clock.span(job['timeout'])})."
         if ending.exit_code:
-            said = markup.one_line(ending.last_words().rpartition("\n")[2]).rstrip(".")
+            said = markup.one_line(ending.output_tail().rpartition("\n")[2]).rstrip(".")
             return f"`{command}` exited with {ending.exit_code}{f': {said}' if said else ''}."
     return None

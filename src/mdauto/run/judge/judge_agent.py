@@ -24,14 +24,14 @@ def objection(run: Run, checkout: Checkout) -> str | None:
         names += choose.wanted_names(run.workspace, run.contract, run.request.agent)
     judges = sorted(choose.installed(run.workspace, names), key=lambda agent: agent.name == run.receipt.agent)
     if not judges:
-        raise choose.none_installed(run.workspace, names)
+        raise choose.not_installed_error(run.workspace, names)
     # The text under judgment was written before this code existed, so it cannot hold a verdict.
     code = os.urandom(4).hex()
     for judge in judges:
         if not invoke.may_spend(run):
             return "The run's budget left nothing for the judge."
         answer = _ask(run, checkout, judge, code)
-        if not (answer.failure and answer.failure.reason in choose.UNAVAILABLE):
+        if not (answer.failure and answer.failure.reason in choose.FALLBACK_REASONS):
             break
     if failure := answer.failure:
         advice = f"\n\n{judge.login_advice}" if failure.reason == Reason.AUTH else ""

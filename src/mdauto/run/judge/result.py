@@ -87,9 +87,9 @@ def _attach_digest(run: Run, document: Any) -> None:
     outcome, receipt = run.outcome, run.receipt
     try:
         if _depth(document) > _MAX_DEPTH:
-            raise facts.Unfit("it is nested too deeply")
+            raise facts.InvalidDigest("it is nested too deeply")
         digest = facts.checked(run.mask.data(document), title=run.contract.title, date=receipt.date)
-    except facts.Unfit as unfit:
+    except facts.InvalidDigest as unfit:
         raise RunFailure(Reason.LOGIC, f"The digest did not pass its check: {unfit}.") from None
     outcome.attachments[attachment_name(run.id)] = layout.as_html(digest).encode()
     outcome.report = layout.as_markdown(digest)

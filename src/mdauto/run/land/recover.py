@@ -54,7 +54,7 @@ def _land_orphans(workspace: Workspace, observer: Observer, tried: set[str]) -> 
     for run in orphans:
         if claim := journal.claim(run):  # else another command is landing it, and the processes are that one's
             with claim:
-                reaper.end_remembered(journal.folder(run) / "child", run)
+                reaper.end_from_pid_file(journal.folder(run) / "child", run)
     try:
         lander.recover(workspace.repo)
     except (AutoError, OSError) as error:

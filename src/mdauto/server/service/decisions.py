@@ -7,7 +7,7 @@ from mdauto.builder import proof as proofs
 from mdauto.events import dead_letters
 from mdauto.events.held import find_held_actions
 from mdauto.run.review.decide import Decided
-from mdauto.scheduling import approve as approving
+from mdauto.scheduling import approval_request
 from mdauto.server.service import jobs, runs
 from mdauto.server.service.caller import Caller, require_automation, require_change, require_decider, sees
 from mdauto.server.service.errors import NotFound
@@ -43,11 +43,11 @@ def _decide(workspace: Workspace, caller: Caller, task: jobs.Task, run: str) -> 
     return Decided(*jobs.call(workspace, caller, task, run=runs.get_run(workspace, caller, run).run))
 
 
-def approval_request(workspace: Workspace, caller: Caller, slug: str) -> approving.Request:
+def approval_request(workspace: Workspace, caller: Caller, slug: str) -> approval_request.Request:
     """Return what an admin is shown before they approve. Hand `digest_of` it back to `approve`."""
     require_decider(caller, "approve an automation")
     require_automation(workspace, caller, slug)
-    return approving.request(workspace, slug)
+    return approval_request.request(workspace, slug)
 
 
 def proof_of(workspace: Workspace, caller: Caller, slug: str) -> proofs.Proof | None:
@@ -56,7 +56,7 @@ def proof_of(workspace: Workspace, caller: Caller, slug: str) -> proofs.Proof | 
     return proofs.of(workspace, slug)
 
 
-def digest_of(request: approving.Request) -> str:
+def digest_of(request: approval_request.Request) -> str:
     """Return one digest of all the files that a request for approval covers."""
     return digest(json.dumps({path: covered[0] for path, covered in request.subject.items()}, sort_keys=True).encode())
 

@@ -16,7 +16,7 @@ from mdauto.run.land import recover
 from mdauto.run.request import Observer, RunRequest
 from mdauto.run.review import decide, queries
 from mdauto.run.skips import Skip
-from mdauto.scheduling import approve
+from mdauto.scheduling import approval_request
 from mdauto.server.service import jobs, tickets
 from mdauto.server.service.approval_gate import editing_lock, require_approved
 from mdauto.server.service.caller import Caller
@@ -107,10 +107,10 @@ def _recover(workspace: Workspace, _: Caller) -> None:
 
 def _approve(workspace: Workspace, _: Caller, slug: str, shown: str) -> tuple[bool, dict[str, Any] | None]:
     with editing_lock(workspace, slug):  # or the proving run could be of an edit that nobody has read
-        asked = approve.request(workspace, slug)
+        asked = approval_request.request(workspace, slug)
         if digest_of(asked) != shown:
             raise Conflict(f"{slug} changed while you were reading.", "Read it again.")
-        armed, proof = approve.grant(workspace, asked, _SILENT)
+        armed, proof = approval_request.grant(workspace, asked, _SILENT)
     return armed, proof.to_json() if proof else None
 
 

@@ -10,7 +10,7 @@ from mdauto import markup
 from mdauto.tasks.digest.schema import SCHEMA
 
 
-class Unfit(ValueError):
+class InvalidDigest(ValueError):
     """The error for facts that do not pass the check."""
 
 
@@ -55,10 +55,10 @@ class Digest(NamedTuple):
 
 
 def checked(document: Any, *, title: str, date: str) -> Digest:
-    """Return the digest that a JSON document describes. Raises Unfit."""
+    """Return the digest that a JSON document describes. Raises InvalidDigest."""
     if faults := list(_schema_faults(document)) or list(_address_faults(document["items"])):
         more = f"; and {len(faults) - 3:,} more" if len(faults) > 3 else ""
-        raise Unfit("; ".join(faults[:3]) + more)
+        raise InvalidDigest("; ".join(faults[:3]) + more)
     return Digest(
         title=_line(document.get("title")) or title,
         date=date,

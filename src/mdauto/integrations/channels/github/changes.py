@@ -6,7 +6,7 @@ from itertools import islice, takewhile
 from typing import Any
 
 from mdauto import clock
-from mdauto.contract.channel_use import ChannelTrigger
+from mdauto.contract.channels import ChannelTrigger
 from mdauto.integrations.channels.github.markers import OwnChanges, without_markers
 from mdauto.integrations.channels.github.repository import Repository, created, login
 from mdauto.integrations.channels.protocol import MAX_ITEMS, Change, Item, Polled

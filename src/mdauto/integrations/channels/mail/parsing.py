@@ -6,7 +6,7 @@ from email.parser import BytesParser
 from email.policy import EmailPolicy, Policy
 from typing import Any, cast
 
-from mdauto.contract.channel_use import ChannelTrigger
+from mdauto.contract.channels import ChannelTrigger
 from mdauto.integrations.channels.mail import trust
 from mdauto.integrations.channels.mail.html_text import html_text
 from mdauto.integrations.channels.mail.imap import Mail, Mailbox, MailRef
