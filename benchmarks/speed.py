@@ -1,4 +1,4 @@
-"""What `auto` costs, as whole processes, in repositories of growing size. docs/performance.md has the figures."""
+"""What `auto` costs, as whole processes, in repositories of growing size. See docs/reference/performance.md."""
 
 import argparse
 import os

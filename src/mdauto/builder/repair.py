@@ -62,7 +62,7 @@ def _is_due(workspace: Workspace, contract: Contract) -> bool:
         _require_repairable(workspace, contract, terms)
     except AutoError:
         return False
-    can_pay = _dollars_left_today(workspace) > 0 and not isinstance(budget.allowance(workspace, terms), str)
+    can_pay = _dollars_left_today(workspace) > 0 and budget.can_pay(workspace, terms)
     return can_pay and not trial_workspace.sandbox_problem(contract)
 
 

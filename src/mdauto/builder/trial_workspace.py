@@ -164,7 +164,7 @@ class TrialWorkspace:
         argv = ["/usr/bin/env", *(f"{name}={value}" for name, value in env.items() if name not in ours), *command.argv]
         if not consent.unsandboxed:
             repo, private = self._real.repo, [Path(os.environ[name]) for name in _PRIVATE_FOLDERS if name in os.environ]
-            hidden = [repo.top, repo.common_dir, pool.cache_folder(), *private]
+            hidden = [repo.top, repo.common_dir, files.cache_folder(), *private]
             shown = [self.copy.root.parent]
             argv = sandbox.sealed(argv, checkout.tree, network=consent.network, hidden=hidden, shown=shown)
         kept = {name: value for name, value in command.env.items() if consent.network or "_PROXY" not in name.upper()}

@@ -1,8 +1,9 @@
 """`auto audit`, `inbox` and `report`, which say how the automations are doing, and the hidden `notify`."""
 
 import sys
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,6 +12,9 @@ from mdauto.cli import options, output
 from mdauto.cli.options import Duration, json_option
 from mdauto.run.budget import dollars
 from mdauto.run.review import spend as spending
+
+if TYPE_CHECKING:
+    from mdauto.health.weekly import Summary
 
 
 @click.command("audit")
@@ -134,7 +138,7 @@ def _figures(row: dict[str, Any]) -> list[str]:
     return [f"{row['runs']:,}", f"{row['tokens']:,}" if row["tokens"] else "", cost, f"{row['runs_before']:,}", before]
 
 
-def _show_summary(found: dict[str, Any]) -> None:
+def _show_summary(found: "Summary") -> None:
     if not found["automations"]:
         output.say(output.NO_AUTOMATIONS)
         return
@@ -159,7 +163,7 @@ def _show_summary(found: dict[str, Any]) -> None:
         output.say(f"  {each['slug']}: {each['message']} {each['fix']}")
 
 
-def _show_findings(listed: list[dict[str, Any]]) -> None:
+def _show_findings(listed: Sequence[Mapping[str, Any]]) -> None:
     for each in listed:
         title = f"{each['slug'] or 'workspace'}: {each['code']} ({each['level']})"
         output.say(f"\n{title}", output.COLOURS[each["level"]])

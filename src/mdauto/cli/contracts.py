@@ -31,7 +31,7 @@ def list_command(as_json: bool) -> None:
             if each["valid"]
             else "invalid"
         )
-        schedule = each["in_english"] if each["valid"] else f"See `auto validate {each['slug']}`."
+        schedule = (each["in_english"] or "") if each["valid"] else f"See `auto validate {each['slug']}`."
         agents = ", ".join(each["agents"] or ["any"]) if each["valid"] else ""
         rows.append(
             [each["slug"], agents, output.when(each["last_run"]), (status, output.COLOURS.get(status)), schedule]

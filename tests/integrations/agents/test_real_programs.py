@@ -1,4 +1,4 @@
-"""The adapters against the real programs. Optional: see docs/agent-programs.md."""
+"""The adapters against the real programs. Optional: see docs/explanation/tested.md."""
 
 import json
 import uuid

@@ -70,7 +70,7 @@ def _land_orphans(workspace: Workspace, observer: Observer, tried: set[str]) -> 
             receipt = _conclude(workspace, outcome, observer) if outcome else None
         if receipt and receipt.status != Status.PENDING:
             landed.append(receipt)
-        elif receipt and (workspace.repo.git_dir / "index.lock").exists():
+        elif receipt and workspace.repo.index_lock.exists():
             break  # the rest would each wait for the same lock
     return landed
 

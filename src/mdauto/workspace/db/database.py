@@ -1,6 +1,5 @@
 """Connections to the local SQLite database. They are short, since landing forks."""
 
-import json
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,17 +19,17 @@ class Database:
         self._open = threading.local()  # the connection of this thread's transaction
 
     @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
+    def transaction(self) -> Iterator[None]:
         """Make all that is read and written inside one step. A nested transaction joins the outer one."""
         with self._connect() as connection:
             if connection.in_transaction:
-                yield connection
+                yield
                 return
             with connection:
                 connection.execute("BEGIN IMMEDIATE")
                 self._open.connection = connection
                 try:
-                    yield connection
+                    yield
                 finally:
                     self._open.connection = None
 
@@ -47,23 +46,6 @@ class Database:
     def execute_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         with self.transaction(), self._connect() as connection:
             connection.executemany(sql, rows)
-
-    def rows(self, query: str, *values: object) -> list[Any]:
-        return self.query(query, *values)
-
-    def fact(self, name: str) -> Any:
-        found = self.rows("SELECT value FROM facts WHERE name = ?", name)
-        return json.loads(found[0][0]) if found else None
-
-    def facts(self, prefix: str) -> dict[str, Any]:
-        found = self.rows("SELECT name, value FROM facts WHERE name >= ? AND name < ?", prefix, prefix + "\U0010ffff")
-        return {name.removeprefix(prefix): json.loads(value) for name, value in found}
-
-    def set_fact(self, name: str, value: Any) -> None:
-        if value is None:
-            self.rows("DELETE FROM facts WHERE name = ?", name)
-        else:
-            self.rows("REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value))
 
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:

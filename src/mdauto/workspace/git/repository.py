@@ -38,6 +38,8 @@ class Repository:
         self.prefix = prefix
         self.root = top / prefix
         self.local = git_dir / "auto"
+        self.index_lock = git_dir / "index.lock"
+        self.landing_intent = self.local / "landing" / "flight.json"
         self.git = Git(top)
 
     @classmethod

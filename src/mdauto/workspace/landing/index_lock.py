@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from mdauto import files
 from mdauto.workspace.git.repository import Repository
@@ -14,17 +13,13 @@ TIMEOUT = 5.0
 _TOKEN = b"mdauto is landing a commit. If no `auto` is running, any `auto run` or `auto index` clears this.\n"
 
 
-def _file(repo: Repository) -> Path:
-    return repo.git_dir / "index.lock"
-
-
 def is_ours(repo: Repository) -> bool:
     """Return whether `index.lock` holds our token.
 
     Only the holder of the landing lock may act on this: then it was left by a dead process.
     """
     try:
-        return files.read_regular(_file(repo), len(_TOKEN) + 1) == _TOKEN
+        return files.read_regular(repo.index_lock, len(_TOKEN) + 1) == _TOKEN
     except FileNotFoundError:
         return False
 
@@ -37,12 +32,12 @@ def holding(repo: Repository) -> Iterator[None]:
         while not (is_ours(repo) or _take(repo)):
             if time.monotonic() > deadline:
                 fix = "Wait for the other git process. If there is none, remove that file."
-                raise Busy(f"Another program holds {_file(repo)}.", fix)
+                raise Busy(f"Another program holds {repo.index_lock}.", fix)
             time.sleep(0.005)
         yield
     finally:
         if is_ours(repo):
-            _file(repo).unlink()
+            repo.index_lock.unlink()
 
 
 def _take(repo: Repository) -> bool:
@@ -51,9 +46,9 @@ def _take(repo: Repository) -> bool:
         files.replace(token, _TOKEN)
     try:
         try:
-            os.link(token, _file(repo))
+            os.link(token, repo.index_lock)
         except PermissionError:  # a file system without hard links
-            with _file(repo).open("xb") as stream:
+            with repo.index_lock.open("xb") as stream:
                 stream.write(_TOKEN)
     except FileExistsError:
         return False

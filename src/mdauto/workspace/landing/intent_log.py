@@ -33,19 +33,15 @@ class Intent(NamedTuple):
 
 
 def folder(repo: Repository) -> Path:
-    return repo.local / "landing"
-
-
-def _file(repo: Repository) -> Path:
-    return folder(repo) / "flight.json"
+    return repo.landing_intent.parent
 
 
 def save(repo: Repository, intent: Intent) -> None:
-    files.save_json(_file(repo), intent._asdict())
+    files.save_json(repo.landing_intent, intent._asdict())
 
 
 def is_unfinished(repo: Repository) -> bool:
-    return _file(repo).exists() or index_lock.is_ours(repo)
+    return repo.landing_intent.exists() or index_lock.is_ours(repo)
 
 
 def copy_index(repo: Repository) -> Git:
@@ -90,12 +86,12 @@ def finish(repo: Repository, intent: Intent, working: WorkingFiles | None) -> No
             working.update(path, grouped[path])
     if intent.journal_file and (entry := repo.git_dir / intent.journal_file).exists():
         entry.replace(entry.with_suffix(LANDED))  # it stays until what follows the run is noted
-    _file(repo).unlink()
+    repo.landing_intent.unlink()
 
 
 def recover(repo: Repository) -> bool:
     """Roll an unfinished landing forward if its commit is on the branch, else back. Needs both locks."""
-    stored = files.load_json(_file(repo))
+    stored = files.load_json(repo.landing_intent)
     if stored is None:
         return False
     intent = Intent(**stored)
@@ -112,7 +108,7 @@ def recover(repo: Repository) -> bool:
         copy_index(repo).run("update-index", "-z", "--index-info", stdin=index_input(repo, before))
         restore_tags(repo, intent.tags, before)
         install_index(repo)
-    _file(repo).unlink()
+    repo.landing_intent.unlink()
     return False
 
 
