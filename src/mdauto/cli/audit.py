@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 import click
 
@@ -143,7 +143,7 @@ def _show_summary(found: "Summary") -> None:
         output.say(output.NO_AUTOMATIONS)
         return
     output.say(f"From {output.when(found['since'])} to {output.when(found['until'])}.\n")
-    counts = ("runs", "failed", "promoted", "held", "no_op", "skipped")
+    counts: Final = ("runs", "failed", "promoted", "held", "no_op", "skipped")
     rows: list[list[output.Cell]] = [
         [
             (row["slug"], "red" if row["failing"] else None),

@@ -29,7 +29,7 @@ def ended(workspace, caller, **choices):
 def test_only_an_admin_in_person_runs_the_unapproved_accepts_and_approves(desk, workspace):
     desk.automation(run=ADD_FACT, approval="ask", author="docs")
     held = ended(workspace, PERSON)
-    shown = decisions.digest_of(decisions.approval_request(workspace, PERSON, "task"))
+    shown = decisions.digest_of(decisions.request_approval(workspace, PERSON, "task"))
     for caller in (PROGRAM, MEMBER, READER):
         with pytest.raises(Forbidden):
             starting.start_run(workspace, caller, "task")
@@ -50,7 +50,7 @@ def test_only_an_admin_in_person_runs_the_unapproved_accepts_and_approves(desk, 
         decisions.approve(workspace, PERSON, "task", shown)
     assert desk.tally() == 0
 
-    shown = decisions.digest_of(decisions.approval_request(workspace, PERSON, "task"))
+    shown = decisions.digest_of(decisions.request_approval(workspace, PERSON, "task"))
     armed, proof = decisions.approve(workspace, PERSON, "task", shown)
     assert (armed, proof.test) == (True, True)
     assert decisions.undo(workspace, MEMBER, held.run).decision == "undone"

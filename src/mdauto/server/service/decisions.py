@@ -43,7 +43,7 @@ def _decide(workspace: Workspace, caller: Caller, task: jobs.Task, run: str) -> 
     return Decided(*jobs.call(workspace, caller, task, run=runs.get_run(workspace, caller, run).run))
 
 
-def approval_request(workspace: Workspace, caller: Caller, slug: str) -> approval_request.Request:
+def request_approval(workspace: Workspace, caller: Caller, slug: str) -> approval_request.Request:
     """Return what an admin is shown before they approve. Hand `digest_of` it back to `approve`."""
     require_decider(caller, "approve an automation")
     require_automation(workspace, caller, slug)

@@ -19,7 +19,7 @@ from mdauto.limits import MB
 
 READ_BYTES = 5 * MB
 _UIDS_PER_COMMAND = 500
-_TRANSIENT_ERROR = re.compile(r"\[(FALLBACK_REASONS|INUSE|LIMIT|THROTTLED|SERVERBUG)\]|too many", re.IGNORECASE)
+_TRANSIENT_ERROR = re.compile(r"\[(UNAVAILABLE|INUSE|LIMIT|THROTTLED|SERVERBUG)\]|too many", re.IGNORECASE)
 
 
 class MailInfo(NamedTuple):

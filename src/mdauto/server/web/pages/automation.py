@@ -105,7 +105,7 @@ def save(
 
 @router.get("/approve")
 def ask(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller, slug: str) -> Response:
-    asked = decisions.approval_request(workspace, caller, slug)
+    asked = decisions.request_approval(workspace, caller, slug)
     proof = decisions.proof_of(workspace, caller, slug)
     return page(request, "approve.html", asked=asked, proof=proof, digest=decisions.digest_of(asked))
 
