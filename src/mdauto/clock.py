@@ -7,6 +7,9 @@ from itertools import pairwise
 
 from mdauto.errors import AutoError
 
+# Two commands that start from the same AUTO_NOW, or two machines, disagree a little on what has happened yet.
+SLACK = timedelta(minutes=2)
+
 
 def now() -> datetime:
     shift = _shift(os.environ.get("AUTO_NOW", ""))  # first, so that the clock never reads earlier than its start

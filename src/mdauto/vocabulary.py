@@ -26,7 +26,7 @@ class Status(_Word):
 
 
 class Reason(_Word):
-    """Why a run failed, was held or was skipped."""
+    """Why a run failed, landed nothing, was held or was skipped."""
 
     # failed
     AUTH = "auth"
@@ -38,6 +38,8 @@ class Reason(_Word):
     LOGIC = "logic"
     INTERRUPTED = "interrupted"
     STOPPED = "stopped"
+    # no-op
+    BLOCKED = "blocked"
     # held
     CHECK = "check"
     JUDGE = "judge"

@@ -166,6 +166,6 @@ def undo_command(run: str, as_json: bool) -> None:
 
     Example: auto undo 3f2a
     """
-    from mdauto.run.review.decide import undo
+    from mdauto.run.review.undo import undo
 
     _decide(undo, run, as_json)

@@ -17,7 +17,6 @@ from mdauto.integrations import secrets
 from mdauto.run import choose, validate
 from mdauto.run.review import queries
 from mdauto.scheduling import approval
-from mdauto.scheduling.due import CLOCK_SLACK
 from mdauto.scheduling.timetables import next_slots
 from mdauto.workspace.db import audit_cache
 from mdauto.workspace.db import runs as run_queries
@@ -78,7 +77,7 @@ def _valid_until(workspace: Workspace, contract: Contract, audited: Audited, now
 def _cache_keys(workspace: Workspace, contracts: dict[str, Contract], running: set[str]) -> dict[str, str]:
     """Return, by slug, a digest of all that `Checks` reads, but for old reports, which are never rewritten."""
     database, now = workspace.database, clock.now()
-    runs = run_queries.cache_keys(workspace.database, (now + CLOCK_SLACK).timestamp())
+    runs = run_queries.cache_keys(workspace.database, (now + clock.SLACK).timestamp())
     approved, resumed = APPROVALS.all(database), RESUMED.all(database)
     covered = {slug: approval.subject(workspace, contract) for slug, contract in contracts.items()}
     pauses = {

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from mdauto import clock
 from mdauto.contract.model import Contract
 from mdauto.contract.schedule import Timetable
-from mdauto.scheduling.due import CLOCK_SLACK
 from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
@@ -36,7 +35,7 @@ class Timeliness(NamedTuple):
 
 def last_run(workspace: Workspace, slug: str, *kinds: Kind) -> Receipt | None:
     """Return the newest landed or skipped run of these kinds. One dated after now proves nothing, and is left out."""
-    latest = clock.now() + CLOCK_SLACK
+    latest = clock.now() + clock.SLACK
     return next(iter(workspace.history.runs(*kinds, slug=slug, started_until=latest, limit=1)), None)
 
 

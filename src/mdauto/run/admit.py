@@ -6,7 +6,7 @@ from mdauto import files, locks, text
 from mdauto.contract.agents import SCRIPT_AGENT
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
-from mdauto.run import budget, choose
+from mdauto.run import budget, choose, earlier_runs
 from mdauto.run.follow_up import hooks
 from mdauto.run.receipts import new_receipt
 from mdauto.run.request import Observer, RunRequest
@@ -14,7 +14,6 @@ from mdauto.run.run import Run
 from mdauto.run.skips import Skip, skipped
 from mdauto.vocabulary import Reason, Status
 from mdauto.workspace import programs
-from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.landing.versions import blocked_on_disk
 from mdauto.workspace.record import outputs, state
 from mdauto.workspace.record.outcome import Outcome
@@ -62,8 +61,7 @@ def earlier_with_key(workspace: Workspace, contract: Contract, key: str) -> Rece
         receipt = outcome.receipt
         if (receipt.slug, receipt.key, receipt.dry_run) == (contract.slug, key, False):
             return outcome.as_pending()
-    workspace.history.refresh()
-    return next(iter(workspace.history.anywhere(Kind.COMMITTED, slug=contract.slug, key=key)), None)
+    return next(iter(earlier_runs.with_key(workspace, contract.slug, key)), None)
 
 
 def take_slug(workspace: Workspace, contract: Contract, held: ExitStack, *, wait: bool) -> bool:

@@ -1,14 +1,20 @@
 """Setting up a scratch checkout for a run."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from mdauto import clock, files
 from mdauto.contract.model import Contract
-from mdauto.run import report
+from mdauto.run import earlier_runs, report
 from mdauto.run.run import CONTEXT, GIT_CONFIG, TMP, Run
+from mdauto.vocabulary import Status
 from mdauto.workspace.db.runs import Kind
+from mdauto.workspace.git.merge import Conflict, merge
+from mdauto.workspace.git.repository import Head
+from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record import outputs, state
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.scratch import disposable_git, sources
@@ -20,14 +26,49 @@ PREVIOUS = f"{RUN_FOLDER}/previous.md"
 
 
 class PreviousRun:
-    """What earlier runs hand to this one."""
+    """What earlier runs hand to this one, also those that are pending or that this clone has yet to bring in."""
 
-    def __init__(self, workspace: Workspace, contract: Contract) -> None:
-        self.memory = state.keys_of(workspace.state(), contract.slug)["memory"] or {}
-        taken_in = workspace.history.last(contract.slug, Kind.TAKEN_IN)
-        self.since = taken_in.started if taken_in else None
-        previous = workspace.history.last(contract.slug, Kind.DID_WORK)
-        self.previous_report = report.of_run(workspace, previous) if previous else ""
+    def __init__(self, workspace: Workspace, contract: Contract, head: Head | None = None) -> None:
+        history, slug, head = workspace.history, contract.slug, head or workspace.repo.head()
+        latest = clock.now() + clock.SLACK  # a run dated after now was made under a wrong clock
+        self.pending = earlier_runs.pending(workspace, slug, head.branch)
+        coming = [*earlier_runs.ahead(workspace, slug, head), *(outcome.receipt for outcome in self.pending)]
+        coming = [run for run in coming if run.is_taken_in and run.started_at <= latest]
+
+        taken_in = history.landed(Kind.TAKEN_IN, slug=slug, started_until=latest, limit=1)
+        newest = _newest([*taken_in, *coming])
+        self.since = newest.started if newest else None
+
+        keys = state.keys_of(workspace.state(), slug)
+        self.memory_on_disk = keys["memory"] or {}
+        self.memory = _stored_memory(workspace, slug, keys)
+        if remembering := [run for run in coming if run.memory is not None]:
+            stored = history.landed(Kind.TAKEN_IN, Kind.HAS_MEMORY, slug=slug, started_until=latest, limit=1)
+            last = _newest([*stored, *remembering])
+            if last and [last.run] != [run.run for run in stored]:
+                self.memory = last.memory or {}
+
+        worked = [outcome for outcome in self.pending if outcome.receipt.completed and not outcome.receipt.test]
+        previous = history.last(slug, Kind.DID_WORK)
+        self.previous_report = (
+            f"{worked[-1].report}\n" if worked else report.of_run(workspace, previous) if previous else ""
+        )
+
+
+def _newest(runs: Sequence[Receipt]) -> Receipt | None:
+    """Return the run that started last, and of two in one second the later in the list."""
+    return max(reversed(runs), key=lambda run: run.started_at, default=None)
+
+
+def _stored_memory(workspace: Workspace, slug: str, keys: state.Keys) -> dict[str, Any]:
+    """Return the memory in state.json, with a person's edits, unless it is that of a run which the branch has lost."""
+    if (last := keys["last_run_id"]) and not workspace.history.landed(run=str(last)):
+        committed = workspace.repo.git.run(
+            "cat-file", "--filters", f"HEAD:{workspace.repo.full(state.PATH)}", ok=(0, 128)
+        )
+        with suppress(state.DamagedState):
+            keys = state.keys_of(state.parse(committed or None), slug)
+    return keys["memory"] or {}
 
 
 class RunInputs:
@@ -41,9 +82,30 @@ class RunInputs:
 
     @classmethod
     def of(cls, run: Run, commit: str | None = None, folder: Path | None = None) -> "RunInputs":
-        """Take the inputs as they are now, on top of `commit`, which by default is the run's base."""
+        """Take the inputs as they are now, on top of `commit`, or for the run's own work on top of its base."""
         snapshot = Snapshot(run.workspace.repo, commit or run.outcome.base_commit, (folder or run.folder) / "snapshot")
-        return cls(snapshot, PreviousRun(run.workspace, run.contract))
+        previous = PreviousRun(run.workspace, run.contract, Head(run.outcome.base_commit, run.outcome.branch))
+        inputs = cls(snapshot, previous)
+        if commit is None:
+            inputs._build_on_pending(run)
+        return inputs
+
+    def _build_on_pending(self, run: Run) -> None:
+        """Show the run what its pending forerunners changed, and have it land after them."""
+        pending, snapshot = self.previous.pending, self.snapshot
+        versions = Versions(snapshot.repo, snapshot.commit, on_disk=False)
+
+        def current(path: str) -> bytes | None:
+            return files.read(snapshot.copy_of(path)) if path in snapshot.drafts else versions[path].committed.content
+
+        run.outcome.memory_seen = self.previous.memory_on_disk
+        run.outcome.builds_on = [outcome.receipt.run for outcome in pending]
+        for outcome in pending:
+            if outcome.receipt.status == Status.PROMOTED:
+                with suppress(Conflict):  # it will be held, so its changes are not coming
+                    merged = [(page.path, merge(*page[:3], current(page.path))) for page in outcome.pages]
+                    for path, content in merged:
+                        snapshot.put(path, content)
 
     def __enter__(self) -> "RunInputs":
         return self

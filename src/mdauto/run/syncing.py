@@ -85,7 +85,7 @@ def _sync(workspace: Workspace, observer: Observer, timeout: float) -> Synced:
 def _remote(workspace: Workspace, timeout: float = TIMEOUT) -> Remote:
     if workspace.settings.sync is None:
         raise AutoError("This workspace is not synced.", "Add `sync: {remote: origin}` to auto.yaml.")
-    return Remote(workspace.repo, workspace.settings.sync, timeout)
+    return Remote(workspace, workspace.settings.sync, timeout)
 
 
 def _note(workspace: Workspace, **facts: Unpack[LastSync]) -> None:

@@ -20,7 +20,6 @@ from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 # Two commands that start from the same AUTO_NOW, or two machines, disagree a little on what has happened yet.
-CLOCK_SLACK = timedelta(minutes=2)
 _MIN_CATCH_UP = timedelta(minutes=2)  # a tick is never exactly on time
 _LATE = timedelta(minutes=5)
 _BACKOFF = Backoff(first=5 * 60, longest=6 * 3600)
@@ -132,7 +131,7 @@ def _is_for_slot(run: Receipt, timetable: Timetable, slot: datetime, now: dateti
         return False
     its = datetime.fromisoformat(run.slot)
     same_wall_time = its.replace(tzinfo=None) == slot.replace(tzinfo=None) and timetable.is_fixed_time(slot)
-    return its == slot or ((slot < its <= now or same_wall_time) and run.started_at <= now + CLOCK_SLACK)
+    return its == slot or ((slot < its <= now or same_wall_time) and run.started_at <= now + clock.SLACK)
 
 
 def _tries(
@@ -147,7 +146,7 @@ def _tries(
 def _serves_by_hand(run: Receipt, slot: datetime, now: datetime) -> bool:
     """Return whether the run is a manual one that completed after the slot came, and so serves it."""
     is_plain = run.trigger == RunTrigger.MANUAL and run.completed and not (run.test or run.dry_run)
-    return is_plain and run.finished_at >= slot and run.started_at <= now + CLOCK_SLACK
+    return is_plain and run.finished_at >= slot and run.started_at <= now + clock.SLACK
 
 
 def _manual_runs_since(workspace: Workspace, contract: Contract, slot: datetime, now: datetime) -> list[Receipt]:

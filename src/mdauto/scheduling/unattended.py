@@ -6,15 +6,16 @@ from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.run import held, pipeline
 from mdauto.run.request import Observer, RunRequest
-from mdauto.run.review import decide, queries
+from mdauto.run.review import decide
 from mdauto.run.session import Session
 from mdauto.run.skips import Skip
 from mdauto.scheduling import approval, children, due, pauses
 from mdauto.vocabulary import Reason, RunTrigger, Status
 from mdauto.workspace.db import runs
-from mdauto.workspace.db.runs import Filter
+from mdauto.workspace.db.runs import Filter, Kind
 from mdauto.workspace.db.scheduling import has_run_held_by_conflict
 from mdauto.workspace.git.merge import Conflict
+from mdauto.workspace.landing.rebase import rebase
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
@@ -82,10 +83,11 @@ def run_if_due(
 
 
 def _accept_cleared_conflicts(workspace: Workspace, observer: Observer) -> None:
-    """Accept each run that is held only by a conflict and merges now. Such a run has passed every criterion."""
-    for receipt in reversed(queries.awaiting_decision(workspace)):
-        if receipt.reason != Reason.CONFLICT:
-            continue
+    """Accept each run that is held only by a conflict and merges now. Such a run has passed every criterion.
+
+    One whose work a later run may have done again is left to a person, since accepting it could double that work.
+    """
+    for receipt in reversed(workspace.history.landed(Kind.AWAITS_DECISION, Kind.NOT_REDONE, reason=Reason.CONFLICT)):
         with suppress(AutoError, Conflict):  # it stays in the inbox
             contract = workspace.catalog.contract(receipt.slug)
             runs_commands = contract.generates or workspace.settings.after_wiki_change
@@ -93,6 +95,6 @@ def _accept_cleared_conflicts(workspace: Workspace, observer: Observer) -> None:
                 continue
             if workspace.asks_for_review(contract) or pauses.pause_of(workspace, contract):
                 continue
-            Versions(workspace.repo, workspace.repo.head().commit).rebased(held.changes(workspace, receipt))
+            rebase(Versions(workspace.repo, workspace.repo.head().commit), held.changes(workspace, receipt))
             decide.accept(workspace, receipt.run, observer)
             observer.tell(f"{receipt.slug}: accepted {receipt.run}, which merges now.")

@@ -12,7 +12,7 @@ from mdauto.workspace.db.database import Database
 from mdauto.workspace.db.runs import Filter, Kind, Order
 from mdauto.workspace.git.command import GitError
 from mdauto.workspace.git.repository import Repository
-from mdauto.workspace.record.receipt import DecisionRecord, Receipt
+from mdauto.workspace.record.receipt import DecisionRecord, Receipt, Record, Reverted
 from mdauto.workspace.scan import records_in
 
 
@@ -43,9 +43,11 @@ class History:
     def _commits_gone(self, indexed: str | None, head: str | None) -> list[str] | None:
         """Return the indexed commits that the branch has lost, or None if the whole index must be read again."""
         try:
-            return self._repo.git.line("rev-list", indexed, f"^{head}", "--").split() if indexed and head else None
+            gone = self._repo.git.line("rev-list", indexed, f"^{head}", "--").split() if indexed and head else None
         except GitError:  # the indexed commit was rewritten and collected
             return None
+        # What a lost commit had reverted counts again.
+        return None if gone and not run_index.REVERTS.all(self._database).keys().isdisjoint(gone) else gone
 
     def add_landed(self, record: Receipt | DecisionRecord | None, parent: str | None, commit: str) -> None:
         """Index a commit of our own, which spares the next command from reading it back."""
@@ -122,7 +124,13 @@ class History:
         self._fresh = False
 
 
-def _in_order(records: Iterable[Receipt | DecisionRecord]) -> Iterator[Receipt | DecisionRecord]:
-    """Order the records of one commit by their times, since a squash or a shallow clone puts many in one."""
+def _in_order(records: Iterable[Record]) -> Iterator[Record]:
+    """Order the records of one commit, since a squash or a shallow clone puts many in one: runs go by their times."""
+
+    def place(record: Record) -> float:
+        if isinstance(record, Receipt):
+            return record.finished_at.timestamp()
+        return float("-inf" if isinstance(record, Reverted) else "inf")
+
     for _, together in groupby(records, lambda record: record.commit):
-        yield from sorted(together, key=lambda r: r.finished_at.timestamp() if isinstance(r, Receipt) else float("inf"))
+        yield from sorted(together, key=place)

@@ -1,4 +1,4 @@
-"""Finding the receipts and decisions that commits have added."""
+"""Finding the receipts and decisions that commits have added or reverted."""
 
 import json
 import re
@@ -9,36 +9,79 @@ from mdauto import limits
 from mdauto.workspace.git import objects
 from mdauto.workspace.git.conversion import Conversions
 from mdauto.workspace.git.repository import Repository
-from mdauto.workspace.record import outputs, trailers
-from mdauto.workspace.record.receipt import DecisionRecord, Receipt, parse_output
+from mdauto.workspace.record import log, outputs, trailers
+from mdauto.workspace.record.receipt import DecisionRecord, Receipt, Record, Reverted, parse_output
 
 
-class _Added(NamedTuple):
-    commit: str
+class _Change(NamedTuple):
+    """A file under outputs/ that a commit added, changed or deleted."""
+
     path: str
+    old: str | None
+    new: str | None
+
+
+class _Commit(NamedTuple):
     oid: str
     lands_again: bool
+    is_upkeep: bool
+    changes: list[_Change]
 
 
-def records_in(repo: Repository, *revisions: str) -> tuple[Iterator[Receipt | DecisionRecord], set[str]]:
-    """Return the records that commits added, oldest first, and those commits that land an earlier one again.
+def records_in(repo: Repository, *revisions: str) -> tuple[Iterator[Record], set[str]]:
+    """Return what commits added and reverted, oldest first, and those commits that land an earlier one again.
 
     An output that was pruned since is still found in the commit that added it.
     """
-    added = _added_files(repo, revisions)
-    return _records(repo, added), {file.commit for file in added if file.lands_again}
+    commits = _commits(repo, revisions)
+    return _records(repo, commits), {commit.oid for commit in commits if commit.lands_again}
 
 
-def _records(repo: Repository, added: list[_Added]) -> Iterator[Receipt | DecisionRecord]:
-    conversions = Conversions(repo, [file.path for file in added])
-    for start in range(0, len(added), 200):
-        batch = {file: file.oid for file in added[start : start + 200]}
-        blobs = objects.read_blobs(repo.git, batch.values(), limits.PAGE_BYTES)
+def _records(repo: Repository, commits: list[_Commit]) -> Iterator[Record]:
+    changes = [(commit, change) for commit in commits for change in _telling(commit)]
+    conversions = Conversions(repo, {change.path for _, change in changes})
+    reverting = _Reverts(repo)
+    for start in range(0, len(changes), 200):
+        batch = changes[start : start + 200]
+        oids = [oid for _, change in batch for oid in (change.old, change.new) if oid]
+        blobs = objects.read_blobs(repo.git, oids, limits.PAGE_BYTES)
         heads = {oid: blob[: limits.RECEIPT_BYTES] for oid, blob in blobs}
-        for file in batch:
-            content = conversions.readable(file.path, file.oid, heads.get(file.oid, b""))
-            if record := parse(file.path, content, file.commit):
-                yield record
+        for commit, (path, *sides) in batch:
+            old, new = (
+                parse(path, conversions.readable(path, oid, heads.get(oid, b"")), commit.oid) if oid else None
+                for oid in sides
+            )
+            if old and new and old.run == new.run:
+                continue  # a person or a notes app has edited it
+            if old and (new or reverting.takes_back(commit.oid, old.run)):
+                yield Reverted(old.run, old.decision, commit.oid)
+            if new:
+                yield new
+
+
+def _telling(commit: _Commit) -> list[_Change]:
+    """Return the changes that may add or revert a record. What `prune` deletes stays in the history."""
+    prunes = commit.is_upkeep or any(change.path == outputs.PRUNED for change in commit.changes)
+    return [change for change in commit.changes if could_be_record(change.path) and (change.new or not prunes)]
+
+
+class _Reverts:
+    """Tells a revert from a person's tidying of outputs/, which leaves the log alone."""
+
+    def __init__(self, repo: Repository) -> None:
+        self._repo = repo
+        self._commit, self._is_revert, self._unlogged = "", False, set[str]()
+
+    def takes_back(self, commit: str, run: str) -> bool:
+        if commit != self._commit:
+            git = self._repo.git
+            removed = git.run("diff-tree", "-r", "-p", "--unified=0", "-G^- Output: ", commit, "--")
+            self._commit, self._unlogged = (
+                commit,
+                log.runs_named(b"".join(re.findall(rb"(?m)^-- Output: .*\n", removed))),
+            )
+            self._is_revert = b"This reverts commit " in git.run("cat-file", "commit", commit)
+        return self._is_revert or run in self._unlogged
 
 
 def parse(path: str, content: bytes, commit: str | None) -> Receipt | DecisionRecord | None:
@@ -59,18 +102,19 @@ def could_be_record(path: str) -> bool:
     return bool(re.fullmatch(r"outputs/[\d-]+/[\w-]+/[\w-]+(\.md|\.\w+\.json)", path, re.ASCII))
 
 
-def _added_files(repo: Repository, revisions: tuple[str, ...]) -> list[_Added]:
-    flags = ("-z", "--raw", "--root", "--no-abbrev", "--no-renames", "--no-relative", "--diff-filter=A")
-    shown = f"--format=%H%(trailers:key={trailers.REPLACES},keyonly,separator=)"
+def _commits(repo: Repository, revisions: tuple[str, ...]) -> list[_Commit]:
+    flags = ("-z", "--raw", "--root", "--no-abbrev", "--no-renames", "--no-relative", "--diff-filter=ADM")
+    keys = " ".join(f"%(trailers:key={key},keyonly,separator=)" for key in (trailers.REPLACES, trailers.UPKEEP))
     order = ("--reverse", "--date-order", "--full-history")
     git = repo.git.using("log.follow=false", "log.showRoot=true")
-    records = iter(git.records("log", *flags, shown, *order, *revisions, "--", repo.full(outputs.FOLDER)))
-    added, commit = [], ""
+    records = iter(
+        git.records("log", *flags, f"--format=%H {keys}", *order, *revisions, "--", repo.full(outputs.FOLDER))
+    )
+    commits: list[_Commit] = []
     for record in records:
-        if not record.lstrip("\n").startswith(":"):
-            commit = record
-        elif could_be_record(path := repo.relative(next(records))):
-            added.append(
-                _Added(commit.removesuffix(trailers.REPLACES), path, record.split(" ")[3], trailers.REPLACES in commit)
-            )
-    return added
+        if record.lstrip("\n").startswith(":"):
+            old, new = (oid if oid.strip("0") else None for oid in record.split(" ")[2:4])
+            commits[-1].changes.append(_Change(repo.relative(next(records)), old, new))
+        else:
+            commits.append(_Commit(record.split()[0], trailers.REPLACES in record, trailers.UPKEEP in record, []))
+    return commits

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from support import PAGE
 
@@ -14,6 +14,7 @@ from mdauto.workspace.git.merge import Conflict, merge
 from mdauto.workspace.git.repository import Repository
 from mdauto.workspace.landing import lander
 from mdauto.workspace.landing.edits import Proposal
+from mdauto.workspace.landing.rebase import rebase
 from mdauto.workspace.landing.working import WorkingFiles
 from mdauto.workspace.record.outcome import PageChange
 
@@ -42,18 +43,13 @@ def test_a_merge_is_clean_or_does_not_happen(base, new, current):
         assert text.count_conflict_markers(merge("page", base, new, current) or b"") == 0
 
 
-def test_a_persons_conflict_style_does_not_double_shared_lines(desk, monkeypatch):
-    desk.git("config", "merge.conflictStyle", "diff3")
-    monkeypatch.setattr("tempfile.tempdir", str(desk.root))  # before 2.54, git reads settings only in a repository
-    assert merge("log", b"a\n", b"a\nboth\ntheirs\n", b"a\nboth\nours\n", keep_both=True) == b"a\nboth\nours\ntheirs\n"
-
-
 def test_each_version_gets_the_runs_change_and_keeps_its_own_or_none_changes(desk, monkeypatch):
     for name, value in desk.env.items():
         monkeypatch.setenv(name, value)
     repo, outcomes = Repository.around(desk.root), set()
 
     @settings(SEEDED, max_examples=30)
+    @example({3: "replace"}, {}, {}, {3: "replace"}, "\n")
     @given(changes.filter(bool), changes, changes, changes, st.sampled_from(["\n", "\r\n"]))
     def check(run, committed, staged, working, line_end):
         layers = [{"committed": committed}, {"committed": committed, "staged": staged}]
@@ -64,7 +60,7 @@ def test_each_version_gets_the_runs_change_and_keeps_its_own_or_none_changes(des
         change = PageChange(PAGE, page(line_end), page(line_end, run=run))
 
         try:
-            lander.land(repo, lambda versions: (Proposal("Run\n", versions.rebased([change])), None))
+            lander.land(repo, lambda versions: (Proposal("Run\n", rebase(versions, [change]).edits), None))
             landed = run
         except AutoError:
             landed = {}
@@ -94,7 +90,9 @@ def test_recovery_does_not_merge_into_a_file_twice(desk, monkeypatch):
 
     with monkeypatch.context() as patched, pytest.raises(lander.Killed):
         patched.setattr(WorkingFiles, "update", lambda *args: update(*args) or os._exit(1))
-        lander.land(repo, lambda versions: (Proposal("Run\n", versions.rebased([PageChange(PAGE, base, new)])), None))
+        lander.land(
+            repo, lambda versions: (Proposal("Run\n", rebase(versions, [PageChange(PAGE, base, new)]).edits), None)
+        )
     lander.recover(repo)
     lander.wait_until_unlocked()
 

@@ -44,10 +44,10 @@ def test_unpushed_commits_are_joined_but_neither_rewritten_nor_published(fleet, 
 
 def test_commits_that_clash_with_the_remote_stall_no_run_and_a_patch_does_not_quote_them(fleet, pair):
     laptop, server = pair
-    rewrite(laptop, 3, "a secret")
+    rewrite(laptop, 3, "fact 3 is a secret")
     laptop.commit()
     mine, theirs = laptop.head(), edits(server, 3)
-    fitting, clashing = edits(laptop, 20), edits(laptop, 4)
+    fitting, clashing = edits(laptop, 20), edits(laptop, 3)
     laptop.auto("undo", fitting)
     assert fleet.runs() == [theirs, fitting, clashing]
     assert "secret" not in fleet.git("log", "--patch", "--all")

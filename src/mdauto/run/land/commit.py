@@ -9,14 +9,15 @@ from functools import partial
 from mdauto import files, locks, markup
 from mdauto.errors import AutoError
 from mdauto.run import held, report
-from mdauto.run.land import duplicates
+from mdauto.run.land import duplicates, superseding
 from mdauto.run.land.generate import NotGenerated, generate
 from mdauto.run.run import Run
 from mdauto.vocabulary import Reason, Status
 from mdauto.workspace.git import patch
 from mdauto.workspace.git.merge import Conflict
-from mdauto.workspace.landing import lander, ledgers
-from mdauto.workspace.landing.edits import Edit, LogEntry, Merge, Proposal
+from mdauto.workspace.landing import lander, ledgers, own_edits
+from mdauto.workspace.landing.edits import DraftMerge, Edit, LogEntry, Merge, Proposal
+from mdauto.workspace.landing.rebase import Rebased, rebase
 from mdauto.workspace.landing.transaction import ready_head
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record import log, outputs, state, trailers
@@ -50,6 +51,7 @@ def _land(run: Run) -> Receipt:
     place = lander.Place(outcome.branch, outcome.base_commit)
     generated: list[PageChange] = []
     turn = None
+    run.receipt.supersedes = superseding.covered_by(workspace, outcome)
     if run.receipt.status == Status.PROMOTED and outcome.pages:
         try:
             generated, turn = generated_and_turn(run, outcome.pages, place)
@@ -87,29 +89,44 @@ def generated_and_turn(
     return generated, turn
 
 
-def decided(outcome: Outcome, generated: Sequence[PageChange], versions: Versions) -> tuple[Outcome, list[Edit]]:
+def decided(outcome: Outcome, generated: Sequence[PageChange], versions: Versions) -> tuple[Outcome, Rebased]:
     """Return the outcome as it stands against the repository now, and its edits to pages."""
-    outcome = copy(outcome)
-    outcome.receipt, outcome.notes = replace(outcome.receipt), list(outcome.notes)
-    if outcome.receipt.status != Status.PROMOTED:
-        return outcome, []
+    outcome, nothing = copy(outcome), Rebased([], [], [])
+    receipt = outcome.receipt = replace(outcome.receipt)
+    outcome.notes = list(outcome.notes)
+    if receipt.status != Status.PROMOTED:
+        return outcome, nothing
     try:
-        edits = versions.rebased([*outcome.pages, *generated])
+        rebased = rebase(versions, outcome.pages, generated)
     except Conflict as conflict:
         outcome.hold(Reason.CONFLICT, f"{markup.inline(str(conflict), 500)}.")
-        return outcome, []
-    outcome.receipt.changed = sorted(edit.path for edit in edits)
-    outcome.receipt.status = Status.PROMOTED if edits else Status.NO_OP
-    return outcome, edits
+        return outcome, nothing
+    if rebased.uncommitted:
+        receipt.uncommitted = sorted(page.path for page in rebased.uncommitted)
+        names = markup.some([markup.inline(path) for path in receipt.uncommitted], 20)
+        outcome.notes.append(f"It worked on lines that are not committed, so that change stays uncommitted: {names}")
+    if versions.on_disk:  # should it land again elsewhere, only what is committed goes along
+        parts = {edit.path: edit for edit in rebased.committed}
+        drafts = {edit.path for edit in rebased.edits if isinstance(edit, DraftMerge)}
+        outcome.pages = [
+            page._replace(base=parts[page.path].base, new=parts[page.path].new) if page.path in drafts else page
+            for page in outcome.pages
+            if page.path in parts or page.path not in drafts
+        ]
+    receipt.changed = sorted({*rebased.changed, *receipt.uncommitted})
+    receipt.edits = own_edits.digest_of(rebased.committed) if receipt.changed else None
+    if not receipt.changed:
+        receipt.status, receipt.supersedes = Status.NO_OP, []
+    return outcome, rebased
 
 
 def _decided_among_machines(
     workspace: Workspace, outcome: Outcome, generated: Sequence[PageChange], versions: Versions
-) -> tuple[Outcome, list[Edit]]:
-    outcome, edits = decided(duplicates.marked(workspace, outcome), generated, versions)
+) -> tuple[Outcome, Rebased]:
+    outcome, rebased = decided(duplicates.marked(workspace, outcome), generated, versions)
     if versions.on_disk:
         outbox.keep(workspace, outcome)
-    return outcome, edits
+    return outcome, rebased
 
 
 def compose(
@@ -123,8 +140,12 @@ def compose(
     output = f"{folder}/{stem}.md"
     versions.load([*workspace.ledgers, output, *(page.path for page in outcome.pages)])
     decide = partial(_decided_among_machines, workspace) if workspace.settings.sync else decided
-    outcome, page_edits = decide(outcome, generated, versions)
-    receipt = outcome.receipt
+    outcome, rebased = decide(outcome, generated, versions)
+    receipt, page_edits = outcome.receipt, rebased.edits
+    if versions.on_disk:
+        own_edits.keep(workspace.journal.folder(receipt.run), rebased)
+    if receipt.supersedes:
+        outcome.notes.append(f"It supersedes held runs, whose changes it covers: {markup.some(receipt.supersedes, 20)}")
     receipt.output = output
 
     written = _attachments(outcome, folder, taken | {stem + suffix for suffix in (".md", ".json", ".diff")})
@@ -133,9 +154,10 @@ def compose(
     if receipt.status == Status.HELD and outcome.pages:
         written |= _patch(workspace, outcome)
     edits: list[Edit] = [Merge(output, None, render_output(receipt, report.body(outcome))), *page_edits]
+    edits += ledgers.restoring(workspace, versions)
     edits += [Merge(path, None, content) for path, content in written.items()]
     if not receipt.test:
-        edits.append(ledgers.state_edit(versions, receipt.slug, lambda keys: state.after_run(keys, receipt)))
+        edits.append(ledgers.state_edit(versions, receipt, state.after_run, outcome.memory_seen))
     edits.append(LogEntry(workspace.log_path, log.entry(receipt, outcome.contract["title"], workspace.log_path)))
     edits.append(index.edit(versions[workspace.index_path].committed.content, page_edits))
     summary = f"Summary: {markup.one_line(receipt.summary)}\n\n" if receipt.summary else ""
@@ -159,15 +181,16 @@ def _attachments(outcome: Outcome, folder: str, taken: set[str]) -> dict[str, by
 
 
 def _patch(workspace: Workspace, outcome: Outcome) -> dict[str, bytes]:
-    receipt, local = outcome.receipt, held.local_file(workspace, outcome.receipt.run)
-    private = any(page.private for page in outcome.pages)
-    content = patch.make(workspace.repo, outcome.pages, keep_bases_in=local.parent if private else None)
+    """Return a held run's patch and the pages that it was made from, by path, unless they must stay on this machine."""
+    receipt, content = outcome.receipt, patch.make(workspace.repo, outcome.pages)
     receipt.patch = digest(content)
     outcome.notes.append(f"It would change: {markup.some([markup.inline(page.path) for page in outcome.pages], 20)}")
-    if private:
-        files.replace(local, content)
-        outcome.notes.append(
-            "The patch touches an uncommitted, unpushed or filtered page, so it stays on the machine that ran it."
-        )
-        return {}
-    return {outputs.beside(receipt.output or "", ".diff"): content}
+    if not any(page.private for page in outcome.pages):
+        return held.files_of(receipt.output or "", content, outcome.pages)
+    local = held.local_file(workspace, receipt.run)
+    for name, each in held.files_of(local.with_suffix(".md").name, content, outcome.pages).items():
+        files.replace(local.with_name(name), each)
+    outcome.notes.append(
+        "The patch touches an uncommitted, unpushed or filtered page, so it stays on the machine that ran it."
+    )
+    return {}

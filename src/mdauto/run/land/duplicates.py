@@ -4,8 +4,9 @@ from copy import copy
 from dataclasses import replace
 from datetime import datetime
 
+from mdauto.run import earlier_runs
 from mdauto.vocabulary import Reason, RunTrigger, Status
-from mdauto.workspace.db.runs import Filter, Kind
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.outcome import Outcome
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
@@ -22,7 +23,9 @@ def marked(workspace: Workspace, outcome: Outcome) -> Outcome:
     what = f"slot at {outcome.receipt.slot}" if outcome.receipt.slot else "key"
     note = f"Another machine's run {first.run} served its {what} first."
     outcome = copy(outcome)
-    outcome.receipt = replace(outcome.receipt, duplicate_of=first.run, test=True, slot=None, key=None, memory=None)
+    outcome.receipt = replace(
+        outcome.receipt, duplicate_of=first.run, test=True, slot=None, key=None, memory=None, supersedes=[]
+    )
     outcome.notes = list(outcome.notes)
     if outcome.receipt.status == Status.PROMOTED or outcome.receipt.reason == Reason.CONFLICT:  # a tick accepts those
         outcome.hold(Reason.REVIEW, note)
@@ -33,12 +36,11 @@ def marked(workspace: Workspace, outcome: Outcome) -> Outcome:
 
 def _first(workspace: Workspace, receipt: Receipt) -> Receipt | None:
     if receipt.slot:
-        kinds, same = [Kind.NOT_FAILED], Filter(slot=datetime.fromisoformat(receipt.slot))
+        workspace.history.refresh()
+        slot = datetime.fromisoformat(receipt.slot)
+        others = workspace.history.anywhere(Kind.COMMITTED, Kind.NOT_FAILED, slug=receipt.slug, slot=slot)
     elif receipt.key and receipt.trigger != RunTrigger.EVENT:
-        kinds, same = [], Filter(key=receipt.key)
+        others = earlier_runs.with_key(workspace, receipt.slug, receipt.key)
     else:
         return None
-    workspace.history.refresh()
-    same |= Filter(slug=receipt.slug, other_than=receipt.run)
-    others = workspace.history.anywhere(Kind.COMMITTED, *kinds, **same)
-    return others[-1] if others else None
+    return next((run for run in reversed(others) if run.run != receipt.run), None)

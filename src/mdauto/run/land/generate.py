@@ -10,7 +10,7 @@ from mdauto.run.prepare import RunInputs, prepare
 from mdauto.run.run import Run
 from mdauto.workspace import programs
 from mdauto.workspace.git.merge import Conflict
-from mdauto.workspace.landing.edits import Merge
+from mdauto.workspace.landing.rebase import rebase
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record.outcome import PageChange
 from mdauto.workspace.scratch import changes, pool
@@ -24,7 +24,7 @@ def generate(run: Run, pages: Sequence[PageChange], versions: Versions) -> list[
     """Run the `generates` commands over HEAD plus these pages, and return what they changed."""
     workspace, contract = run.workspace, run.contract
     try:
-        edits = [edit for edit in versions.rebased(pages) if isinstance(edit, Merge)]
+        edits = rebase(versions, pages).committed
     except Conflict:
         return []  # the landing meets the same conflict, and says so
     commands = [step.command for step in contract.generates]

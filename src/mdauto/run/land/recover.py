@@ -109,7 +109,14 @@ def land_or_keep(run: Run) -> Receipt:
     """Land a run, or leave it in the journal with the reason that it waits."""
     from mdauto.run.land import commit
 
-    waiting, receipt = run.outcome.waiting, commit.land(run)
+    waiting = run.outcome.waiting
+    if earlier := _unlanded_forerunner(run):
+        run.outcome.waiting, receipt = (
+            f"It builds on the run {earlier}, which has not landed yet.",
+            run.outcome.as_pending(),
+        )
+    else:
+        receipt = commit.land(run)
     if receipt.status != Status.PENDING:
         with suppress(AutoError, OSError):  # the next command that writes does it
             _enqueue_follow_ups(run.workspace, run.outcome, receipt)
@@ -120,3 +127,16 @@ def land_or_keep(run: Run) -> Receipt:
             run.workspace.journal.write(run.outcome)
             os.utime(file, ns=(written.st_atime_ns, written.st_mtime_ns))  # its place in the queue
     return receipt
+
+
+def _unlanded_forerunner(run: Run) -> str | None:
+    """Land the pending runs that this one builds on, and return the first that still waits."""
+    journal = run.workspace.journal
+    for earlier in run.outcome.builds_on:
+        if journal.file(earlier).exists() and (claim := journal.claim(earlier, timeout=10)):
+            with claim:
+                if outcome := journal.read(earlier):
+                    land_or_keep(revived(run.workspace, outcome, Observer()))
+        if journal.file(earlier).exists():
+            return earlier
+    return None

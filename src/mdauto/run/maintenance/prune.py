@@ -15,7 +15,7 @@ from mdauto.workspace.git import objects
 from mdauto.workspace.landing import lander
 from mdauto.workspace.landing.edits import DropLogEntries, Edit, Merge, Proposal
 from mdauto.workspace.landing.versions import Versions
-from mdauto.workspace.record import log, outputs
+from mdauto.workspace.record import log, outputs, pruned
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.scratch import pool
 from mdauto.workspace.workspace import Workspace
@@ -46,8 +46,13 @@ def _prune(workspace: Workspace, age: timedelta, observer: Observer, *, dry_run:
         edits, gone = _deletions(workspace, versions, {_folder(run) for run in old})
         ids = {run.run for run in old if _folder(run) in gone}
         entries = [run for run in log.runs_in(versions[workspace.log_path].committed.content or b"") if run in ids]
+        deleted = {edit.path for edit in edits}
         counts = len(edits), len(entries)
         edits += [DropLogEntries(workspace.log_path, sorted(set(entries)))] if entries else []
+        if edits:
+            noted = versions[outputs.PRUNED].committed.content
+            line = pruned.line(clock.stamp(cutoff), [run for run in old if run.output in deleted])
+            edits.append(Merge(outputs.PRUNED, noted, (noted or b"") + line))
         return proposal(f"Prune outputs from before {cutoff.date()}", "prune", edits), counts
 
     transcripts = _old_transcripts(workspace, cutoff, needed)

@@ -81,12 +81,17 @@ def _edits(workspace: Workspace, records: list[Receipt | DecisionRecord], commit
     stored = state.parse(last_good)["automations"]
     derived = {slug: state.blank() for slug, keys in stored.items() if isinstance(keys, dict) and "last_run_id" in keys}
     derived |= {slug: state.blank() for slug in _damaged_entries(workspace, files.read(workspace.root / state.PATH))}
+    order, remembered = {run: number for number, run in enumerate(receipts)}, dict[str, int]()
     for record in records:
         receipt = receipts.get(record.run)
         if receipt and not receipt.test and (record is receipt or record.decision == Decision.ACCEPTED):
-            advance = state.after_run if record is receipt else state.after_accept
-            derived[receipt.slug] = advance(derived.get(receipt.slug) or state.blank(), receipt)
-
+            keys = derived.setdefault(receipt.slug, state.blank())
+            moved = (state.after_run if record is receipt else state.after_accept)(keys, receipt)
+            if "memory" in moved:
+                if remembered.get(receipt.slug, -1) > order[receipt.run]:
+                    continue  # it was accepted after a newer run had left its memory
+                remembered[receipt.slug] = order[receipt.run]
+            keys |= moved
     path = workspace.log_path
     edits: list[Edit] = [StateKeys(state.PATH, derived, last_good), KeepBothSides(path, by_entry=True)]
     logged = log.runs_named(commits.files_at(workspace.repo, commit, [path]).get(path, b""))

@@ -1,4 +1,4 @@
-"""`accept`, `reject` and `undo`. Each lands one commit, with a log entry and a decision file beside the output."""
+"""`accept` and `reject`, and landing any decision: one commit, with a log entry and a file beside the output."""
 
 import json
 import os
@@ -21,9 +21,11 @@ from mdauto.run.session import Session
 from mdauto.vocabulary import Decision, Status
 from mdauto.wiki import index
 from mdauto.workspace import programs
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.git.merge import Conflict
-from mdauto.workspace.landing import lander, ledgers
+from mdauto.workspace.landing import lander, ledgers, own_edits
 from mdauto.workspace.landing.edits import Edit, LogEntry, Merge, Proposal
+from mdauto.workspace.landing.rebase import rebase
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record import log, outputs, state, trailers
 from mdauto.workspace.record.outcome import Outcome, PageChange
@@ -47,17 +49,20 @@ def refuse_inside_a_run(verb: str) -> None:
 def accept(workspace: Workspace, prefix: str, observer: Observer) -> Decided:
     """Land a held run's changes."""
     refuse_inside_a_run("accept")
-    with _deciding(workspace, prefix, observer) as receipt:
+    with deciding(workspace, prefix, observer) as receipt:
         _require_undecided(receipt)
-        contract = workspace.catalog.contract(receipt.slug)
+        contract = workspace.catalog.contract(receipt.slug) if receipt.slug in workspace.catalog.slugs() else None
         pages = [_with_index_block(workspace, page) for page in held.changes(workspace, receipt)]
-        (_require_own_files if receipt.repair else _require_targets)(workspace, contract, pages)
-        decided = _land(workspace, receipt, Decision.ACCEPTED, pages, contract, observer)
+        if contract is None:
+            _require_plain_pages(workspace, receipt, pages)
+        else:
+            (_require_own_files if receipt.repair else _require_targets)(workspace, contract, pages)
+        decided = land(workspace, receipt, Decision.ACCEPTED, pages, contract, observer)
         publications.release(workspace, receipt.run)
-    return _as_it_stands(workspace, decided)
+    return as_it_stands(workspace, decided)
 
 
-def _as_it_stands(workspace: Workspace, decided: Decided) -> Decided:
+def as_it_stands(workspace: Workspace, decided: Decided) -> Decided:
     """Return a decision as it stands after the sync, which may have landed it again.
 
     Raises AutoError if it was taken back.
@@ -73,10 +78,24 @@ def _as_it_stands(workspace: Workspace, decided: Decided) -> Decided:
 
 def _require_targets(workspace: Workspace, contract: Contract, pages: Sequence[PageChange]) -> None:
     targets = programs.targets_of(workspace, contract)
-    ours = {fold(state.PATH), fold(workspace.log_path)}
-    if outside := [page.path for page in pages if not targets.allows(page.path) or fold(page.path) in ours]:
+    if outside := [page.path for page in pages if not targets.allows(page.path) or _is_runners(workspace, page.path)]:
         fix = f"Add them to `wiki_targets` in {contract.path}, or reject the run."
         raise AutoError(f"{contract.slug} may no longer change {markup.some(outside)}, as its patch does.", fix)
+
+
+def _require_plain_pages(workspace: Workspace, receipt: Receipt, pages: Sequence[PageChange]) -> None:
+    """Raise AutoError unless these are pages that any contract could name, since the run's own is gone."""
+    anywhere = Contract(path="", digest="", body="", slug=receipt.slug, title="", retries=0, wiki_targets=(".",))
+    targets = programs.targets_of(workspace, anywhere)
+    if outside := [page.path for page in pages if not targets.allows(page.path) or _is_runners(workspace, page.path)]:
+        message = (
+            f"The contract of {receipt.slug} is gone, and only a contract can allow a change to {markup.some(outside)}."
+        )
+        raise AutoError(message, f"Restore automations/{receipt.slug}.md, or reject the run.")
+
+
+def _is_runners(workspace: Workspace, path: str) -> bool:
+    return fold(path) in (fold(state.PATH), fold(workspace.log_path))
 
 
 def is_new_script(path: str) -> bool:
@@ -103,28 +122,11 @@ def _require_own_files(workspace: Workspace, contract: Contract, pages: Sequence
 
 
 def reject(workspace: Workspace, prefix: str, observer: Observer) -> Decided:
-    with _deciding(workspace, prefix, observer) as receipt:
+    with deciding(workspace, prefix, observer) as receipt:
         _require_undecided(receipt)
-        decided = _land(workspace, receipt, Decision.REJECTED, [], _contract_if_valid(workspace, receipt), observer)
+        decided = land(workspace, receipt, Decision.REJECTED, [], contract_if_valid(workspace, receipt), observer)
         publications.cancel(workspace, receipt.run)
-    return _as_it_stands(workspace, decided)
-
-
-def undo(workspace: Workspace, prefix: str, observer: Observer) -> Decided:
-    """Take back the changes of a promoted or accepted run."""
-    with _deciding(workspace, prefix, observer) as receipt:
-        if receipt.decision == Decision.UNDONE:
-            raise AutoError(f"The run {receipt.run} has been undone already.")
-        if receipt.status != Status.PROMOTED and receipt.decision != Decision.ACCEPTED:
-            fix = f"Use `auto reject {receipt.run}`." if receipt.status == Status.HELD and not receipt.decision else ""
-            raise AutoError(f"The run {receipt.run} changed no page: it is {receipt.decision or receipt.status}.", fix)
-        contract = _contract_if_valid(workspace, receipt)
-        generated = Targets([path for step in (contract.generates if contract else ()) for path in step.paths])
-        done = [page for page in queries.landed_changes(workspace, receipt) if not generated.allows(page.path)]
-        decided = _land(
-            workspace, receipt, Decision.UNDONE, [_reversed(workspace, page) for page in done], contract, observer
-        )
-    return _as_it_stands(workspace, decided)
+    return as_it_stands(workspace, decided)
 
 
 def _with_index_block(workspace: Workspace, page: PageChange) -> PageChange:
@@ -143,14 +145,9 @@ def _with_index_block(workspace: Workspace, page: PageChange) -> PageChange:
     )
 
 
-def _reversed(workspace: Workspace, page: PageChange) -> PageChange:
-    block = text.block_of(page.new or b"", index.BLOCK) if page.path == workspace.index_path else None
-    earlier = page.base if block is None else text.with_block(page.base or index.HEADING, index.BLOCK, block)
-    return PageChange(page.path, page.new, earlier)
-
-
 @contextmanager
-def _deciding(workspace: Workspace, prefix: str, observer: Observer) -> Iterator[Receipt]:
+def deciding(workspace: Workspace, prefix: str, observer: Observer) -> Iterator[Receipt]:
+    """Open a session for a decision, and give the landed run that it is about."""
     workspace.check_state()
     with Session(workspace, observer), locks.wait_for(workspace.local / "deciding"):
         workspace.history.refresh()
@@ -172,20 +169,25 @@ def _require_undecided(receipt: Receipt) -> None:
         raise AutoError(f"The run {receipt.run} has been {receipt.decision} already.", fix)
 
 
-def _contract_if_valid(workspace: Workspace, receipt: Receipt) -> Contract | None:
+def contract_if_valid(workspace: Workspace, receipt: Receipt) -> Contract | None:
     with suppress(AutoError):
         return workspace.catalog.contract(receipt.slug)
     return None
 
 
-def _land(
+def land(
     workspace: Workspace,
     receipt: Receipt,
     decision: Decision,
     pages: Sequence[PageChange],
     contract: Contract | None,
     observer: Observer,
+    draft_lines: Sequence[bytes] = (),
 ) -> Decided:
+    """Land a decision with these changes to pages, as one commit."""
+    has_newer_memory = workspace.history.landed(
+        Kind.TAKEN_IN, Kind.HAS_MEMORY, slug=receipt.slug, landed_after=receipt.run, limit=1
+    )
     generated, turn = _generated(workspace, receipt, pages, contract, observer) if contract and pages else ([], None)
     now = clock.local_now((contract and contract.timezone) or workspace.settings.timezone)
     title, path = contract.title if contract else receipt.slug, outputs.decision_path(receipt.output or "", decision)
@@ -194,16 +196,32 @@ def _land(
         builder = ledgers.IndexBuilder(workspace, versions.commit)
         versions.load([*workspace.ledgers, path, *(page.path for page in pages)])
         try:
-            page_edits = versions.rebased([*pages, *generated])
+            rebased = rebase(versions, pages, generated, draft_lines)
         except Conflict as conflict:
             raise AutoError(f"{conflict}.", _way_out_of_conflict(receipt, decision)) from None
-        changed = sorted(edit.path for edit in page_edits)
-        facts = {"run": receipt.run, "slug": receipt.slug, "decision": decision, "at": clock.stamp(now)}
+        page_edits, changed = rebased.edits, rebased.changed
+        if decision == Decision.UNDONE:
+            if not {page.path for page in pages}.intersection(changed):
+                message = f"There is nothing to undo: the pages no longer hold what the run {receipt.run} wrote."
+                raise AutoError(message, f"If that has moved, edit it by hand: see `auto show {receipt.run}`.")
+        else:
+            own_edits.keep(workspace.journal.folder(receipt.run), rebased)
+        facts: dict[str, object] = {
+            "run": receipt.run,
+            "slug": receipt.slug,
+            "decision": decision,
+            "at": clock.stamp(now),
+        }
+        facts |= {
+            "uncommitted": [page.path for page in rebased.uncommitted],
+            "edits": own_edits.digest_of(rebased.committed),
+        }
         record = json.dumps({"version": VERSION, **facts, "changed": changed}, indent=2, ensure_ascii=False) + "\n"
         entry = log.decision_entry(receipt, title, decision, now.date().isoformat(), changed, workspace.log_path)
-        edits: list[Edit] = [Merge(path, None, record.encode()), *page_edits, LogEntry(workspace.log_path, entry)]
-        if decision == Decision.ACCEPTED and receipt.memory is not None and not receipt.test:
-            edits.append(ledgers.state_edit(versions, receipt.slug, lambda keys: state.after_accept(keys, receipt)))
+        edits: list[Edit] = [Merge(path, None, record.encode()), *page_edits]
+        edits += [*ledgers.restoring(workspace, versions), LogEntry(workspace.log_path, entry)]
+        if decision == Decision.ACCEPTED and receipt.memory is not None and not (receipt.test or has_newer_memory):
+            edits.append(ledgers.state_edit(versions, receipt, state.after_accept))
         edits.append(builder.edit(versions[workspace.index_path].committed.content, page_edits))
         return Proposal(
             f"{receipt.slug}: {decision} {receipt.run}\n\n{trailers.DECISION}: {receipt.run}\n", edits
@@ -220,10 +238,7 @@ def _land(
 def _way_out_of_conflict(receipt: Receipt, decision: Decision) -> str:
     if decision == Decision.UNDONE:
         return f"Nothing was changed. Undo later runs first, or edit the page by hand: see `auto show {receipt.run}`."
-    return (
-        "Nothing was changed. If those edits are not committed, commit them and try again. "
-        f"Otherwise `auto run {receipt.slug}` starts afresh from them."
-    )
+    return f"Nothing was changed. `auto run {receipt.slug}` starts afresh from the pages as they are."
 
 
 def _generated(

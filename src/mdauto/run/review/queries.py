@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 from mdauto import files, markup
 from mdauto.errors import AutoError
 from mdauto.run import held, report
-from mdauto.vocabulary import Decision, Status
+from mdauto.vocabulary import Status
 from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.git import patch
 from mdauto.workspace.journal import REFUSED_PATCH
-from mdauto.workspace.record import outputs
-from mdauto.workspace.record.outcome import Outcome, PageChange
+from mdauto.workspace.record.outcome import Outcome
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
@@ -67,7 +66,7 @@ def find(workspace: Workspace, prefix: str) -> Receipt:
 
 def standing(receipt: Receipt) -> str:
     marks = (
-        receipt.decision,
+        receipt.decision or (receipt.superseded_by and "superseded"),
         "duplicate" if receipt.duplicate_of else "test run" if receipt.test else None,
         "dry run" if receipt.dry_run else None,
     )
@@ -75,29 +74,13 @@ def standing(receipt: Receipt) -> str:
 
 
 def awaiting_decision(workspace: Workspace) -> list[Receipt]:
-    """Return held runs, newest first, less those that a newer run has overtaken or whose comparison is decided."""
+    """Return held runs, newest first, less those that are superseded or whose comparison is decided."""
     found = workspace.history.landed(Kind.AWAITS_DECISION)
     if not any(run.comparison for run in found):
         return found
     accepted = workspace.history.landed(Kind.ACCEPTED)
     picked = {run.comparison for run in accepted if run.comparison}
     return [run for run in found if run.comparison not in picked]
-
-
-def landed_changes(workspace: Workspace, receipt: Receipt) -> list[PageChange]:
-    """Return what a promoted or accepted run did to pages."""
-    from mdauto.workspace.git import commits
-
-    repo, commit, paths, trailer = workspace.repo, receipt.commit or "", receipt.changed, "Auto-Run"
-    if accepted := workspace.history.decisions(receipt.run).get(Decision.ACCEPTED):
-        file = outputs.decision_path(receipt.output or "", Decision.ACCEPTED)
-        commit, trailer = accepted, "Auto-Decision"
-        paths = json.loads(commits.files_at(repo, commit, [file])[file]).get("changed", [])
-    if commits.is_shallow_edge(repo, commit):
-        raise AutoError(f"This clone lacks the pages from before {receipt.run}.", "Run `git fetch --unshallow`.")
-    if commits.trailers(repo, commit, trailer) != [receipt.run]:
-        raise AutoError(f"The commit of {receipt.run} was squashed, so its changes cannot be told from the others'.")
-    return commits.changes_in(repo, commit, paths)
 
 
 def details(workspace: Workspace, receipt: Receipt) -> Details:
@@ -107,8 +90,10 @@ def details(workspace: Workspace, receipt: Receipt) -> Details:
         notes, text = "\n\n".join(filter(None, [outcome.waiting, *outcome.notes])), outcome.report
     else:
         notes, text = report.split(report.body_of(workspace, receipt))
-    if receipt.status == Status.HELD and (receipt.decision or receipt.dry_run):
+    if receipt.status == Status.HELD and (receipt.decision or receipt.dry_run or receipt.superseded_by):
         notes = notes.partition("\n\n")[2]  # its headline asks for a decision
+    if receipt.superseded_by and not receipt.decision:
+        notes = f"**Superseded** by the run {receipt.superseded_by}, which covers its changes.\n\n{notes}"
     try:
         diff = _diff(workspace, receipt, outcome)
     except AutoError as error:
@@ -123,7 +108,9 @@ def _diff(workspace: Workspace, receipt: Receipt, outcome: Outcome | None) -> by
     if receipt.dry_run:
         return files.read(held.local_file(workspace, receipt.run)) or b""
     if receipt.status == Status.PROMOTED:
-        return patch.make(workspace.repo, landed_changes(workspace, receipt))
+        from mdauto.run.review.landed import landed_changes  # it needs GitPython
+
+        return patch.make(workspace.repo, landed_changes(workspace, receipt).pages)
     return held.patch_of(workspace, receipt)
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from mdauto import limits, locks
-from mdauto.run import admit
+from mdauto.run import admit, earlier_runs
 from mdauto.run.lease import Begun
 from mdauto.run.receipts import new_receipt
 from mdauto.run.request import RunRequest
@@ -50,8 +50,8 @@ def _with_key(workspace: Workspace, request: RunRequest) -> Receipt | None:
     """Return the earlier run that has the request's key, preferring one that was not skipped."""
     # Read in the order in which a run moves, so that it cannot slip between two of them.
     found = tickets.outstanding(workspace) + queries.running(workspace) + queries.pending(workspace)
-    workspace.history.refresh()
-    found += workspace.history.anywhere(slug=request.slug, key=request.key)
+    found += earlier_runs.with_key(workspace, request.slug, request.key or "")
+    found += [run for run in workspace.history.anywhere(slug=request.slug, key=request.key) if not run.commit]
     same = [run for run in found if (run.slug, run.key, run.dry_run) == (request.slug, request.key, request.dry_run)]
     return min(same, key=lambda run: run.status == Status.SKIPPED, default=None)
 

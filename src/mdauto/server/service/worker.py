@@ -15,6 +15,7 @@ from mdauto.run import lease, pipeline
 from mdauto.run.land import recover
 from mdauto.run.request import Observer, RunRequest
 from mdauto.run.review import decide, queries
+from mdauto.run.review.undo import undo
 from mdauto.run.skips import Skip
 from mdauto.scheduling import approval_request
 from mdauto.server.service import jobs, tickets
@@ -137,7 +138,7 @@ _TASKS: dict[str, Callable[..., Any]] = {
     Task.RECOVER: _recover,
     Task.ACCEPT: partial(_change_pages, decide.accept),
     Task.REJECT: lambda workspace, _, run: decide.reject(workspace, run, _SILENT),
-    Task.UNDO: partial(_change_pages, decide.undo),
+    Task.UNDO: partial(_change_pages, undo),
     Task.APPROVE: _approve,
     Task.DECIDE_ACTIONS: _decide_actions,
     Task.RETRY: _retry,

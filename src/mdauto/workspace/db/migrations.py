@@ -56,5 +56,6 @@ MIGRATIONS: list[tuple[str, ...]] = [
             JOIN facts ON name GLOB kinds.key || '*'""",
         "DELETE FROM facts WHERE name GLOB 'hooks/*' OR name GLOB 'publications/*' OR name GLOB 'undelivered/*'",
         "DELETE FROM facts WHERE name = 'history/head'",  # so that the receipts are indexed with their new keys
+        "CREATE TABLE supersessions (run TEXT, later TEXT, PRIMARY KEY (run, later)) WITHOUT ROWID",
     ),
 ]

@@ -8,19 +8,22 @@ from mdauto.vocabulary import Decision, Reason, Status
 from mdauto.workspace.db.database import Database
 from mdauto.workspace.db.facts import Facts
 from mdauto.workspace.db.runs import DRY_RUN, SKIP
-from mdauto.workspace.record.receipt import DecisionRecord, Receipt
+from mdauto.workspace.record.receipt import DecisionRecord, Receipt, Record, Reverted
 
 HEAD = Facts[str | None]("history/head")  # the commit that the index describes
+REVERTS = Facts[bool]("history/revert/")  # by each commit that took something off the branch
 
 
-def append(database: Database, records: Iterable[Receipt | DecisionRecord], replacing: Container[str] = ()) -> None:
+def append(database: Database, records: Iterable[Record], replacing: Container[str] = ()) -> None:
     """Add records to the end of the branch. The first commit to add one is its own, unless `replacing` has a later."""
     highest = (
         "SELECT max(ifnull((SELECT max(position) FROM runs), 0), ifnull((SELECT max(position) FROM decisions), 0))"
     )
     for position, record in enumerate(records, database.query(highest)[0][0] + 1):
         replace = record.commit in replacing
-        if isinstance(record, DecisionRecord):
+        if isinstance(record, Reverted):
+            _revert(database, record)
+        elif isinstance(record, DecisionRecord):
             row = (record.run, record.decision, position, record.commit)
             database.execute(f"INSERT OR {'REPLACE' if replace else 'IGNORE'} INTO decisions VALUES (?, ?, ?, ?)", *row)
         else:
@@ -28,11 +31,19 @@ def append(database: Database, records: Iterable[Receipt | DecisionRecord], repl
             _insert(database, record, position, local=0, replace=replace)
 
 
+def _revert(database: Database, reverted: Reverted) -> None:
+    REVERTS.set(database, True, reverted.commit)
+    if reverted.decision:
+        database.execute("DELETE FROM decisions WHERE run = ? AND decision = ?", reverted.run, reverted.decision)
+    else:
+        database.execute("UPDATE runs SET position = NULL WHERE run = ?", reverted.run)
+
+
 def take_off_branch(database: Database, commits: list[str] | None) -> None:
     """Note that the branch no longer has these commits, or with None any."""
     where = "commit_id IS NOT NULL" if commits is None else "commit_id IN (SELECT value FROM json_each(?))"
     values = () if commits is None else (json.dumps(commits),)
-    # The row stays, so that a slot, key or cost is not forgotten by switching branch.
+    # The row stays, so that a slot is not served again, or a cost forgotten, after a reset or on another branch.
     database.execute(f"UPDATE runs SET position = NULL WHERE {where}", *values)
     database.execute(f"DELETE FROM decisions WHERE {where}", *values)
 
@@ -71,5 +82,7 @@ def _insert(database: Database, receipt: Receipt, position: int | None, *, local
         *(None if receipt.key is None else str(receipt.key), slot),
         json.dumps(receipt.to_json(), default=str, skipkeys=True),
     )
+    for earlier in receipt.supersedes:
+        database.execute("INSERT OR IGNORE INTO supersessions VALUES (?, ?)", str(earlier), receipt.run)
     verb = "REPLACE" if replace else "INSERT OR IGNORE"
     return bool(database.execute(f"{verb} INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *row))

@@ -17,8 +17,9 @@ _COMPARISON = "json_extract(receipt, '$.comparison')"
 _COMPLETED = "status IN ('promoted', 'no-op', 'held') AND NOT test"
 _DID_WORK = f"{_COMPLETED} AND reason IS NOT 'unchanged'"
 _UNDECIDED = "status = 'held' AND NOT EXISTS (SELECT 1 FROM decisions WHERE decisions.run = runs.run)"
-# A held run goes stale behind a newer one, unless that was only a comparison or it answers an event of its own.
-_OVERTAKEN = f"""(json_extract(receipt, '$.trigger') != 'event' AND EXISTS (
+_SUPERSEDED_BY = """(SELECT newer.run FROM supersessions JOIN runs AS newer ON newer.run = supersessions.later
+    WHERE supersessions.run = runs.run AND newer.position IS NOT NULL)"""
+_IS_NEWEST = f"""(json_extract(receipt, '$.trigger') = 'event' OR NOT EXISTS (
     SELECT 1 FROM runs AS newer WHERE slug = runs.slug AND position > runs.position AND {_DID_WORK}
     AND {_COMPARISON} IS NULL))"""
 
@@ -42,8 +43,12 @@ class Kind(Enum):
     COMPLETED = _COMPLETED
     DID_WORK = _DID_WORK
     FRESHENS = f"({_COMPLETED}) OR reason = 'unchanged'"
-    TAKEN_IN = f"{_DID_WORK} AND ((status != 'held' AND {_COMPARISON} IS NULL) OR {_DECISION} = 'accepted')"
-    AWAITS_DECISION = f"{_UNDECIDED} AND ({_COMPARISON} IS NOT NULL OR NOT {_OVERTAKEN})"
+    # The same rule as `Receipt.is_taken_in`.
+    TAKEN_IN = f"{_DID_WORK} AND ((reason IS NULL AND {_COMPARISON} IS NULL) OR {_DECISION} IN ('accepted', 'undone'))"
+    AWAITS_DECISION = f"{_UNDECIDED} AND {_SUPERSEDED_BY} IS NULL"
+    # No later run has had the chance to do its work again. One that answers an event has work of its own.
+    NOT_REDONE = _IS_NEWEST
+    HAS_MEMORY = "json_type(receipt, '$.memory') = 'object'"
     ACCEPTED = "run IN (SELECT run FROM decisions WHERE decision = 'accepted')"
     HAS_SLOT = "slot IS NOT NULL"
     HAS_NO_SLOT = "slot IS NULL"
@@ -55,8 +60,8 @@ class Filter(TypedDict, total=False):
     """Conditions on a run's fields. One that is None is left out. Times include their bounds."""
 
     run: str
+    runs: Collection[str]
     run_prefix: str
-    other_than: str  # a run's id
     slug: str | None
     slugs: Collection[str] | None
     status: Status
@@ -83,7 +88,7 @@ _CONDITIONS = {
     **{name: f"{name} = ?" for name in ("run", "slug", "status", "reason", "key", "slot")},
     **{name: f"json_extract(receipt, '$.{name}') = ?" for name in ("trigger", "session", "comparison", "contract")},
     "run_prefix": "run >= ? AND run < ? || char(1114111)",
-    "other_than": "run != ?",
+    "runs": "run IN (SELECT value FROM json_each(?))",
     "slugs": "slug IN (SELECT value FROM json_each(?))",
     "other_key_than": "key IS NOT ?",
     "positive_metric": "json_extract(receipt, '$.metrics.' || ?) > 0",
@@ -111,10 +116,15 @@ def select(
 ) -> list[Receipt]:
     """Return the runs that are of all these kinds and fit the filter."""
     where, values = _where(kinds, fields)
-    query = f"SELECT receipt, {_DECISION}, {_LABELS} FROM runs WHERE {where} ORDER BY {order.value} LIMIT ?"
+    columns = f"receipt, {_DECISION}, {_SUPERSEDED_BY}, {_LABELS}"
+    rows = database.query(
+        f"SELECT {columns} FROM runs WHERE {where} ORDER BY {order.value} LIMIT ?", *values, limit or -1
+    )
     return [
-        Receipt.from_json(json.loads(stored) | {"decision": decision, "labels": labels and json.loads(labels)})
-        for stored, decision, labels in database.query(query, *values, limit or -1)
+        Receipt.from_json(
+            json.loads(stored) | {"decision": decision, "superseded_by": later, "labels": labels and json.loads(labels)}
+        )
+        for stored, decision, later, labels in rows
     ]
 
 

@@ -46,4 +46,5 @@ SETTLED_SLOTS = Facts[SettledSlot]("settled/")  # by slug
 
 def has_run_held_by_conflict(database: Database) -> bool:
     """Return whether a run is held only by a conflict, which may have cleared since."""
-    return bool(runs.ids(database, (Kind.ON_BRANCH, Kind.AWAITS_DECISION), Filter(reason=Reason.CONFLICT), limit=1))
+    kinds = (Kind.ON_BRANCH, Kind.AWAITS_DECISION, Kind.NOT_REDONE)
+    return bool(runs.ids(database, kinds, Filter(reason=Reason.CONFLICT), limit=1))

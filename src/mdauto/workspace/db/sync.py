@@ -20,4 +20,5 @@ class LastSync(TypedDict, total=False):
 LAST = Facts[LastSync]("sync/last")
 CLAIM_REFUSED = Facts[str]("sync/claim-refused")
 CLONE_ID = Facts[str]("sync/clone")
-TIPS = Facts[str]("sync/tip/")  # by remote
+TIPS = Facts[str]("sync/tip/")  # by `<remote>/<branch>`
+BRANCHES = Facts[str]("sync/branch/")  # the default one, by remote

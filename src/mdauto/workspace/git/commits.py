@@ -21,10 +21,6 @@ def _ask(repo: Repository, *args: str) -> str:
         raise GitError(f"git {args[0]} failed: {error.stderr.strip()}") from None
 
 
-def trailers(repo: Repository, commit: str, key: str) -> list[str]:
-    return _ask(repo, "log", "-1", f"--format=%(trailers:key={key},valueonly)", commit, "--").split()
-
-
 def is_shallow_edge(repo: Repository, commit: str) -> bool:
     """Return whether the commit's parents were left out of this clone."""
     shallow = repo.common_dir / "shallow"
@@ -52,3 +48,20 @@ def versions_of(repo: Repository, path: str, limit: int = 1000) -> Iterator[byte
     if repo.head().commit:
         for commit in _ask(repo, "rev-list", f"-{limit}", "HEAD", "--", repo.full(path)).split():
             yield from files_at(repo, commit, [path]).values()
+
+
+def is_ours(repo: Repository, commit: str) -> bool:
+    """Return whether a commit is as mdauto made it. Amending, squashing or rebasing it changes its committer."""
+    return _ask(repo, "log", "-1", "--format=%ce", commit, "--") == objects.COMMITTER_EMAIL
+
+
+def names_now(repo: Repository, commit: str, paths: Collection[str]) -> dict[str, str]:
+    """Return what each of a commit's files is called at HEAD, through all the renames since."""
+    flags = ("-z", "--reverse", "--topo-order", "--find-renames", "--diff-filter=R", "--name-status", "--format=")
+    records = [
+        each for each in repo.git.records("log", *flags, "--no-relative", f"{commit}..HEAD", "--") if each.strip()
+    ]
+    names = {path: path for path in paths}
+    for old, new in zip(records[1::3], records[2::3], strict=True):
+        names |= {path: repo.relative(new) for path, name in names.items() if repo.full(name) == old}
+    return names

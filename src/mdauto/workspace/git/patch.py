@@ -1,6 +1,6 @@
 """Page changes as a patch that `git apply` takes, and back."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,24 +12,25 @@ from mdauto.workspace.record.outcome import PageChange
 
 
 @contextmanager
-def _aside(repo: Repository, keep_in: Path | None) -> Iterator[tuple[Git, Path]]:
+def _aside(repo: Repository, also_from: Path | None = None) -> Iterator[tuple[Git, Path]]:
     """Return a git that writes its objects elsewhere, so that no draft enters the person's repository."""
     from tempfile import TemporaryDirectory
 
     with TemporaryDirectory() as temporary:
-        store = (keep_in or Path(temporary)) / "objects"
+        store = Path(temporary, "objects")
         (store / "info").mkdir(parents=True, exist_ok=True)
-        (store / "info/alternates").write_bytes(bytes(repo.common_dir / "objects") + b"\n")
+        others = [repo.common_dir / "objects", *([also_from] if also_from and also_from.is_dir() else [])]
+        (store / "info/alternates").write_bytes(b"".join(bytes(folder) + b"\n" for folder in others))
         index = Path(temporary, "index")
         git = repo.git.using("core.splitIndex=false", NO_FSMONITOR, "core.quotePath=false")
         yield git.using(GIT_OBJECT_DIRECTORY=store, GIT_INDEX_FILE=index), index
 
 
-def make(repo: Repository, changes: Sequence[PageChange], keep_bases_in: Path | None = None) -> bytes:
-    """Return changes as a patch. Their blobs are kept in `keep_bases_in`, or nowhere."""
+def make(repo: Repository, changes: Sequence[PageChange]) -> bytes:
+    """Return changes as a patch."""
     if not changes:
         return b""
-    with _aside(repo, keep_bases_in) as (git, _):
+    with _aside(repo) as (git, _):
 
         def commit(contents: dict[str, bytes | None]) -> str:
             present = {repo.full(path): content for path, content in contents.items() if content is not None}
@@ -41,9 +42,13 @@ def make(repo: Repository, changes: Sequence[PageChange], keep_bases_in: Path | 
         return git.run("diff-tree", "-r", "-p", "--binary", "--full-index", "--no-renames", before, after)
 
 
-def read(repo: Repository, patch: bytes, bases_in: Path | None) -> list[PageChange]:
-    """Return a patch's changes as whole files, so that they can be merged. It names the blobs that it was made from."""
-    with _aside(repo, bases_in) as (git, index):
+def read(repo: Repository, patch: bytes, bases: Iterable[bytes], more_objects: Path) -> list[PageChange]:
+    """Return a patch's changes as whole files, so that they can be merged.
+
+    It names the blobs that it was made from, which are among `bases`, in the repository, or in `more_objects`.
+    """
+    with _aside(repo, more_objects) as (git, index):
+        objects.write_commit(git, None, "", {}, bases)
 
         def contents() -> dict[str, bytes]:
             listed = (record.partition("\t") for record in git.records("ls-files", "-z", "--stage"))

@@ -1,11 +1,14 @@
 """A person's repository, seen from a workspace inside it. Paths here are workspace paths."""
 
+import os
 import posixpath
+import re
 from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from mdauto import files
 from mdauto.errors import AutoError
 from mdauto.workspace.git.command import Git, GitError, nul_separated
 
@@ -81,6 +84,16 @@ class Repository:
         if not found and (self.git_dir / "MERGE_MSG").exists():
             found = [name for ref, name in _PICKS.items() if self.git.succeeds("rev-parse", "--quiet", "--verify", ref)]
         return found[0] if found else None
+
+    def branch_left(self) -> str | None:
+        """Return the branch that a detached HEAD will most likely go back to."""
+        for name in ("rebase-merge/head-name", "rebase-apply/head-name"):
+            if (branch := os.fsdecode(files.read(self.git_dir / name) or b"").strip()).startswith("refs/heads/"):
+                return branch
+        moves = self.git.line("log", "--walk-reflogs", "-1000", "--format=%gs", "HEAD", "--", ok=(0, 128))
+        names = (f"refs/heads/{name}" for name in re.findall(r"(?m)^checkout: moving from (\S+) to", moves))
+        branches = set(self.git.line("for-each-ref", "--format=%(refname)", "refs/heads").split())
+        return next((name for name in names if name in branches), None)
 
     def is_ancestor(self, commit: str, of: str) -> bool:
         return self.git.succeeds("merge-base", "--is-ancestor", commit, of)

@@ -4,7 +4,7 @@ So one applies alike to HEAD, git's index and the working file. Applying a ledge
 may double repeated lines, so recovery checks first. The class names are stored in the intent log.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, get_args
 
 from mdauto import text
@@ -17,6 +17,17 @@ from mdauto.workspace.record import log, state
 
 class Merge(NamedTuple):
     """A three-way change of a page. With no base it creates the file, and with nothing new it deletes it."""
+
+    path: str
+    base: bytes | None
+    new: bytes | None
+
+    def apply(self, old: bytes | None) -> bytes | None:
+        return merge(self.path, self.base, self.new, old)
+
+
+class DraftMerge(NamedTuple):
+    """A three-way change of the working file alone, where it takes the place of the file's Merge."""
 
     path: str
     base: bytes | None
@@ -66,14 +77,24 @@ class StateKeys(NamedTuple):
     path: str
     automations: dict[str, state.Keys]
     last_good: bytes | None = None  # if set, a damaged version is replaced by this instead of being refused
+    known_memories: list[Any] | None = None  # if set, any other memory is a person's newer edit, and stays
 
     def apply(self, old: bytes | None) -> bytes | None:
         try:
-            return state.with_keys(self.last_good if old is None else old, self.automations)
+            return state.with_keys(self.last_good if old is None else old, self._sparing_edits(old))
         except state.DamagedState:
             if self.last_good is None:
                 raise
             return state.with_keys(self.last_good, self.automations)
+
+    def _sparing_edits(self, old: bytes | None) -> dict[str, state.Keys]:
+        if self.known_memories is None or old is None:
+            return self.automations
+        memories = {slug: state.keys_of(state.parse(old), slug)["memory"] or {} for slug in self.automations}
+        return {
+            slug: keys if memories[slug] in self.known_memories else keys | {"memory": memories[slug]}
+            for slug, keys in self.automations.items()
+        }
 
 
 class Block(NamedTuple):
@@ -98,7 +119,7 @@ class KeepBothSides(NamedTuple):
         return old and (log.with_both_sides(old) if self.by_entry else text.resolve_conflicts(old))
 
 
-Edit = Merge | LedgerMerge | LogEntry | DropLogEntries | StateKeys | Block | KeepBothSides
+Edit = Merge | DraftMerge | LedgerMerge | LogEntry | DropLogEntries | StateKeys | Block | KeepBothSides
 _KINDS: dict[str, Callable[..., Edit]] = {kind.__name__: kind for kind in get_args(Edit)}
 
 
@@ -128,6 +149,17 @@ def apply_all(edits: Iterable[Edit], content: bytes | None) -> bytes | None:
     for edit in edits:
         content = edit.apply(content)
     return content
+
+
+def for_git(edits: Iterable[Edit]) -> list[Edit]:
+    """Return the edits that apply to the committed and the staged version."""
+    return [edit for edit in edits if not isinstance(edit, DraftMerge)]
+
+
+def for_working(edits: Sequence[Edit]) -> list[Edit]:
+    """Return the edits that apply to the working files."""
+    drafts = {edit.path for edit in edits if isinstance(edit, DraftMerge)}
+    return [edit for edit in edits if not (isinstance(edit, Merge) and edit.path in drafts)]
 
 
 def by_path(edits: Iterable[Edit]) -> dict[str, list[Edit]]:

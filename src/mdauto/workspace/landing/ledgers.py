@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from functools import cache
+from typing import Any
 
 from mdauto import files, limits, markup, text
 from mdauto.wiki import index, pages
@@ -10,20 +11,35 @@ from mdauto.workspace.db.cache import cached
 from mdauto.workspace.git import objects
 from mdauto.workspace.git.command import Call
 from mdauto.workspace.git.conversion import Conversions
-from mdauto.workspace.landing.edits import Block, Edit, Merge, StateKeys, apply_all
+from mdauto.workspace.landing.edits import Block, DraftMerge, Edit, Merge, StateKeys, apply_all
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record import state
-from mdauto.workspace.record.receipt import digest
+from mdauto.workspace.record.receipt import Receipt, digest
 from mdauto.workspace.workspace import Workspace
 
 _NOT_WIKI = ("automations/", "outputs/", "scripts/")
 _INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", "HEARTBEAT.md")
 
 
-def state_edit(versions: Versions, slug: str, advance: Callable[[state.Keys], state.Keys]) -> Edit:
+def state_edit(
+    versions: Versions,
+    receipt: Receipt,
+    advance: Callable[[state.Keys, Receipt], state.Keys],
+    memory_seen: dict[str, Any] | None = None,
+) -> Edit:
+    """Return the edit that sets the keys which `advance` gives. A memory that the run never saw is left as it is."""
     file = versions[state.PATH]
     current = state.parse(file.working if file.committed.content is None else file.committed.content)
-    return StateKeys(state.PATH, {slug: advance(state.keys_of(current, slug))})
+    keys = state.keys_of(current, receipt.slug)
+    moved = advance(keys, receipt)
+    known = [keys["memory"] or {}, *filter(lambda memory: memory is not None, [memory_seen])]
+    return StateKeys(state.PATH, {receipt.slug: moved}, known_memories=known if "memory" in moved else None)
+
+
+def restoring(workspace: Workspace, versions: Versions) -> list[Edit]:
+    """Return the edits that put back each ledger which is deleted on disk, so that it does not restart empty."""
+    gone = (path for path in workspace.ledgers if versions[path].working is None)
+    return [DraftMerge(path, None, content) for path in gone if (content := versions[path].committed.content)]
 
 
 def index_edit(workspace: Workspace, versions: Versions) -> Block:

@@ -62,13 +62,13 @@ class Transaction:
         """Land what `compose` proposes. Raises BranchMoved if that must be planned again."""
         repo, head = self._repo, self._head
         proposal = compose(self._versions)
-        grouped = edits.by_path(proposal.edits)
+        grouped, on_disk = edits.by_path(proposal.edits), edits.for_working(proposal.edits)
         self._versions.load(grouped)
         for path, path_edits in grouped.items():
             self._plan(path, path_edits, proposal.fast_forward)
         moves = proposal.fast_forward and proposal.fast_forward.commit != head.commit
         if not (self._committed or moves):
-            self._land_without_commit(grouped)
+            self._land_without_commit(edits.by_path(on_disk))
             return Landed(None, head.commit)
 
         next_index = intent_log.copy_index(repo).start("update-index", "-z", "--index-info")
@@ -80,7 +80,7 @@ class Transaction:
         intent_log.restore_tags(repo, self._tags, self._staged_after)
         record = Intent(
             *(repo.prefix, str(head.branch), commit, self._committed, self._staged_before, self._staged_after),
-            edits.to_json(edit for edit in proposal.edits if edit.path in self._on_disk),
+            edits.to_json(edit for edit in on_disk if edit.path in self._on_disk),
             str(journal_file.relative_to(repo.git_dir)) if journal_file else None,
             self._tags,
             self._on_disk,
@@ -119,7 +119,7 @@ class Transaction:
             self._tags[full] = file.tag
         if file.tag in ("S", "s") and not (self._repo.root / path).exists():
             return  # outside a sparse checkout
-        content = edits.apply_all(path_edits, file.working)
+        content = edits.apply_all(edits.for_working(path_edits), file.working)
         self._on_disk[path] = None if content is None else objects.blob_id(content, self._repo.object_format)
         self._working.prepare(path, file.working, content)
 

@@ -2,7 +2,7 @@
 
 import posixpath
 import stat
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,11 +11,10 @@ from mdauto.contract.targets import fold
 from mdauto.errors import AutoError
 from mdauto.workspace.git import objects
 from mdauto.workspace.git.conversion import Conversions
-from mdauto.workspace.git.merge import Conflict, merge
+from mdauto.workspace.git.merge import Conflict
 from mdauto.workspace.git.objects import Entry
 from mdauto.workspace.git.repository import Repository
-from mdauto.workspace.landing.edits import Busy, Edit, Merge, Proposal, apply_all, by_path
-from mdauto.workspace.record.outcome import PageChange
+from mdauto.workspace.landing.edits import Busy, DraftMerge, Edit, Merge, Proposal, apply_all, by_path, for_git
 
 
 class Stored(NamedTuple):
@@ -101,7 +100,7 @@ class Versions:
 
     def entry_after(self, path: str, old: Stored, edits: list[Edit]) -> Entry | None:
         """Return a file's entry after some edits. Its blob may be only in `new_blobs` as yet."""
-        content = apply_all(edits, old.content)
+        content = apply_all(for_git(edits), old.content)
         if content is None or content == old.content:
             return None if content is None else old.entry
         oid = self.conversions.store(path, content, old.blob)
@@ -124,27 +123,7 @@ class Versions:
             return str(self.commit)
         return objects.write_commit(self.repo.git, self.commit, proposal.message, changes, self.new_blobs.values())
 
-    def rebased(self, pages: Collection[PageChange]) -> list[Edit]:
-        """Return the pages' changes as changes to HEAD, proved to fit the staged and working versions too.
-
-        Going through HEAD means that nothing a run did to an uncommitted line, such as reverting it, is carried out.
-        """
-        self.load(page.path for page in pages)
-        edits = []
-        for page in pages:
-            file = self[page.path]
-            committed = file.committed.content
-            if file.blocked or (page.base is not None and page.new is not None and committed is None):
-                raise Conflict(page.path, file.blocked or "was deleted, or is not committed yet")
-            edit = Merge(page.path, committed, merge(page.path, page.base, page.new, committed))
-            if edit.new != committed:
-                edit.apply(file.staged.content)
-                edit.apply(file.working)
-                edits.append(edit)
-        self._refuse_twins(edits)
-        return list(edits)
-
-    def _refuse_twins(self, edits: list[Merge]) -> None:
+    def refuse_twins(self, edits: Sequence[Merge | DraftMerge]) -> None:
         """Raise Conflict for a new name that differs from another only in case, since those are one file on a Mac."""
         created = [edit.path for edit in edits if edit.base is None]
         if not created:

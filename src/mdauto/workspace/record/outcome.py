@@ -43,6 +43,8 @@ class Outcome:
     programs: str | None = None  # the digest of the scripts that `generates` would run
     hooks: HookJob | None = None
     lease: dict[str, Any] | None = None  # while an agent that called `auto begin` has the run
+    memory_seen: dict[str, Any] | None = None  # in state.json on disk, when the run began
+    builds_on: list[str] = field(default_factory=list)  # the pending runs that must land first
     waiting: str | None = None  # why it has not landed
 
     def to_json(self) -> dict[str, Any]:
@@ -62,5 +64,5 @@ class Outcome:
 
     def hold(self, reason: Reason, note: str) -> None:
         self.receipt.status, self.receipt.reason = Status.HELD, reason
-        self.receipt.changed = []
+        self.receipt.changed, self.receipt.edits = [], None
         self.notes.insert(0, note)

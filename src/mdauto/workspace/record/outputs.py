@@ -9,6 +9,7 @@ from mdauto.vocabulary import Decision
 from mdauto.workspace.record.receipt import Receipt
 
 FOLDER = "outputs"
+PRUNED = f"{FOLDER}/pruned.jsonl"
 _DECISION_FILE = rf"\.({'|'.join(Decision)})\.json$"
 
 

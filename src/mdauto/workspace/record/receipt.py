@@ -16,7 +16,7 @@ NO_OP = "No durable wiki update needed"
 _WORDS: dict[str, type[StrEnum]] = {"status": Status, "reason": Reason, "trigger": RunTrigger, "decision": Decision}
 # A receipt without the key `repair` is a repair's if its `because` is one of these.
 _BECAUSE_OF_REPAIR = ("Because a repair was asked for.", "Because it failed 3 times in a row, and `repair` is `auto`.")
-_NOT_STORED = ("output", "commit", "decision", "dry_run", "labels")
+_NOT_STORED = ("output", "commit", "decision", "superseded_by", "dry_run", "labels")
 
 
 @dataclass(kw_only=True, repr=False)
@@ -40,9 +40,13 @@ class Receipt:
     finished: str | None = None
     attempts: int = 0
     changed: list[str] = field(default_factory=list)
+    uncommitted: list[str] = field(default_factory=list)  # those of `changed` whose change stays uncommitted
     refused: list[str] = field(default_factory=list)
+    supersedes: list[str] = field(default_factory=list)
     cost_usd: float | None = None
+    cost_estimated: bool = False
     tokens: dict[str, int] | None = None
+    tool_calls: int | None = None
     model: str | None = None
     session: str | None = None
     comparison: str | None = None
@@ -52,9 +56,11 @@ class Receipt:
     contract: str | None = None
     sources: str | None = None
     patch: str | None = None
+    edits: str | None = None
     output: str | None = None
     commit: str | None = None
     decision: Decision | None = None
+    superseded_by: str | None = None
     dry_run: bool = False
     labels: dict[str, Any] | None = None  # from `organize`, on this machine
 
@@ -89,6 +95,16 @@ class Receipt:
         return self.status in COMPLETED
 
     @property
+    def is_taken_in(self) -> bool:
+        """Whether later runs build on this one: they get its memory, and cover the time since it started."""
+        is_unreviewed = self.status in (Status.PROMOTED, Status.NO_OP) and not (self.comparison or self.reason)
+        return (
+            not self.test
+            and self.attempts > 0
+            and (is_unreviewed or self.decision in (Decision.ACCEPTED, Decision.UNDONE))
+        )
+
+    @property
     def verdict(self) -> str:
         return f"{self.status} ({self.reason})" if self.reason else self.status
 
@@ -104,6 +120,17 @@ class DecisionRecord(NamedTuple):
     run: str
     decision: Decision
     commit: str
+
+
+class Reverted(NamedTuple):
+    """A run, or a decision on it, that a commit takes off the branch."""
+
+    run: str
+    decision: Decision | None
+    commit: str
+
+
+Record = Receipt | DecisionRecord | Reverted
 
 
 def digest(content: bytes) -> str:
@@ -133,5 +160,6 @@ def parse_output(content: bytes) -> tuple[Receipt, str] | None:
     except (TypeError, ValueError):
         return None
     receipt.summary = None if receipt.summary is None else str(receipt.summary)
-    sound = sound and isinstance(receipt.changed, list) and isinstance(receipt.refused, list)
+    lists = (receipt.changed, receipt.uncommitted, receipt.refused, receipt.supersedes)
+    sound = sound and all(isinstance(each, list) for each in lists)
     return (receipt, body.strip("\r\n")) if sound and receipt.status in LANDED else None

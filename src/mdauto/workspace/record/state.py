@@ -5,7 +5,7 @@ from typing import Any
 
 from mdauto import text
 from mdauto.errors import AutoError
-from mdauto.vocabulary import Status
+from mdauto.vocabulary import Reason
 from mdauto.workspace.record.receipt import Receipt
 
 PATH = "state.json"
@@ -55,30 +55,40 @@ def with_keys(content: bytes | None, automations: dict[str, Keys]) -> bytes:
     state = parse(content)
     for slug, keys in automations.items():
         stored = state["automations"].get(slug)
-        state["automations"][slug] = {**(stored if isinstance(stored, dict) else {}), **keys}
+        state["automations"][slug] = {**blank(), **(stored if isinstance(stored, dict) else {}), **keys}
     written = json.dumps(state, indent=2, ensure_ascii=False).encode(errors="backslashreplace")
     return text.with_line_ends_of(content or b"", written + b"\n")
 
 
 def after_run(keys: Keys, receipt: Receipt) -> Keys:
-    """Return an automation's keys as a run leaves them."""
-    keys = {
-        **keys,
+    """Return the keys that a run sets, given an automation's keys before it."""
+    moved: Keys = {
         "last_run": receipt.started,
         "last_run_id": receipt.run,
         "last_status": receipt.status,
         "last_output": receipt.output,
-        "last_slot": receipt.slot or keys["last_slot"],
-        "consecutive_failures": 0 if receipt.completed else keys["consecutive_failures"] + 1,
     }
+    if receipt.slot:
+        moved["last_slot"] = receipt.slot
     if receipt.completed:
-        keys["last_success"] = receipt.finished
-    return (
-        after_accept(keys, receipt)
-        if receipt.status in (Status.PROMOTED, Status.NO_OP) and not receipt.comparison
-        else keys
-    )
+        moved |= {"last_success": receipt.finished, "consecutive_failures": 0}
+    elif receipt.reason != Reason.STOPPED:
+        moved["consecutive_failures"] = keys["consecutive_failures"] + 1
+    return moved | after_accept(keys, receipt) if receipt.is_taken_in and not receipt.decision else moved
 
 
-def after_accept(keys: Keys, receipt: Receipt) -> Keys:
-    return keys if receipt.memory is None else {**keys, "memory": receipt.memory}
+def after_accept(_: Keys, receipt: Receipt) -> Keys:
+    """Return the keys that a run sets when it is taken in."""
+    return {} if receipt.memory is None else {"memory": receipt.memory}
+
+
+def persons_keys(content: bytes | None) -> object:
+    """Return all that a state holds beside the runner's keys, or its content if it is damaged."""
+    try:
+        stored = parse(content)
+        own = {
+            slug: {key: keys[key] for key in keys if key not in blank()} for slug, keys in stored["automations"].items()
+        }
+    except (AutoError, TypeError):
+        return content
+    return stored | {"automations": {slug: keys for slug, keys in own.items() if keys}}

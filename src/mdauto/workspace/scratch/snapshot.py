@@ -35,6 +35,13 @@ class Snapshot:
             self._drafts = dict(self._copy({self.repo.relative(record[3:]) for record in self._status.records()}))
         return self._drafts
 
+    def put(self, path: str, content: bytes | None) -> None:
+        """Show a file with this content, or as deleted, as if that were a draft."""
+        self.drafts[path] = content is not None
+        files.remove(self.copy_of(path))
+        if content is not None:
+            files.replace(self.copy_of(path), content)
+
     def copy_of(self, path: str) -> Path:
         return self.folder / self.repo.full(path)
 

@@ -8,7 +8,6 @@ from mdauto import locks
 from mdauto.backoff import Backoff
 from mdauto.errors import AutoError
 from mdauto.workspace.db import sync
-from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.landing import lander
 from mdauto.workspace.landing.transaction import ready_head
 from mdauto.workspace.record.receipt import Receipt
@@ -53,7 +52,8 @@ class Exchange:
         if refusal and self._publishes_all:  # a hook's objection to a person's commit must not stall our runs
             self._publishes_all = False
             self._race()
-        self._empty_the_outbox()
+        if outbox.runs(self._workspace):
+            self._empty_the_outbox()
         if refusal:
             raise refusal
         claims.tidy(self._workspace, self._remote)
@@ -103,7 +103,8 @@ class Exchange:
         if not (head and shared):
             fix = f"Clone it afresh, or run `git pull {self._remote.name} {self._remote.branch}`."
             raise SyncError(f"This branch has no commit in common with {self._remote}.", fix)
-        unpushed = Unpushed(repo, head, tip)
+        workspace.history.refresh(head)
+        unpushed = Unpushed(workspace, head, tip)
         if shared == tip and self._publishes_all:
             self._push(head)
             return
@@ -111,7 +112,7 @@ class Exchange:
         replayed = Replay(workspace, unpushed, tip, theirs, self._land_again).execute()
         if replayed.tip != tip:
             self._push(replayed.tip)
-        for run in unpushed.runs_in(replayed.done_with):
+        for run in {*unpushed.runs_in(replayed.done_with), *(run.run for run in replayed.runs)}:
             outbox.drop(workspace, run)
         synced.landed_again += replayed.runs
         kept = sum(oid not in replayed.done_with and not each.is_our_merge for oid, each in unpushed.commits.items())
@@ -148,9 +149,17 @@ class Exchange:
         return True
 
     def _empty_the_outbox(self) -> None:
-        """Drop the runs that the remote has from the outbox, also those that a person has pushed."""
-        workspace, tip = self._workspace, self._tip
-        for run in outbox.runs(workspace):
-            found = workspace.history.anywhere(Kind.COMMITTED, run=run)
-            if found and found[0].commit and self._repo.is_ancestor(found[0].commit, tip):
-                outbox.drop(workspace, run)
+        """Drop the runs that the remote has, whoever pushed them, and those that the branch has lost."""
+        workspace = self._workspace
+        with lander.take_turn(self._repo):  # a landing puts its run in the outbox before it is on the branch
+            if self._repo.operation() or self._repo.head().branch != f"refs/heads/{self._remote.branch}":
+                return
+            workspace.history.refresh()
+            for run in outbox.runs(workspace):
+                found = workspace.history.landed(run=run)
+                if (
+                    self._repo.is_ancestor(str(found[0].commit), self._tip)
+                    if found
+                    else run not in workspace.journal.ids()
+                ):
+                    outbox.drop(workspace, run)

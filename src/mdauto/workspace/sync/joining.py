@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from mdauto import locks
+from mdauto.workspace import scan
 from mdauto.workspace.git import objects
 from mdauto.workspace.git.merge import Conflict
 from mdauto.workspace.git.objects import Entry
@@ -12,6 +13,7 @@ from mdauto.workspace.landing import fast_forward, lander
 from mdauto.workspace.landing.edits import Proposal
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record import outputs, trailers
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.sync.remote import Remote, SyncError
 from mdauto.workspace.sync.trees import Trees
 from mdauto.workspace.sync.unpushed import MERGE, Unpushed
@@ -32,7 +34,7 @@ def bring_in(workspace: Workspace, remote: Remote, tip: str, done_with: Collecti
     repo, subject = workspace.repo, f"Merge {remote}"
 
     def compose(versions: Versions) -> tuple[Proposal, None]:
-        unpushed, target = Unpushed(repo, str(versions.commit), tip), tip
+        unpushed, target = Unpushed(workspace, str(versions.commit), tip), tip
         if kept := unpushed.without_trailing(done_with):
             try:
                 target = kept if repo.is_ancestor(tip, kept) else _merge(workspace, unpushed, kept, tip, subject)
@@ -60,20 +62,28 @@ def _merge(workspace: Workspace, unpushed: Unpushed, kept: str, tip: str, subjec
     same = _files(trees.entries(kept, taken_back))
     here |= {path: (same.get(path), same.get(path)) for path in taken_back}
     there, before = trees.entries(tip, here), trees.entries(shared, here)
+    landed_again = _outputs_landed_again(workspace, shared, tip)
     sides: dict[str, Sides] = {}
     for path, (base, ours) in here.items():
         for changes in sent if path not in trees.ledgers else ():
             with suppress(Conflict):  # the run built on the person's lines, so its change stays with them
                 base = trees.merged(path, *changes[path], base) if path in changes else base
         theirs = there.get(path)
-        if outputs.decision_in(path) and theirs and base is None:
-            continue  # decided alike on both sides
+        if base is None and (path in landed_again or (theirs and outputs.decision_in(path))):
+            continue  # the same run, or decided alike on both sides
         if theirs and theirs.mode == objects.TREE and (ours is None or theirs == before.get(path)):
             theirs = None  # a folder's files are merged one by one
         sides[path] = Sides(base, ours, theirs)
     _follow_renames(workspace, sides, shared, kept, tip)
     merged = {path: entry for path, each in sides.items() if (entry := trees.merged(path, *each)) != each.theirs}
     return trees.commit(tip, f"{subject}\n\n{trailers.UPKEEP}: {MERGE}\n", merged, after=kept)
+
+
+def _outputs_landed_again(workspace: Workspace, shared: str, tip: str) -> set[str]:
+    """Return the outputs, as this branch names them, of the runs that the remote has too, perhaps by another name."""
+    theirs = (record for record in scan.records_in(workspace.repo, tip, f"^{shared}")[0] if isinstance(record, Receipt))
+    ours = (run for each in theirs for run in workspace.history.landed(run=each.run))
+    return {workspace.repo.full(run.output or "") for run in ours}
 
 
 def _follow_renames(workspace: Workspace, sides: dict[str, Sides], shared: str, kept: str, tip: str) -> None:

@@ -2,14 +2,17 @@
 
 import re
 import time
+from contextlib import suppress
 
 from mdauto import markup
 from mdauto.contract.settings import Sync
 from mdauto.errors import AutoError
+from mdauto.workspace.db import sync
+from mdauto.workspace.db.database import Database
 from mdauto.workspace.git import network
 from mdauto.workspace.git.command import Git
 from mdauto.workspace.git.network import reason_for
-from mdauto.workspace.git.repository import Repository
+from mdauto.workspace.workspace import Workspace
 
 CLAIMS = "refs/auto/claims"
 TIMEOUT = 60.0
@@ -30,19 +33,36 @@ class Offline(SyncError):
 class Remote:
     """The remote branch that a workspace syncs with."""
 
-    def __init__(self, repo: Repository, settings: Sync, timeout: float = TIMEOUT) -> None:
+    def __init__(self, workspace: Workspace, settings: Sync, timeout: float = TIMEOUT) -> None:
+        repo = workspace.repo
         self.name, self._repo, self._timeout = settings.remote, repo, timeout
         if self.name not in repo.git.line("remote").split():  # git would take the name for a folder
             fix = f"Run `git remote add {self.name} ADDRESS`."
             raise SyncError(f"`sync` names the remote {self.name}, which this clone does not have.", fix)
-        checked_out = (repo.head().branch or "").removeprefix("refs/heads/")
-        self.branch = settings.branch or checked_out
-        if not checked_out or checked_out != self.branch:
-            fix = f"Check out {self.branch or 'a branch'}."
-            raise SyncError(f"{checked_out or 'A detached HEAD'} is checked out, which is not synced.", fix)
-        self._tracking = f"refs/remotes/{self.name}/{self.branch}"
         # With the person's hooks: pre-push uploads LFS files, and may have its own say on what is published.
         self._git = network.unprompted(Git.with_hooks(repo.top))
+        checked_out = (repo.head().branch or "").removeprefix("refs/heads/")
+        self.branch = settings.branch or self._default_branch(workspace.database, checked_out)
+        if not checked_out or checked_out != self.branch:
+            fix = f"Check out {self.branch or 'a branch'}, or name another as `sync.branch` in auto.yaml."
+            raise SyncError(f"{checked_out or 'A detached HEAD'} is checked out, which is not synced.", fix)
+        self._tracking = f"refs/remotes/{self.name}/{self.branch}"
+
+    def _default_branch(self, database: Database, checked_out: str) -> str:
+        """Return the remote's default branch, or if it has none the first that was synced here.
+
+        Were it whichever is checked out, a clone on another branch would serve every slot a second time.
+        """
+        known = sync.BRANCHES.get(database, self.name)
+        if known == checked_out:
+            return checked_out
+        with suppress(TimeoutError):
+            said, complaint = network.within(self._timeout, self._git, "ls-remote", "--symref", self.name, "HEAD")
+            if not complaint:
+                found = re.match(r"ref: refs/heads/(\S+)", said)
+                if known := found[1] if found else known or checked_out:
+                    sync.BRANCHES.set(database, known, self.name)
+        return known or checked_out
 
     def __str__(self) -> str:
         return f"{self.name}/{self.branch}"

@@ -45,11 +45,18 @@ class Replay:
     def execute(self) -> Replayed:
         unpushed, dropped = self._unpushed, []
         done_with, buried = unpushed.replaced(), unpushed.behind(self._persons)
-        for commit in unpushed.to_send():
+        to_send, waiting = unpushed.to_send(), self._waiting_runs()
+        for commit in unpushed.commits.values():
             if commit.oid in done_with:
                 continue
-            if commit.trailer == trailers.RUN:
-                done_with |= {commit.oid} if self._run(commit) else set()
+            if commit.trailer in (None, trailers.RUN):
+                # A run that was amended or squashed goes out too, but its commit stays the person's.
+                for outcome in waiting.get(commit.oid, ()):
+                    self._run(commit, outcome)
+                if commit.trailer and (commit.oid in waiting or commit.value in self._there):
+                    done_with.add(commit.oid)
+                continue
+            if commit not in to_send:
                 continue
             try:
                 done_with |= {commit.oid} if self._other(commit) else set()
@@ -59,33 +66,43 @@ class Replay:
                     dropped.append(f"“{commit.message.splitlines()[0]}” was taken back: on the remote, {conflict}.")
         return Replayed(self._tip, done_with, self._landed_again, dropped)
 
+    def _waiting_runs(self) -> dict[str | None, list[Outcome]]:
+        """Return the outcomes that the branch holds and the remote lacks, oldest first, by the commit that holds them.
+
+        A run that landed before `sync` was set, or in another workspace, has none.
+        """
+        workspace, waiting = self._workspace, dict[str | None, list[Outcome]]()
+        outcomes = {
+            each.receipt.run: each for each in outbox.outcomes(workspace) if each.receipt.run not in self._there
+        }
+        for run in reversed(workspace.history.landed(runs=outcomes)):
+            waiting.setdefault(run.commit, []).append(outcomes[run.run])
+        return waiting
+
     def _goes_as_it_is(self, commit: Commit) -> bool:
         if follows := commit.parents == [self._tip]:
             self._tip = commit.oid
         return follows
 
-    def _run(self, commit: Commit) -> bool:
-        outcome = outbox.read(self._workspace, str(commit.value))
-        if outcome is None:  # it landed before `sync` was set, or in another workspace
-            return False
+    def _run(self, commit: Commit, outcome: Outcome) -> None:
         # A person may have dropped the commit that it began on, which its patch would quote.
         is_discreet = outcome.receipt.status != Status.HELD or self._repo.is_ancestor(
             str(outcome.base_commit), self._tip
         )
-        if is_discreet and self._goes_as_it_is(commit):
-            return True
+        if is_discreet and commit.trailer and self._goes_as_it_is(commit):
+            return
         versions = Versions(self._repo, self._tip, on_disk=False)
         self._hide_unpublished_pages(outcome, versions)
         try:
             proposal, receipt = self._land_again(outcome, versions)
-            self._tip = versions.commit_aside(proposal._replace(message=_replacing(commit, proposal.message)))
+            message = _replacing(commit, proposal.message) if commit.trailer else proposal.message
+            self._tip = versions.commit_aside(proposal._replace(message=message))
         except (AutoError, Conflict) as error:
             cause, fix = (error.message, error.fix) if isinstance(error, AutoError) else (f"{error}.", "")
             fix = f"Mend it in a fresh clone, and push. {fix}".strip()
-            raise SyncError(f"The run {commit.value} cannot land on the remote's tip: {cause}", fix) from None
+            raise SyncError(f"The run {outcome.receipt.run} cannot land on the remote's tip: {cause}", fix) from None
         self._there[receipt.run] = receipt
         self._landed_again.append(receipt)
-        return True
 
     def _hide_unpublished_pages(self, outcome: Outcome, at_tip: Versions) -> None:
         """Mark as private each page that the remote lacks as the run found it, since a patch quotes its pages.."""

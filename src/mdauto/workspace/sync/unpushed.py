@@ -1,12 +1,21 @@
 """The commits that this clone has and the remote lacks, and whose each one is."""
 
+import json
+import posixpath
 import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from mdauto import text
+from mdauto.wiki import index
+from mdauto.workspace import scan
 from mdauto.workspace.git import objects
-from mdauto.workspace.git.repository import Repository
-from mdauto.workspace.record import trailers
+from mdauto.workspace.landing import own_edits
+from mdauto.workspace.landing.versions import Versions
+from mdauto.workspace.record import log, outputs, state, trailers
+from mdauto.workspace.record.outcome import PageChange
+from mdauto.workspace.record.receipt import parse_output
+from mdauto.workspace.workspace import Workspace
 
 MERGE = "sync"  # the kind of upkeep that joins a person's unpushed commits with the remote's
 
@@ -17,7 +26,7 @@ class Commit(NamedTuple):
     oid: str
     parents: list[str]
     message: str
-    trailer: str | None  # None for a person's commit, which includes one of ours that they amended or rebased
+    trailer: str | None  # None for a person's commit, which includes one of ours that they have added to
     value: str | None
 
     @property
@@ -28,10 +37,11 @@ class Commit(NamedTuple):
 class Unpushed:
     """The commits that this clone has and the remote lacks."""
 
-    def __init__(self, repo: Repository, head: str, tip: str) -> None:
+    def __init__(self, workspace: Workspace, head: str, tip: str) -> None:
+        repo = workspace.repo
         self._repo, self._tip, self.head = repo, tip, head
         asked = ("log", "-z", "--topo-order", "--reverse", "--encoding=UTF-8", "--format=%H %P%n%ce%n%B")
-        listed = map(_commit, repo.git.records(*asked, head, f"^{tip}", "--"))
+        listed = (_commit(workspace, record) for record in repo.git.records(*asked, head, f"^{tip}", "--"))
         self.commits = {commit.oid: commit for commit in listed}  # oldest first
 
     def behind(self, starts: Iterable[str]) -> set[str]:
@@ -69,10 +79,52 @@ class Unpushed:
         return oid if oid in self.commits else None
 
 
-def _commit(record: str) -> Commit:
+def _commit(workspace: Workspace, record: str) -> Commit:
     oids, committer, message = record.split("\n", 2)
     oid, *parents = oids.split()
     found = re.search(rf"(?m)^({trailers.RUN}|{trailers.DECISION}|{trailers.UPKEEP}): ([\w-]+)$", message)
-    if found and parents and committer == objects.COMMITTER_EMAIL:
+    is_untouched = committer == objects.COMMITTER_EMAIL
+    if found and parents and (is_untouched or (len(parents) == 1 and _was_only_moved(workspace, parents[0], oid))):
         return Commit(oid, parents, message, found[1], found[2])
     return Commit(oid, parents, message, None, None)
+
+
+def _was_only_moved(workspace: Workspace, parent: str, commit: str) -> bool:
+    """Return whether a rewritten commit holds one run or decision and nothing of a person's, as after a rebase."""
+    repo = workspace.repo
+    paths = [repo.relative(name) for name in objects.differences(repo.git, parent, commit)]
+    before, after = (Versions(repo, side, on_disk=False) for side in (parent, commit))
+    before.load(paths)
+    after.load(paths)
+    changes = {path: PageChange(path, before[path].committed.content, after[path].committed.content) for path in paths}
+    written = [change for change in changes.values() if change.path.startswith(f"{outputs.FOLDER}/")]
+    records = [
+        change
+        for change in written
+        if scan.could_be_record(change.path) and scan.parse(change.path, change.new or b"", None)
+    ]
+    if len(records) != 1 or any(change.base is not None for change in written):
+        return False
+    path, _, content, _ = records[0]
+    parsed = parse_output(content or b"")
+    said = parsed[0].to_json() if parsed else json.loads(content or b"")
+    pages = [changes[each] for each in said.get("changed", []) if each in changes]
+    others = [change for change in changes.values() if change not in written and change not in pages]
+    return (
+        all(posixpath.dirname(change.path).startswith(posixpath.dirname(path)) for change in written)
+        and (not pages or own_edits.digest_of(pages) == said.get("edits"))
+        and all(_is_runners_edit(workspace, change) for change in others)
+    )
+
+
+def _is_runners_edit(workspace: Workspace, change: PageChange) -> bool:
+    """Return whether a change is to a ledger, and only to the runner's part of it."""
+    if change.path == workspace.log_path:
+        old, new = (
+            log.without_runs(side, set(log.runs_in(side))) for side in (change.base or log.HEADING, change.new or b"")
+        )
+    elif change.path == workspace.index_path:
+        old, new = (text.without_block(side, index.BLOCK) for side in (change.base or index.HEADING, change.new or b""))
+    else:
+        return change.path == state.PATH and state.persons_keys(change.base) == state.persons_keys(change.new)
+    return old.split() == new.split()

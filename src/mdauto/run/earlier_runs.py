@@ -1,0 +1,58 @@
+"""The earlier runs that count for a new one: the branch's, and those that are on their way to it."""
+
+from dataclasses import replace
+
+from mdauto import files
+from mdauto.workspace.db import sync
+from mdauto.workspace.git.command import GitError
+from mdauto.workspace.git.repository import Head
+from mdauto.workspace.record import outputs, pruned
+from mdauto.workspace.record.outcome import Outcome
+from mdauto.workspace.record.receipt import DecisionRecord, Receipt
+from mdauto.workspace.scan import records_in
+from mdauto.workspace.workspace import Workspace
+
+
+def with_key(workspace: Workspace, slug: str, key: str) -> list[Receipt]:
+    """Return the landed runs that have used a key, newest first. One that the branch has lost has freed it."""
+    workspace.history.refresh()
+    found = [*reversed(ahead(workspace, slug)), *workspace.history.landed(slug=slug, key=key)]
+    found += pruned.keyed_runs(files.read(workspace.root / outputs.PRUNED) or b"")
+    return [run for run in found if (run.slug, run.key) == (slug, key)]
+
+
+def pending(workspace: Workspace, slug: str, branch: str | None) -> list[Outcome]:
+    """Return an automation's finished runs that wait to land where a run on this branch would, oldest first."""
+    return [
+        outcome
+        for outcome in workspace.journal.outcomes()
+        if (outcome.receipt.slug, outcome.stage, outcome.receipt.dry_run) == (slug, "finished", False)
+        and (None in (branch, outcome.branch) or outcome.branch == branch)
+    ]
+
+
+def ahead(workspace: Workspace, slug: str, head: Head | None = None) -> list[Receipt]:
+    """Return an automation's runs that HEAD lacks for now, oldest first.
+
+    Those are the remote's, where this clone is behind it, and those of the branch that a detached HEAD has left.
+    """
+    repo = workspace.repo
+    commit, branch = head or repo.head()
+    tips = [] if branch else [branch := repo.branch_left()]
+    if branch and workspace.settings.sync:
+        name = f"{workspace.settings.sync.remote}/{branch.removeprefix('refs/heads/')}"
+        tips.append(sync.TIPS.get(workspace.database, name))
+    revisions = [tip for tip in tips if tip and tip != commit]
+    runs: dict[str, Receipt] = {}
+    try:
+        for record in records_in(repo, *revisions, f"^{commit}")[0] if revisions and commit else ():
+            if isinstance(record, Receipt):
+                runs[record.run] = record
+            elif isinstance(record, DecisionRecord):
+                for run in [runs[record.run]] if record.run in runs else workspace.history.landed(run=record.run):
+                    runs[run.run] = replace(run, decision=record.decision)
+            elif record.decision is None:
+                runs.pop(record.run, None)
+    except GitError:  # the remote's history was rewritten, and its old tip collected
+        return []
+    return [run for run in runs.values() if run.slug == slug]
