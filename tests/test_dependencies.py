@@ -29,7 +29,7 @@ CODE_OF_EXTRA = {
 }
 USED_WITHOUT_IMPORT = {
     "serve": {"python-multipart"},  # Starlette parses forms with it
-    "dev": {"import-linter", "mypy", "pytest-xdist", "ruff", "schemathesis"},  # programs and plugins
+    "dev": {"hatchling", "import-linter", "mypy", "pytest-xdist", "ruff", "schemathesis"},  # programs and plugins
 }
 
 
