@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
+from mdauto.integrations.decoding import decode
 from mdauto.integrations.http.addresses import Resolver, checked_addresses
 from mdauto.integrations.http.calls import Call, HttpFailed, Reply
 from mdauto.limits import KB
@@ -158,8 +159,5 @@ def _reply(response: httpx.Response, content: bytes) -> Reply:
             content = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(content, REPLY_BYTES + 1)
         except zlib.error:
             return Reply(response.status_code, "", True)
-    try:
-        text = content[:REPLY_BYTES].decode(response.charset_encoding or "utf-8", errors="replace")
-    except (LookupError, ValueError):
-        text = content[:REPLY_BYTES].decode(errors="replace")
+    text = decode(content[:REPLY_BYTES], response.headers.get("content-type", "application/octet-stream"))
     return Reply(response.status_code, text, cut or len(content) > REPLY_BYTES)

@@ -15,9 +15,18 @@ def is_url(source: str) -> bool:
     return _URL.fullmatch(source) is not None
 
 
+def url_in(source: str) -> str | None:
+    """Return the URL that a source starts with, without the note that may follow it."""
+    first, *note = source.split(maxsplit=1) or [""]
+    url = first.rstrip(",;:") if note else first
+    if url.startswith("<") and url.endswith(">"):
+        url = url[1:-1]
+    return url if is_url(url) else None
+
+
 def is_watchable(root: Path, source: str) -> bool:
     """Return whether a source is a URL, or is or looks like a path or a glob. The rest is free text."""
-    if is_url(source):
+    if url_in(source):
         return True
     if _NEVER_A_PATH.search(source):
         return False

@@ -3,17 +3,15 @@
 import re
 from urllib.parse import unquote
 
-# The second form is a password typed with a bare / ? or #, which is told from a port by not being a number.
-_USER = re.compile(r"(?<=://)(?:[^/?#]*|[^/?#:\[]*:(?!\d*[/?#]).*)@")
+from mdauto.integrations.urls import USER, without_user
+
+__all__ = ["shown", "without_echoes", "without_user"]
+
 _SECRET_PARAMETER = re.compile(
     r"(?<=[?&;#])([\w.-]*(?:token|key|secret|pass(?:word|wd)?|pwd|auth|sig(?:nature)?|credentials?)=)([^&;#]+)", re.I
 )
 # A shorter value may be an ordinary word, which must stay readable.
 _MIN_MASKED_LENGTH = 12
-
-
-def without_user(url: str) -> str:
-    return _USER.sub("", url, count=1)
 
 
 def shown(url: str) -> str:
@@ -24,7 +22,7 @@ def shown(url: str) -> str:
 def without_echoes(body: bytes, url: str) -> bytes:
     """Return a body without the URL's credentials. A private feed often repeats its token in its links."""
     values = []
-    if user := _USER.search(url):
+    if user := USER.search(url):
         body = body.replace(f"://{user[0]}".encode(), b"://")
         values.append(user[0][:-1].split(":", 1)[-1])
     for name, value in _SECRET_PARAMETER.findall(url):

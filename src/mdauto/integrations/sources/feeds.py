@@ -7,9 +7,9 @@ from collections import Counter
 from typing import Any, NamedTuple
 from xml.sax import SAXException
 
+from mdauto.integrations.html_text import absolute, readable_lines
 from mdauto.integrations.sources import bounds
 from mdauto.integrations.sources.fetching import Document
-from mdauto.integrations.sources.html_text import absolute, readable_lines
 from mdauto.integrations.sources.model import CannotRead, Json, SourceScan, digest_of
 from mdauto.markup import one_line
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import httpx
 
+from mdauto.integrations.decoding import decode
 from mdauto.integrations.sources import bounds, credentials
 from mdauto.integrations.sources.model import CannotRead, Json, digest_of
 from mdauto.limits import MB
@@ -31,8 +32,7 @@ class Document(NamedTuple):
     validators: Json
 
     def text(self) -> str:
-        response = httpx.Response(200, headers={b"content-type": self.content_type.encode()}, content=self.body)
-        return response.text.removeprefix("\ufeff")
+        return decode(self.body, self.content_type)
 
 
 Answer = Document | CannotRead | None  # None: not modified

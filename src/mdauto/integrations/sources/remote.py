@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from mdauto.integrations.html_text import readable_lines
 from mdauto.integrations.sources import feeds
 from mdauto.integrations.sources.fetching import Answer, Document, FetchRequest, fetch_all
-from mdauto.integrations.sources.html_text import readable_lines
 from mdauto.integrations.sources.lines import compare_lines
 from mdauto.integrations.sources.model import CannotRead, Json, SourceScan
 

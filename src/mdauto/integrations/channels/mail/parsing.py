@@ -8,10 +8,11 @@ from typing import Any, cast
 
 from mdauto.contract.channels import ChannelTrigger
 from mdauto.integrations.channels.mail import trust
-from mdauto.integrations.channels.mail.html_text import html_text
 from mdauto.integrations.channels.mail.imap import Mail, Mailbox, MailRef
 from mdauto.integrations.channels.protocol import Change, Item
 from mdauto.integrations.channels.text import clean_body, iso_time
+from mdauto.integrations.decoding import codec_of, decode
+from mdauto.integrations.html_text import message_text
 from mdauto.limits import KB
 from mdauto.markup import one_line, printable
 
@@ -20,6 +21,12 @@ _PART_BYTES = 512 * KB
 _MAX_LISTED = 50
 _MAX_BOUNDARIES = 5000  # each part costs the parser time
 _MESSAGE_ID = re.compile(r"<[!#-;=?-\[\]-~]{1,250}>")  # safe in a header and in an IMAP string
+# The charset of an encoded word, or of a parameter such as a file's name.
+_LABEL = re.compile(r"(?<==\?)[\w-]+(?=(?:\*[\w-]+)?\?[bq]\?)|(?<=\*=)[\w-]+(?='[\w-]*')", re.I)
+
+
+def _relabelled(label: re.Match[str]) -> str:
+    return codec_of(label[0])
 
 
 class _LenientPolicy(EmailPolicy):
@@ -29,7 +36,7 @@ class _LenientPolicy(EmailPolicy):
         The standard parser takes quadratic time over a long header, and has ways to fail on a malformed one.
         """
         try:
-            return super().header_fetch_parse(name, value[: trust.HEADER_CHARACTERS])
+            return super().header_fetch_parse(name, _LABEL.sub(_relabelled, value[: trust.HEADER_CHARACTERS]))
         except Exception:
             return super().header_fetch_parse(name, "")
 
@@ -104,9 +111,8 @@ def _text(part: Any) -> str:
     if part is None:
         return ""
     content: bytes = part.get_payload(decode=True)[:_PART_BYTES]
-    charset = part.get_content_charset("us-ascii")
-    try:
-        text = content.decode("utf-8" if charset == "us-ascii" else charset, errors="replace")
-    except (LookupError, ValueError):
-        text = content.decode(errors="replace")
-    return (html_text(text) if part.get_content_subtype() == "html" else text).strip()
+    is_html = part.get_content_subtype() == "html"
+    label = part.get_content_charset("" if is_html else "utf-8")
+    charset = "utf-8" if codec_of(label) == "utf-8" else label
+    text = decode(content, f"{part.get_content_type()}; charset={charset}")
+    return (message_text(text) if is_html else text).strip()
