@@ -44,6 +44,11 @@ def local_now(zone_name: str | None) -> datetime:
     return now().astimezone(zone(zone_name) if zone_name else None)
 
 
+def is_ahead(moment: datetime | float) -> bool:
+    """Return whether something is dated after now, and so was stored under a wrong clock. A float is a Unix time."""
+    return (moment.timestamp() if isinstance(moment, datetime) else moment) > (now() + SLACK).timestamp()
+
+
 def stamp(moment: datetime) -> str:
     return moment.isoformat(timespec="seconds")
 

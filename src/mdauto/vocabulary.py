@@ -79,4 +79,5 @@ class Decision(_Word):
 
 COMPLETED = (Status.PROMOTED, Status.NO_OP, Status.HELD)
 LANDED = (*COMPLETED, Status.FAILED)
+SLEPT = "The machine slept while it ran."  # the summary that tells this interruption from the others
 TRANSIENT_REASONS = (Reason.NETWORK, Reason.RATE_LIMIT)

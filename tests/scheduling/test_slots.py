@@ -114,12 +114,14 @@ runpy.run_module("mdauto", run_name="__main__")
 """
 
 
-def test_a_machine_that_sleeps_in_mid_run_gives_one_more_try(desk):
+def test_a_machine_that_sleeps_in_mid_run_uses_up_no_try(desk):
     armed(desk, script=f"{GATE}; echo report")
     # Sleep shows as a wall clock that has leapt ahead of the monotonic one.
     argv = [sys.executable, "-c", SLEEPY_AUTO, "run", "task", "--due"]
-    slept = subprocess.run(argv, cwd=desk.root, env=desk.env | {"AUTO_NOW": feb(1)}, capture_output=True, text=True)
-    assert "The machine slept" in slept.stdout + slept.stderr
+    for _ in range(2):
+        (desk.outside / "at-gate").unlink(missing_ok=True)
+        slept = subprocess.run(argv, cwd=desk.root, env=desk.env | {"AUTO_NOW": feb(1)}, capture_output=True, text=True)
+        assert "The machine slept" in slept.stdout + slept.stderr
     desk.open_gate()
     assert tick(desk, feb(1, "10:00")) == ["no-op"]
 

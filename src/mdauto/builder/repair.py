@@ -44,7 +44,9 @@ def due(workspace: Workspace, contracts: Iterable[Contract]) -> list[str]:
 
 
 def _is_due(workspace: Workspace, contract: Contract) -> bool:
-    latest = workspace.history.runs(Kind.NOT_TEST, Kind.ATTEMPTED, slug=contract.slug, limit=100)
+    latest = workspace.history.runs(
+        Kind.NOT_TEST, Kind.ATTEMPTED, Kind.NOT_STOPPED, Kind.NOT_SLEPT, slug=contract.slug, limit=100
+    )
     failures = list(takewhile(lambda run: (run.status, run.reason) == (Status.FAILED, Reason.LOGIC), latest))
     if len(failures) < FAILURES_BEFORE_REPAIR or _undecided_repair(workspace, contract.slug):
         return False
@@ -74,7 +76,7 @@ def _dollars_left_today(workspace: Workspace, besides: str | None = None) -> flo
     """Return the dollars left for automatic repairs. Their number is limited too, since some agents report no cost."""
     midnight = clock.local_now(workspace.settings.timezone).replace(hour=0, minute=0, second=0, microsecond=0)
     repairs = [run for run in budget.spending_since(workspace, midnight) if run.repair and run.run != besides]
-    today = [run for run in repairs if run.trigger == RunTrigger.SCHEDULE]
+    today = [run for run in repairs if run.trigger == RunTrigger.SCHEDULE and not clock.is_ahead(run.started_at)]
     return 0 if len(today) >= MAX_PER_DAY else workspace.settings.repair_budget - budget.total(today)
 
 

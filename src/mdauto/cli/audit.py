@@ -141,7 +141,15 @@ def _figures(row: dict[str, Any]) -> list[str]:
 def _show_summary(found: "Summary") -> None:
     if not found["automations"]:
         output.say(output.NO_AUTOMATIONS)
-        return
+    else:
+        _show_counts(found)
+    if found["waiting"]:
+        output.say("\nWaiting for you:")
+    for each in found["waiting"]:
+        output.say(f"  {each['slug'] or 'workspace'}: {each['message']} {each['fix']}")
+
+
+def _show_counts(found: "Summary") -> None:
     output.say(f"From {output.when(found['since'])} to {output.when(found['until'])}.\n")
     counts: Final = ("runs", "failed", "promoted", "held", "no_op", "skipped")
     rows: list[list[output.Cell]] = [
@@ -157,10 +165,6 @@ def _show_summary(found: "Summary") -> None:
     output.table(
         ("Automation", "On", "Freshness", "Runs", "Failed", "Promoted", "Held", "No-op", "Skipped", "Cost"), rows
     )
-    if found["waiting"]:
-        output.say("\nWaiting for you:")
-    for each in found["waiting"]:
-        output.say(f"  {each['slug']}: {each['message']} {each['fix']}")
 
 
 def _show_findings(listed: Sequence[Mapping[str, Any]]) -> None:

@@ -19,7 +19,7 @@ _MIN_LAST_COLUMN_WIDTH = 28
 Cell = str | tuple[str, str | None]  # a text, or a text with its colour
 COLOURS = {
     **dict.fromkeys(("promoted", "fresh"), "green"),
-    **dict.fromkeys(("held", "pending", "late", "warning"), "yellow"),
+    **dict.fromkeys(("held", "pending", "late", "blocked", "warning"), "yellow"),
     **dict.fromkeys(("failed", "stale", "error", "invalid"), "red"),
     "running": "cyan",
 }

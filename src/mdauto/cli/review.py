@@ -53,7 +53,7 @@ def history_command(slug: str | None, limit: int | None, everything: bool, event
             run.run,
             output.when(run.started),
             run.slug,
-            (queries.standing(run), output.COLOURS.get(run.status)),
+            (queries.standing(run), summary.colour(run)),
             _summary_cell(run),
         )
         for run in runs

@@ -55,6 +55,8 @@ def run_due(slug: str, workflow_run: str) -> None:
         _annotate("warning", f"{slug} is held, and its patch is lost with this runner: it may not be pushed.")
     elif receipt.status == Status.HELD:
         _annotate("notice", f"{slug} is held for review: auto show {receipt.run}")
+    elif receipt.is_blocked:
+        _annotate("warning", f"{slug} was blocked. {receipt.summary}")
     elif receipt.status in (Status.FAILED, Status.PENDING) or receipt.reason == Reason.OFFLINE:
         _annotate("error", f"{slug}: {receipt.verdict}. {receipt.summary or ''}")
         sys.exit(1)

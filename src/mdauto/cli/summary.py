@@ -39,7 +39,13 @@ def headline(receipt: Receipt) -> None:
         facts += [str(receipt.agent), duration(receipt)]
     if receipt.cost_usd is not None:
         facts.append(dollars(receipt.cost_usd))
-    output.say(f"{receipt.slug}: {queries.standing(receipt)}  ({', '.join(facts)})", output.COLOURS.get(receipt.status))
+    output.say(f"{receipt.slug}: {queries.standing(receipt)}  ({', '.join(facts)})", colour(receipt))
+
+
+def colour(receipt: Receipt) -> str | None:
+    if receipt.status == Status.HELD and not receipt.awaits_decision:
+        return None
+    return output.COLOURS.get(receipt.reason if receipt.is_blocked and receipt.reason else receipt.status)
 
 
 def duration(receipt: Receipt) -> str:
@@ -50,7 +56,7 @@ def duration(receipt: Receipt) -> str:
 def show(workspace: Workspace, receipt: Receipt) -> None:
     """Print a run's headline, why it failed or is held, what it changed, and the next step."""
     headline(receipt)
-    lines = [receipt.summary, f"{NO_OP}." if receipt.status == Status.NO_OP else None]
+    lines = [receipt.summary, f"{NO_OP}." if receipt.status == Status.NO_OP and not receipt.is_blocked else None]
     if receipt.status in (Status.HELD, Status.FAILED):
         notes = report.split(report.body_of(workspace, receipt))[0]
         lines += _note_lines(notes, receipt.summary or "")
@@ -73,6 +79,10 @@ def _next_step(receipt: Receipt) -> str | None:
     run = receipt.run
     if receipt.dry_run:
         return f"Nothing landed, since this was a dry run. `auto show {run}` has its report."
+    if receipt.is_blocked:
+        return f"No page changed. Next: `auto show {run}` for all that was blocked."
+    if receipt.status == Status.HELD and not receipt.awaits_decision:  # an earlier run, which its key has found
+        return None
     return {
         Status.PROMOTED: f"Next: `auto show {run}` to see the diff, or `auto undo {run}` to take it back.",
         Status.HELD: f"Next: `auto show {run}`, then `auto accept {run}` or `auto reject {run}`.",

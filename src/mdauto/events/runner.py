@@ -168,7 +168,7 @@ def _run_own_task(context: ActionContext) -> Halt | None:
     if _was_refused(receipt):
         return Halt(FiringState.READY, str(receipt.summary))
     firing.results["run"] = from_runs.fields_of(context.workspace, receipt)
-    if receipt.status == Status.FAILED:
+    if receipt.status == Status.FAILED or receipt.is_blocked:
         return Halt(FiringState.DEAD, _describe_failure(receipt))
     if receipt.attempts == 0:
         return Halt(FiringState.DONE, "Its sources had not changed, so there was nothing to do.")
@@ -189,6 +189,10 @@ def _await_decision(context: ActionContext, safety: Safety) -> Halt | None:
     receipt = context.workspace.history.anywhere(run=awaited)[0]
     if receipt.slug != context.rule.slug and not safety.answers:
         return None
+    if receipt.decision is None and receipt.superseded_by:
+        why = f"The run {awaited} was superseded by {receipt.superseded_by}, so the actions after it are not done."
+        notes.add(context.workspace.database, f"{firing.id} superseded", firing.slug, why)
+        return Halt(FiringState.DONE, why)
     if receipt.decision is None:
         return Halt(FiringState.WAITING, f"Its actions follow `auto accept {awaited}`.")
     if receipt.decision != Decision.ACCEPTED:
@@ -240,7 +244,7 @@ def _record_started_run(context: ActionContext, receipt: Receipt) -> Halt | None
     if _was_refused(receipt):
         raise AutoError(str(receipt.summary))
     context.firing.results["run"] = from_runs.fields_of(context.workspace, receipt)
-    if receipt.status == Status.FAILED:
+    if receipt.status == Status.FAILED or receipt.is_blocked:
         raise AutoError(_describe_failure(receipt))
     if receipt.status == Status.HELD:
         context.firing.results["awaits"] = receipt.run
@@ -271,4 +275,5 @@ def _was_refused(receipt: Receipt) -> bool:
 
 
 def _describe_failure(receipt: Receipt) -> str:
-    return f"The run {receipt.run} of {receipt.slug} failed ({receipt.reason}): {receipt.summary}"
+    ending = "was blocked" if receipt.is_blocked else f"failed ({receipt.reason})"
+    return f"The run {receipt.run} of {receipt.slug} {ending}: {receipt.summary}"

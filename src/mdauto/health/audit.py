@@ -80,7 +80,10 @@ def audit(
         *_schedulers(workspace, scheduled),
         *(_sync(workspace) if workspace.settings.sync else ()),
     ):
-        own.get(owner or "", result.findings).append(finding)
+        if owner and owner not in own and owner not in workspace.catalog.slugs():
+            result.findings.append(finding._replace(message=f"{owner} has no contract any more. {finding.message}"))
+        else:
+            own.get(owner or "", result.findings).append(finding)
     result.findings.extend(_follow_ups(workspace))
     result.findings.extend(_index(workspace) if thorough else ())
     return result

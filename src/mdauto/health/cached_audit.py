@@ -16,8 +16,9 @@ from mdauto.health.results import Audit, Audited
 from mdauto.integrations import secrets
 from mdauto.run import choose, validate
 from mdauto.run.review import queries
-from mdauto.scheduling import approval
-from mdauto.scheduling.timetables import next_slots
+from mdauto.scheduling import approval, backends
+from mdauto.scheduling.due import catch_up_window
+from mdauto.scheduling.timetables import next_slots, timetable_of
 from mdauto.workspace.db import audit_cache
 from mdauto.workspace.db import runs as run_queries
 from mdauto.workspace.db.scheduling import APPROVALS, PAUSES, RESUMED, Subject
@@ -67,6 +68,9 @@ def _valid_until(workspace: Workspace, contract: Contract, audited: Audited, now
     if audited.freshness in (Freshness.LATE, Freshness.NEVER_RUN):
         return now
     moments = [slot.timestamp() for slot in next_slots(workspace, contract, 1)]
+    window = catch_up_window(contract)
+    if window and (open_slot := next(timetable_of(workspace, contract).slots_after(clock.now() - window), None)):
+        moments.append((open_slot + window).timestamp())
     if audited.due:
         due = datetime.fromisoformat(audited.due).timestamp()
         step = 3600 if now - due >= 86400 else 60 if now - due >= 3600 else 1  # of "was due 3h 5m ago"
@@ -90,11 +94,17 @@ def _cache_keys(workspace: Workspace, contracts: dict[str, Contract], running: s
     wanted |= {name for agent in workspace.settings.agents.values() for name in agent.secrets}
     known_secrets = sorted(name for name in wanted if _is_set(name))
     environment = (str(clock.zone(None)), os.stat(__file__).st_ctime_ns, _uncommitted(workspace, covered))
-    shared = ascii((workspace.settings, agents, known_secrets, environment))
+    pending = {run.slug for run in queries.pending(workspace)}
+    # Once for each choice of agents, since many contracts share one.
+    choices = {
+        (each.agents, each.env.get("PATH")): each for each in contracts.values() if each.uses_an_agent and each.enabled
+    }
+    unable = [(choose.unable(workspace, each), backends.agent_faults(workspace, each)) for each in choices.values()]
+    shared = ascii((workspace.settings, agents, unable, known_secrets, environment))
 
     def own(slug: str, contract: Contract) -> object:
         paused = [pauses.get(scope) for scope in (slug, f"project:{contract.project}", "*")]
-        problems = list(validate.problems_here(workspace, contract))
+        problems = [*validate.problems_here(workspace, contract), slug in pending]
         return covered[slug], approved.get(slug), resumed.get(slug), runs.get(slug), slug in running, paused, problems
 
     return {slug: digest(f"{shared}{own(slug, each)!a}".encode()) for slug, each in contracts.items()}

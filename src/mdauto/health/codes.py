@@ -12,7 +12,9 @@ class Code(StrEnum):
     STALE = "stale"
     LATE = "late"
     NEVER_RUN = "never-run"
+    MISSED = "missed"
     FAILING = "failing"
+    BLOCKED = "blocked"
     UNAPPROVED = "unapproved"
     UNPROVEN = "unproven"
     HELD = "held"
@@ -60,9 +62,10 @@ class Shown(Flag):
 _SHOWN: dict[str, Shown] = {
     Code.INVALID: Shown.AS_STATUS,
     Code.FAILING: Shown.AS_STATUS | Shown.WITH_RUN_LINK,
+    Code.BLOCKED: Shown.IN_NOTICES | Shown.IN_REPORT | Shown.WITH_RUN_LINK,
     Code.UNAPPROVED: Shown.IN_INBOX | Shown.IN_REPORT | Shown.AS_STATUS,
     Code.HELD: Shown.IN_NOTICES | Shown.IN_REPORT | Shown.AS_STATUS | Shown.WITH_INBOX_LINK,
-    Code.PENDING: Shown.IN_NOTICES | Shown.WITH_RUN_LINK,
+    Code.PENDING: Shown.IN_NOTICES | Shown.IN_REPORT | Shown.WITH_RUN_LINK,
     Code.REFUSED: Shown.WITH_RUN_LINK,
     Code.BUDGET: Shown.IN_NOTICES,
     Code.GONE_QUIET: Shown.IN_NOTICES | Shown.WITH_RUN_LINK,

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 from enum import StrEnum
+from itertools import takewhile
 from typing import NamedTuple
 
 from mdauto import clock
@@ -19,6 +20,7 @@ class Freshness(StrEnum):
 
     NEVER_RUN = "never-run"
     FRESH = "fresh"
+    BLOCKED = "blocked"  # it runs on time, and is kept from its work
     LATE = "late"
     STALE = "stale"
     PAUSED = "paused"
@@ -39,6 +41,11 @@ def last_run(workspace: Workspace, slug: str, *kinds: Kind) -> Receipt | None:
     return next(iter(workspace.history.runs(*kinds, slug=slug, started_until=latest, limit=1)), None)
 
 
+def blocked_runs(workspace: Workspace, slug: str, limit: int) -> list[Receipt]:
+    """Return the newest runs that were blocked in a row. Only a run that does its work ends the row."""
+    return list(takewhile(lambda run: run.is_blocked, workspace.history.landed(Kind.DID_WORK, slug=slug, limit=limit)))
+
+
 def timeliness(workspace: Workspace, contract: Contract, timetable: Timetable, *, paused: bool) -> Timeliness:
     """Return how fresh the automation is now."""
     last = last_run(workspace, contract.slug, Kind.FRESHENS)
@@ -55,4 +62,6 @@ def timeliness(workspace: Workspace, contract: Contract, timetable: Timetable, *
     grace = timedelta(seconds=contract.grace) if contract.grace else max(period / 4, _MIN_GRACE)
     overdue = clock.now() - due
     freshness = Freshness.FRESH if overdue < timedelta() else Freshness.LATE if overdue <= grace else Freshness.STALE
+    if freshness == Freshness.FRESH and blocked_runs(workspace, contract.slug, 1):
+        freshness = Freshness.BLOCKED
     return Timeliness(freshness, last, due)

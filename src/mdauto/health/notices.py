@@ -24,7 +24,7 @@ from mdauto.workspace.workspace import Workspace
 
 _CHECK_EVERY = 15 * 60  # seconds, when nothing has run
 _WEEK = timedelta(days=7)
-_OVERDUE = (Code.STALE, Code.NEVER_RUN)
+_OVERDUE = (Code.STALE, Code.NEVER_RUN, Code.MISSED)
 _MAX_LINES = 30
 
 
@@ -64,12 +64,14 @@ def _causes(workspace: Workspace, found: Audit, audience: Audience, notified: li
         if not (audience.wants(slug, topic) and is_shown(finding, Shown.IN_NOTICES)):
             continue
         detail = finding.run if finding.code in (Code.HELD, Code.PENDING) else ""
+        if finding.code == Code.BLOCKED:
+            detail = finding.level
         if finding.code == Code.FAILING and finding.run:
             paused = any(each.paused for each in found.automations if each.slug == slug)
             detail = "paused" if paused else workspace.history.find(finding.run).reason
         # What fails, or has changed since its approval, falls behind: that is one cause under two names.
         errors = {other.code for owner, other in found.by_slug() if owner == slug and other.level == "error"}
-        explained = errors & {Code.FAILING, Code.UNAPPROVED}
+        explained = errors & {Code.FAILING, Code.UNAPPROVED, Code.MISSED} - {finding.code}
         key = f"{slug or ''} {finding.code} {detail}"
         if (
             slug
@@ -120,6 +122,9 @@ def _notify(workspace: Workspace, audience: Audience, found: Audit, observer: Ob
     if failed and not failed.is_due:
         return
     notified = NOTIFIED.get(database, name) or _new_audience(workspace, now)
+    if clock.is_ahead(notified["since"]):
+        notified["since"] = _new_audience(workspace, now)["since"]
+    notified["report"] = min(notified["report"], now)  # a wrong clock may have dated either after now
     causes = dict(_causes(workspace, found, audience, notified["causes"]))
     results = _results(workspace, audience, max(notified["since"], now - _WEEK.total_seconds()))
     lines = [line for key, line in causes.items() if key not in notified["causes"]]

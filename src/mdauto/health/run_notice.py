@@ -5,7 +5,7 @@ from mdauto.errors import AutoError
 from mdauto.health.audiences import Topic, audiences
 from mdauto.run.follow_up import notify
 from mdauto.run.request import Observer
-from mdauto.vocabulary import Status
+from mdauto.vocabulary import Reason, Status
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
@@ -15,8 +15,9 @@ _TOPICS = {Status.FAILED: Topic.PROBLEMS, Status.HELD: Topic.HELD, Status.PROMOT
 def notify_of_run(workspace: Workspace, run: Receipt, observer: Observer) -> None:
     """Send the run's result to each audience that wants it, and turn a failure into a warning."""
     line = f"{run.slug}: {run.verdict}. Read `auto show {run.run}`. {run.summary or ''}"
-    for audience in audiences(workspace) if run.status in _TOPICS else ():
-        if audience.wants(run.slug, _TOPICS[run.status]):
+    topic = Topic.PROBLEMS if run.is_blocked else None if run.reason == Reason.STOPPED else _TOPICS.get(run.status)
+    for audience in audiences(workspace):
+        if topic and audience.wants(run.slug, topic):
             try:
                 notify.send(workspace, audience.destination, markup.one_line(line, 600))
             except AutoError as error:

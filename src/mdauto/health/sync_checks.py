@@ -22,7 +22,7 @@ def findings(workspace: Workspace) -> Iterator[Finding]:
         cause, _, fix = last["error"].partition("\n  Fix: ")
         waiting = len(outbox.runs(workspace))
         cause += f" Not pushed: {markup.counted(waiting, 'run')}." if waiting else ""
-        is_transient = last["passing"] and clock.now() - datetime.fromisoformat(last["since"]) < _TRANSIENT_FOR
+        is_transient = last["passing"] and abs(clock.now() - datetime.fromisoformat(last["since"])) < _TRANSIENT_FOR
         yield (warning if is_transient else error)(
             Code.SYNC_FAILING, cause, fix or "Mend the cause, and run `auto sync`."
         )

@@ -101,5 +101,9 @@ def as_text(found: Summary) -> str:
         standing = "FAILING" if row["failing"] else "on" if row["on"] else "off"
         lines.append(f"{row['slug']} ({standing}): {', '.join(facts)}")
     if found["waiting"]:
-        lines += ["", "Waiting for you:", *(f"{each['slug']}: {each['message']}" for each in found["waiting"])]
+        lines += [
+            "",
+            "Waiting for you:",
+            *(f"{each['slug'] or 'Workspace'}: {each['message']}" for each in found["waiting"]),
+        ]
     return "\n".join(lines)

@@ -83,6 +83,6 @@ def first_answer(run: Run, checkout: Checkout, prompt: str, set_up: Callable[[],
         answer, _ = invoke.agent(run, checkout, agent, prompt)
         invoke.count_spending(run, answer)
         run.receipt.model = answer.model
-        if not (answer.failure and answer.failure.reason in choose.FALLBACK_REASONS and invoke.may_spend(run)):
+        if not (choose.gives_way(answer.failure) and invoke.may_spend(run)):
             break
     return answer

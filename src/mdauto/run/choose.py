@@ -9,12 +9,11 @@ from mdauto.contract.agents import BUILT_IN_AGENTS, SCRIPT_AGENT, agent_name
 from mdauto.contract.model import Contract
 from mdauto.contract.settings import AgentSettings
 from mdauto.errors import AutoError, InvalidFile, Problem
-from mdauto.integrations.agents.protocol import Adapter
+from mdauto.integrations.agents.protocol import Adapter, CannotStart, Failure
+from mdauto.integrations.process import interpreter
 from mdauto.run.request import RunRequest
 from mdauto.vocabulary import Reason
 from mdauto.workspace.workspace import Workspace
-
-FALLBACK_REASONS = (Reason.AUTH, Reason.RATE_LIMIT)  # the failures after which another agent is worth asking
 
 
 class Agent(NamedTuple):
@@ -28,6 +27,13 @@ class Agent(NamedTuple):
     @property
     def login_advice(self) -> str:
         return f"{self.name} is not logged in, or its key was refused. {self.adapter.login if self.adapter else ''}"
+
+
+def gives_way(failure: Failure | None) -> bool:
+    """Return whether another agent is worth asking after this."""
+    return failure is not None and (
+        isinstance(failure, CannotStart) or failure.reason in (Reason.AUTH, Reason.RATE_LIMIT)
+    )
 
 
 def known_names(workspace: Workspace) -> list[str]:
@@ -61,6 +67,21 @@ def wanted_names(workspace: Workspace, contract: Contract, asked: str | None = N
     return [agent_name(asked)] if asked else list(contract.agents) or known_names(workspace)
 
 
+def usable_names(workspace: Workspace, contract: Contract) -> list[str]:
+    """Return the agents that a contract would try, less any unknown name."""
+    return [name for name in wanted_names(workspace, contract) if name in known_names(workspace)]
+
+
+def unable(workspace: Workspace, contract: Contract, path: str | None = None) -> dict[str, str]:
+    """Return why, for each of a contract's agents that is installed and cannot start. None of them is started."""
+    found = {}
+    for agent in installed(workspace, usable_names(workspace, contract), path) if contract.uses_an_agent else ():
+        its_path = (agent.settings.env | contract.env).get("PATH", path)
+        if cause := interpreter.problem(str(workspace.root / agent.program[0]), its_path):
+            found[agent.name] = cause
+    return found
+
+
 def first_name(workspace: Workspace, contract: Contract, request: RunRequest) -> str:
     """Return the agent that a run will try first, for its receipt."""
     if contract.run:
@@ -69,8 +90,8 @@ def first_name(workspace: Workspace, contract: Contract, request: RunRequest) ->
     return next((agent.name for agent in installed(workspace, names)), names[0])
 
 
-def installed(workspace: Workspace, names: Sequence[str]) -> list[Agent]:
-    """Return those of the named agents whose programs are found, in the same order."""
+def installed(workspace: Workspace, names: Sequence[str], path: str | None = None) -> list[Agent]:
+    """Return those of the named agents whose programs are found, in the same order. `path` stands in for PATH."""
     agents = []
     for name in dict.fromkeys(names):
         settings, adapter = workspace.settings.agents.get(name, AgentSettings()), _adapters().get(name)
@@ -78,7 +99,9 @@ def installed(workspace: Workspace, names: Sequence[str]) -> list[Agent]:
         for program, *arguments in [settings.command] if settings.command else usual:
             program = os.path.expanduser(program)
             is_path = "/" in program
-            if found := shutil.which(workspace.root / program if is_path else program, path=settings.env.get("PATH")):
+            if found := shutil.which(
+                workspace.root / program if is_path else program, path=settings.env.get("PATH", path)
+            ):
                 # In full, since the contract's `env` may give the run another PATH.
                 program = program if is_path else os.path.abspath(found)
                 agents.append(Agent(name, [program, *arguments], settings, adapter))

@@ -24,6 +24,8 @@ def _headline(receipt: Receipt) -> str:
         return f"**Promoted:** {markup.some([markup.inline(path) for path in receipt.changed], 20)}"
     if receipt.status == Status.HELD:
         return f"**Held ({receipt.reason}).** Decide with `auto accept {receipt.run}` or `auto reject {receipt.run}`."
+    if receipt.is_blocked:
+        return f"**Blocked:** {markup.inline(receipt.summary or '', 1000)}"
     if receipt.status == Status.NO_OP:
         return f"**{NO_OP}.**"
     return f"**Failed ({receipt.reason}):** {markup.inline(receipt.summary or '', 1000)}"

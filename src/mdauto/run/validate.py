@@ -99,14 +99,12 @@ def notes_on(workspace: Workspace, contract: Contract) -> Iterator[str]:
             yield f"The target {target} is the runner's own, so a run's edits to it are dropped."
     if contract.sandbox and contract.body and not contract.run:
         yield "`sandbox` confines its shell commands, not its agent: `tools` limits that."
+    yield from (f"{name} cannot start: {cause}." for name, cause in choose.unable(workspace, contract).items())
     if contract.run or not contract.has_task:
         return
     if PLACEHOLDER in contract.body:
         yield "Its task is still the placeholder that `auto new` wrote."
-    names = choose.wanted_names(workspace, contract)
-    installed = [
-        agent.name for agent in choose.installed(workspace, [n for n in names if n in choose.known_names(workspace)])
-    ]
+    installed = [agent.name for agent in choose.installed(workspace, choose.usable_names(workspace, contract))]
     if not installed:
         yield "None of its agents is installed here."
     for name in contract.agents or installed[:1]:

@@ -93,7 +93,13 @@ def status_of(workspace: Workspace, contract: Contract) -> ApprovalStatus:
         return ApprovalStatus(ApprovalState.NEVER, None, [], could_commit=trusts)
     changed = changed_paths(granted["subject"], current)
     state = ApprovalState.CHANGED if changed else ApprovalState.APPROVED
-    return ApprovalStatus(state, datetime.fromisoformat(granted["first"]), changed)
+    return ApprovalStatus(state, _unless_ahead(granted["first"]), changed)
+
+
+def _unless_ahead(stamp: str) -> datetime | None:
+    """Return the time of an approval, or None if a wrong clock dated it after now. Every slot then counts."""
+    moment = datetime.fromisoformat(stamp)
+    return None if clock.is_ahead(moment) else moment
 
 
 def grant(workspace: Workspace, contract: Contract, covered: Subject, at: datetime) -> None:
@@ -115,7 +121,7 @@ def schedule_since(workspace: Workspace, contract: Contract) -> datetime | None:
     granted = APPROVALS.get(workspace.database, contract.slug)
     if granted is None or granted["schedule"]["is"] != list(contract.schedule):
         return None
-    return datetime.fromisoformat(granted["schedule"]["since"])
+    return _unless_ahead(granted["schedule"]["since"])
 
 
 def trusts_commits(workspace: Workspace) -> bool:

@@ -100,6 +100,7 @@ def _notes(workspace: Workspace, contract: Contract, state: ApprovalState) -> It
 
 def _warnings(workspace: Workspace, contract: Contract) -> Iterator[str]:
     yield from validate.notes_on(workspace, contract)
+    yield from (f"{fault} Run `auto schedule install` again." for fault in backends.agent_faults(workspace, contract))
     timetable, now = timetable_of(workspace, contract), clock.now()
     week = takewhile(lambda slot: slot <= now + timedelta(days=7), timetable.slots_after(now))
     a_day = sum(1 for _ in islice(week, 7 * 24 * 60)) / 7
@@ -131,7 +132,7 @@ def grant(workspace: Workspace, asked: Request, observer: Observer) -> tuple[boo
         workspace.history.refresh()
         if proof is None:
             raise AutoError(f"{markup.one_line(asked.slug)} is not approved, since its proving run could not start.")
-        if not proof.completed:
+        if not proof.completed or proof.is_blocked:
             return False, proof
     approval.grant(workspace, contract, asked.subject, at)
     slot_cache.forget(workspace, asked.slug)

@@ -14,12 +14,11 @@ from mdauto.run.skips import Skip, skipped
 from mdauto.scheduling import approval, pauses, slot_cache
 from mdauto.scheduling.approval import ApprovalState, ApprovalStatus
 from mdauto.scheduling.timetables import timetable_of
-from mdauto.vocabulary import TRANSIENT_REASONS, Reason, RunTrigger, Status
+from mdauto.vocabulary import SLEPT, TRANSIENT_REASONS, Reason, RunTrigger, Status
 from mdauto.workspace.db.runs import Kind, Order
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
-# Two commands that start from the same AUTO_NOW, or two machines, disagree a little on what has happened yet.
 _MIN_CATCH_UP = timedelta(minutes=2)  # a tick is never exactly on time
 _LATE = timedelta(minutes=5)
 _BACKOFF = Backoff(first=5 * 60, longest=6 * 3600)
@@ -105,9 +104,8 @@ def _request_or_skip(
     tries = _tries(workspace, contract, timetable, slot, now)
     if any(run.status != Status.FAILED for run in tries) or _manual_runs_since(workspace, contract, slot, now):
         raise _Settled(Reason.NOT_DUE, f"Its slot at {slot:%Y-%m-%d %H:%M} is served.", recorded=False)
-    is_too_late = contract.catch_up is not None and now - slot > max(
-        timedelta(seconds=contract.catch_up), _MIN_CATCH_UP
-    )
+    window = catch_up_window(contract)
+    is_too_late = window is not None and now - slot > window
     again = _retry_clause(tries, now, is_too_late) if tries else ""
     if pause := pauses.pause_of(workspace, contract):
         raise (_Settled if pause.is_lasting else Skip)(Reason.PAUSED, pause.why, recorded=not tries)
@@ -120,6 +118,39 @@ def _request_or_skip(
         raise Skip(Reason.ALREADY_RUNNING, "An earlier run of it was still under way.", recorded=not tries)
     late = f", which was {clock.span((now - slot).total_seconds())} ago" if now - slot > _LATE else ""
     return _slot_request(contract, slot, again or late)
+
+
+def catch_up_window(contract: Contract) -> timedelta | None:
+    """Return how late a slot may start, or None if it may until the next."""
+    return None if contract.catch_up is None else max(timedelta(seconds=contract.catch_up), _MIN_CATCH_UP)
+
+
+def lapsed_slot(workspace: Workspace, contract: Contract, timetable: Timetable) -> datetime | None:
+    """Return the last slot that `catch_up` ran out on while it was the newest, unless a run has made up for it."""
+    window, now = catch_up_window(contract), clock.now()
+    slot = None if window is None else timetable.latest_slot(now - window)
+    if window is None or slot is None or timetable.latest_slot(slot + window) != slot:
+        return None
+    unlanded = _unlanded(workspace, contract)
+    if any(_is_for_slot(run, timetable, slot, now) or _serves_by_hand(run, slot, now) for run in unlanded):
+        return None
+    tries = _tries(workspace, contract, timetable, slot, now)
+    if any(run.completed or run.reason == Reason.UNCHANGED or run.slot == clock.stamp(slot) for run in tries):
+        return None
+    newest = workspace.history.runs(Kind.FRESHENS, slug=contract.slug, started_until=now + clock.SLACK, limit=1)
+    if any(run.finished_at >= slot for run in newest):
+        return None
+    if skips := workspace.history.anywhere(Kind.SKIP, slug=contract.slug, slot=slot):
+        return None if skips[0].reason == Reason.PAUSED else slot
+    approved = approval.schedule_since(workspace, contract)  # no tick has come to record it
+    return slot if approved and approved <= slot else None
+
+
+def _unlanded(workspace: Workspace, contract: Contract) -> list[Receipt]:
+    """Return the runs that are under way or pending. One that lands meanwhile is in the history afterwards."""
+    found = [outcome.receipt for outcome in workspace.journal.outcomes() if outcome.receipt.slug == contract.slug]
+    workspace.history.refresh()
+    return found
 
 
 def _is_for_slot(run: Receipt, timetable: Timetable, slot: datetime, now: datetime) -> bool:
@@ -160,12 +191,15 @@ def _manual_runs_since(workspace: Workspace, contract: Contract, slot: datetime,
 def _retry_clause(tries: list[Receipt], now: datetime, is_too_late: bool) -> str:
     """Return the words that say why a failed slot is tried again, or raise Skip if it is not tried now."""
     last = tries[0]
+    if (last.reason, last.summary) == (Reason.INTERRUPTED, SLEPT):
+        return ", and the machine slept during its last try"
+    tries = [run for run in tries if (run.reason, run.summary) != (Reason.INTERRUPTED, SLEPT)]
     if last.reason == Reason.INTERRUPTED and sum(run.reason == Reason.INTERRUPTED for run in tries) == 1:
         return ", and its first try was interrupted"
     if last.reason not in TRANSIENT_REASONS or is_too_late:
         raise _Settled(Reason.NOT_DUE, f"Its slot was served by the run {last.run}, which failed.", recorded=False)
     wait = timedelta(seconds=_BACKOFF.wait(len(tries)))
-    if now < last.finished_at + wait:
+    if now < last.finished_at + wait and not clock.is_ahead(last.finished_at):
         left = clock.span((last.finished_at + wait - now).total_seconds())
         raise _not_due(f"Its last try failed ({last.reason}), and the next is in {left}.")
     return f", and its last try failed ({last.reason})"
@@ -175,7 +209,7 @@ def _missed_before(
     workspace: Workspace, contract: Contract, timetable: Timetable, slot: datetime, since: datetime | None
 ) -> list[Receipt]:
     """Return a `missed` skip for each slot between the last one that is accounted for and this one."""
-    now = clock.now()
+    now, unlanded = clock.now(), _unlanded(workspace, contract)
     last = workspace.history.anywhere(slug=contract.slug, slot_until=now, limit=1, by=Order.SLOT)
     known = [datetime.fromisoformat(run.slot) for run in last if run.slot]
     approved = approval.schedule_since(workspace, contract)
@@ -190,10 +224,14 @@ def _missed_before(
     finishes = (
         [run.finished_at for run in _manual_runs_since(workspace, contract, start, now)] if len(passed) > 1 else []
     )
+    finishes += [run.finished_at for run in unlanded if _serves_by_hand(run, start, now)]
+    taken = {datetime.fromisoformat(run.slot).timestamp() for run in unlanded if run.slot and not run.dry_run}
     missed: list[Receipt] = []
     for each, following in pairwise(passed):
-        if any(each <= finish < following for finish in finishes) or any(
-            _is_for_slot(run, timetable, each, now) for run in last
+        if (
+            each.timestamp() in taken
+            or any(each <= finish < following for finish in finishes)
+            or any(_is_for_slot(run, timetable, each, now) for run in last)
         ):
             continue
         is_cut = len(passed) > _MAX_MISSED + 1 and not missed

@@ -37,7 +37,7 @@ def pause_of(workspace: Workspace, contract: Contract) -> Pause | None:
         return Pause("Its contract says `enabled: false`.", f"Remove that line from {contract.path}.", is_lasting=True)
     if workspace.project_of(contract).paused:
         return Pause(f"The project {contract.project} is paused.", f"Remove `paused` from it in {SETTINGS}.")
-    requested, now = PAUSES.all(workspace.database), clock.now()
+    requested, now = _requested(workspace), clock.now()
     for scope, what, argument in (
         (contract.slug, "It is", contract.slug),
         (f"project:{contract.project}", f"The project {contract.project} is", f"--project {contract.project}"),
@@ -54,11 +54,27 @@ def pause_of(workspace: Workspace, contract: Contract) -> Pause | None:
     return None
 
 
+def _requested(workspace: Workspace) -> dict[str, PauseRequest]:
+    """Return the pauses by scope. One that a wrong clock began after now begins now, and keeps its length."""
+    found = PAUSES.all(workspace.database)
+    for scope, each in found.items():
+        if each["until"] and "at" in each and clock.is_ahead(began := datetime.fromisoformat(each["at"])):
+            found[scope] = _store(workspace, scope, datetime.fromisoformat(each["until"]) - began, each["reason"])
+    return found
+
+
+def _store(workspace: Workspace, scope: str, length: timedelta | None, reason: str | None) -> PauseRequest:
+    now = clock.local_now(workspace.settings.timezone)
+    until = None if length is None else clock.stamp(now + length)
+    request = PauseRequest(until=until, reason=reason, at=clock.stamp(now))
+    PAUSES.set(workspace.database, request, scope)
+    return request
+
+
 def _counted_runs(workspace: Workspace, slug: str) -> list[Receipt]:
     """Return the newest runs that count towards a pause. A no-op counts too, and so ends a row of failures."""
-    return workspace.history.runs(
-        Kind.NOT_TEST, Kind.ATTEMPTED, Kind.NOT_TRANSIENT_FAILURE, slug=slug, limit=FAILURES_THAT_PAUSE
-    )
+    kinds = (Kind.NOT_TEST, Kind.ATTEMPTED, Kind.NOT_TRANSIENT_FAILURE, Kind.NOT_STOPPED, Kind.NOT_SLEPT)
+    return workspace.history.runs(*kinds, slug=slug, limit=FAILURES_THAT_PAUSE)
 
 
 def _has_failed_too_often(workspace: Workspace, slug: str) -> bool:
@@ -86,8 +102,7 @@ def covered(workspace: Workspace, scope: str) -> list[Contract]:
 
 def pause(workspace: Workspace, scope: str, length: timedelta | None, reason: str | None) -> None:
     """Pause a scope for a length of time, or until it is resumed."""
-    until = clock.stamp(clock.local_now(workspace.settings.timezone) + length) if length is not None else None
-    PAUSES.set(workspace.database, PauseRequest(until=until, reason=reason), scope)
+    _store(workspace, scope, length, reason)
     for contract in covered(workspace, scope):  # it may take the place of a pause without an end
         slot_cache.forget(workspace, contract.slug)
 

@@ -71,12 +71,12 @@ def test_a_program_is_found_where_git_ignores_it_and_under_another_path(desk):
     assert desk.run("task", "--agent", "other")["summary"] == "Found."
 
 
-def test_a_denied_write_fails_only_if_nothing_changed_and_names_the_fix(desk, claude):
+def test_a_denied_write_blocks_only_if_nothing_changed_and_names_the_fix(desk, claude):
     refusal = printing(claude.stream.refused_write(PAGE)[0])
     claude.will(claude.works(refusal), claude.works(f"{refusal}; {ADD_FACT}"))
     desk.automation(tools=["read"])
-    said = desk.auto("run", "task", exits=1).stdout
-    assert "failed (config)" in said
+    said = desk.auto("run", "task").stdout
+    assert "no-op (blocked)" in said and "No durable" not in said
     assert "denied the tool Write. To allow it, add `edit` to `tools` in automations/task.md." in said
     run = desk.run()
     assert run["status"] == "promoted"

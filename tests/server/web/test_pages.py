@@ -154,3 +154,18 @@ def test_the_inbox_shows_a_held_message_exactly_and_clears_as_it_is_worked(desk,
 
         assert len(phone.got) == 1
     assert site.admin.controls("/inbox") == []
+
+
+def test_a_run_page_shows_what_was_superseded_or_blocked_also_without_its_contract(desk, site):
+    desk.automation(run=f"echo same >> {PAGE}", approval="ask")
+    desk.automation("stray", run="echo x > stray.md")
+    earlier, later, blocked = desk.run(exits=3)["run"], desk.run(exits=3)["run"], desk.run("stray")["run"]
+    assert "stray.md was refused" in site.admin.read("/")
+    assert "No durable" not in site.admin.read(f"/runs/{blocked}")
+    desk.git("rm", "--quiet", CONTRACT)
+    desk.commit()
+    for run, other, controls in ((earlier, later, []), (later, earlier, ["Accept", "Reject"])):
+        assert f'href="/runs/{other}"' in site.admin.read(f"/runs/{run}")
+        assert site.admin.controls(f"/runs/{run}") == controls
+    assert f"/runs/{later}/accept" in site.admin.read("/inbox")
+    assert f"superseded by {later}" in desk.auto("show", earlier).stdout

@@ -1,8 +1,9 @@
 """The table of triggers. To add one, write its module, a row here, and its entry in contract/schema.json."""
 
+import time
 from collections.abc import Sequence
 
-from mdauto import locks
+from mdauto import clock, locks
 from mdauto.contract.model import Contract
 from mdauto.contract.triggers import Trigger, triggers_of
 from mdauto.events.triggers import from_channels, from_emit, from_files, from_runs
@@ -68,11 +69,12 @@ def collect(workspace: Workspace, rules: Sequence[Contract]) -> None:
     """Queue the events that these rules' triggers wait for, but for channels', which `events.channels` polls."""
     with locks.wait_for(workspace.local / "events" / "collecting"):
         written_at = WRITTEN_AT.all(workspace.database)
-        watches = []
+        watches, now = [], time.time()  # the clock of files, which AUTO_NOW does not move
         for rule in rules:
             for trigger in triggers_of(rule):
-                if trigger.id not in written_at:  # a trigger is about what happens after it was written
-                    written_at[trigger.id] = (workspace.root / rule.path).stat().st_mtime
+                # A trigger is about what happens after it was written, which is never after now.
+                if written_at.get(trigger.id, float("inf")) > now + clock.SLACK.total_seconds():
+                    written_at[trigger.id] = min((workspace.root / rule.path).stat().st_mtime, now)
                     WRITTEN_AT.set(workspace.database, written_at[trigger.id], trigger.id)
                 watches.append(Watch(rule, trigger, written_at[trigger.id]))
         for collector in dict.fromkeys(kind.collect for kind in KINDS.values() if kind.collect):

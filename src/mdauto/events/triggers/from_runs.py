@@ -8,7 +8,7 @@ from mdauto import clock, files, limits
 from mdauto.contract.triggers import Trigger
 from mdauto.events.triggers.base import ReadReport, Watch, shown_name
 from mdauto.run import report
-from mdauto.vocabulary import COMPLETED, Decision, Status
+from mdauto.vocabulary import COMPLETED, Decision, Reason, Status
 from mdauto.workspace.db import events, firings
 from mdauto.workspace.db.events import Event
 from mdauto.workspace.db.rules import ARRIVED, ArrivedRun
@@ -42,6 +42,8 @@ def _has_status(trigger: Trigger, run: dict[str, Any]) -> bool:
     wanted = trigger.keys.get("status") or ["completed"]
     if run["status"] == Decision.ACCEPTED:
         return Status.PROMOTED in wanted and not {"completed", Status.HELD} & set(wanted)
+    if run.get("reason") == Reason.BLOCKED:  # its work is not done, so nothing may build on it
+        return Reason.BLOCKED in wanted
     return run["status"] in wanted or ("completed" in wanted and run["status"] in COMPLETED)
 
 
@@ -59,6 +61,7 @@ def _passes_filters(trigger: Trigger, run: dict[str, Any]) -> bool:
 def describe_run(event: Event) -> str:
     run = event.fields["run"]
     ending = {Status.FAILED: "failed", Status.NO_OP: "changed no page"}.get(run["status"], f"was {run['status']}")
+    ending = "was blocked" if run.get("reason") == Reason.BLOCKED else ending
     return f"the run {run['run']} of {shown_name(event)} {ending}"
 
 
@@ -161,7 +164,7 @@ def _behind_goal(workspace: Workspace, trigger: Trigger, run: dict[str, Any]) ->
     """Return the fields of a `goal` event if the run's metric is behind the straight line to its target."""
     goal, now = trigger.keys, datetime.fromisoformat(run["finished"])
     value = _number(run["metrics"], goal["metric"])
-    if value is None or run["status"] in (Status.FAILED, Decision.ACCEPTED):
+    if value is None or run["status"] in (Status.FAILED, Decision.ACCEPTED) or run["reason"] == Reason.BLOCKED:
         return None
 
     def midnight(day: str, clock_time: time) -> datetime:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from mdauto.integrations.agents.failures import classify, tidy
 from mdauto.integrations.agents.grants import Grants
 from mdauto.integrations.agents.json_node import Node, encodable
-from mdauto.integrations.agents.protocol import Answer, Denial, Failure, Invocation, Step, StepKind
+from mdauto.integrations.agents.protocol import Answer, CannotStart, Denial, Failure, Invocation, Step, StepKind
 from mdauto.vocabulary import Reason
 
 _MAX_DENIALS = 50
@@ -30,6 +30,7 @@ class EventReader(ABC):
         self._retrying: Failure | None = None
         self._succeeded = False
         self._started = False
+        self._tool_calls = 0
         self._stray_line = ""
         self._open_calls: dict[str, str] = {}
 
@@ -49,13 +50,14 @@ class EventReader(ABC):
             return []
         self._started = True
         steps = [step for step in self.read(kind, event) if step.text.strip()]
+        self._tool_calls += sum(step.kind == StepKind.TOOL for step in steps)
         if any(step.kind in (StepKind.SAY, StepKind.TOOL) for step in steps):
             self._retrying = None  # the model has answered since
         return steps
 
     def answer(self, exit_code: int | None, stderr: str) -> Answer:
         failure = self._wrong_session or self.failure(exit_code, stderr)
-        return replace(self.so_far, failure=failure, denials=list(self.so_far.denials))
+        return replace(self.so_far, failure=failure, tool_calls=self._tool_calls, denials=list(self.so_far.denials))
 
     def failure(self, exit_code: int | None, stderr: str) -> Failure | None:
         """Return why the invocation failed, or None if it succeeded."""
@@ -65,7 +67,8 @@ class EventReader(ABC):
             return known
         if exit_code and not self._started:
             # No model has spoken yet, so this is the program's own complaint, mostly about how it was called.
-            return classify(tidy(stderr) or self._stray_line or f"It exited with {exit_code}.", otherwise=Reason.CONFIG)
+            said = classify(tidy(stderr) or self._stray_line or f"It exited with {exit_code}.")
+            return CannotStart(Reason.CONFIG, said.message) if said.reason == Reason.LOGIC else said
         ending = "was ended" if exit_code is None else f"exited with {exit_code}"
         when = "after" if self._succeeded else "without"
         return Failure(Reason.LOGIC, f"The program {ending} {when} reporting success.\n{tidy(stderr)}".strip())

@@ -58,6 +58,10 @@ class Failure(NamedTuple):
     message: str
 
 
+class CannotStart(Failure):
+    """A failure of the program's interpreter or own sandbox, which says nothing about the task."""
+
+
 @dataclass
 class Answer:
     """The outcome of an invocation. Whatever the program did not report stays None."""
@@ -68,6 +72,7 @@ class Answer:
     model: str | None = None
     cost_usd: float | None = None
     tokens: dict[str, int] | None = None  # input (uncached), cached, output
+    tool_calls: int | None = None
     denials: list[Denial] = field(default_factory=list)
 
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from mdauto.vocabulary import Reason
+from mdauto.vocabulary import SLEPT, Reason
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _MAX_SLEEP_SECONDS = 60.0
@@ -29,7 +29,7 @@ class Interruption:
         if self._reason is None and self._is_asked_to_stop():
             self._reason, self.cause = Reason.STOPPED, "It was stopped with `auto stop`."
         if self._reason is None and _clock_gap() - self._clock_gap > _MAX_SLEEP_SECONDS:
-            self._reason, self.cause = Reason.INTERRUPTED, "The machine slept while it ran."
+            self._reason, self.cause = Reason.INTERRUPTED, SLEPT
         return self._reason
 
     def sleep(self, seconds: float) -> None:

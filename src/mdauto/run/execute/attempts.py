@@ -69,6 +69,7 @@ def _first_able_agent(run: Run, inputs: RunInputs, checkout: Checkout) -> tuple[
         conversation.took_place(agent, answer, checkout)
         invoke.count_spending(run, answer)
         run.receipt.session, run.receipt.model = answer.session, answer.model
+        run.receipt.tool_calls = answer.tool_calls
         run.save()
         return answer, stderr
 
@@ -85,7 +86,7 @@ def _first_able_agent(run: Run, inputs: RunInputs, checkout: Checkout) -> tuple[
         failure = answer.failure
         if failure and failure.reason == Reason.AUTH:
             run.note(agent.login_advice)
-        if not (failure and failure.reason in choose.FALLBACK_REASONS and following and invoke.may_spend(run)):
+        if not (failure and choose.gives_way(failure) and following and invoke.may_spend(run)):
             break
         _tell_of_takeover(run, agent, following, failure)
     return answer, stderr

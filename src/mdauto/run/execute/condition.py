@@ -29,11 +29,13 @@ def _command_says_so(run: Run, inputs: RunInputs, command: str) -> bool:
         prepare(run, inputs, checkout)
         run.observer.stage("Asking whether there is anything to do")
         ending = run.shell(command, checkout, "when")
-    if ending.exit_code == 1:
+    if ending.exit_code == 1 and not ending.stderr_tail:  # a crash exits with 1 too, but says why
         _nothing_to_do(run, "The command of `when` found nothing to do.")
     elif ending.exit_code != 0:
         run.outcome.fail(invoke.failure_reason(ending), f"The command of `when` {invoke.how_it_ended(run, ending)}.")
         run.note(invoke.complaint(run, "It", ending))
+        if ending.exit_code == 1:
+            run.note("Exit 1 means that there is nothing to do only if the command prints nothing to stderr.")
     return ending.exit_code == 0
 
 
@@ -80,8 +82,8 @@ def _sources_changed(run: Run, inputs: RunInputs, unattended: bool) -> bool:
 
 def _awaits_decision(run: Run, digest: str) -> bool:
     """Return whether a held run has these changes already. They come again only if it is rejected."""
-    last = run.workspace.history.last(run.contract.slug, Kind.DID_WORK)
-    return bool(last and last.status == Status.HELD and last.decision is None and last.sources == digest)
+    held = run.workspace.history.landed(Kind.AWAITS_DECISION, Kind.NOT_TEST, slug=run.contract.slug)
+    return any(each.sources == digest for each in held)
 
 
 def _cursor_file(run: Run, of: str) -> Path:

@@ -5,8 +5,8 @@ import os
 from typing import IO
 
 from mdauto import clock, files, limits, markup
-from mdauto.integrations.agents.protocol import Answer, Failure, Invocation, Reader
-from mdauto.integrations.process import supervise
+from mdauto.integrations.agents.protocol import Answer, CannotStart, Failure, Invocation, Reader
+from mdauto.integrations.process import interpreter, supervise
 from mdauto.run import choose
 from mdauto.run.budget import dollars
 from mdauto.run.choose import Agent
@@ -15,6 +15,7 @@ from mdauto.vocabulary import TRANSIENT_REASONS, Reason
 from mdauto.workspace.scratch.checkout import Checkout
 
 TRY_AGAIN = 75  # EX_TEMPFAIL
+_CANNOT_EXECUTE = (126, 127)  # from a shell, from env, and from the loader of libraries
 STEPS = "steps.jsonl"
 
 
@@ -28,6 +29,19 @@ def agent(
     run: Run, checkout: Checkout, chosen: Agent, prompt: str, *, session: str | None = None, judging: bool = False
 ) -> tuple[Answer, str]:
     """Run an agent once, and return its answer and the end of its stderr."""
+    try:
+        return _agent(run, checkout, chosen, prompt, session=session, judging=judging)
+    except OSError as error:
+        failed = os.fsdecode(error.filename or "")
+        if os.path.basename(failed) != os.path.basename(chosen.program[0]):
+            raise
+        cause = interpreter.problem(str(checkout.root / failed), None) or f"{failed}: {error.strerror}"
+        return Answer(failure=CannotStart(Reason.CONFIG, f"{chosen.name} cannot start: {cause}.")), ""
+
+
+def _agent(
+    run: Run, checkout: Checkout, chosen: Agent, prompt: str, *, session: str | None, judging: bool
+) -> tuple[Answer, str]:
     contract, settings = run.contract, chosen.settings
     declared = settings.env | contract.env | run.secrets((*settings.secrets, *(() if judging else contract.secrets)))
     supervision = run.supervision(f"judge-{chosen.name}" if judging else chosen.name)
@@ -37,6 +51,8 @@ def agent(
         env = run.environment(checkout, declared) | ({"AUTO_MODEL": model} if model else {})
         ending = supervise.run(supervise.Command([*program, *settings.args], checkout.root, env, stdin), supervision)
         answer = _plain_answer(run, ending, chosen.name)
+        if answer.failure and ending.exit_code in _CANNOT_EXECUTE:
+            answer.failure = CannotStart(Reason.CONFIG, answer.failure.message)
         answer.model = model
         return answer, ending.stderr_tail
 

@@ -98,6 +98,10 @@ class Collected:
                 raise RunFailure(Reason.LOGIC, f"{page.path} would contain the value of the secret {secret}.")
         return [page for page in pages if page.new != page.base]
 
+    def refusals(self) -> list[str]:
+        """Return a sentence on each refused change, with its cause."""
+        return [f"The change to {self._named(path)} was refused: {why}." for path, why in sorted(self._refused.items())]
+
     def record_refusals(self) -> None:
         """List the refused changes in the receipt and the output, and keep their patch on this machine."""
         if not self._refused:

@@ -1,9 +1,11 @@
 """Deciding a run's status from evidence: its answer, its diff and its checks."""
 
+from typing import NamedTuple
+
 from mdauto import markup
 from mdauto.contract.targets import Targets
 from mdauto.errors import AutoError, RunFailure
-from mdauto.integrations.agents.protocol import Answer, Failure
+from mdauto.integrations.agents.protocol import Answer, Denial, Failure
 from mdauto.run.execute import invoke
 from mdauto.run.judge import criteria, result
 from mdauto.run.judge.collect import Collected
@@ -14,12 +16,21 @@ from mdauto.workspace import programs
 from mdauto.workspace.scratch.checkout import Checkout
 
 
+class Obstacle(NamedTuple):
+    """Something that a run tried and was not allowed, and how to allow it. Both are sentences."""
+
+    what: str
+    fix: str
+
+
 def judge(run: Run, inputs: RunInputs, checkout: Checkout, answer: Answer) -> None:
     """Collect what the run wrote, and set its status."""
     run.observer.stage("Judging the changes")
     outcome, targets = run.outcome, programs.targets_of(run.workspace, run.contract)
-    _note_denials(run, answer)
-    if failure := answer.failure or _take_in(run, inputs, checkout, answer, targets):
+    obstacles = [_denied(run, denial) for denial in answer.denials]
+    for what, fix in obstacles:
+        run.note(f"{markup.inline(what, 400)} {fix}")
+    if failure := answer.failure or _take_in(run, inputs, checkout, answer, targets, obstacles):
         if answer.failure:
             result.take_report(run, answer.text)
         if run.contract.render:  # what was not checked is kept only as evidence, with no live link
@@ -29,9 +40,26 @@ def judge(run: Run, inputs: RunInputs, checkout: Checkout, answer: Answer) -> No
     run.receipt.status, run.receipt.reason = Status.NO_OP, None
     if outcome.pages or outcome.publications:
         _apply_criteria(run, inputs, checkout, targets)
+    else:
+        _block_if_hindered(run, obstacles)
 
 
-def _take_in(run: Run, inputs: RunInputs, checkout: Checkout, answer: Answer, targets: Targets) -> Failure | None:
+def _block_if_hindered(run: Run, obstacles: list[Obstacle]) -> None:
+    """Mark a no-op as `blocked` if it met an obstacle and lands no attachment either.
+
+    Its summary becomes the obstacle, since its own words may claim work that never landed.
+    """
+    if obstacles and not run.outcome.attachments:
+        (what, fix), more = obstacles[0], len(obstacles) - 1
+        words = [what, *([f"{markup.counted(more, 'other attempt')} failed too."] if more else []), fix]
+        run.receipt.reason, run.receipt.memory = Reason.BLOCKED, None
+        run.receipt.summary = markup.one_line(run.mask.text(" ".join(words)), 500)
+
+
+def _take_in(
+    run: Run, inputs: RunInputs, checkout: Checkout, answer: Answer, targets: Targets, obstacles: list[Obstacle]
+) -> Failure | None:
+    """Fill the outcome with what the run wrote, and add its refused changes to `obstacles`."""
     outcome, collected = run.outcome, Collected(run, inputs.snapshot, checkout)
     try:
         collected.attachments()
@@ -42,9 +70,9 @@ def _take_in(run: Run, inputs: RunInputs, checkout: Checkout, answer: Answer, ta
             from mdauto.run.repos import other_repos
 
             other_repos.collect(run, inputs, checkout)
-        did_nothing = not (outcome.pages or outcome.attachments)
-        if did_nothing and any(denial.group == "edit" for denial in answer.denials):
-            return Failure(Reason.CONFIG, f"{run.receipt.agent} was not allowed to write, and changed nothing.")
+        fix = f"Name it in `wiki_targets` in {run.contract.path}, or have the task write elsewhere."
+        obstacles += [Obstacle(refusal, fix) for refusal in collected.refusals()]
+        did_nothing = not (outcome.pages or outcome.attachments or obstacles)
         if did_nothing and not run.contract.run and not outcome.report.strip():
             return Failure(Reason.LOGIC, f"{run.receipt.agent} gave a blank answer, and changed nothing.")
         if run.contract.output_format == "json":
@@ -58,16 +86,15 @@ def _take_in(run: Run, inputs: RunInputs, checkout: Checkout, answer: Answer, ta
     return None
 
 
-def _note_denials(run: Run, answer: Answer) -> None:
-    for denial in answer.denials:
-        if denial.group and denial.group not in run.contract.tools:
-            group = markup.one_line(denial.group).replace("`", "")
-            fix = f"To allow it, add `{group}` to `tools` in {run.contract.path}."
-        elif denial.group:
-            fix = "`tools` allows it, but only inside the checkout, and as far as the agent's own settings do."
-        else:
-            fix = "No group in `tools` allows it; the agent's `args` in auto.yaml can."
-        run.note(f"The agent was denied the tool {markup.inline(denial.tool)}. {fix}")
+def _denied(run: Run, denial: Denial) -> Obstacle:
+    if denial.group and denial.group not in run.contract.tools:
+        group = markup.one_line(denial.group).replace("`", "")
+        fix = f"To allow it, add `{group}` to `tools` in {run.contract.path}."
+    elif denial.group:
+        fix = "`tools` allows it, but only inside the checkout, and as far as the agent's own settings do."
+    else:
+        fix = "No group in `tools` allows it; the agent's `args` in auto.yaml can."
+    return Obstacle(f"The agent was denied the tool {denial.tool}.", fix)
 
 
 def _apply_criteria(run: Run, inputs: RunInputs, checkout: Checkout, targets: Targets) -> None:

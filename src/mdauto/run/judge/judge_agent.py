@@ -31,7 +31,7 @@ def objection(run: Run, checkout: Checkout) -> str | None:
         if not invoke.may_spend(run):
             return "The run's budget left nothing for the judge."
         answer = _ask(run, checkout, judge, code)
-        if not (answer.failure and answer.failure.reason in choose.FALLBACK_REASONS):
+        if not choose.gives_way(answer.failure):
             break
     if failure := answer.failure:
         advice = f"\n\n{judge.login_advice}" if failure.reason == Reason.AUTH else ""

@@ -2,7 +2,7 @@
 
 import os
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from mdauto import clock, files
@@ -84,6 +84,10 @@ def _conclude(workspace: Workspace, outcome: Outcome, observer: Observer) -> Rec
     if outcome.lease:
         stopped = workspace.journal.is_asked_to_stop(run.id)
         if expires := outcome.lease["expires"]:  # else its runner died while opening or finishing it
+            timeout = timedelta(seconds=run.contract.timeout)
+            if clock.is_ahead(datetime.fromisoformat(expires) - timeout):  # a wrong clock began it, so it begins now
+                outcome.lease["expires"] = clock.stamp(clock.now() + timeout)
+                workspace.journal.write(outcome)
             if not stopped and clock.now() < datetime.fromisoformat(expires):
                 return None
             outcome.fail(*((Reason.STOPPED, _STOPPED) if stopped else (Reason.TIMEOUT, _ABANDONED)))

@@ -28,11 +28,12 @@ class Details(NamedTuple):
 def runs(workspace: Workspace, slug: str | None, limit: int | None, *, quiet_ones: bool = True) -> list[Receipt]:
     """Return the runs of one automation or all, newest first, with the pending on top."""
     slug = slug and markup.spelt(slug)  # SQLite takes no stray bytes
-    if slug and not workspace.history.anywhere(slug=slug, limit=1):
+    unlanded = pending(workspace)
+    if slug and not (workspace.history.anywhere(slug=slug, limit=1) or any(run.slug == slug for run in unlanded)):
         slug = workspace.catalog.known(slug)
     recorded = workspace.history.runs(*([] if quiet_ones else [Kind.NOT_QUIET]), slug=slug or None, limit=limit)
     known = {run.run for run in recorded}
-    waiting = [run for run in pending(workspace) if slug in (None, run.slug) and run.run not in known]
+    waiting = [run for run in unlanded if slug in (None, run.slug) and run.run not in known]
     return [*reversed(waiting), *recorded][:limit]
 
 
@@ -66,7 +67,7 @@ def find(workspace: Workspace, prefix: str) -> Receipt:
 
 def standing(receipt: Receipt) -> str:
     marks = (
-        receipt.decision or (receipt.superseded_by and "superseded"),
+        receipt.decision or (receipt.superseded_by and f"superseded by {receipt.superseded_by}"),
         "duplicate" if receipt.duplicate_of else "test run" if receipt.test else None,
         "dry run" if receipt.dry_run else None,
     )

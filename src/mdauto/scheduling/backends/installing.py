@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mdauto.errors import AutoError
+from mdauto.run import choose
 from mdauto.scheduling.backends.entry import Entry, delete_entry, load_entry, save_entry
 from mdauto.scheduling.backends.registry import TICKERS, scheduler_for
 from mdauto.scheduling.backends.scheduler import Scheduler
@@ -44,7 +45,17 @@ def install(scheduler: Scheduler) -> list[str]:
         raise
     save_entry(workspace, entry)
     rivals = [name for name in TICKERS if entry.name in TICKERS and name != entry.name and load_entry(workspace, name)]
-    return [_replace(workspace, name) for name in rivals] + scheduler.advice()
+    return [_replace(workspace, name) for name in rivals] + scheduler.advice() + _unable_agents(scheduler)
+
+
+def _unable_agents(scheduler: Scheduler) -> list[str]:
+    """Return a sentence for each agent that an automation needs, and that cannot start with the entry's PATH."""
+    workspace = scheduler.workspace
+    causes: dict[str, str] = {}
+    for contract in workspace.catalog.valid() if scheduler.entry.name in TICKERS else ():
+        if contract.enabled and workspace.may_run(contract):
+            causes |= choose.unable(workspace, contract, scheduler.entry.env["PATH"])
+    return [f"{name} cannot start: {cause}. Mend that, and install again." for name, cause in causes.items()]
 
 
 def uninstall(workspace: Workspace, name: str) -> Scheduler | None:

@@ -20,6 +20,9 @@ class Pulse(NamedTuple):
         """Return the seconds since, less those for which the machine is known to have been off or asleep."""
         import psutil
 
+        if clock.is_ahead(self.at):  # the clock was wrong, so only the monotonic one can tell
+            awake = time.monotonic()
+            return awake - self.awake if self.awake is not None and self.awake <= awake else awake
         if self.written < psutil.boot_time():
             down = time.time() - self.written - time.monotonic()
         elif self.awake is not None:

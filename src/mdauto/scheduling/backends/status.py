@@ -4,7 +4,9 @@ import os
 from typing import NamedTuple
 
 from mdauto import clock
+from mdauto.contract.model import Contract
 from mdauto.findings import SlugFinding
+from mdauto.run import choose
 from mdauto.scheduling.backends import environment, liveness
 from mdauto.scheduling.backends.entry import Entry, load_entry
 from mdauto.scheduling.backends.registry import BACKENDS, TICKERS, scheduler_for
@@ -61,6 +63,21 @@ def _findings_of(scheduler: Scheduler) -> list[SlugFinding]:
         return scheduler.findings()
     except OSError as error:
         return [scheduler.broken(f"{error.filename} cannot be read: {error.strerror}.")]
+
+
+def agent_faults(workspace: Workspace, contract: Contract) -> list[str]:
+    """Return a sentence for each agent that can start from this process, and not with the scheduler's PATH."""
+    if not (contract.uses_an_agent and contract.enabled and workspace.may_run(contract)):
+        return []
+    names, path = choose.usable_names(workspace, contract), scheduler_environment(workspace).get("PATH")
+    able = {agent.name for agent in choose.installed(workspace, names)} - set(choose.unable(workspace, contract))
+    there = {agent.name for agent in choose.installed(workspace, names, path)}
+    causes = dict.fromkeys(able - there, "its program is not found") | choose.unable(workspace, contract, path)
+    return [
+        f"{name} cannot start with the scheduler's PATH: {causes[name]}."
+        for name in names
+        if name in able and name in causes
+    ]
 
 
 def scheduler_environment(workspace: Workspace) -> dict[str, str]:

@@ -11,10 +11,14 @@ from mdauto.workspace.db.facts import Facts
 
 _KEPT_SECONDS = 30 * 86400
 _COLUMNS = "id, kind, name, at, chain, rule, fields, position, attempts"
-_TO_ROUTE = "NOT routed AND not_before <= ?"
+# No wait is longer than a day, so one that seems to be was set under a wrong clock.
+_WAIT_IS_OVER = "not_before - ? NOT BETWEEN 1e-9 AND 86400"
+_TO_ROUTE = f"NOT routed AND {_WAIT_IS_OVER}"
 # This and the two queries on firings stand here so that an idle tick need not load their module.
-FIRING_IS_READY = """state IN ('open', 'ready', 'waiting') AND not_before <= ?
-    AND (state != 'waiting' OR json_extract(progress, '$.results.awaits') IN (SELECT run FROM decisions))"""
+FIRING_IS_READY = f"""state IN ('open', 'ready', 'waiting') AND {_WAIT_IS_OVER}
+    AND (state != 'waiting' OR json_extract(progress, '$.results.awaits') IN (
+        SELECT run FROM decisions UNION ALL SELECT supersessions.run FROM supersessions
+        JOIN runs ON runs.run = supersessions.later WHERE position IS NOT NULL))"""
 
 DELIVERED = Facts[bool]("delivered/")  # by event id: the webhook deliveries that outlive their events
 

@@ -159,8 +159,9 @@ def open_ids(database: Database, slug: str, *, restricted: bool, limit: int = -1
 
 def count_fired(database: Database, slug: str, since: float, *, restricted: bool) -> int:
     """Return how many of a rule's firings were closed since this time, not counting those split off."""
-    query = f"SELECT count(*) FROM firings WHERE {_SAME_RULE_AND_TRUST} AND at >= ? AND state != 'open' AND id = origin"
-    return int(database.query(query, slug, restricted, since)[0][0])
+    where = f"{_SAME_RULE_AND_TRUST} AND at BETWEEN ? AND ? AND state != 'open' AND id = origin"
+    values = (slug, restricted, since, (clock.now() + clock.SLACK).timestamp())
+    return int(database.query(f"SELECT count(*) FROM firings WHERE {where}", *values)[0][0])
 
 
 def delete(database: Database, ids: list[str]) -> None:

@@ -20,7 +20,8 @@ class FollowUp(NamedTuple, Generic[T]):
 
     @property
     def is_due(self) -> bool:
-        return self.not_before <= clock.now().timestamp()
+        failed_at = self.not_before - _BACKOFF.wait(self.failures - 1)
+        return self.not_before <= clock.now().timestamp() or clock.is_ahead(failed_at)
 
 
 class Queue(Generic[T]):

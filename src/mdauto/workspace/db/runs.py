@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import Enum
 from typing import NamedTuple, TypedDict
 
-from mdauto.vocabulary import Decision, Reason, RunTrigger, Status
+from mdauto.vocabulary import SLEPT, Decision, Reason, RunTrigger, Status
 from mdauto.workspace.db.database import Database
 from mdauto.workspace.record.receipt import Receipt
 
@@ -19,6 +19,9 @@ _DID_WORK = f"{_COMPLETED} AND reason IS NOT 'unchanged'"
 _UNDECIDED = "status = 'held' AND NOT EXISTS (SELECT 1 FROM decisions WHERE decisions.run = runs.run)"
 _SUPERSEDED_BY = """(SELECT newer.run FROM supersessions JOIN runs AS newer ON newer.run = supersessions.later
     WHERE supersessions.run = runs.run AND newer.position IS NOT NULL)"""
+_AWAITS_DECISION = f"{_UNDECIDED} AND {_SUPERSEDED_BY} IS NULL"
+_DID_NOTHING = "status = 'no-op' OR reason IS 'unchanged'"
+_IS_ARCHIVED = f"json_extract({_LABELS}, '$.archived') IS 1"
 _IS_NEWEST = f"""(json_extract(receipt, '$.trigger') = 'event' OR NOT EXISTS (
     SELECT 1 FROM runs AS newer WHERE slug = runs.slug AND position > runs.position AND {_DID_WORK}
     AND {_COMPARISON} IS NULL))"""
@@ -39,13 +42,16 @@ class Kind(Enum):
     MAY_COST = "status != 'skipped' AND reason IS NOT 'unchanged'"
     NOT_FAILED = "status != 'failed'"
     NOT_TRANSIENT_FAILURE = "NOT (status = 'failed' AND reason IN ('network', 'rate-limit'))"
-    NOT_QUIET = f"NOT (status = 'no-op' OR reason IS 'unchanged' OR json_extract({_LABELS}, '$.archived') IS 1)"
+    NOT_STOPPED = "reason IS NOT 'stopped'"
+    NOT_SLEPT = f"NOT (reason IS 'interrupted' AND json_extract(receipt, '$.summary') IS '{SLEPT}')"
+    # The same rule as `Receipt.is_quiet`.
+    NOT_QUIET = f"reason IS 'blocked' OR ({_AWAITS_DECISION}) OR NOT ({_DID_NOTHING} OR {_IS_ARCHIVED})"
     COMPLETED = _COMPLETED
     DID_WORK = _DID_WORK
     FRESHENS = f"({_COMPLETED}) OR reason = 'unchanged'"
     # The same rule as `Receipt.is_taken_in`.
     TAKEN_IN = f"{_DID_WORK} AND ((reason IS NULL AND {_COMPARISON} IS NULL) OR {_DECISION} IN ('accepted', 'undone'))"
-    AWAITS_DECISION = f"{_UNDECIDED} AND {_SUPERSEDED_BY} IS NULL"
+    AWAITS_DECISION = _AWAITS_DECISION
     # No later run has had the chance to do its work again. One that answers an event has work of its own.
     NOT_REDONE = _IS_NEWEST
     HAS_MEMORY = "json_type(receipt, '$.memory') = 'object'"
@@ -175,12 +181,14 @@ class RunSummary(NamedTuple):
     reason: str | None
     started: float
     decision: str | None = None
+    superseded_by: str | None = None
 
 
 def recent(database: Database, slugs: list[str], limit: int) -> dict[str, list[RunSummary]]:
     """Return the newest landed runs of each slug, newest first, without parsing a receipt."""
     newest = "SELECT rowid FROM runs WHERE slug = asked.value AND position IS NOT NULL ORDER BY position DESC LIMIT ?"
-    query = f"""SELECT slug, run, status, reason, started, {_DECISION} FROM json_each(?) AS asked CROSS JOIN runs
+    query = f"""SELECT slug, run, status, reason, started, {_DECISION}, {_SUPERSEDED_BY}
+        FROM json_each(?) AS asked CROSS JOIN runs
         WHERE runs.rowid IN ({newest}) ORDER BY position DESC"""
     found: dict[str, list[RunSummary]] = {slug: [] for slug in slugs}
     for slug, *fields in database.query(query, json.dumps(slugs), limit):

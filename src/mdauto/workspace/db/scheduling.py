@@ -1,6 +1,6 @@
 """What this machine remembers about unattended runs: approvals, pauses and the slot cache."""
 
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from mdauto.vocabulary import Reason
 from mdauto.workspace.db import runs
@@ -28,6 +28,7 @@ class PauseRequest(TypedDict):
 
     until: str | None
     reason: str | None
+    at: NotRequired[str]  # when it began
 
 
 class SettledSlot(TypedDict):

@@ -27,7 +27,7 @@ def _entry(
 ) -> bytes:
     lines = [f"## [{date}] automation | {markup.inline(title)}", "", f"- Status: {status}"]
     if summary:
-        lines.append(f"- Summary: {markup.inline(summary)}")
+        lines.append(f"- Summary: {markup.inline(summary, 500 if receipt.is_blocked else 200)}")
     if changed:
         lines.append(f"- Changed: {markup.some([markup.inline(path) for path in changed], _MAX_FILES)}")
     return "\n".join([*lines, ""]).encode() + output_line(receipt, log_path) + b"\n"

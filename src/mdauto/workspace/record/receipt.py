@@ -95,6 +95,22 @@ class Receipt:
         return self.status in COMPLETED
 
     @property
+    def is_blocked(self) -> bool:
+        return self.reason == Reason.BLOCKED
+
+    @property
+    def awaits_decision(self) -> bool:
+        return self.status == Status.HELD and not (self.decision or self.superseded_by)
+
+    @property
+    def is_quiet(self) -> bool:
+        """Whether a history folds it away: it did nothing, or a rule archived it, and it needs nobody."""
+        did_nothing = self.status == Status.NO_OP or self.reason == Reason.UNCHANGED
+        return (did_nothing or bool((self.labels or {}).get("archived"))) and not (
+            self.is_blocked or self.awaits_decision
+        )
+
+    @property
     def is_taken_in(self) -> bool:
         """Whether later runs build on this one: they get its memory, and cover the time since it started."""
         is_unreviewed = self.status in (Status.PROMOTED, Status.NO_OP) and not (self.comparison or self.reason)

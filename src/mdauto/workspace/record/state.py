@@ -71,7 +71,7 @@ def after_run(keys: Keys, receipt: Receipt) -> Keys:
     if receipt.slot:
         moved["last_slot"] = receipt.slot
     if receipt.completed:
-        moved |= {"last_success": receipt.finished, "consecutive_failures": 0}
+        moved |= {"consecutive_failures": 0} | ({} if receipt.is_blocked else {"last_success": receipt.finished})
     elif receipt.reason != Reason.STOPPED:
         moved["consecutive_failures"] = keys["consecutive_failures"] + 1
     return moved | after_accept(keys, receipt) if receipt.is_taken_in and not receipt.decision else moved

@@ -8,11 +8,23 @@ from mdauto.integrations.agents.event_reader import EventReader, label, tool_ste
 from mdauto.integrations.agents.failures import classify, status_in
 from mdauto.integrations.agents.grants import Grants, checkout_of
 from mdauto.integrations.agents.json_node import Node
-from mdauto.integrations.agents.protocol import Answer, Invocation, Launch, Reader, RunnerSetup, Step, StepKind
+from mdauto.integrations.agents.protocol import (
+    Answer,
+    CannotStart,
+    Failure,
+    Invocation,
+    Launch,
+    Reader,
+    RunnerSetup,
+    Step,
+    StepKind,
+)
+from mdauto.vocabulary import Reason
 
 _APPS_SERVER = "codex_apps"  # the mail, calendar and other apps connected to a ChatGPT account
 _FEATURES_OFF = ("unbounded_connection_retries", "browser_use", "computer_use", "image_generation")
-_REFUSED_PATCH = r"(?m)^\S+ +ERROR codex_core::\S+ error=patch rejected"
+_REFUSED_PATCH = r"(?m)^\S+ +ERROR codex_core::\S+ error=(?:patch rejected|.*Failed to write file)"
+_BROKEN_SANDBOX = r"(?m)(?:^|error=.*?)(bwrap: .*|error building bubblewrap command.*)"
 
 
 class Codex:
@@ -70,6 +82,9 @@ def _settings(grants: Grants, invocation: Invocation) -> dict[str, str]:
 
 
 class _Reader(EventReader):
+    _sandbox_works = False
+    _sandbox_error: re.Match[str] | None = None
+
     def read(self, kind: str, event: Node) -> Iterable[Step]:
         if kind == "thread.started":
             yield from self.note_session(event["thread_id"])
@@ -93,6 +108,23 @@ class _Reader(EventReader):
             self.deny("apply_patch", "edit")
         return super().answer(exit_code, stderr)
 
+    def failure(self, exit_code: int | None, stderr: str) -> Failure | None:
+        # Without its sandbox every command and patch fails, and the turn still completes.
+        if not self._sandbox_works and (error := self._sandbox_error or re.search(_BROKEN_SANDBOX, stderr)):
+            fix = "It needs user namespaces, which containers and Ubuntu's AppArmor rules may forbid."
+            return CannotStart(Reason.CONFIG, f"Codex's sandbox cannot start: {label(error[1])}. {fix}")
+        return super().failure(exit_code, stderr)
+
+    def _on_command(self, item: Node) -> Iterable[Step]:
+        yield tool_step("shell", item)
+        said = item["aggregated_output"].text if item["status"].text == "failed" else ""
+        if error := re.search(_BROKEN_SANDBOX, said[:1000]):
+            self._sandbox_error = error
+            return
+        self._sandbox_works |= item["status"].text == "completed"
+        if "read-only file system" in said.lower():
+            yield self.deny("shell", "edit")
+
     def _on_item(self, item: Node) -> Iterable[Step]:
         kind, failed = item["type"].text, item["status"].text in ("failed", "declined")
         if kind == "agent_message":
@@ -102,10 +134,11 @@ class _Reader(EventReader):
             yield Step(
                 StepKind.TOOL, label(" ".join(["apply_patch", *(change["path"].text for change in item["changes"])]))
             )
+            self._sandbox_works |= not failed
             if failed and self.grants.withholds("edit"):
                 yield self.deny("apply_patch", "edit")
         elif kind == "command_execution":
-            yield tool_step("shell", item)
+            yield from self._on_command(item)
         elif kind == "mcp_tool_call":
             server = item["server"].text
             tool = f"{server}.{item['tool'].text}"

@@ -94,11 +94,12 @@ class Ticker(Scheduler):
             fault = None if ticked and ticked.silence() < _JUST_NOW else f"it cannot be checked. {cause.message}"
         if fault:
             return [self.broken(fault)]
-        newest = max(filter(None, (ticked, liveness.of_install(self.workspace, self.entry))))
+        pulses = filter(None, (ticked, liveness.of_install(self.workspace, self.entry)))
+        newest = max(pulses, key=lambda pulse: (not clock.is_ahead(pulse.at), pulse.at, pulse.written))
         return [self._stopped(newest, ever_ticked=ticked is newest)] if newest.silence() > _STOPPED_AFTER else []
 
     def _stopped(self, newest: liveness.Pulse, *, ever_ticked: bool) -> SlugFinding:
-        ago = clock.span((clock.now() - newest.at).total_seconds())
+        ago = clock.span(max((clock.now() - newest.at).total_seconds(), newest.silence()))
         since = f"for {ago}" if ever_ticked else f"since it was installed, {ago} ago"
         message = f"{self.entry.name} has not ticked {since}."
         if said := markup.decode(files.read(self.output_file) or b"").strip():

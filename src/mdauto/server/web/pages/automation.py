@@ -15,8 +15,6 @@ from mdauto.server.web.pages import untrusted
 from mdauto.server.web.pages.charts import charts_of
 from mdauto.server.web.pages.contract_summary import summarize
 from mdauto.server.web.pages.rendering import page, redirect
-from mdauto.vocabulary import Reason, Status
-from mdauto.workspace.record.receipt import Receipt
 
 router = APIRouter(prefix="/automations/{slug}")
 Field = Annotated[str, Form()]
@@ -40,15 +38,10 @@ def show(
         terms=summarize(workspace, contract, automation["in_english"] or "") if contract else {},
         body=untrusted.rendered(contract.body, {}) if contract else "",
         history=history,
-        stretches=[(quiet, list(stretch)) for quiet, stretch in groupby(history.runs, _is_quiet)],
+        stretches=[(quiet, list(stretch)) for quiet, stretch in groupby(history.runs, lambda run: run.is_quiet)],
         charts=charts_of(history.runs),
         is_first_page=before is None,
     )
-
-
-def _is_quiet(run: Receipt) -> bool:
-    """Return whether the history folds this run away: it did nothing, or a rule archived it."""
-    return run.status == Status.NO_OP or run.reason == Reason.UNCHANGED or bool((run.labels or {}).get("archived"))
 
 
 @router.post("/run")

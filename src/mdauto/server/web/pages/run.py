@@ -17,7 +17,7 @@ from mdauto.workspace.workspace import Workspace
 router = APIRouter(prefix="/runs/{run}")
 _MAX_STEPS = 500
 # The runner's first line, which the page says in its own way.
-_HEADLINE = re.compile(r"\A\*\*(Promoted|Held|Failed|No durable).*\n*")
+_HEADLINE = re.compile(r"\A\*\*(Promoted|Held|Failed|Blocked|Superseded|No durable).*\n*")
 
 
 class RunView(NamedTuple):
@@ -61,6 +61,7 @@ def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller, r
         "run.html",
         this=this,
         run=receipt,
+        has_contract=receipt.slug in workspace.catalog.slugs(),
         compared=compared if len(compared) > 1 and this in compared else [],
         steps=steps[-_MAX_STEPS:],
         steps_left_out=max(len(steps) - _MAX_STEPS, 0),
