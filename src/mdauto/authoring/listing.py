@@ -75,7 +75,7 @@ def _entry(workspace: Workspace, slug: str, parsed: Contract | InvalidFile, runn
         "title": contract.title if contract else None,
         "schedule": list(contract.schedule) if contract else None,
         "in_english": _in_english(workspace, contract) if contract else None,
-        "agents": ([SCRIPT_AGENT] if contract.run else list(contract.agents)) if contract else None,
+        "agents": ([SCRIPT_AGENT] if contract.is_script else list(contract.agents)) if contract else None,
         "wiki_targets": list(contract.wiki_targets) if contract else None,
         "sources": list(contract.sources) if contract else None,
         "output_format": contract.output_format if contract else None,

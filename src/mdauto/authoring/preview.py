@@ -12,8 +12,8 @@ from mdauto.workspace.workspace import Workspace
 def prompt_for(workspace: Workspace, slug: str) -> str:
     """Return the prompt that an automation's agent would be given now."""
     contract = workspace.catalog.contract(slug)
-    if contract.run:
-        raise AutoError(f"{contract.slug} runs a script, which is given no prompt.", f"See `run` in {contract.path}.")
+    if contract.is_script:
+        raise AutoError(f"{contract.slug} runs a script, which is given no prompt.", f"See {contract.path}.")
     receipt = new_receipt(workspace, contract, RunRequest(slug), Status.SKIPPED, None)
     return prompt.compose(
         workspace, contract, context_of(workspace, contract, receipt, PreviousRun(workspace, contract))

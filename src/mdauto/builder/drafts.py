@@ -75,7 +75,7 @@ def wants_network(contract: Contract, draft: Mapping[str, str]) -> bool:
     """
     scripts = [content for path, content in draft.items() if not path.endswith(".md")]
     texts = [*contract.sources, *contract.env.values(), *contract.commands, *scripts]
-    return (not contract.run and "web" in contract.tools) or any(_NETWORK.search(text) for text in texts)
+    return (not contract.is_script and "web" in contract.tools) or any(_NETWORK.search(text) for text in texts)
 
 
 def duplicate_of(workspace: Workspace, contract: Contract) -> str | None:

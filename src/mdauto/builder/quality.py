@@ -45,7 +45,7 @@ def check_by_code(
     `trials` are of these very files. `is_reviewed` is whether `approval: ask` applies.
     """
     leak = secret_in(contract, files)
-    reaches_out = bool(contract.secrets) or not contract.run or drafts.wants_network(contract, files)
+    reaches_out = bool(contract.secrets) or not contract.is_script or drafts.wants_network(contract, files)
     repeat = _trial_verdict(trials, ScenarioKind.TWICE)
     verdicts: dict[str, _Verdict] = {
         "no-secret": (not leak, leak or "No known form of key, and no declared secret's value, was found."),

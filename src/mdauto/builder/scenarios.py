@@ -96,12 +96,12 @@ def read(data: Mapping[str, Any], kind: ScenarioKind, contract: Contract) -> lis
             found.append(
                 Scenario(kind, name, files, responses, strings_in(each.get("contains")), strings_in(each.get("lacks")))
             )
-    return found[: 2 if contract.run else 1]  # each run of an agent is paid for
+    return found[: 2 if contract.is_script else 1]  # each run of an agent is paid for
 
 
 def _can_be_staged(contract: Contract) -> bool:
     """Return whether a scenario can replace any source. An agent fetches URLs by itself, so only its files count."""
-    return any(contract.run or "://" not in source for source in contract.sources)
+    return any(contract.is_script or "://" not in source for source in contract.sources)
 
 
 def first_fault(scenario: Scenario, contract: Contract, runs: Sequence[Details]) -> str | None:

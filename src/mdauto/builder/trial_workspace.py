@@ -32,7 +32,21 @@ from mdauto.workspace.workspace import Workspace
 _MAX_SCRIPT_SECONDS = 300.0
 # The keys that reach a trial as they were drafted. A new key reaches none until it is added here.
 KEPT_KEYS = (
-    *("path", "digest", "slug", "title", "timezone", "body", "agents", "model", "run", "when", "generates"),
+    *(
+        "path",
+        "digest",
+        "slug",
+        "title",
+        "timezone",
+        "body",
+        "agents",
+        "model",
+        "run",
+        "uses",
+        "with_",
+        "when",
+        "generates",
+    ),
     *("wiki_targets", "output_schema", "render"),
     "secrets",  # only their names: the values are dummies
 )
@@ -49,7 +63,7 @@ class Consent(NamedTuple):
 
 def sandbox_problem(contract: Contract) -> str | None:
     """Return why a contract's commands cannot be confined on this machine, or None if they can."""
-    problem = sandbox.problem(when_sealed=True) if contract.commands else None
+    problem = sandbox.problem(when_sealed=True) if contract.commands or contract.uses else None
     return problem and problem.partition("\n")[0]
 
 
@@ -183,7 +197,7 @@ def trial_contract(contract: Contract, consent: Consent) -> Contract:
         tools=tuple(tool for tool in contract.tools if tool in tools),
         output_format="markdown" if contract.output_format == "diff" else contract.output_format,
         promote=Promote(check=promote.check, max_shrink=promote.max_shrink, max_pages=promote.max_pages),
-        timeout=min(contract.timeout, _MAX_SCRIPT_SECONDS) if contract.run else contract.timeout,
+        timeout=min(contract.timeout, _MAX_SCRIPT_SECONDS) if contract.is_script else contract.timeout,
         # The runner itself would read those outside the workspace, and it is in no sandbox.
         sources=tuple(source for source in contract.sources if not source.startswith(("/", "~", "../"))),
     )

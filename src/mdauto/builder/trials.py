@@ -31,7 +31,7 @@ def static_faults(
     """Yield the faults that show without running the draft. `new` are the paths that it adds."""
     yield from map(str, validate.problems_here(trial_workspace.copy, contract))
     if not contract.has_task:
-        yield "The contract has neither `run` nor a body."
+        yield "The contract has no `run`, `uses` or body."
     covered = programs.executed_by(trial_workspace.copy.root, contract.commands)
     for path in new:
         if path.startswith("scripts/") and path not in covered:
@@ -61,7 +61,7 @@ class TrialRunner:
         """
         contract = self._contract
         consent = self._consent._replace(
-            network=self._consent.network and (scenario.kind == ScenarioKind.ORDINARY or not contract.run)
+            network=self._consent.network and (scenario.kind == ScenarioKind.ORDINARY or not contract.is_script)
         )
         responses = {} if consent.network else {**self._sample, **scenario.responses}
         urls = self._workspace.stage(
@@ -77,14 +77,14 @@ class TrialRunner:
             "why": why,
             "results": [run.receipt.verdict for run in runs],
             "network": consent.network,
-            "sandboxed": bool(contract.commands) and not consent.unsandboxed,
+            "sandboxed": bool(contract.commands or contract.uses) and not consent.unsandboxed,
             "report": shown.report[:_EXCERPT_LENGTH],
             "notes": shown.notes[:_EXCERPT_LENGTH],
             "diff": shown.diff[:_EXCERPT_LENGTH],
         }
 
     def _run_once(self, urls: Mapping[str, str], consent: Consent) -> Details:
-        if self._contract.run:
+        if self._contract.is_script:
             return self._unless_stalled(self._workspace.run(self._contract, urls, consent, None), _STALLS_A_SCRIPT)
         with self._account() as paying:
             if not invoke.may_spend(paying):

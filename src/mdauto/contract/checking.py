@@ -10,7 +10,7 @@ from datetime import UTC
 from pathlib import PurePosixPath
 from typing import Any
 
-from mdauto.contract import cloud
+from mdauto.contract import cloud, tasks
 from mdauto.contract.agents import BUILT_IN_AGENTS
 from mdauto.contract.faults import Faults, shown
 from mdauto.contract.formats import KEBAB_CASE
@@ -37,6 +37,7 @@ def check_contract(path: str, raw: bytes) -> Data:
         del data["schedule"]
     # An entry that could not be parsed may be the very one that a check would call missing.
     closing_line = frontmatter.count("\n") + 1 if is_whole else None
+    tasks.complete(data, lines, faults)
     overrides = data["cloud"] if isinstance(data.get("cloud"), dict) else {}
     in_cloud = cloud.overridden(data, overrides) | {"body": body}
     data["body"] = cloud.without_section(body)
@@ -52,10 +53,12 @@ def check_contract(path: str, raw: bytes) -> Data:
 
 def _check_together(data: Data, lines: Lines, closing_line: int | None, faults: Faults) -> None:
     """Check the keys against each other."""
-    if "run" in data and data.get("agents"):
-        faults.add(
-            lines["agents",], "`run` takes the place of an agent, but `agents` is set too", "Remove one of them."
-        )
+    if "run" in data and "uses" in data:
+        faults.add(lines["uses",], "`uses` takes the place of `run`, but both are set", "Remove one of them.")
+    for key in ("run", "uses"):
+        if key in data and data.get("agents"):
+            message = f"`{key}` takes the place of an agent, but `agents` is set too"
+            faults.add(lines["agents",], message, "Remove one of them.")
     if data.get("render") == "digest":
         _imply_json(data, lines, faults)
     if closing_line:
@@ -126,7 +129,8 @@ def _imply_json(data: Data, lines: Lines, faults: Faults) -> None:
 
 
 def _check_nothing_missing(data: Data, body: str, lines: Lines, closing_line: int, faults: Faults) -> None:
-    if "run" not in data and not body and not data.get("actions"):
+    has_task = "run" in data or "uses" in data or body
+    if not has_task and not data.get("actions"):
         faults.add(
             closing_line,
             "there is nothing to do: the body is blank and there is no `run`",
@@ -137,7 +141,7 @@ def _check_nothing_missing(data: Data, body: str, lines: Lines, closing_line: in
             faults.add(
                 lines[key,], f"`{key}` is for a rule, but there are no `triggers`", "Add `triggers`, or remove it."
             )
-    if data.get("actions") and "run" not in data and not body and _is_by_clock(data.get("schedule")):
+    if data.get("actions") and not has_task and _is_by_clock(data.get("schedule")):
         faults.add(lines["schedule",], "actions follow events, so a schedule would have nothing to run", "Remove it.")
     if data.get("when") == "sources-changed" and not data.get("sources"):
         faults.add(

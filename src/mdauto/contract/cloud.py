@@ -35,9 +35,9 @@ def without_section(body: str) -> str:
 def overridden(data: Data, overrides: Data) -> Data:
     """Return a contract's data with its `cloud` keys applied."""
     result = dict(data)
-    if "run" in overrides or overrides.get("agents"):  # either takes the other's place
-        result.pop("run", None)
-        result.pop("agents", None)
+    if "run" in overrides or overrides.get("agents"):  # either takes the place of whatever does the work
+        for key in ("run", "uses", "with", "agents"):
+            result.pop(key, None)
     for key, value in overrides.items():
         if key == "enabled":
             # Other machines still run it, so here it is theirs, not paused.

@@ -13,6 +13,8 @@ def check_unknown_key(key: str, schema: Schema) -> None:
     known: dict[str, Schema] = schema["properties"]
     if has_no_break_space(key):
         raise BadValue(f"the key {shown(key)} holds a non-breaking space", RETYPE_SPACE)
+    if not known:
+        raise BadValue(f"unknown key {shown(key)}", "Remove it. There are no keys here.")
     if key == "<<":
         raise BadValue("YAML's merge key << is not supported", "Write the keys out in full.")
     if key in schema.get("x-overrides-all-but", ()):

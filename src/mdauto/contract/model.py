@@ -8,6 +8,7 @@ from mdauto.contract.building import build, unbuild
 CLOUD = "cloud"  # the runtime whose machines get a contract's cloud variant
 OUTSIDE_THE_CLOUD = "outside the cloud"  # a runtime that no machine can join, since it has spaces
 
+_TASKS_THAT_TAKE_ITEMS = ("feed-digest",)
 _NOT_KEYS = {"path", "digest", "body", "slug", "in_cloud", "lines"}
 _UNIT_SECONDS = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1),
@@ -80,6 +81,8 @@ class Contract(NamedTuple):
     output_format: str = "markdown"
     output_schema: dict[str, Any] | None = None
     run: str | None = None
+    uses: str | None = None
+    with_: dict[str, Any] = {}  # with the task's defaults filled in
     promote: Promote = Promote()
     generates: tuple[Generator, ...] = ()
     approval: str = "auto"
@@ -113,9 +116,19 @@ class Contract(NamedTuple):
     max_per_day: int = 100
 
     @property
+    def is_script(self) -> bool:
+        """Whether code does its work in place of an agent: a command under `run`, or a built-in task under `uses`."""
+        return bool(self.run or self.uses)
+
+    @property
     def has_task(self) -> bool:
-        """Whether it has a body or `run`, which a rule with only actions has not."""
-        return bool(self.run or self.body)
+        """Whether it has a body or a script, which a rule with only actions has not."""
+        return self.is_script or bool(self.body)
+
+    @property
+    def takes_items(self) -> bool:
+        """Whether its runs are handed the items that wait in its sources."""
+        return self.uses in _TASKS_THAT_TAKE_ITEMS
 
     @property
     def commands(self) -> list[str]:
@@ -126,7 +139,7 @@ class Contract(NamedTuple):
     @property
     def uses_an_agent(self) -> bool:
         """Whether its task, its judge, an action or its `match` starts an agent."""
-        if (self.body and not self.run) or self.promote.judge:
+        if (self.body and not self.is_script) or self.promote.judge:
             return True
         return any(map(_is_written_by_an_agent, self.actions)) or bool(self.questions)
 
@@ -159,7 +172,8 @@ class Contract(NamedTuple):
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "Contract":
         """Build a contract from what `check_contract` returned."""
-        derived = {"title": data["slug"].replace("-", " ").capitalize(), "retries": 2 if data.get("run") else 1}
+        retries = 2 if data.get("run") or data.get("uses") else 1
+        derived = {"title": data["slug"].replace("-", " ").capitalize(), "retries": retries}
         return build(cls, derived | {"stated": sorted(set(data) - _NOT_KEYS)} | data)
 
 

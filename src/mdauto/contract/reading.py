@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from jsonschema import Draft202012Validator, ValidationError
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
@@ -102,6 +103,7 @@ class Reader:
                 except BadValue as fault:
                     self._report(key_node, place, fault)
                 continue
+            child = _chosen(child, node)
             below = place.below(key, child)
             self.lines[below.keys] = line_of(key_node)
             if (value := self._value(value_node, child, below)) is not None:
@@ -134,6 +136,15 @@ class Reader:
     def _report(self, node: Node, place: _Place, fault: BadValue) -> None:
         subject = f"{'.'.join(place.keys)}: " if place.keys else ""
         self._faults.add(line_of(node), subject + fault.message, fault.fix or place.example)
+
+
+def _chosen(schema: Schema, mapping: MappingNode) -> Schema:
+    """Return the one of an entry's `x-choices` that a key beside it names, else the entry."""
+    for key, value in mapping.value if "x-chosen-by" in schema else ():
+        if key.value == schema["x-chosen-by"] and isinstance(value, ScalarNode):
+            with suppress(BadValue):  # reported at that key
+                return cast(Schema, schema["x-choices"].get((text_of(value) or "").lower(), schema))
+    return schema
 
 
 def _fitting_option(schema: Schema, node: Node) -> Schema:

@@ -7,6 +7,7 @@ keywords, an entry may use:
 - `x-split`: a function of `formats.SPLITTERS`, which makes a list of a single value;
 - `x-verbatim`: the text is not trimmed, and may be empty;
 - `x-mistakes`: other words that people write for this key;
+- `x-chosen-by`: the key beside it whose value picks its schema from `x-choices`;
 - `x-overrides-all-but`: its keys are those that stand beside it, less these.
 """
 
@@ -40,6 +41,8 @@ def reading_schema(name: str) -> Schema:
 
     schema = _rewritten(document["$defs"][name], inline)
     for entry in schema["properties"].values():
+        if chooser := entry.get("x-chosen-by"):
+            schema["properties"][chooser]["enum"] = sorted(entry["x-choices"])
         if barred := entry.get("x-overrides-all-but"):
             entry["properties"] = {key: child for key, child in schema["properties"].items() if key not in barred}
     return {"$schema": document["$schema"]} | schema

@@ -56,9 +56,9 @@ def check_names(workspace: Workspace, contract: Contract, asked: str | None) -> 
     """Raise an error if the contract or the request names an agent that is unknown, or that it cannot take."""
     if problems := name_problems(workspace, contract):
         raise InvalidFile(problems)
-    if asked and contract.run and asked != SCRIPT_AGENT:
+    if asked and contract.is_script and asked != SCRIPT_AGENT:
         raise AutoError(f"{contract.slug} runs a script, so it takes no agent.")
-    if asked and not contract.run and agent_name(asked) not in known_names(workspace):
+    if asked and not contract.is_script and agent_name(asked) not in known_names(workspace):
         raise AutoError(f"There is no agent {asked!r}.", f"Use one of {', '.join(known_names(workspace))}.")
 
 
@@ -84,7 +84,7 @@ def unable(workspace: Workspace, contract: Contract, path: str | None = None) ->
 
 def first_name(workspace: Workspace, contract: Contract, request: RunRequest) -> str:
     """Return the agent that a run will try first, for its receipt."""
-    if contract.run:
+    if contract.is_script:
         return SCRIPT_AGENT
     names = wanted_names(workspace, contract, request.agent)
     return next((agent.name for agent in installed(workspace, names)), names[0])

@@ -41,7 +41,7 @@ def compare(workspace: Workspace, slug: str, asked: list[str], observer: Observe
 
 
 def _agents(workspace: Workspace, contract: Contract, asked: list[str], observer: Observer) -> list[str]:
-    if contract.run:
+    if contract.is_script:
         raise AutoError(f"{contract.slug} runs a script, so it has no agents to compare.")
     for name in asked:
         choose.check_names(workspace, contract, name)

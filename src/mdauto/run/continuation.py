@@ -24,7 +24,7 @@ def continue_run(workspace: Workspace, prefix: str, message: str | None, observe
     workspace.history.refresh()
     earlier = queries.find(workspace, earlier.run)
     conversation.require_continuable(workspace, earlier)
-    if workspace.catalog.contract(earlier.slug).run:
+    if workspace.catalog.contract(earlier.slug).is_script:
         raise AutoError(f"{earlier.slug} now runs a script, so it has no agent to follow up with.")
     # A trial stays a trial, and a side of a comparison still waits to be picked.
     request = RunRequest(

@@ -47,7 +47,7 @@ def begin(workspace: Workspace, request: RunRequest, folder: Path | None, observ
     request = request._replace(agent=None, because=f"Because {caller} began it.")
     with Session(workspace, observer) as session:
         contract = admit.checked_contract(workspace, request)
-        if contract.run:
+        if contract.is_script:
             raise AutoError(f"{contract.slug} runs a script, so there is nothing to hand over.", "Use `auto run`.")
         run = session.admit(contract, request)
         if isinstance(run, Receipt):

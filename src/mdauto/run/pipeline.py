@@ -53,7 +53,7 @@ def execute_and_judge(run: Run, inputs: RunInputs) -> None:
 
 
 def _checkout_name(run: Run) -> str | None:
-    if run.contract.run or not (run.contract.resume or run.request.follows):
+    if run.contract.is_script or not (run.contract.resume or run.request.follows):
         return None
     from mdauto.run.execute.conversation import Conversation
 

@@ -130,6 +130,7 @@ def context_of(workspace: Workspace, contract: Contract, receipt: Receipt, previ
         "index": workspace.index_path,
         "log": workspace.log_path,
         "wiki_targets": list(contract.wiki_targets),
+        **({"with": contract.with_} if contract.uses else {}),
     }
 
 

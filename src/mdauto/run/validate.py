@@ -97,10 +97,10 @@ def notes_on(workspace: Workspace, contract: Contract) -> Iterator[str]:
             yield f"The target {target} is protected, so a change to it is always held for review."
         elif target in workspace.ledgers[:2]:
             yield f"The target {target} is the runner's own, so a run's edits to it are dropped."
-    if contract.sandbox and contract.body and not contract.run:
+    if contract.sandbox and contract.body and not contract.is_script:
         yield "`sandbox` confines its shell commands, not its agent: `tools` limits that."
     yield from (f"{name} cannot start: {cause}." for name, cause in choose.unable(workspace, contract).items())
-    if contract.run or not contract.has_task:
+    if contract.is_script or not contract.has_task:
         return
     if PLACEHOLDER in contract.body:
         yield "Its task is still the placeholder that `auto new` wrote."

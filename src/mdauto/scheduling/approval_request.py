@@ -76,9 +76,10 @@ def _permissions(workspace: Workspace, contract: Contract, covered: list[str]) -
         "change": [*contract.wiki_targets, *(path for step in contract.generates for path in step.paths)],
         "read": list(contract.sources),
         "run": [*contract.commands, *(settings.after_wiki_change or ())],
+        "use the built-in task": [contract.uses] if contract.uses else [],
         "use the files": covered,
         "use the agents": agents,
-        "use the tools": list(contract.tools) if contract.has_task and not contract.run else [],
+        "use the tools": list(contract.tools) if contract.has_task and not contract.is_script else [],
         "use the secrets": [*contract.secrets, *(name for agent in theirs for name in agent.secrets)],
         "clone": repos,
         "then": [_one_line(action) for action in contract.actions],
@@ -94,7 +95,7 @@ def _one_line(entry: dict[str, Any]) -> str:
 def _notes(workspace: Workspace, contract: Contract, state: ApprovalState) -> Iterator[str]:
     if place := workspace.asks_for_review(contract):
         yield f"Its changes are held for your review, as {place} asks."
-    if contract.run and state != ApprovalState.APPROVED:
+    if contract.is_script and state != ApprovalState.APPROVED:
         yield "Approving starts one test run, which lands like any other."
 
 
@@ -125,7 +126,7 @@ def grant(workspace: Workspace, asked: Request, observer: Observer) -> tuple[boo
     at, contract, proof = clock.now(), workspace.catalog.contract(asked.slug), None
     if approval.subject(workspace, contract) != asked.subject:
         raise AutoError(f"{asked.slug} changed while you were reading.", "Run `auto approve` again.")
-    if contract.run and asked.state != ApprovalState.APPROVED:
+    if contract.is_script and asked.state != ApprovalState.APPROVED:
         observer.stage("Proving the script with a test run, in the scheduler's environment", slow=True)
         env = backends.scheduler_environment(workspace)
         proof = children.Child(workspace, ["run", asked.slug, "--proving"], env).receipt()

@@ -121,7 +121,7 @@ class _Importer:
         return next(slug for slug in chain([stem], (f"{stem}-{n}" for n in count(2))) if slug not in self._taken)
 
     def _is_duplicate(self, one: Contract, other: Contract) -> bool:
-        same_task = (one.run or one.body, one.env) == (other.run or other.body, other.env)
+        same_task = (one.run or one.uses or one.body, one.env) == (other.run or other.uses or other.body, other.env)
         return same_task and self._slots(one) == self._slots(other)
 
     def _slots(self, contract: Contract) -> Sequence[object]:

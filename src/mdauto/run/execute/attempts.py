@@ -26,7 +26,7 @@ Attempt = Callable[[], tuple[Answer, str]]
 def execute(run: Run, inputs: RunInputs, checkout: Checkout) -> Answer:
     """Run the contract's script or agent, and return its answer."""
     run.secrets(run.contract.secrets)
-    if run.contract.run:
+    if run.contract.is_script:
         answer, stderr = _with_retries(run, partial(_script, run, inputs, checkout), _SCRIPT_BACKOFF)
     else:
         answer, stderr = _first_able_agent(run, inputs, checkout)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from typing import IO
 
 from mdauto import clock, files, limits, markup
@@ -21,8 +22,15 @@ STEPS = "steps.jsonl"
 
 def script(run: Run, checkout: Checkout) -> tuple[Answer, str]:
     """Run the contract's script, and return its answer and the end of its stderr."""
-    ending = run.shell(run.contract.run or "", checkout, "script")
-    return _plain_answer(run, ending, "The script"), ending.stderr_tail
+    task = run.contract.uses
+    ending = run.shell(_task_command(task) if task else run.contract.run or "", checkout, "script")
+    return _plain_answer(run, ending, f"The task {task}" if task else "The script"), ending.stderr_tail
+
+
+def _task_command(name: str) -> str:
+    """Return the command that starts a built-in task. Nothing in the checkout is on its path for imports."""
+    ours = os.pathsep.join(filter(os.path.isabs, os.environ.get("PYTHONPATH", "").split(os.pathsep)))
+    return f'PYTHONPATH={shlex.quote(ours)} exec "$AUTO_PYTHON" -P -m mdauto.tasks {shlex.quote(name)}'
 
 
 def agent(

@@ -73,7 +73,7 @@ def _take_in(
         fix = f"Name it in `wiki_targets` in {run.contract.path}, or have the task write elsewhere."
         obstacles += [Obstacle(refusal, fix) for refusal in collected.refusals()]
         did_nothing = not (outcome.pages or outcome.attachments or obstacles)
-        if did_nothing and not run.contract.run and not outcome.report.strip():
+        if did_nothing and not run.contract.is_script and not outcome.report.strip():
             return Failure(Reason.LOGIC, f"{run.receipt.agent} gave a blank answer, and changed nothing.")
         if run.contract.output_format == "json":
             result.take_json_report(run)

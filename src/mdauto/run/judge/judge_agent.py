@@ -20,7 +20,7 @@ from mdauto.workspace.scratch.checkout import Checkout
 def objection(run: Run, checkout: Checkout) -> str | None:
     """Return why the changes are held, or None if the judge passed them."""
     names = choose.wanted_names(run.workspace, run.contract)
-    if run.request.agent and not run.contract.run:
+    if run.request.agent and not run.contract.is_script:
         names += choose.wanted_names(run.workspace, run.contract, run.request.agent)
     judges = sorted(choose.installed(run.workspace, names), key=lambda agent: agent.name == run.receipt.agent)
     if not judges:
@@ -53,7 +53,7 @@ def _ask(run: Run, checkout: Checkout, judge: Agent, code: str) -> Answer:
     run.observer.stage(f"Asking {judge.name} to judge")
     answer, _ = invoke.agent(run, checkout, judge, _prompt(run, code), judging=True)
     invoke.count_spending(run, answer)
-    if run.contract.run:  # the judge's is the only model that a script's run pays for
+    if run.contract.is_script:  # the judge's is the only model that a script's run pays for
         run.receipt.model = answer.model
     return answer
 

@@ -113,7 +113,7 @@ def _has_a_key(agent: str, contract: Contract, settings: Settings) -> bool:
     An agent's own secrets count under any name, since it may use another provider. A judge gets only those.
     """
     own = settings.agents.get(agent, AgentSettings()).secrets
-    return bool(own or (not contract.run and set(ADAPTERS[agent].key_variables) & set(contract.secrets)))
+    return bool(own or (not contract.is_script and set(ADAPTERS[agent].key_variables) & set(contract.secrets)))
 
 
 def _notify_secrets(notify: tuple[str, ...] | Notify) -> list[str]:

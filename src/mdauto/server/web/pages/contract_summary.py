@@ -35,6 +35,8 @@ def _condition(contract: Contract) -> str:
 
 
 def _runner(contract: Contract) -> str:
+    if contract.uses:
+        return f"The built-in task `{contract.uses}`."
     if contract.run:
         return "A script, which can write only in its checkout." if contract.sandbox else "A script."
     if not contract.has_task:

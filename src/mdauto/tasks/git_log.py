@@ -1,0 +1,61 @@
+"""The checkout's git history, as the built-in tasks read it."""
+
+import os
+import subprocess
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from mdauto.errors import AutoError
+
+RUNNER_TRAILERS = ("Auto-Run", "Auto-Decision", "Auto-Upkeep")
+
+
+class Commit(NamedTuple):
+    id: str
+    authored: int  # Unix time; unlike the commit date, it survives a rebase
+    author: str
+    subject: str
+    by_runner: bool
+    is_first: bool  # it has no parent here: the first of all, or where a shallow clone is cut off
+    files: list[str]  # from the repository's root
+
+
+def git(*arguments: str, stdin: str = "") -> str:
+    """Return git's output. Its exit status 1 means "nothing found" in the commands used here, and is no failure."""
+    done = subprocess.run(["git", *arguments], input=os.fsencode(stdin), capture_output=True, check=False)
+    if done.returncode not in (0, 1):
+        raise AutoError(f"`git {' '.join(arguments)}` failed: {os.fsdecode(done.stderr).strip()}")
+    return os.fsdecode(done.stdout)
+
+
+def commit_id(revision: str) -> str | None:
+    return git("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}").strip() or None
+
+
+def is_shallow() -> bool:
+    return git("rev-parse", "--is-shallow-repository").strip() == "true"
+
+
+def history(*selection: str) -> list[Commit]:
+    """Return the commits that `git log` selects, newest first, without merges."""
+    if not commit_id("HEAD"):
+        return []
+    keys = ",".join(f"key={trailer}" for trailer in RUNNER_TRAILERS)
+    # No path starts with a slash, so one can mark where a commit starts.
+    layout = f"--format=/%H%n%P%n%at%n%aN%n%s%n%(trailers:{keys})"
+    despite_git_config = ["--root", "--no-renames", "--no-relative", "--no-show-signature", "--encoding=UTF-8"]
+    log = git(
+        "-c", "log.follow=false", "log", "-z", "--name-only", "--no-merges", layout, *despite_git_config, *selection
+    )
+    commits = []
+    for entry in f"\0{log}".split("\0/")[1:]:
+        header, _, names = entry.partition("\0")
+        full_id, parents, authored, author, subject, trailers = header.split("\n", 5)
+        files = [name for name in names.removeprefix("\n").split("\0") if name]
+        commits.append(Commit(full_id, int(authored or 0), author, subject, bool(trailers), not parents, files))
+    return commits
+
+
+def day(timestamp: int) -> str:
+    """Return the date in UTC, so that every machine writes the same page."""
+    return datetime.fromtimestamp(timestamp, UTC).date().isoformat()
