@@ -24,7 +24,7 @@ def imported(desk, *args):
     ("command", "libraries", "features", "most"),
     [
         (["tick"], "psutil yaml", "run.pipeline run.session workspace.landing workspace.scratch health.audit", 80),
-        (["run", "task"], "cronsim", "events health scheduling contract.schedule run.execute.prompt", 125),
+        (["run", "task"], "cronsim", "events health scheduling contract.schedule run.execute.prompt", 127),
     ],
     ids=["idle-tick", "plain-run"],
 )

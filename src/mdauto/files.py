@@ -57,10 +57,14 @@ def write_durably(file: Path, content: bytes) -> None:
         os.fsync(stream.fileno())
 
 
+def draft_beside(file: Path) -> Path:
+    return file.with_name(f".auto-{os.getpid()}-{os.urandom(4).hex()}.tmp")
+
+
 def replace(file: Path, content: bytes) -> None:
-    """Write beside the file, then rename over it."""
+    """Write beside one of mdauto's own files, then rename over it. A person's file takes `lander.rewrite`."""
     file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".auto-{os.getpid()}-{os.urandom(4).hex()}.tmp")
+    draft = draft_beside(file)
     try:
         write_durably(draft, content)
         with suppress(FileNotFoundError):
@@ -98,14 +102,18 @@ def walk(folder: Path) -> list[str]:
     return found
 
 
+def to_json(value: Any) -> bytes:
+    return json.dumps(value, default=lambda content: {"\0base64": b2a_base64(content).decode()}).encode()
+
+
+def from_json(content: bytes) -> Any:
+    """Return what `to_json` was given, bytes included."""
+    return json.loads(content, object_hook=_bytes_again)
+
+
 def save_json(file: Path, value: Any) -> None:
-    replace(file, json.dumps(value, default=lambda content: {"\0base64": b2a_base64(content).decode()}).encode())
-
-
-def load_json(file: Path) -> Any:
-    """Return what `save_json` wrote, bytes included, or None if there is no such file."""
-    content = read(file)
-    return None if content is None else json.loads(content, object_hook=_bytes_again)
+    """Store a value, for `damage.load` to read."""
+    replace(file, to_json(value))
 
 
 def _bytes_again(value: dict[str, Any]) -> Any:

@@ -53,7 +53,7 @@ class Agenda:
 
     def _may_need_recovery(self) -> bool:
         journal, repo = self._workspace.journal, self._workspace.repo
-        files = (repo.landing_intent, repo.index_lock)
+        files = (repo.landing_intent, repo.unsettled_swaps, repo.index_lock)
         return any(not journal.is_claimed(run) for run in journal.ids()) or any(file.exists() for file in files)
 
 

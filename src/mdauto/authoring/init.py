@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import yaml
 
-from mdauto import files, limits, markup
+from mdauto import atomic, files, limits, markup
 from mdauto.authoring import merge_driver
 from mdauto.contract import paths
 from mdauto.contract.faults import BadValue
@@ -175,5 +175,5 @@ def _create(root: Path, wanted: dict[str, bytes]) -> list[str]:
             )
     missing = [path for path in wanted if not os.path.lexists(root / path)]
     for path in missing:
-        files.replace(root / path, wanted[path])
+        atomic.create(root / path, wanted[path])
     return missing

@@ -11,6 +11,7 @@ from mdauto.workspace.git.command import Git
 from mdauto.workspace.git.merge import Conflict
 from mdauto.workspace.landing import ledger_merges
 from mdauto.workspace.workspace import Workspace
+from mdauto.workspace.landing import lander
 
 
 def is_worth_offering(workspace: Workspace) -> bool:
@@ -26,9 +27,12 @@ def install(workspace: Workspace) -> None:
         program = shlex.quote(sys.executable).replace("%", "%%")
         driver = f"{program} -P -m mdauto merge-ledger {kind} %O %A %B"
         workspace.repo.git.run("config", "--local", f"merge.mdauto-{kind}.driver", driver)
-    present = (files.read(_attributes(workspace)) or b"").splitlines()
-    lines = [*present, *(line for line in _lines(workspace) if line not in present)]
-    files.replace(_attributes(workspace), b"".join(line + b"\n" for line in lines))
+
+    def with_ours(old: bytes | None) -> bytes:
+        present = (old or b"").splitlines()
+        return b"".join(line + b"\n" for line in [*present, *(new for new in _lines(workspace) if new not in present)])
+
+    lander.rewrite(workspace.repo, _attributes(workspace).resolve(), with_ours)
 
 
 def _attributes(workspace: Workspace) -> Path:

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Mapping
 
-from mdauto import files, limits, markup
+from mdauto import atomic, files, limits, markup
 from mdauto.contract.model import Contract
 from mdauto.contract.targets import fold
 from mdauto.errors import AutoError
@@ -95,4 +95,4 @@ def deliver(workspace: Workspace, draft: Mapping[str, str], slug: str) -> None:
     if taken := [path for path in missing if not is_free(workspace, path)]:
         raise AutoError(f"{markup.some(taken)} appeared during the build, and is not overwritten.", "Move it away.")
     for path in sorted(missing, key=lambda path: path == contract_path(slug)):
-        files.replace(workspace.root / path, missing[path].encode())
+        atomic.create(workspace.root / path, missing[path].encode())

@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Self, TypedDict
 
-from mdauto import clock, files, locks
+from mdauto import clock, damage, files, locks
 from mdauto.errors import AutoError
 from mdauto.workspace.db.proofs import Point, StoredScenario, Trial
 from mdauto.workspace.workspace import Workspace
@@ -146,10 +146,16 @@ def save(workspace: Workspace, build: Build) -> None:
 def load(workspace: Workspace, build: str) -> Build:
     """Return the build whose id starts with `build`. One whose process has gone is read as stalled."""
     found = list(_folder(workspace).glob(f"{build}*.json")) if re.fullmatch("[0-9a-f]{1,12}", build) else []
-    if len(found) != 1:
+    if len(found) != 1 or not (loaded := _read(workspace, found[0])):
         raise AutoError(f"There is no single build {build!r} on this machine.", "`auto build --list` shows the ids.")
-    is_alive = locks.is_held(lock_file(workspace, found[0].stem))
-    loaded = Build.from_json(files.load_json(found[0]))
+    return loaded
+
+
+def _read(workspace: Workspace, file: Path) -> Build | None:
+    is_alive = locks.is_held(lock_file(workspace, file.stem))
+    loaded = damage.load(file, damage.Kind.BUILD, lambda data: damage.record(Build, data, Build.from_json))
+    if loaded is None:
+        return None
     if loaded.status == BuildStatus.RUNNING and not (is_alive or locks.is_held(lock_file(workspace, loaded.id))):
         loaded.status, loaded.message = BuildStatus.STALLED, "Its process is not running."
     return loaded
@@ -158,4 +164,4 @@ def load(workspace: Workspace, build: str) -> Build:
 def load_all(workspace: Workspace) -> list[Build]:
     """Return every build on this machine. The one that changed last comes first."""
     saved = sorted(_folder(workspace).glob("*.json"), key=lambda file: -file.stat().st_mtime_ns)
-    return [load(workspace, file.stem) for file in saved]
+    return [build for file in saved if (build := _read(workspace, file))]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from mdauto import files, markup, text
+from mdauto import damage, files, markup, text
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, InvalidFile
 from mdauto.events import attention
@@ -86,6 +86,8 @@ def audit(
             own.get(owner or "", result.findings).append(finding)
     result.findings.extend(_follow_ups(workspace))
     result.findings.extend(_index(workspace) if thorough else ())
+    fix = "Take from that file what you need, and delete it."
+    result.findings.extend(warning(Code.SET_ASIDE, each.message, fix) for each in damage.listed(workspace.local))
     return result
 
 

@@ -20,6 +20,7 @@ class Code(StrEnum):
     HELD = "held"
     PENDING = "pending"
     REFUSED = "refused"
+    SET_ASIDE = "set-aside"
     BUDGET = "budget"
     GONE_QUIET = "gone-quiet"
     AGENT_MISSING = "agent-missing"
@@ -67,6 +68,7 @@ _SHOWN: dict[str, Shown] = {
     Code.HELD: Shown.IN_NOTICES | Shown.IN_REPORT | Shown.AS_STATUS | Shown.WITH_INBOX_LINK,
     Code.PENDING: Shown.IN_NOTICES | Shown.IN_REPORT | Shown.WITH_RUN_LINK,
     Code.REFUSED: Shown.WITH_RUN_LINK,
+    Code.SET_ASIDE: Shown.IN_NOTICES,
     Code.BUDGET: Shown.IN_NOTICES,
     Code.GONE_QUIET: Shown.IN_NOTICES | Shown.WITH_RUN_LINK,
     Code.HOOK_FAILING: Shown.IN_NOTICES,

@@ -7,8 +7,9 @@ import sys
 import time
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Any
 
-from mdauto import clock, files, limits
+from mdauto import clock, damage, limits
 from mdauto.errors import AutoError
 from mdauto.run.request import Observer
 from mdauto.workspace.workspace import Workspace
@@ -44,10 +45,19 @@ def mark(workspace: Workspace, scheduler: str) -> None:
     draft.replace(file)
 
 
+def read_mark(workspace: Workspace, scheduler: str) -> tuple[datetime, float | None] | None:
+    """Return when a scheduler last ticked, by the wall clock and by the monotonic one."""
+
+    def parse(noted: Any) -> tuple[datetime, float | None]:
+        return datetime.fromisoformat(noted["at"]).astimezone(), noted.get("awake") and float(noted["awake"])
+
+    return damage.load(mark_file(workspace, scheduler), damage.Kind.SCHEDULER, parse)
+
+
 def is_watched(workspace: Workspace) -> bool:
     """Return whether `auto watch` or `auto serve` has ticked just now."""
-    watched = files.load_json(mark_file(workspace, "watch"))
-    return bool(watched and abs(clock.now() - datetime.fromisoformat(watched["at"])) < _WATCH_IS_ALIVE)
+    watched = read_mark(workspace, "watch")
+    return bool(watched and abs(clock.now() - watched[0]) < _WATCH_IS_ALIVE)
 
 
 def ping(destination: str, observer: Observer) -> None:

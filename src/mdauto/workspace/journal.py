@@ -1,11 +1,29 @@
 """The runs that have not landed. An entry always holds what should land if its process died now."""
 
 from pathlib import Path
+from typing import Any
 
-from mdauto import files, locks
+from mdauto import damage, files, locks
+from mdauto.contract.model import Contract
 from mdauto.workspace.record.outcome import Outcome
+from mdauto.workspace.record.receipt import VERSION
 
 REFUSED_PATCH = "refused.diff"  # in a run's folder
+
+
+def load_outcome(file: Path, kind: damage.Kind) -> Outcome | None:
+    """Return a stored outcome. None if there is none, or it was damaged."""
+
+    def parse(data: Any) -> Outcome:
+        if data["receipt"].get("version", VERSION) > VERSION:
+            raise damage.Newer(file)
+        outcome = damage.record(Outcome, data, Outcome.from_json)
+        Contract.from_data(outcome.contract)
+        if outcome.receipt.run != file.stem or not outcome.receipt.finished_at.tzinfo:
+            raise ValueError("not this run's receipt")
+        return outcome
+
+    return damage.load(file, kind, parse)
 
 
 class Journal:
@@ -37,8 +55,7 @@ class Journal:
         files.save_json(self.file(outcome.receipt.run), outcome.to_json())
 
     def read(self, run: str) -> Outcome | None:
-        data = files.load_json(self.file(run))
-        return Outcome.from_json(data) if data else None
+        return load_outcome(self.file(run), damage.Kind.JOURNAL)
 
     def drop(self, run: str) -> None:
         self.file(run).unlink(missing_ok=True)

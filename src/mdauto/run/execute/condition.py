@@ -1,8 +1,9 @@
 """`when`: finding out, without an agent, whether an unattended run has anything to do."""
 
 from pathlib import Path
+from typing import Any
 
-from mdauto import files, markup
+from mdauto import damage, files, markup
 from mdauto.contract.targets import Targets
 from mdauto.run.execute import invoke
 from mdauto.run.prepare import RunInputs, prepare
@@ -49,7 +50,7 @@ def _sources_changed(run: Run, inputs: RunInputs, unattended: bool) -> bool:
     workspace, contract = run.workspace, run.contract
     run.observer.stage("Looking at the sources")
     base = workspace.history.last(contract.slug, Kind.TAKEN_IN, Kind.HAS_SOURCES)
-    cursor = files.load_json(_cursor_file(run, base.run)) if base else None
+    cursor = damage.load(_cursor_file(run, base.run), damage.Kind.CURSOR, _cursor) if base else None
     written = Targets([*contract.wiki_targets, *(path for step in contract.generates for path in step.paths)])
     record = Targets([*workspace.ledgers, outputs.FOLDER])
     watched = Targets([source for source in contract.sources if "://" not in source])
@@ -84,6 +85,10 @@ def _awaits_decision(run: Run, digest: str) -> bool:
     """Return whether a held run has these changes already. They come again only if it is rejected."""
     held = run.workspace.history.landed(Kind.AWAITS_DECISION, Kind.NOT_TEST, slug=run.contract.slug)
     return any(each.sources == digest for each in held)
+
+
+def _cursor(stored: Any) -> dict[str, Any]:
+    return {name: {**state, "kind": state["kind"], "digest": state["digest"]} for name, state in stored.items()}
 
 
 def _cursor_file(run: Run, of: str) -> Path:

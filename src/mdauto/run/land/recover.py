@@ -5,13 +5,14 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from mdauto import clock, files
+from mdauto import clock, damage, files
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.run.follow_up import queue
 from mdauto.run.request import Observer, RunRequest
 from mdauto.run.run import Run
 from mdauto.vocabulary import Reason, Status
+from mdauto.workspace.journal import load_outcome
 from mdauto.workspace.landing import intent_log, lander
 from mdauto.workspace.record.outcome import Outcome
 from mdauto.workspace.record.receipt import Receipt
@@ -31,9 +32,9 @@ def recover(workspace: Workspace, observer: Observer, tried: set[str] | None = N
     for file in sorted(workspace.journal.file("any").parent.glob(f"*{intent_log.LANDED}")):
         if claim := workspace.journal.claim(file.stem):
             with claim, suppress(AutoError, OSError):  # such as a run on another branch, which waits for that
-                if stored := files.load_json(file):
+                if outcome := load_outcome(file, damage.Kind.LANDED):
                     workspace.history.refresh()
-                    _enqueue_follow_ups(workspace, Outcome.from_json(stored), workspace.history.find(file.stem))
+                    _enqueue_follow_ups(workspace, outcome, workspace.history.find(file.stem))
     return landed
 
 
@@ -97,6 +98,11 @@ def _conclude(workspace: Workspace, outcome: Outcome, observer: Observer) -> Rec
     if run.receipt.dry_run:
         run.record_locally()
         return None
+    if damage.listed(workspace.local):  # the record of its landing may be what was lost
+        workspace.history.refresh()
+        if workspace.history.landed(run=run.id):
+            workspace.journal.file(run.id).replace(workspace.journal.file(run.id).with_suffix(intent_log.LANDED))
+            return None
     return land_or_keep(run)
 
 

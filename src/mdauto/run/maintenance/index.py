@@ -71,6 +71,6 @@ def keep_listed(workspace: Workspace) -> None:
 
 
 def write_listing(workspace: Workspace, listing: Block) -> None:
-    old = files.read(workspace.root / listing.path)
-    if (new := listing.apply(old)) != old:
-        files.replace(workspace.root / listing.path, new or b"")
+    file = workspace.root / listing.path
+    if listing.apply(old := files.read(file)) != old:
+        lander.rewrite(workspace.repo, file.resolve(), listing.apply)

@@ -1,6 +1,7 @@
 """`auto rebuild`: deriving the ledgers from the receipts again."""
 
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from mdauto import clock, files, limits
@@ -69,9 +70,7 @@ def _mend_on_disk(workspace: Workspace) -> int:
     staged = workspace.repo.git.using(folder=workspace.root).records("ls-files", "-z", "--", workspace.wiki)
     edits.append(ledgers.IndexBuilder(workspace, commit).edit(curated, also=staged))
     for path, path_edits in by_path(edits).items():
-        old = files.read(workspace.root / path)
-        if (new := apply_all(path_edits, old)) != old:
-            files.replace(workspace.root / path, new or b"")
+        lander.rewrite(workspace.repo, workspace.root / path, partial(apply_all, path_edits))
     return runs
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -118,7 +119,11 @@ def _diff(workspace: Workspace, receipt: Receipt, outcome: Outcome | None) -> by
 def steps(workspace: Workspace, receipt: Receipt) -> list[dict[str, Any]]:
     """Return an agent's recorded steps, less a line that a killed runner left half written."""
     lines = (files.read(workspace.journal.folder(receipt.run) / "steps.jsonl") or b"").split(b"\n")[:-1]
-    return [json.loads(line) for line in lines]
+    found = []
+    for line in lines:
+        with suppress(ValueError, TypeError):  # a damaged line hides no other
+            found.append({**json.loads(line)})
+    return found
 
 
 def transcripts(workspace: Workspace, receipt: Receipt) -> list[str]:

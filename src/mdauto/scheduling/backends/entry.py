@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from mdauto import clock, files
+from mdauto import clock, damage, files
 from mdauto.errors import AutoError
 from mdauto.scheduling.backends import environment, workflow_file
 from mdauto.workspace.record.receipt import digest
@@ -65,10 +65,7 @@ def load_entry(workspace: Workspace, name: str) -> Entry | None:
     """Return the scheduler's record. A damaged one counts as none: the audit then asks for a new install."""
     if name == SHARED:
         return Entry.new(workspace, name) if workflow_file.read(workspace) else None
-    try:
-        return Entry(**files.load_json(record_file(workspace, name)))
-    except (TypeError, ValueError):
-        return None
+    return damage.load(record_file(workspace, name), damage.Kind.SCHEDULER, lambda data: damage.record(Entry, data))
 
 
 def save_entry(workspace: Workspace, entry: Entry) -> None:

@@ -4,7 +4,8 @@ import time
 from datetime import datetime
 from typing import NamedTuple
 
-from mdauto import clock, files
+from mdauto import clock
+from mdauto.scheduling import heartbeat
 from mdauto.scheduling.backends.entry import Entry, record_file
 from mdauto.workspace.workspace import Workspace
 
@@ -34,11 +35,10 @@ class Pulse(NamedTuple):
 
 def last_tick(workspace: Workspace, name: str) -> Pulse | None:
     """Return the moment of the last `auto tick --via NAME`, if there is a readable mark of one."""
-    file = workspace.local / "ticked" / name
     try:
-        noted = files.load_json(file)
-        return Pulse(datetime.fromisoformat(noted["at"]).astimezone(), file.stat().st_mtime, noted.get("awake"))
-    except (OSError, LookupError, TypeError, ValueError):
+        noted = heartbeat.read_mark(workspace, name)
+        return noted and Pulse(noted[0], heartbeat.mark_file(workspace, name).stat().st_mtime, noted[1])
+    except OSError:
         return None
 
 

@@ -16,6 +16,7 @@ from mdauto.server.service.caller import Caller, require_automation, require_cha
 from mdauto.server.service.errors import Conflict, Forbidden, TooLarge
 from mdauto.workspace.catalog import FOLDER
 from mdauto.workspace.db.scheduling import APPROVALS
+from mdauto.workspace.landing import lander
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
@@ -91,7 +92,7 @@ def create_automation(workspace: Workspace, caller: Caller, slug: str, text: str
         if not caller.sees_everything and workspace.history.anywhere(slug=slug, limit=1):
             raise Conflict(f"The slug {slug} has the runs of an earlier automation.", "Choose another.")
         _delete_approval(workspace, slug)
-        files.replace(_file(workspace, slug), text.encode())
+        _write(workspace, slug, None, text.encode())
         return get_automation(workspace, caller, slug)
 
 
@@ -101,10 +102,10 @@ def update_automation(workspace: Workspace, caller: Caller, slug: str, text: str
     require_automation(workspace, caller, slug)
     contract = check_text(slug, text)
     with editing_lock(workspace, slug):
-        _require_unchanged(workspace, caller, slug, digest)
+        old = _require_unchanged(workspace, caller, slug, digest)
         if not caller.sees_everything and set(contract.author) != set(workspace.catalog.contract(slug).author):
             raise Forbidden("Only an admin may change an automation's `author`.")
-        files.replace(_file(workspace, slug), text.encode())
+        _write(workspace, slug, old, text.encode())
         return get_automation(workspace, caller, slug)
 
 
@@ -113,8 +114,7 @@ def delete_automation(workspace: Workspace, caller: Caller, slug: str, digest: s
     require_change(caller)
     require_automation(workspace, caller, slug)
     with editing_lock(workspace, slug):
-        _require_unchanged(workspace, caller, slug, digest)
-        _file(workspace, slug).unlink()
+        _write(workspace, slug, _require_unchanged(workspace, caller, slug, digest), None)
         _delete_approval(workspace, slug)
 
 
@@ -138,12 +138,21 @@ def _file(workspace: Workspace, slug: str) -> Path:
     return workspace.root / FOLDER / f"{slug}.md"
 
 
-def _require_unchanged(workspace: Workspace, caller: Caller, slug: str, expected: str | None) -> None:
+def _require_unchanged(workspace: Workspace, caller: Caller, slug: str, expected: str | None) -> bytes:
     require_automation(workspace, caller, slug)  # again, now that nobody else can change it
     content = files.read_regular(_file(workspace, slug), limits.CONTRACT_BYTES + 1)
     if content is None:
         raise Forbidden(f"{FOLDER}/{slug}.md is not a plain file.", "Change it on the machine itself.")
     if expected not in (None, digest(content)):
+        raise Conflict(f"{slug} has changed since you read it.", "Read it again, and make your change to that.")
+    return content
+
+
+def _write(workspace: Workspace, slug: str, old: bytes | None, new: bytes | None) -> None:
+    """Replace a contract, or raise Conflict and leave it as an editor has just saved it."""
+    file = _file(workspace, slug)
+    lander.rewrite(workspace.repo, file, lambda current: new if current == old else current)
+    if files.read(file) != new:
         raise Conflict(f"{slug} has changed since you read it.", "Read it again, and make your change to that.")
 
 

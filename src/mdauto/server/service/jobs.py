@@ -10,11 +10,12 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, TypedDict
 
-from mdauto import files, locks
+from mdauto import damage, files, locks
 from mdauto.errors import AutoError
 from mdauto.run import subcommand
 from mdauto.server.service import errors
 from mdauto.server.service.caller import Caller
+from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 REQUEST_FILE, RESULT_FILE, _ALIVE_FILE = "order.json", "result.json", "alive"
@@ -49,8 +50,19 @@ class Request(TypedDict):
 
 def read_request(workspace: Workspace, job: str) -> Request | None:
     """Return what a job was asked to do, or None if there is no such job."""
-    request: Request | None = files.load_json(folder(workspace, job) / REQUEST_FILE)
+    return damage.load(folder(workspace, job) / REQUEST_FILE, damage.Kind.JOB, _request)
+
+
+def _request(data: Any) -> Request:
+    request = Request(task=data["task"], caller=list(data["caller"]), arguments=dict(data["arguments"]))
+    Caller(*request["caller"])
+    if request["task"] == Task.RUN:
+        damage.shaped(Receipt.from_json(request["arguments"]["ticket"]), Receipt)
     return request
+
+
+def _result(data: Any) -> dict[str, Any]:
+    return {key: data[key] for key in (("refusal", "message", "fix") if "refusal" in data else ("value",))}
 
 
 def folder(workspace: Workspace, job: str = "") -> Path:
@@ -103,7 +115,7 @@ def call(workspace: Workspace, caller: Caller, task: Task, *, timeout: float | N
         launch(workspace, caller, job, task, **arguments).wait(timeout)
     except subprocess.TimeoutExpired:
         return None
-    result = files.load_json(folder(workspace, job) / RESULT_FILE)
+    result = damage.load(folder(workspace, job) / RESULT_FILE, damage.Kind.JOB, _result)
     files.remove(folder(workspace, job))
     if result is None:
         raise errors.Conflict("Its process ended before it answered.", "See what was done in `auto history`.")

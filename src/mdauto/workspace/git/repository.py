@@ -14,6 +14,7 @@ from mdauto.workspace.git.command import Git, GitError, nul_separated
 
 _OPERATIONS = {
     "rebase-merge": "a rebase",
+    "rebase-apply/applying": "`git am`",
     "rebase-apply": "a rebase",
     "MERGE_HEAD": "a merge",
     "BISECT_LOG": "a bisect",
@@ -43,6 +44,7 @@ class Repository:
         self.local = git_dir / "auto"
         self.index_lock = git_dir / "index.lock"
         self.landing_intent = self.local / "landing" / "flight.json"
+        self.unsettled_swaps = self.local / "landing" / "swaps" / "unsettled"  # while a save may wait there
         self.git = Git(top)
 
     @classmethod
@@ -83,6 +85,9 @@ class Repository:
         found = [name for file, name in _OPERATIONS.items() if (self.git_dir / file).exists()]
         if not found and (self.git_dir / "MERGE_MSG").exists():
             found = [name for ref, name in _PICKS.items() if self.git.succeeds("rev-parse", "--quiet", "--verify", ref)]
+        # Between two picks, once a conflict is committed and before `--continue`, only the list of them is there.
+        if not found and (picks := files.read(self.git_dir / "sequencer/todo")):
+            return "a revert" if picks.startswith(b"revert") else "a cherry-pick"
         return found[0] if found else None
 
     def branch_left(self) -> str | None:

@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mdauto import files
+from mdauto import damage, files
 from mdauto.workspace.git import objects
 from mdauto.workspace.git.command import Git, nul_separated
 from mdauto.workspace.git.objects import Entry
 from mdauto.workspace.git.repository import Repository
 from mdauto.workspace.landing import edits, index_lock
+from mdauto.workspace.landing.swaps import Swaps
 from mdauto.workspace.landing.working import WorkingFiles
 
 LANDED = ".landed"
@@ -36,12 +37,38 @@ def folder(repo: Repository) -> Path:
     return repo.landing_intent.parent
 
 
+def _spare(repo: Repository) -> Path:
+    return repo.landing_intent.with_suffix(".spare")
+
+
 def save(repo: Repository, intent: Intent) -> None:
-    files.save_json(repo.landing_intent, intent._asdict())
+    """Write the intent, and a spare copy, since nothing else can tell a half-done landing from a person's edits."""
+    content = files.to_json(intent._asdict())
+    _spare(repo).write_bytes(content)
+    files.replace(repo.landing_intent, content)
+
+
+def _load(repo: Repository) -> Intent | None:
+    def parse(data: Any) -> Intent:
+        intent = damage.record(Intent, data)
+        edits.from_json(intent.edits)
+        return intent
+
+    if not repo.landing_intent.exists():
+        return None
+    intent = damage.load(repo.landing_intent, damage.Kind.INTENT, parse)
+    if intent is None and (intent := damage.load(_spare(repo), damage.Kind.INTENT, parse)):
+        save(repo, intent)
+    return intent
+
+
+def _drop(repo: Repository) -> None:
+    repo.landing_intent.unlink()
+    _spare(repo).unlink(missing_ok=True)
 
 
 def is_unfinished(repo: Repository) -> bool:
-    return repo.landing_intent.exists() or index_lock.is_ours(repo)
+    return repo.landing_intent.exists() or index_lock.is_ours(repo) or repo.unsettled_swaps.exists()
 
 
 def copy_index(repo: Repository) -> Git:
@@ -86,20 +113,20 @@ def finish(repo: Repository, intent: Intent, working: WorkingFiles | None) -> No
             working.update(path, grouped[path])
     if intent.journal_file and (entry := repo.git_dir / intent.journal_file).exists():
         entry.replace(entry.with_suffix(LANDED))  # it stays until what follows the run is noted
-    repo.landing_intent.unlink()
+    _drop(repo)
 
 
-def recover(repo: Repository) -> bool:
+def recover(repo: Repository, swaps: Swaps) -> bool:
     """Roll an unfinished landing forward if its commit is on the branch, else back. Needs both locks."""
-    stored = files.load_json(repo.landing_intent)
-    if stored is None:
+    swaps.close_gaps()
+    intent = _load(repo)
+    if intent is None:
         return False
-    intent = Intent(**stored)
     repo = repo.seen_from(intent.prefix)
     _remove_our_ref_locks(repo, intent)
     if _has_landed(repo, intent):
         intent = intent._replace(edits=_not_yet_on_disk(repo, intent))
-        finish(repo, intent, WorkingFiles(repo) if repo.head().branch == intent.branch else None)
+        finish(repo, intent, WorkingFiles(repo, swaps) if repo.head().branch == intent.branch else None)
         return True
     staged = _staged(repo, list(intent.staged_after))
     ours = [path for path, entry in intent.staged_after.items() if staged.get(path) == _entry(entry)]
@@ -108,7 +135,7 @@ def recover(repo: Repository) -> bool:
         copy_index(repo).run("update-index", "-z", "--index-info", stdin=index_input(repo, before))
         restore_tags(repo, intent.tags, before)
         install_index(repo)
-    repo.landing_intent.unlink()
+    _drop(repo)
     return False
 
 

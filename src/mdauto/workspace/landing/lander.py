@@ -4,17 +4,18 @@ import os
 import pickle
 import signal
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from mdauto import locks
+from mdauto import damage, locks
 from mdauto.errors import AutoError
 from mdauto.workspace.git.merge import Conflict
 from mdauto.workspace.git.repository import Repository
 from mdauto.workspace.landing import index_lock, intent_log
 from mdauto.workspace.landing.edits import Busy, Proposal
+from mdauto.workspace.landing.swaps import PATIENCE, Change, HeldOpen, Swaps, look_when_closed
 from mdauto.workspace.landing.transaction import BranchMoved, Landed, Transaction, ready_head
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.landing.working import WorkingFiles
@@ -22,6 +23,8 @@ from mdauto.workspace.landing.working import WorkingFiles
 # Git reads its index before it locks it. Holding the lock a little longer turns away a commit that read the old one.
 _LINGER = 0.05
 _lingering: list[int] = []
+# When each open file turned a landing away, so that a queue of runs waits for it only once.
+_waited_for: dict[Path, float] = {}
 T = TypeVar("T")
 
 
@@ -63,43 +66,79 @@ def land(
         values.append(value)
         return proposal
 
-    def work(reply: Callable[[Any], None]) -> None:
+    def attempt(swaps: Swaps, reply: Callable[[Any], None]) -> None:
         if repo.operation():
             ready_head(repo, *place)  # say so without taking git's lock from a rebase
         with index_lock.holding(repo):
-            intent_log.recover(repo)
+            intent_log.recover(repo, swaps)
             if journal_file and not journal_file.exists():
                 raise AutoError("This has landed already.")
-            transaction, working, landed = _land_with_retries(repo, propose, place, journal_file)
+            transaction, landed = _land_with_retries(repo, swaps, propose, place, journal_file)
             moved = time.monotonic()
             reply(Result(*landed, values[-1]))
             with suppress(OSError, AutoError):  # only a courtesy: `git status` does the same
                 transaction.refresh_index()
             time.sleep(max(0, moved + _LINGER - time.monotonic()) if landed.commit else 0)
-            working.rescue_late_saves()
+
+    def work(reply: Callable[[Any], None]) -> None:
+        with _swapping(repo) as swaps:
+            _when_files_are_closed(lambda: attempt(swaps, reply))
         locks.release_all()
         repo.git.leave_running("gc", "--auto", "--quiet")
 
-    result: Result[T] = _in_child(turn or take_turn(repo), work)
+    try:
+        with damage.warning_for_child(repo.local):
+            result: Result[T] = _in_child(turn or take_turn(repo), work)
+    except HeldOpen as held:
+        if not _was_waited_for(held.file):
+            _waited_for[held.file] = time.monotonic()
+        raise
+    _waited_for.clear()
     return result
 
 
+def _was_waited_for(file: Path) -> bool:
+    return file in _waited_for and time.monotonic() - _waited_for[file] < 2 * PATIENCE
+
+
+def _when_files_are_closed(attempt: Callable[[], None]) -> None:
+    """Repeat an attempt that met an open file. The wait is outside it, so that git's index stays free meanwhile."""
+    deadline = time.monotonic() + PATIENCE
+    while True:
+        try:
+            return attempt()
+        except HeldOpen as held:
+            left = deadline - time.monotonic()
+            if left < 0 or _was_waited_for(held.file) or look_when_closed(held.file, left).is_open:
+                raise
+
+
+@contextmanager
+def _swapping(repo: Repository) -> Iterator[Swaps]:
+    swaps = Swaps(repo)
+    try:
+        yield swaps
+    finally:
+        with suppress(OSError, AutoError):  # they stay unsettled, for the next command
+            swaps.close_gaps()
+            swaps.settle()
+
+
 def _land_with_retries(
-    repo: Repository, propose: Callable[[Versions], Proposal], place: Place, journal_file: Path | None
-) -> tuple[Transaction, WorkingFiles, Landed]:
+    repo: Repository, swaps: Swaps, propose: Callable[[Versions], Proposal], place: Place, journal_file: Path | None
+) -> tuple[Transaction, Landed]:
     deadline = time.monotonic() + index_lock.TIMEOUT
     while True:
-        working = WorkingFiles(repo)
-        transaction = Transaction(repo, ready_head(repo, *place), working)
+        transaction = Transaction(repo, ready_head(repo, *place), WorkingFiles(repo, swaps))
         try:
-            return transaction, working, transaction.execute(propose, journal_file)
+            return transaction, transaction.execute(propose, journal_file)
         except BranchMoved as moved:
-            intent_log.recover(repo)
+            intent_log.recover(repo, swaps)
             if time.monotonic() > deadline:
                 raise Busy(f"The branch could not be moved: {moved}") from None
         except BaseException:
             with suppress(OSError, AutoError):  # else the next landing tries again
-                intent_log.recover(repo)
+                intent_log.recover(repo, swaps)
             raise
 
 
@@ -111,11 +150,24 @@ def recover(repo: Repository) -> None:
         return
 
     def work(reply: Callable[[Any], None]) -> None:
-        with index_lock.holding(repo):
-            intent_log.recover(repo)
+        with _swapping(repo) as swaps:
+            if repo.landing_intent.exists() or index_lock.is_ours(repo):
+                with index_lock.holding(repo):
+                    intent_log.recover(repo, swaps)
         reply(None)
 
-    _in_child(turn, work)
+    with damage.warning_for_child(repo.local):
+        _in_child(turn, work)
+
+
+def rewrite(repo: Repository, file: Path, change: Change) -> None:
+    """Replace a person's file by what `change` makes of it, with no commit. None stands for no file.
+
+    A save that comes between is kept. Raises Busy if a program keeps the file open.
+    """
+    with take_turn(repo), _swapping(repo) as swaps:
+        swaps.close_gaps()
+        WorkingFiles(repo.seen_from(""), swaps).change(os.path.relpath(file, repo.top), change)
 
 
 def wait_until_unlocked() -> None:

@@ -7,9 +7,9 @@ kept on this machine.
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from mdauto import files, text
+from mdauto import damage, files, text
 from mdauto.workspace.git import diff
 from mdauto.workspace.landing.edits import Merge
 from mdauto.workspace.landing.rebase import Rebased
@@ -43,8 +43,10 @@ def keep(folder: Path, rebased: Rebased) -> None:
 
 
 def read(folder: Path) -> OwnEdits | None:
-    stored = files.load_json(folder / _FILE)
-    return stored and OwnEdits(stored[0], [PageChange(*page) for page in stored[1]], stored[2])
+    def parse(stored: Any) -> OwnEdits:
+        return damage.shaped(OwnEdits(stored[0], [PageChange(*page) for page in stored[1]], stored[2]), OwnEdits)
+
+    return damage.load(folder / _FILE, damage.Kind.EDITS, parse)
 
 
 def own_part(change: PageChange, added: list[bytes], removed: list[bytes]) -> PageChange | None:

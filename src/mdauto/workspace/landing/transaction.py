@@ -51,7 +51,7 @@ class Transaction:
         self._repo = repo
         self._head = head
         self._working = working
-        self._versions = Versions(repo, head.commit)
+        self._versions = Versions(repo, head.commit, to_replace=True)
         self._committed: dict[str, Entry | None] = {}
         self._staged_before: dict[str, Entry | None] = {}
         self._staged_after: dict[str, Entry | None] = {}
@@ -156,7 +156,9 @@ class Transaction:
             if repo.git.line("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)) != head.branch:
                 raise BranchMoved("HEAD was switched")
             if checkout:
-                self._check_out(checkout)
+                from mdauto.workspace.landing.checking_out import check_out  # only a sync needs it
+
+                check_out(repo, self._working.swaps, str(head.commit), checkout)
             if self._staged_after or checkout:
                 intent_log.install_index(repo)
         except GitError as error:
@@ -165,14 +167,6 @@ class Transaction:
             update.process.communicate()  # the end of its input makes git let go of the branch
             raise
         update.output(b"commit\n")
-
-    def _check_out(self, commit: str) -> None:
-        git = intent_log.next_index(self._repo)
-        try:
-            git.run("update-index", "-q", "--refresh", ok=(0, 1))
-            git.run("read-tree", "-m", "-u", str(self._head.commit), commit)
-        except GitError as error:
-            raise AutoError(error.message, "Commit or undo your edits there, and try again.") from None
 
     def refresh_index(self) -> None:
         """Give the new entries their files' times, so that plumbing such as `git diff-files` sees them as clean."""

@@ -15,6 +15,7 @@ from mdauto.workspace.git.merge import Conflict
 from mdauto.workspace.git.objects import Entry
 from mdauto.workspace.git.repository import Repository
 from mdauto.workspace.landing.edits import Busy, DraftMerge, Edit, Merge, Proposal, apply_all, by_path, for_git
+from mdauto.workspace.landing.swaps import read_closed
 
 
 class Stored(NamedTuple):
@@ -42,10 +43,12 @@ class Versions:
     """The versions of files, read on demand.
 
     Name many paths at once in `load`, since each call costs several git processes. A commit that is not `on_disk`, such
-    as the remote's tip, has only its committed versions.
+    as the remote's tip, has only its committed versions. Reading a file `to_replace` it raises HeldOpen while a
+    program writes to it.
     """
 
-    def __init__(self, repo: Repository, commit: str | None, *, on_disk: bool = True) -> None:
+    def __init__(self, repo: Repository, commit: str | None, *, on_disk: bool = True, to_replace: bool = False) -> None:
+        self._to_replace = to_replace
         self.on_disk = on_disk
         self.new_blobs: dict[str, bytes] = {}
         self.repo = repo
@@ -85,10 +88,14 @@ class Versions:
             blocked = _blocked_in_git(name, committed, staged) or blocked_on_disk(self.repo, path)
             if not blocked and _has_outgrown(self.repo.root / path, in_head):
                 blocked = f"has grown by over {limits.PAGE_BYTES // limits.MB} MB since it was committed"
-            working = None if blocked else files.read(self.repo.root / path)
+            working = None if blocked else self._read(path)
             if working is None and tags.get(name) in ("S", "s"):
                 working = in_index.content
             self._files[path] = File(in_head, in_index, working, blocked, tags.get(name, "H"))
+
+    def _read(self, path: str) -> bytes | None:
+        file = self.repo.root / path
+        return read_closed(file, path) if self._to_replace else files.read(file)
 
     def names_in(self, folder: str) -> set[str]:
         """Return what a folder holds, committed or on disk."""

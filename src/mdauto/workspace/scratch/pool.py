@@ -30,7 +30,7 @@ def borrowed(repo: Repository, run: str, name: str | None = None) -> Iterator[Ch
         if killed := files.read(user):
             from mdauto.integrations.process import reaper
 
-            reaper.end_marked(killed.decode())
+            reaper.end_marked(killed.decode(errors="replace"))
             checkout.wipe()
         user.write_text(run)
         try:

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from mdauto import files
+from mdauto import damage, files
+from mdauto.workspace.journal import load_outcome
 from mdauto.workspace.record.outcome import Outcome
 from mdauto.workspace.workspace import Workspace
 
@@ -16,8 +17,7 @@ def keep(workspace: Workspace, outcome: Outcome) -> None:
 
 
 def read(workspace: Workspace, run: str) -> Outcome | None:
-    stored = files.load_json(_file(workspace, run))
-    return Outcome.from_json(stored) if stored else None
+    return load_outcome(_file(workspace, run), damage.Kind.OUTBOX)
 
 
 def drop(workspace: Workspace, run: str) -> None:
