@@ -16,8 +16,8 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from pathlib import Path
 from itertools import pairwise
+from pathlib import Path
 
 AUTO = str(Path(sys.executable).with_name("auto"))
 PAGES = [f"wiki/page-{number:02}.md" for number in range(50)]

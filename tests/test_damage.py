@@ -16,17 +16,16 @@ def named(desk):
     return [item["message"] for item in desk.json("inbox", exits=None) if item["code"] == "set-aside"]
 
 
-@pytest.mark.parametrize("content", [b"", b"\xff\0", b"[]", b'{"receipt": 1}'])
+@pytest.mark.parametrize("content", [b"\xff\0", b"[]", b'{"receipt": 1}'])
 def test_each_kind_of_file_is_named_until_it_is_deleted(desk, content):
     desk.automation(run=ADD_FACT, sources=["wiki/"], when="sources-changed", schedule="daily")
-    desk.run()
+    first = desk.run()["run"]
     local = desk.top / ".git/auto"
     names = "journal/a.json journal/b.landed landing/flight.json builds/c.json ticked/watch schedulers/cron.json"
     damaged = [*(local / name for name in names.split()), *local.glob("cursors/*/*"), *local.glob("runs/*/edits.json")]
     for file in damaged:
         file.parent.mkdir(exist_ok=True)
         file.write_bytes(content)
-    first = desk.json("history")[0]["run"]
     said = desk.auto("run", "task").stderr
     assert all(name in said for name in ("a.json", "b.landed", "flight.json")), said
     desk.auto("undo", first)

@@ -9,9 +9,8 @@ from pathlib import Path
 from mdauto import files
 from mdauto.workspace.git.command import Git
 from mdauto.workspace.git.merge import Conflict
-from mdauto.workspace.landing import ledger_merges
+from mdauto.workspace.landing import lander, ledger_merges
 from mdauto.workspace.workspace import Workspace
-from mdauto.workspace.landing import lander
 
 
 def is_worth_offering(workspace: Workspace) -> bool:
