@@ -136,20 +136,20 @@ def test_an_editor_that_keeps_appending_to_the_log_loses_nothing(desk):
 
 @pytest.mark.parametrize(("line", "merges"), [("fact 2\n", True), ("fact 39\n", False)])
 def test_a_save_between_the_plan_and_the_commit_is_kept(desk, line, merges):
-    desk.automation(run=ADD_FACT)
+    desk.automation(run=f"sed -i 's/^fact 39$/checked/' {PAGE}")
     saved = TOPIC.replace(line, "saved\n")
     (desk.outside / "saved").write_text(saved)
     save = f'case "$*" in *update-ref*) mv "$OUTSIDE/saved" {PAGE};; esac'
     desk.install("git", f'{save}\nexec "{shutil.which("git")}" "$@"')
 
-    fact = f"new {desk.run()['run']}\n"
+    desk.run()
 
-    assert desk.git("show", f"HEAD:{PAGE}") == TOPIC + fact
-    assert desk.text(PAGE) == (saved + fact if merges else saved)
+    assert desk.git("show", f"HEAD:{PAGE}") == TOPIC.replace("fact 39", "checked")
+    assert desk.text(PAGE) == (saved.replace("fact 39", "checked") if merges else saved)
 
 
 def test_a_commit_in_mid_run_is_merged_and_a_clashing_one_holds_the_run(desk):
-    desk.automation(run=f"{ADD_FACT}; {GATE}")
+    desk.automation(run=f"sed -i '/^new /d' {PAGE}; {ADD_FACT}; {GATE}")
     for line, exits in (("fact 2\n", 0), ("new ", 3)):
         for gate in desk.outside.iterdir():
             gate.unlink()
