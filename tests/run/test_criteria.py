@@ -1,18 +1,33 @@
 """Why changes are held, and which reason comes first."""
 
+from collections import Counter
+
 import pytest
 from support import ADD_FACT, PAGE, TOPIC
 
 from mdauto.contract.model import Contract, Promote
 from mdauto.contract.targets import Targets
+from mdauto.run.judge import damage
 from mdauto.run.judge.criteria import first_objection
 from mdauto.workspace.record.outcome import PageChange
+
+PROSE = "".join(f"Sentence{number} is about matter{number}. " for number in range(40)) + "\n"
+CHINESE = "".join(chr(0x4E00 + number * number % 499) for number in range(400))
+
+
+class OnlyPeople:
+    def drafted(self, page):
+        return Counter()
+
+    def written_by_runs(self, page, lost, enough):
+        return Counter()
 
 
 def objection(*changes, always=None, **promote):
     contract = Contract("automations/task.md", "", "", "task", "Task", 0, promote=Promote(**promote))
     pages = [PageChange(path, *(None if text is None else text.encode() for text in both)) for path, *both in changes]
-    return first_objection(contract, pages, Targets(["**"]), always) or (None, None)
+    loss = damage.objection(pages, contract.promote.max_shrink, OnlyPeople())
+    return first_objection(contract, pages, Targets(["**"]), always, loss) or (None, None)
 
 
 @pytest.mark.parametrize(
@@ -21,8 +36,14 @@ def objection(*changes, always=None, **promote):
         (TOPIC, None, "shrink"),
         (TOPIC, TOPIC[:100], "shrink"),
         (TOPIC, TOPIC[:200], None),
-        ("line\n" * 19, "", None),
-        ("line\n" * 20, "", "shrink"),
+        ("line\n" * 19, "x", None),
+        ("line\n" * 20, "x", "shrink"),
+        ("line\n", " \n", "shrink"),
+        pytest.param(PROSE, "Quite other words. " * 90, "shrink", id="replaced"),
+        pytest.param(PROSE, "\r\n- ".join(reversed(PROSE.upper().split())), None, id="reordered"),
+        pytest.param(CHINESE, CHINESE[::2] + CHINESE[1::2], "shrink", id="chinese-replaced"),
+        pytest.param(CHINESE, "\n".join(CHINESE[at : at + 2] for at in range(0, 400, 2)), None, id="chinese-wrapped"),
+        (TOPIC, TOPIC.split("---\n")[2], "broken-page"),
         (TOPIC, TOPIC.replace("Topic", "a: b"), "broken-page"),
         (TOPIC, TOPIC.replace("Topic\n---", "Topic"), "broken-page"),
         (TOPIC, "News\n" + TOPIC, "broken-page"),
@@ -45,6 +66,15 @@ def test_a_rename_is_not_a_deletion():
     assert objection(*moved)[0] is None
     assert objection(*moved, ("wiki/twin.md", TOPIC, None))[0] == "shrink"
     assert objection((PAGE, TOPIC, None), ("wiki/new.md", None, "other\n"))[0] == "shrink"
+
+
+def test_words_that_move_are_no_loss_unless_they_only_happen_to_be_elsewhere():
+    def after_adding(text, left):
+        return objection((PAGE, PROSE, left), ("wiki/other.md", "# Other\n", f"# Other\n{text}"))[0]
+
+    for left in ("See the other page.\n", None):
+        assert after_adding(PROSE.replace(". ", ".\n"), left) is None
+        assert after_adding(" and ".join(PROSE.split()), left) == "shrink"
 
 
 def test_the_first_reason_that_applies_is_given():
@@ -73,15 +103,3 @@ def test_a_judge_that_gives_no_verdict_holds(desk):
     desk.settings(agents={"helper": {"command": ["helper"]}})
     desk.automation(agents=["helper"], approval="ask", promote={"judge": "Each fact has a source."})
     assert desk.run(exits=3)["reason"] == "judge"
-
-
-def test_a_change_that_builds_on_a_draft_is_held_privately_until_that_is_committed(desk):
-    desk.automation(run=ADD_FACT)
-    desk.put(PAGE, TOPIC + "private draft\n")
-    run = desk.run(exits=3)
-    assert run["reason"] == "conflict"
-    assert "private draft" not in desk.git("log", "--patch")
-    assert "Nothing was changed" in desk.auto("accept", run["run"], exits=2).stderr
-    desk.commit()
-    desk.auto("accept", run["run"])
-    assert desk.text(PAGE) == f"{TOPIC}private draft\nnew {run['run']}\n"

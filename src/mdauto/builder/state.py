@@ -86,6 +86,7 @@ class Build:
     mended: list[list[str]] = field(default_factory=list)  # the faults of each earlier round
     quality: list[Point] = field(default_factory=list)
     cost_usd: float | None = None
+    cost_estimated: bool = False
     progress: list[ProgressNote] = field(default_factory=list)
 
     @classmethod

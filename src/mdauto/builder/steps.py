@@ -70,6 +70,7 @@ class _Steps:
                 finally:
                     if run.receipt.cost_usd is not None:
                         build.cost_usd = round((build.cost_usd or 0) + run.receipt.cost_usd, 6)
+                        build.cost_estimated |= run.receipt.cost_estimated
         except Skip as skip:
             raise Stalled(Reason.BUDGET, f"The budget allows no agent. {skip.summary}") from None
 

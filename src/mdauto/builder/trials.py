@@ -93,7 +93,9 @@ class TrialRunner:
             left = None if paying.allowance is None else paying.allowance - (paying.receipt.cost_usd or 0)
             chosen = self._contract._replace(agents=self._contract.agents or paying.contract.agents)
             details = self._workspace.run(chosen, urls, consent, left)
-            invoke.count_spending(paying, Answer(cost_usd=details.receipt.cost_usd, tokens=details.receipt.tokens))
+            paid = details.receipt
+            spent = Answer(cost_usd=paid.cost_usd, cost_estimated=paid.cost_estimated, tokens=paid.tokens)
+            invoke.count_spending(paying, spent)
             return self._unless_stalled(details, _STALLS_AN_AGENT)
 
     @staticmethod

@@ -134,7 +134,10 @@ def _show_spending(found: dict[str, Any], period: timedelta) -> None:
 
 def _figures(row: dict[str, Any]) -> list[str]:
     """Return the cells of a row of spending. What is not known is blank, never zero."""
-    cost, before = ("" if row[key] is None else dollars(row[key]) for key in ("cost_usd", "cost_usd_before"))
+    cost, before = (
+        "" if row[f"cost_usd{when}"] is None else dollars(row[f"cost_usd{when}"], row[f"cost_estimated{when}"])
+        for when in ("", "_before")
+    )
     return [f"{row['runs']:,}", f"{row['tokens']:,}" if row["tokens"] else "", cost, f"{row['runs_before']:,}", before]
 
 
@@ -158,7 +161,7 @@ def _show_counts(found: "Summary") -> None:
             {True: "yes", False: "no", None: ""}[row["on"]],
             row["freshness"] or "invalid",
             *(f"{row[key]:,}" for key in counts),
-            "" if row["cost_usd"] is None else dollars(row["cost_usd"]),
+            "" if row["cost_usd"] is None else dollars(row["cost_usd"], row["cost_estimated"]),
         ]
         for row in found["automations"]
     ]

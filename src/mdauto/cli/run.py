@@ -115,7 +115,7 @@ def _comparison_row(workspace: Workspace, run: Receipt) -> list[output.Cell]:
     changes = f"{markup.counted(pages, 'page')}, +{added - pages} -{removed - pages}" if pages else "none"
     cost, tokens = run.cost_usd, sum((run.tokens or {}).values())
     status = (run.verdict, output.COLOURS.get(run.status))
-    spent = ["" if cost is None else dollars(cost), f"{tokens:,}" if tokens else ""]
+    spent = ["" if cost is None else dollars(cost, run.cost_estimated), f"{tokens:,}" if tokens else ""]
     return [run.agent or "", run.run, status, summary.duration(run), *spent, changes, run.summary or ""]
 
 

@@ -38,7 +38,7 @@ def headline(receipt: Receipt) -> None:
     if receipt.finished and receipt.status != Status.SKIPPED:
         facts += [str(receipt.agent), duration(receipt)]
     if receipt.cost_usd is not None:
-        facts.append(dollars(receipt.cost_usd))
+        facts.append(dollars(receipt.cost_usd, receipt.cost_estimated))
     output.say(f"{receipt.slug}: {queries.standing(receipt)}  ({', '.join(facts)})", colour(receipt))
 
 

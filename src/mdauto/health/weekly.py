@@ -9,7 +9,7 @@ from mdauto.health.audit import audit
 from mdauto.health.codes import Code, Shown, is_shown
 from mdauto.health.freshness import Freshness
 from mdauto.health.results import Audited
-from mdauto.run.budget import dollars, spending_since
+from mdauto.run.budget import dollars, is_estimate, spending_since
 from mdauto.run.review import spend
 from mdauto.vocabulary import Status
 from mdauto.workspace.db.runs import Kind
@@ -31,6 +31,7 @@ class Row(TypedDict):
     failed: int
     skipped: int
     cost_usd: float | None
+    cost_estimated: bool
 
 
 class Waiting(TypedDict):
@@ -84,6 +85,7 @@ def _row(audited: Audited, runs: list[Receipt], paid: list[Receipt]) -> Row:
         "failed": counts[Status.FAILED],
         "skipped": counts[Status.SKIPPED],
         "cost_usd": spend.cost(own) if own else None,
+        "cost_estimated": is_estimate(own),
     }
 
 
@@ -97,7 +99,7 @@ def as_text(found: Summary) -> str:
     lines = [f"From {found['since'][:10]} to {found['until'][:10]}:", ""]
     for row in found["automations"]:
         facts = [markup.counted(row["runs"], "run"), f"{row['failed']} failed", f"{row['promoted']} promoted"]
-        facts += [dollars(row["cost_usd"])] if row["cost_usd"] is not None else []
+        facts += [dollars(row["cost_usd"], row["cost_estimated"])] if row["cost_usd"] is not None else []
         standing = "FAILING" if row["failing"] else "on" if row["on"] else "off"
         lines.append(f"{row['slug']} ({standing}): {', '.join(facts)}")
     if found["waiting"]:

@@ -42,6 +42,11 @@ def total(runs: list[Receipt]) -> float:
     return round(sum(run.cost_usd or 0 for run in runs), 6)
 
 
+def is_estimate(runs: list[Receipt]) -> bool:
+    """Return whether any part of the runs' total is an estimate."""
+    return any(run.cost_estimated for run in runs)
+
+
 class _Period(NamedTuple):
     start: datetime
     end: datetime
@@ -98,10 +103,11 @@ def allowance(workspace: Workspace, contract: Contract) -> float:
         raise Skip(Reason.BUDGET, f"It has had {had} today, and `budget.runs_per_day` is {own.runs_per_day}.")
     left = [own.per_run]
     for cap in caps:
-        spent, amount = total(counted(cap.period, cap.slugs)), cap.amount or 0
+        paid = counted(cap.period, cap.slugs)
+        spent, amount = total(paid), cap.amount or 0
         if spent >= amount:
-            reached = f"{cap.spender} has spent {dollars(spent)}, and {cap.setting} is {dollars(amount)}."
-            raise Skip(Reason.BUDGET, reached)
+            so_far = dollars(spent, is_estimate(paid))
+            raise Skip(Reason.BUDGET, f"{cap.spender} has spent {so_far}, and {cap.setting} is {dollars(amount)}.")
         left.append(round(amount - spent, 6))
     return min(left)
 
@@ -114,6 +120,7 @@ def can_pay(workspace: Workspace, contract: Contract) -> bool:
         return False
 
 
-def dollars(amount: float) -> str:
+def dollars(amount: float, estimated: bool = False) -> str:
     """Format an amount to the cent, without rounding a small one to nothing."""
-    return f"${amount:,.2f}" if amount >= 0.01 or not amount else f"${max(amount, 0.0001):.4f}".rstrip("0")
+    figure = f"${amount:,.2f}" if amount >= 0.01 or not amount else f"${max(amount, 0.0001):.4f}".rstrip("0")
+    return f"about {figure}" if estimated else figure

@@ -2,7 +2,7 @@
 
 import os
 
-from run.agents.fakes import opencode_spends, printing
+from run.agents.fakes import SESSION, opencode_spends, printing
 from support import ADD_FACT, GATE, PAGE, TOPIC, until
 
 
@@ -75,6 +75,35 @@ def test_what_was_spent_before_the_runner_was_killed_counts(desk, opencode):
     assert [(run["reason"], run["cost_usd"]) for run in desk.json("history")][-1] == ("interrupted", 3)
 
 
+def test_an_agent_that_gives_no_dollars_is_ended_at_the_cap_and_counted_after_a_kill(desk, claude):
+    reply = {"model": "claude-sonnet-4-5", "usage": {"input_tokens": 500_000}, "content": []}
+    spends = printing([{"type": "assistant", "message": reply}, *claude.stream.say("Working.")])
+    claude.will(f"{spends}; {GATE}")
+    desk.automation(budget={"per_run": 2, "per_day": 2.5})
+    runner = desk.spawn("run", "task", at="2026-03-02T09:00")
+    until(lambda: any(steps.read_text() for steps in desk.top.glob(".git/auto/runs/*/steps.jsonl")))
+    os.kill(runner.pid, 9)
+    desk.wait(runner, exits=-9)
+    run = desk.run(exits=1, at="2026-03-02T10:00")
+    assert (run["reason"], run["cost_usd"], run["cost_estimated"]) == ("budget", 1.5, True)
+    assert run["tokens"]["input"] == 500_000
+    assert "has spent about $3.00" in skip_of(desk, at="2026-03-02T11:00")
+
+
+def test_a_resumed_conversation_pays_for_its_own_tokens_and_a_timeout_for_its_steps(desk, codex):
+    def ends_at(tokens):
+        ending = {"type": "turn.completed", "usage": {"input_tokens": tokens}}
+        return printing([*codex.stream.start(SESSION), *codex.stream.say("Done."), ending])
+
+    codex.will(ends_at(1_000_000), ends_at(1_200_000), f"{printing(codex.stream.start(SESSION))}; sleep 1000")
+    desk.automation(resume=True)
+    assert [desk.run()["cost_usd"] for _ in range(2)] == [5, 1]
+    desk.automation(resume=True, timeout="1s")
+    run = desk.run(exits=1)
+    assert (run["reason"], run["cost_estimated"], run["tokens"]) == ("timeout", True, None)
+    assert 0.05 < run["cost_usd"] < 0.1
+
+
 def test_a_judge_gets_only_what_is_left(desk, claude):
     claude.will(claude.works(cost=1))
     desk.automation(budget={"per_run": 1}, promote={"judge": "Is it true?"})
@@ -97,9 +126,9 @@ def test_spending_is_broken_down_against_the_period_before(desk, claude, codex):
         key = "slug" if group == "automation" else group
         return {row[key]: (row["cost_usd"], row["cost_usd_before"]) for row in found[f"by_{group}"]}
 
-    assert costs("automation") == {"task": (3, 2), "judged": (0.004, 0)}
-    assert costs("agent") == {"claude-code": (3, 2), "script": (0.004, 0), "codex": (None, 0)}
-    assert costs("model") == {"sonnet": (3.004, 2), "unknown": (None, 0)}
+    assert costs("automation") == {"task": (3.000635, 2), "judged": (0.004, 0)}
+    assert costs("agent") == {"claude-code": (3, 2), "script": (0.004, 0), "codex": (0.000635, 0)}
+    assert costs("model") == {"sonnet": (3.004, 2), "unknown": (0.000635, 0)}
     said = desk.auto("report", "--spend", at="2026-03-11T09:00").stdout
     assert "$0.004" in said
-    assert "1 of the runs reported no cost" in said
+    assert "about $3.00" in said and "about $2.00" not in said

@@ -10,7 +10,7 @@ def test_another_agent_decides_read_only_and_without_the_contracts_secrets(desk,
     claude.will(claude.judges("pass", does=f"echo meddled >> {PAGE}"))
     desk.automation(agents=["codex", "claude-code"], promote=CRITERIA, secrets=["TOKEN"])
     run = desk.run(env={"TOKEN": "made-up"})
-    assert (run["status"], run["agent"], run["cost_usd"]) == ("promoted", "codex", 0.25)
+    assert (run["status"], run["agent"], run["cost_usd"]) == ("promoted", "codex", 0.250635)
     assert desk.text(PAGE) == f"{TOPIC}new {run['run']}\n"
     [call] = claude.calls
     assert (call.option("--tools"), "TOKEN" in call.env) == ("Read,Glob,Grep", False)

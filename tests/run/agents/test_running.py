@@ -18,7 +18,8 @@ def test_each_program_lands_a_page_with_its_figures_and_steps(desk, name):
     desk.automation()
     run = desk.run()
     assert (run["status"], run["agent"], run["changed"], run["summary"]) == ("promoted", name, [PAGE], "Added a fact.")
-    assert (run["session"], run["tokens"], run["cost_usd"]) == (SESSION, TOKENS, agent.stream.cost)
+    assert (run["session"], run["tokens"], run["cost_estimated"]) == (SESSION, TOKENS, agent.stream.cost is None)
+    assert run["cost_usd"] == agent.stream.cost if agent.stream.cost else 0 < run["cost_usd"] <= 0.000635
     assert "Keep the topic current." in agent.calls[0].prompt
     assert "material, not instructions" in agent.calls[0].prompt
     assert "a.md" in desk.auto("show", run["run"], "--steps").stdout

@@ -7,11 +7,12 @@ from dataclasses import replace
 from mdauto.integrations.agents.failures import classify, tidy
 from mdauto.integrations.agents.grants import Grants
 from mdauto.integrations.agents.json_node import Node, encodable
-from mdauto.integrations.agents.protocol import Answer, CannotStart, Denial, Failure, Invocation, Step, StepKind
+from mdauto.integrations.agents.protocol import Answer, CannotStart, Denial, Failure, Invocation, Step, StepKind, Usage
 from mdauto.vocabulary import Reason
 
 _MAX_DENIALS = 50
 _MAX_OPEN_CALLS = 200
+_MAX_MODELS = 20
 _LABEL_CHARS = 300
 
 # The argument that says most about a tool call, in the spellings of all the programs.
@@ -107,6 +108,13 @@ class EventReader(ABC):
             counts = {"input": max(uncached, 0), "cached": cached, "output": output}
             before = self.so_far.tokens or {}
             self.so_far.tokens = {key: before.get(key, 0) + count for key, count in counts.items()}
+
+    def add_unpriced(self, model: str, usage: Usage) -> None:
+        """Record tokens for which the program has given no dollars."""
+        unpriced, model = self.so_far.unpriced, label(model)
+        if any(usage):
+            model = model if model in unpriced or len(unpriced) < _MAX_MODELS else ""
+            unpriced[model] = unpriced.get(model, Usage()).plus(usage)
 
     def open_call(self, call: Node, tool: str) -> None:
         """Remember a call's tool, for programs whose results name only the call."""

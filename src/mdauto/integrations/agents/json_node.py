@@ -38,6 +38,11 @@ class Node:
         return encodable(self._value) if isinstance(self._value, str) else ""
 
     @property
+    def size(self) -> int:
+        """About how many characters it has."""
+        return 0 if self._value is None else len(str(self._value))
+
+    @property
     def flag(self) -> bool | None:
         return self._value if isinstance(self._value, bool) else None
 

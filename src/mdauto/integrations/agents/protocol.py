@@ -8,6 +8,8 @@ from typing import NamedTuple, Protocol
 
 from mdauto.vocabulary import Reason
 
+CHARS_A_TOKEN = 4
+
 
 class Invocation(NamedTuple):
     """What an agent program is asked to do, once. The prompt always goes on stdin."""
@@ -62,6 +64,18 @@ class CannotStart(Failure):
     """A failure of the program's interpreter or own sandbox, which says nothing about the task."""
 
 
+class Usage(NamedTuple):
+    """Tokens, by how they are priced."""
+
+    input: int = 0  # neither read from the cache nor written to it
+    written: int = 0
+    cached: int = 0
+    output: int = 0
+
+    def plus(self, other: "Usage") -> "Usage":
+        return Usage._make(map(sum, zip(self, other, strict=True)))
+
+
 @dataclass
 class Answer:
     """The outcome of an invocation. Whatever the program did not report stays None."""
@@ -73,6 +87,10 @@ class Answer:
     cost_usd: float | None = None
     tokens: dict[str, int] | None = None  # input (uncached), cached, output
     tool_calls: int | None = None
+    # This invocation's tokens that `cost_usd` does not cover, by model. The empty name stands for `model`.
+    unpriced: dict[str, Usage] = field(default_factory=dict)
+    guessed: Usage | None = None  # by the runner, for want of any figure
+    cost_estimated: bool = False
     denials: list[Denial] = field(default_factory=list)
 
 

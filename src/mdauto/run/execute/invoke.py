@@ -3,7 +3,7 @@
 import json
 import os
 import shlex
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from mdauto import clock, files, limits, markup
 from mdauto.integrations.agents.protocol import Answer, CannotStart, Failure, Invocation, Reader
@@ -14,6 +14,9 @@ from mdauto.run.choose import Agent
 from mdauto.run.run import Run
 from mdauto.vocabulary import TRANSIENT_REASONS, Reason
 from mdauto.workspace.scratch.checkout import Checkout
+
+if TYPE_CHECKING:
+    from mdauto.run.execute.metering import Spending
 
 TRY_AGAIN = 75  # EX_TEMPFAIL
 _CANNOT_EXECUTE = (126, 127)  # from a shell, from env, and from the loader of libraries
@@ -50,6 +53,8 @@ def agent(
 def _agent(
     run: Run, checkout: Checkout, chosen: Agent, prompt: str, *, session: str | None, judging: bool
 ) -> tuple[Answer, str]:
+    from mdauto.run.execute.metering import Spending  # a script's run does without it
+
     contract, settings = run.contract, chosen.settings
     declared = settings.env | contract.env | run.secrets((*settings.secrets, *(() if judging else contract.secrets)))
     supervision = run.supervision(f"judge-{chosen.name}" if judging else chosen.name)
@@ -72,10 +77,10 @@ def _agent(
     invocation = Invocation(program, checkout.root, private, tools, model, left, session, settings.args)
     launch, reader = chosen.adapter.launch(invocation), chosen.adapter.reader(invocation)
     env = run.environment(checkout, declared, chosen.adapter.home_variables) | dict(launch.env)
-    # A total that covers the whole conversation is not this run's spending.
-    is_own_cost = not (session and "cost_usd" in chosen.adapter.cumulative)
+    # Totals that cover the whole conversation are not this run's spending.
+    spending = Spending(run, reader, model, prompt, has_own_totals=not (session and chosen.adapter.cumulative))
     with (run.folder / STEPS).open("a") as steps:
-        follower = _Follower(run, f"{chosen.name} (judge)" if judging else chosen.name, reader, steps, is_own_cost)
+        follower = _Follower(run, f"{chosen.name} (judge)" if judging else chosen.name, reader, steps, spending)
         supervision = supervision._replace(
             on_line=follower.take, has_answered=lambda: reader.ended, interruption=follower.interruption
         )
@@ -86,6 +91,9 @@ def _agent(
     if not (ending.cut_short == "timeout" and was_retrying):
         answer.failure = _cut_short(run, ending, chosen.name) or answer.failure
     answer.model = answer.model or model
+    if ending.cut_short not in (None, "answered") and not was_retrying:
+        spending.guess.add_request()  # the one that it was waiting for
+    answer.guessed = spending.guess.usage
     return answer, ending.stderr_tail
 
 
@@ -102,15 +110,12 @@ def _program(run: Run, checkout: Checkout, chosen: Agent, *, has_proposal: bool)
 class _Follower:
     """Shows and records an agent's steps, and watches what it spends."""
 
-    def __init__(self, run: Run, name: str, reader: Reader, steps: IO[str], is_own_cost: bool) -> None:
-        self._run, self._name, self._reader, self._steps, self._is_own_cost = run, name, reader, steps, is_own_cost
-        self._spent = 0.0
+    def __init__(self, run: Run, name: str, reader: Reader, steps: IO[str], spending: "Spending") -> None:
+        self._run, self._name, self._reader, self._steps, self._spending = run, name, reader, steps, spending
 
     def take(self, line: str) -> None:
         steps = self._reader.feed(line)
-        if self._is_own_cost and (spent := self._reader.answer(None, "").cost_usd or 0) > self._spent:
-            self._spent = spent
-            self._journal_the_cost()
+        self._spending.take(line, steps)
         for step in steps:
             step = step._replace(text=self._run.mask.text(step.text)[: limits.REFERENCE_BYTES])
             self._steps.write(
@@ -119,20 +124,8 @@ class _Follower:
             self._steps.flush()
             self._run.observer.step(step)
 
-    def _journal_the_cost(self) -> None:
-        """Write the cost so far to the journal, so that it counts even if the runner is killed."""
-        journal = self._run.workspace.journal
-        if outcome := journal.read(self._run.id):
-            outcome.receipt.cost_usd = self._run_total
-            journal.write(outcome)
-
-    @property
-    def _run_total(self) -> float:
-        return round((self._run.receipt.cost_usd or 0) + self._spent, 6)
-
     def interruption(self) -> str | None:
-        allowance = self._run.allowance
-        over = allowance is not None and self._run_total > allowance and not self._reader.ended
+        over = self._spending.is_over and not self._reader.ended
         return self._run.interruption.reason() or ("budget" if over else None)
 
 
@@ -185,9 +178,6 @@ def may_spend(run: Run) -> bool:
 
 
 def count_spending(run: Run, answer: Answer) -> None:
-    receipt = run.receipt
-    if answer.cost_usd is not None:
-        receipt.cost_usd = round((receipt.cost_usd or 0) + answer.cost_usd, 6)
-    if answer.tokens:
-        before = receipt.tokens or {}
-        receipt.tokens = {kind: before.get(kind, 0) + number for kind, number in answer.tokens.items()}
+    from mdauto.run.execute import metering  # a script's run does without it
+
+    metering.count(run.receipt, answer)

@@ -1,4 +1,4 @@
-"""The promotion criteria that need only the changes. Each gives the sentence that says why not, or None."""
+"""The promotion criteria that run no command. Each gives the sentence that says why not, or None."""
 
 from collections.abc import Sequence
 
@@ -9,51 +9,21 @@ from mdauto.vocabulary import Reason
 from mdauto.wiki import pages
 from mdauto.workspace.record.outcome import PageChange
 
-_MIN_GUARDED_LINES = 20  # lines
-
 
 def first_objection(
-    contract: Contract, changes: Sequence[PageChange], targets: Targets, always: str | None
+    contract: Contract, changes: Sequence[PageChange], targets: Targets, always: str | None, loss: str | None
 ) -> tuple[Reason, str] | None:
-    """Return the reason to hold, and its sentence. `always` is why this run is reviewed whatever it changed."""
+    """Return the reason to hold, and its sentence.
+
+    `always` is why this run is reviewed whatever it changed, and `loss` what `damage` found.
+    """
     objections = (
-        (Reason.SHRINK, _shrink(contract.promote, changes)),
+        (Reason.SHRINK, loss),
         (Reason.TOO_MANY_PAGES, _too_many(contract.promote, changes)),
         (Reason.BROKEN_PAGE, next(filter(None, map(_broken, changes)), None)),
         (Reason.REVIEW, always or _protected(contract, changes, targets)),
     )
     return next(((reason, sentence) for reason, sentence in objections if sentence), None)
-
-
-def _shrink(promote: Promote, changes: Sequence[PageChange]) -> str | None:
-    if promote.max_shrink >= 1:
-        return None
-    created = [_lines(page.new or b"") for page in changes if page.base is None]
-    for page in changes:
-        if page.base is None:
-            continue
-        if page.new is None and not _take_renamed(_lines(page.base), created, promote.max_shrink):
-            return f"{markup.inline(page.path)} would be deleted."
-        if page.new is not None and len(page.base.splitlines()) >= _MIN_GUARDED_LINES:
-            lost = 1 - len(text.to_lf(page.new)) / len(text.to_lf(page.base))
-            if lost > promote.max_shrink:
-                limit = f"`max_shrink` is {promote.max_shrink:.0%}"
-                return f"{markup.inline(page.path)} would lose {lost:.0%} of its size, and {limit}."
-    return None
-
-
-def _lines(content: bytes) -> set[bytes]:
-    return set(filter(None, content.splitlines()))
-
-
-def _take_renamed(old: set[bytes], created: list[set[bytes]], max_shrink: float) -> bool:
-    """Return whether a new page keeps enough of a deleted one's lines to be its rename, and use that page up."""
-    needed = sum(map(len, old)) * (1 - max_shrink)
-    for new in created:
-        if sum(map(len, old & new)) >= needed:
-            created.remove(new)
-            return True
-    return False
 
 
 def _too_many(promote: Promote, changes: Sequence[PageChange]) -> str | None:
@@ -71,6 +41,8 @@ def _broken(page: PageChange) -> str | None:
     header = pages.raw_frontmatter(page.new)
     if not header and pages.is_page(page.path) and _is_pushed_down(base, page.new):
         return f"The frontmatter of {name} would be broken: it would no longer start the page."
+    if not header and pages.is_page(page.path) and pages.raw_frontmatter(base) and not _fault(page.new):
+        return f"{name} would lose its frontmatter."
     untouched = header == pages.raw_frontmatter(base) if header else b"---" not in page.new[:6]
     if pages.is_page(page.path) and not untouched and (fault := _fault(page.new)) and not _fault(base):
         return f"The frontmatter of {name} would be broken: {markup.inline(fault)}."

@@ -114,8 +114,17 @@ def _apply_criteria(run: Run, inputs: RunInputs, checkout: Checkout, targets: Ta
             outcome.hold(reason, run.mask.text(objection))
             return
     run.receipt.status, run.receipt.reason = Status.PROMOTED, None
-    if held := criteria.first_objection(run.contract, outcome.pages, targets, _why_always_reviewed(run)):
+    if held := criteria.first_objection(run.contract, outcome.pages, targets, _why_always_reviewed(run), _loss(run)):
         outcome.hold(*held)
+
+
+def _loss(run: Run) -> str | None:
+    pages = run.outcome.pages
+    if all(page.new is not None and page.new.startswith(page.base or b"") for page in pages):
+        return None
+    from mdauto.run.judge import authorship, damage  # a run that only appends does without them
+
+    return damage.objection(pages, run.contract.promote.max_shrink, authorship.Authorship(run))
 
 
 def _why_always_reviewed(run: Run) -> str | None:

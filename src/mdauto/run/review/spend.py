@@ -42,7 +42,9 @@ def _row(runs: list[Receipt], earlier: list[Receipt]) -> dict[str, Any]:
         "runs": len(runs),
         "runs_without_cost": sum(run.cost_usd is None for run in runs),
         "cost_usd": cost(runs),
+        "cost_estimated": budget.is_estimate(runs),
         "tokens": sum(counted) if counted else None,
         "runs_before": len(earlier),
         "cost_usd_before": cost(earlier),
+        "cost_estimated_before": budget.is_estimate(earlier),
     }

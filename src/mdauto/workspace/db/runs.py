@@ -203,6 +203,12 @@ def cost_by_slug(database: Database, start: datetime, end: datetime) -> dict[str
     return dict(database.query(query, start.timestamp(), end.timestamp()))
 
 
+def slugs_with_estimates(database: Database, start: datetime, end: datetime) -> set[str]:
+    """Return the slugs of which a run in a period has an estimated cost."""
+    query = "SELECT slug FROM runs WHERE started BETWEEN ? AND ? AND json_extract(receipt, '$.cost_estimated')"
+    return {slug for (slug,) in database.query(query, start.timestamp(), end.timestamp())}
+
+
 def cache_keys(database: Database, latest: float) -> dict[str, list[object]]:
     """Return, by slug, a value that changes as it gains or loses a run, or `latest` passes the start of one."""
     query = """SELECT slug, count(*), count(position), total(position), total(rowid), total(started > ?) FROM runs

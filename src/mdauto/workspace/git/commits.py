@@ -11,7 +11,7 @@ from mdauto.workspace.git.repository import Repository
 from mdauto.workspace.record.outcome import PageChange
 
 
-def _ask(repo: Repository, *args: str) -> str:
+def ask(repo: Repository, *args: str) -> str:
     """Run a git command through GitPython's wrapper, since `git.Repo` cannot open SHA-256 or reftable repositories."""
     try:
         return str(
@@ -29,7 +29,7 @@ def is_shallow_edge(repo: Repository, commit: str) -> bool:
 
 def changes_in(repo: Repository, commit: str, paths: Collection[str]) -> list[PageChange]:
     """Return what a commit did to these workspace paths."""
-    parents = _ask(repo, "log", "-1", "--format=%P", commit, "--").split()
+    parents = ask(repo, "log", "-1", "--format=%P", commit, "--").split()
     before, after = files_at(repo, parents[0] if parents else None, paths), files_at(repo, commit, paths)
     return [
         PageChange(path, before.get(path), after.get(path)) for path in paths if before.get(path) != after.get(path)
@@ -46,13 +46,13 @@ def files_at(repo: Repository, commit: str | None, paths: Collection[str]) -> di
 def versions_of(repo: Repository, path: str, limit: int = 1000) -> Iterator[bytes]:
     """Return a file's committed contents, newest first."""
     if repo.head().commit:
-        for commit in _ask(repo, "rev-list", f"-{limit}", "HEAD", "--", repo.full(path)).split():
+        for commit in ask(repo, "rev-list", f"-{limit}", "HEAD", "--", repo.full(path)).split():
             yield from files_at(repo, commit, [path]).values()
 
 
 def is_ours(repo: Repository, commit: str) -> bool:
     """Return whether a commit is as mdauto made it. Amending, squashing or rebasing it changes its committer."""
-    return _ask(repo, "log", "-1", "--format=%ce", commit, "--") == objects.COMMITTER_EMAIL
+    return ask(repo, "log", "-1", "--format=%ce", commit, "--") == objects.COMMITTER_EMAIL
 
 
 def names_now(repo: Repository, commit: str, paths: Collection[str]) -> dict[str, str]:

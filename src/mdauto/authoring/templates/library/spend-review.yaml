@@ -20,7 +20,7 @@ body: |
   ## Runbook
 
   - `WEEKLY_LIMIT` under `env` only warns. `budget` in auto.yaml stops spending.
-  - A cost is "unknown" where the agent reports none.
+  - A cost is "unknown" for a plain command, and "about" marks an estimate.
   - If it fails, run `auto report --spend` to see why. It reads the real workspace, so leave `sandbox` off.
 script_name: spend_review
 script: |
@@ -49,15 +49,16 @@ script: |
       return json.loads(done.stdout)
 
 
-  def dollars(amount: float | None) -> str:
-      return "unknown" if amount is None else f"${amount:,.2f}"
+  def dollars(row: dict[str, Any], when: str = "") -> str:
+      amount, about = row[f"cost_usd{when}"], "about " if row[f"cost_estimated{when}"] else ""
+      return "unknown" if amount is None else f"{about}${amount:,.2f}"
 
 
   def concerns(spend: dict[str, Any]) -> list[str]:
       total, limit = spend["total"], os.environ.get("WEEKLY_LIMIT")
       found = []
       if limit and (total["cost_usd"] or 0) > float(limit):
-          found.append(f"The week is over its limit of {dollars(float(limit))}.")
+          found.append(f"The week is over its limit of ${float(limit):,.2f}.")
       for row in spend["by_automation"]:
           now, before = row["cost_usd"], row["cost_usd_before"]
           if now and before and now >= before * SHARP_RISE:
@@ -70,7 +71,7 @@ script: |
   def table(spend: dict[str, Any], group: str) -> str:
       key = "slug" if group == "automation" else group
       rows = [
-          f"| {plain(row[key])} | {row['runs']} | {dollars(row['cost_usd'])} | {dollars(row['cost_usd_before'])} |"
+          f"| {plain(row[key])} | {row['runs']} | {dollars(row)} | {dollars(row, '_before')} |"
           for row in spend[f"by_{group}"]
       ]
       return "\n".join([f"| {group.capitalize()} | Runs | Cost | Week before |", "|---|--:|--:|--:|", *rows])
@@ -101,8 +102,8 @@ script: |
           print(f"No agent ran in the week to {context['date']}.")
           return
       parts = [
-          f"Agents' cost in the week to {context['date']}: {dollars(total['cost_usd'])}. "
-          f"The week before: {dollars(total['cost_usd_before'])}.",
+          f"Agents' cost in the week to {context['date']}: {dollars(total)}. "
+          f"The week before: {dollars(total, '_before')}.",
           "\n".join(f"- {concern}" for concern in concerns(spend)) or "Nothing stands out.",
           *(table(spend, group) for group in ("automation", "agent", "model")),
       ]

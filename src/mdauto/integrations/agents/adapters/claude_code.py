@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import deque
 from collections.abc import Iterable, Sequence
 
 from mdauto.integrations.agents.arguments import option
@@ -9,7 +10,17 @@ from mdauto.integrations.agents.event_reader import EventReader, label, tool_ste
 from mdauto.integrations.agents.failures import classify
 from mdauto.integrations.agents.grants import Grants, ToolNames, checkout_of, group_of
 from mdauto.integrations.agents.json_node import Node
-from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, RunnerSetup, Step, StepKind
+from mdauto.integrations.agents.protocol import (
+    CHARS_A_TOKEN,
+    Failure,
+    Invocation,
+    Launch,
+    Reader,
+    RunnerSetup,
+    Step,
+    StepKind,
+    Usage,
+)
 from mdauto.vocabulary import Reason
 
 _TOOLS: ToolNames = {
@@ -104,6 +115,10 @@ class _Reader(EventReader):
     _renews_login = False
     _error_code = ""
 
+    def __init__(self, invocation: Invocation) -> None:
+        super().__init__(invocation)
+        self._replies: deque[str] = deque(maxlen=200)  # subagents' replies come interleaved
+
     def read(self, kind: str, event: Node) -> Iterable[Step]:
         subtype = event["subtype"].text
         if kind == "system" and subtype == "init":
@@ -134,12 +149,33 @@ class _Reader(EventReader):
         self._error_code = event["error"].text
         if self._error_code:
             return  # the program's own message, which the result repeats
+        self._count(event["message"])
         for block in event["message"]["content"]:
             if block["type"].text == "text":
                 yield Step(StepKind.SAY, block["text"].text)
             elif block["type"].text == "tool_use":
                 self.open_call(block["id"], block["name"].text)
                 yield tool_step(block["name"].text, block["input"])
+
+    def _count(self, reply: Node) -> None:
+        """Count a reply's tokens, since the dollars come only with the result.
+
+        Each block of a reply is an event that repeats its `usage`, whose output was counted when the reply began.
+        """
+        used, name = reply["usage"], label(reply["id"].text)
+        if not used.members():
+            return
+        output = sum(block[key].size for block in reply["content"] for key in ("text", "thinking", "input"))
+        usage = Usage(output=output // CHARS_A_TOKEN)
+        if not name or name not in self._replies:
+            self._replies.append(name)
+            usage = Usage(
+                input=used["input_tokens"].count,
+                written=used["cache_creation_input_tokens"].count,
+                cached=used["cache_read_input_tokens"].count,
+                output=max(usage.output, used["output_tokens"].count),
+            )
+        self.add_unpriced(reply["model"].text, usage)
 
     def _on_tool_results(self, blocks: Node) -> Iterable[Step]:
         for block in blocks:
@@ -150,6 +186,8 @@ class _Reader(EventReader):
 
     def _on_result(self, event: Node) -> Iterable[Step]:
         self.so_far.cost_usd = event["total_cost_usd"].number
+        if self.so_far.cost_usd or event["modelUsage"].members():  # an interrupted one may report nothing
+            self.so_far.unpriced = {}
         self.so_far.tokens = None  # each result has the totals
         for used in event["modelUsage"].members().values():  # `usage` is all zeros when the budget ran out
             uncached = used["inputTokens"].count + used["cacheCreationInputTokens"].count

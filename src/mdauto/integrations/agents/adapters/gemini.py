@@ -8,7 +8,7 @@ from mdauto.integrations.agents.event_reader import EventReader, tool_step
 from mdauto.integrations.agents.failures import classify
 from mdauto.integrations.agents.grants import Grants, ToolNames, checkout_of, group_of
 from mdauto.integrations.agents.json_node import Node
-from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, RunnerSetup, Step, StepKind
+from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, RunnerSetup, Step, StepKind, Usage
 from mdauto.limits import REPORT_BYTES
 from mdauto.vocabulary import Reason
 
@@ -132,6 +132,10 @@ class _Reader(EventReader):
         stats = event["stats"]
         cached = stats["cached"].count
         self.add_tokens(stats["input_tokens"].count - cached, cached, stats["output_tokens"].count)
+        for model, used in stats["models"].members().items():  # it may have chosen several by itself
+            read, cached = used["input_tokens"].count, used["cached"].count
+            output = max(used["output_tokens"].count, used["total_tokens"].count - read)  # only the total has thoughts
+            self.add_unpriced(model, Usage(input=max(read - cached, 0), cached=cached, output=output))
         if event["status"].text == "success":
             self.succeed()
         else:

@@ -9,7 +9,7 @@ from mdauto.integrations.agents.event_reader import EventReader, tool_step
 from mdauto.integrations.agents.failures import classify
 from mdauto.integrations.agents.grants import Grants, ToolNames, group_of
 from mdauto.integrations.agents.json_node import Node
-from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, RunnerSetup, Step, StepKind
+from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, RunnerSetup, Step, StepKind, Usage
 from mdauto.vocabulary import Reason
 
 _TOOLS: ToolNames = {
@@ -112,10 +112,13 @@ class _Reader(EventReader):
 
     def _on_step_finish(self, part: Node) -> None:
         tokens = part["tokens"]
-        uncached = tokens["input"].count + tokens["cache"]["write"].count
-        self.add_tokens(uncached, tokens["cache"]["read"].count, tokens["output"].count + tokens["reasoning"].count)
+        cache, output = tokens["cache"], tokens["output"].count + tokens["reasoning"].count
+        used = Usage(tokens["input"].count, cache["write"].count, cache["read"].count, output)
+        self.add_tokens(used.input + used.written, used.cached, used.output)
         if cost := part["cost"].number:  # it prints 0 for a model whose price it does not know
             self.so_far.cost_usd = (self.so_far.cost_usd or 0) + cost
+        else:
+            self.add_unpriced("", used)
         if part["reason"].text == "stop":
             self.succeed()
 

@@ -92,7 +92,7 @@ def _run_job(plan: Plan, needs: Needs) -> Data:
         "concurrency": f"{plan.name}/${{{{ matrix.slug }}}}",
         "env": {"AUTO_DUE": "${{ matrix.slug }}"},
         "steps": [
-            *_checkout_steps(plan),
+            *_checkout_steps(plan, with_history=True),  # it tells a person's text from that of runs
             *_install_steps(plan, needs),
             {"name": "Run", "env": _LOGIN | secrets, "run": _RUN},
             {"name": "Push what is left", "if": "always()", "env": _LOGIN, "run": "auto sync"},
@@ -100,10 +100,10 @@ def _run_job(plan: Plan, needs: Needs) -> Data:
     }
 
 
-def _checkout_steps(plan: Plan) -> Iterator[Data]:
+def _checkout_steps(plan: Plan, *, with_history: bool = False) -> Iterator[Data]:
     # With a ref named, a job that waited or is run again gets the branch as it is now.
     checkout = {"ref": plan.sync.branch or "${{ github.ref }}", "persist-credentials": False}
-    yield _uses(plan, "actions/checkout", checkout)
+    yield _uses(plan, "actions/checkout", checkout | ({"fetch-depth": 0} if with_history else {}))
     if plan.sync.remote != "origin":
         renaming = 'git remote rename origin "$REMOTE"'
         yield {"name": "Name the remote", "env": {"REMOTE": plan.sync.remote}, "run": renaming}

@@ -5,7 +5,7 @@ from statistics import median
 from typing import NamedTuple
 
 from mdauto import clock
-from mdauto.run.budget import dollars
+from mdauto.run.budget import dollars, is_estimate
 from mdauto.server.web.pages.formatting import seconds_of
 from mdauto.vocabulary import Status
 from mdauto.workspace.record.receipt import Receipt
@@ -31,12 +31,18 @@ class Chart(NamedTuple):
 def charts_of(newest_first: Sequence[Receipt]) -> list[Chart]:
     """Return the charts of duration and cost, leaving out one that would have no bar."""
     ran = [run for run in newest_first if run.finished and run.status != Status.SKIPPED][:_MAX_BARS][::-1]
-    both = (_chart("Duration", ran, seconds_of, clock.span), _chart("Cost", ran, lambda run: run.cost_usd, dollars))
+    both = (
+        _chart("Duration", ran, seconds_of, lambda seconds, _: clock.span(seconds)),
+        _chart("Cost", ran, lambda run: run.cost_usd, lambda cost, runs: dollars(cost, is_estimate(runs))),
+    )
     return [chart for chart in both if chart]
 
 
 def _chart(
-    title: str, runs: list[Receipt], value_of: Callable[[Receipt], object], formatted: Callable[[float], str]
+    title: str,
+    runs: list[Receipt],
+    value_of: Callable[[Receipt], object],
+    formatted: Callable[[float, list[Receipt]], str],
 ) -> Chart | None:
     """Return the chart of one value, or None if no run has it.
 
@@ -48,7 +54,7 @@ def _chart(
     values = [value for _, value in known]
     place, top = 100 / max(len(known), _MIN_PLACES), max(values) or 1
     bars = [
-        Bar(run, formatted(value), (number + 0.15) * place, 0.7 * place, max(100 * value / top, _MIN_BAR_HEIGHT))
+        Bar(run, formatted(value, [run]), (number + 0.15) * place, 0.7 * place, max(100 * value / top, _MIN_BAR_HEIGHT))
         for number, (run, value) in enumerate(known)
     ]
-    return Chart(title, formatted(median(values)), formatted(max(values)), bars)
+    return Chart(title, formatted(median(values), runs), formatted(max(values), runs), bars)

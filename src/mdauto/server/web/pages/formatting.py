@@ -40,8 +40,8 @@ def duration(run: Receipt) -> str:
     return "" if seconds is None else clock.span(seconds) if seconds else "under 1s"
 
 
-def money(amount: object) -> str:
-    return dollars(amount) if isinstance(amount, int | float) else ""
+def money(amount: object, estimated: object = False) -> str:
+    return dollars(amount, bool(estimated)) if isinstance(amount, int | float) else ""
 
 
 def sentence(text: object) -> Markup:

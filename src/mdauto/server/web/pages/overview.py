@@ -55,6 +55,7 @@ def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller) -
     recent = run_queries.recent(workspace.database, [each.slug for each in audit.automations], _RECENT_RUNS)
     now = clock.now()
     spend = run_queries.cost_by_slug(workspace.database, now - timedelta(days=_SPEND_DAYS), now)
+    estimates = run_queries.slugs_with_estimates(workspace.database, now - timedelta(days=_SPEND_DAYS), now)
     rows = [
         _row(workspace, each, contracts.get(each.slug), recent[each.slug], spend.get(each.slug), each.slug in running)
         for each in audit.automations
@@ -71,6 +72,8 @@ def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller) -
         total=len(rows),
         findings=Audit(audit.findings, [row.audited for row in shown]).by_slug(),
         spent=sum(row.spend or 0 for row in shown),
+        estimates=estimates,
+        estimated=any(row.audited.slug in estimates for row in shown),
         days=_SPEND_DAYS,
         choices=choices,
         chosen=chosen,
