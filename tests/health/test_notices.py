@@ -39,7 +39,7 @@ def test_an_edit_that_stops_it_is_told_once_and_a_slot_left_out_too(desk, phone)
     armed(desk, catch_up="1h")
     tick(desk, feb(1))
     tick(desk, feb(2, "20:00"))
-    assert ["It was due 11h ago" in news for news in phone.news()] == [True]
+    assert ["was missed, and is past `catch_up`" in news for news in phone.news()] == [True]
     desk.put("automations/task.md", desk.text("automations/task.md") + "More.\n")
     tick(desk, feb(3))
     tick(desk, feb(4))
