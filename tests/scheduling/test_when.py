@@ -47,7 +47,7 @@ def test_a_failed_or_rejected_run_loses_no_change_and_a_held_one_is_not_repeated
     assert tick(desk, feb(2, "02:00")) == ["unchanged"]
 
 
-def test_a_url_counts_by_its_text_and_is_never_unchanged_while_unreadable(desk):
+def test_a_url_counts_by_its_text_and_only_the_last_readable_source_fails_a_run(desk):
     with loopback() as site:
         site.page = "<html><body><p>Version one</p></body></html>"
         watching(desk, f"http://{site.address}/news", "notes/")
@@ -55,15 +55,19 @@ def test_a_url_counts_by_its_text_and_is_never_unchanged_while_unreadable(desk):
         site.page = '<html><body><p class="new">Version one</p><script>1</script></body></html>'
         assert tick(desk, feb(1, "10:00")) == ["unchanged"]
         site.status, site.page = 503, "<html><body><p>Version two</p></body></html>"
-        (failed,) = desk.json("tick", at=feb(1, "11:00"))
-        assert failed["reason"] == "network" and site.address in failed["summary"]
+        (quiet,) = desk.json("tick", at=feb(1, "11:00"))
+        assert quiet["reason"] == "unchanged" and site.address in quiet["unreadable"][0]["source"]
         desk.put("notes/second.md", "second\n")
-        (partial,) = desk.json("tick", at=feb(1, "11:10"))
+        (partial,) = desk.json("tick", at=feb(1, "12:00"))
         assert "second.md" in handed(desk) and site.address in handed(desk, "unreadable")
         assert "could not be read" in desk.text(partial["output"])
         site.status = 200
-        assert tick(desk, feb(1, "12:00")) == ["promoted"]
+        assert tick(desk, feb(1, "13:00")) == ["promoted"]
         assert "Version two" in handed(desk) and "second.md" not in handed(desk)
+        site.status = 503
+        watching(desk, f"http://{site.address}/news")
+        (failed,) = desk.json("tick", at=feb(1, "14:00"))
+        assert failed["reason"] == "network" and site.address in failed["summary"]
 
 
 def test_a_fresh_clone_knows_that_nothing_has_changed(desk, make_desk):
@@ -75,7 +79,7 @@ def test_a_fresh_clone_knows_that_nothing_has_changed(desk, make_desk):
     assert tick(clone, feb(1, "11:00")) == ["missed", "unchanged"]
     clone.put("notes/second.md", "second\n")
     assert tick(clone, feb(1, "12:00")) == ["promoted"]
-    assert "first.md" not in handed(desk)
+    assert "first.md" not in handed(desk) and "second.md" in handed(desk)
 
 
 def test_a_command_decides_by_its_exit_and_a_run_by_hand_ignores_it(desk):

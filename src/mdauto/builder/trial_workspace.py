@@ -45,6 +45,7 @@ KEPT_KEYS = (
         "uses",
         "with_",
         "when",
+        "batch",
         "generates",
     ),
     *("wiki_targets", "output_schema", "render"),
@@ -147,7 +148,7 @@ class TrialWorkspace:
             run.stand_in_for_secrets({name: f"dummy-{os.urandom(8).hex()}" for name in contract.secrets})
             run.confine = lambda command, checkout: self._confined(command, checkout, {**contract.env, **urls}, consent)
             with RunInputs.of(run) as inputs:
-                _work(run, inputs)
+                _work(run, inputs, consent)
 
         with Session(copy, Observer(), notify=False) as session:
             receipt = session.run(limited, request._replace(auxiliary=True), work)
@@ -203,8 +204,8 @@ def trial_contract(contract: Contract, consent: Consent) -> Contract:
     )
 
 
-def _work(run: Run, inputs: RunInputs) -> None:
-    if run.contract.when == "sources-changed":  # the runner would do the fetching, outside the sandbox
-        inputs.facts = {"changes": [], "unreadable": []}
-    if isinstance(run.contract.when, str) or condition.holds(run, inputs):
+def _work(run: Run, inputs: RunInputs, consent: Consent) -> None:
+    if condition.holds(run, inputs):
+        # The runner fetches outside the sandbox, so it does only what the draft itself would be allowed.
+        inputs.hand_sources_to(run, may_fetch=consent.network and run.contract.is_given_text)
         pipeline.execute_and_judge(run, inputs)

@@ -50,8 +50,9 @@ def next_command(slug: str, count: int, as_json: bool) -> None:
 @click.command("approve")
 @click.argument("slug", shell_complete=completion.slugs)
 @click.option("--yes", is_flag=True, help="Do not ask.")
+@click.option("--from-now", is_flag=True, help="Mark what is in its sources as seen, so that only later items count.")
 @json_option
-def approve_command(slug: str, yes: bool, as_json: bool) -> None:
+def approve_command(slug: str, yes: bool, from_now: bool, as_json: bool) -> None:
     """Allow an automation, as it is now, to run unattended.
 
     A script first gets a test run in the scheduler's environment, and is approved only if that completes.
@@ -69,12 +70,12 @@ def approve_command(slug: str, yes: bool, as_json: bool) -> None:
         _show_request(asked, to_stderr=as_json)
         if tested:
             _show_proof(tested, to_stderr=as_json)
-    if not yes and asked.state != ApprovalState.APPROVED:
+    if not yes and (from_now or asked.state != ApprovalState.APPROVED):
         if not sys.stdin.isatty():
             raise AutoError(f"{asked.slug} is not approved, since there is no terminal to ask on.", "Pass --yes.")
         click.confirm("Approve it?", abort=True, err=True)
     with options.working() as observer:
-        approved, proof = approval_request.grant(workspace, asked, observer)
+        approved, proof = approval_request.grant(workspace, asked, observer, skip_backlog=from_now)
     if as_json:
         shown = {key: value for key, value in asked._asdict().items() if key not in ("subject", "state")}
         output.print_json(

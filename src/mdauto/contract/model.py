@@ -89,6 +89,7 @@ class Contract(NamedTuple):
     timezone: str | None = None
     enabled: bool = True
     when: str | Condition = "always"
+    batch: int | None = None
     catch_up: float | None = None
     grace: float | None = None
     notify: tuple[str, ...] | Notify = ()
@@ -128,7 +129,16 @@ class Contract(NamedTuple):
     @property
     def takes_items(self) -> bool:
         """Whether its runs are handed the items that wait in its sources."""
-        return self.uses in _TASKS_THAT_TAKE_ITEMS
+        return self.when == "sources-changed" or self.batch is not None or self.uses in _TASKS_THAT_TAKE_ITEMS
+
+    @property
+    def watches_files(self) -> bool:
+        return any("files" in trigger for trigger in self.triggers)
+
+    @property
+    def is_given_text(self) -> bool:
+        """Whether the runner reads its URLs and documents for it, which a command under `run` does for itself."""
+        return not self.run
 
     @property
     def commands(self) -> list[str]:

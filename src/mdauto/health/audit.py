@@ -10,6 +10,7 @@ from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, InvalidFile
 from mdauto.events import attention
 from mdauto.findings import Finding, error, warning
+from mdauto.health import sources
 from mdauto.health.audiences import audiences
 from mdauto.health.checks import Checks
 from mdauto.health.codes import Code
@@ -68,6 +69,7 @@ def audit(
             unread = error(Code.INVALID, f"{cause.filename} cannot be read: {cause.strerror}.", "Make it readable.")
             checked = Checked(Audited(slug, None, [unread]))
         result.automations.append(checked.audited)
+        checked.audited.findings.extend(sources.findings(workspace, contract))
         scheduled |= checked.needs_a_scheduler
         if checked.recurs and not any(name.encode() in guide for name in (f"{FOLDER}/{slug}.md", f"`{slug}`")):
             unlisted = warning(Code.UNLISTED, "It recurs, but AGENTS.md does not list it.", "Run `auto index`.")

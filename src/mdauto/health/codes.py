@@ -23,6 +23,8 @@ class Code(StrEnum):
     SET_ASIDE = "set-aside"
     BUDGET = "budget"
     GONE_QUIET = "gone-quiet"
+    BACKLOG = "backlog"
+    SOURCE_FAILING = "source-failing"
     AGENT_MISSING = "agent-missing"
     SECRET_MISSING = "secret-missing"
     UNLISTED = "unlisted"
@@ -71,6 +73,7 @@ _SHOWN: dict[str, Shown] = {
     Code.SET_ASIDE: Shown.IN_NOTICES,
     Code.BUDGET: Shown.IN_NOTICES,
     Code.GONE_QUIET: Shown.IN_NOTICES | Shown.WITH_RUN_LINK,
+    Code.SOURCE_FAILING: Shown.IN_NOTICES,
     Code.HOOK_FAILING: Shown.IN_NOTICES,
     Code.PUBLISH_FAILING: Shown.IN_NOTICES,
     Code.NOTIFY_FAILING: Shown.IN_INBOX,

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from mdauto import clock, locks, markup
 from mdauto.errors import AutoError
-from mdauto.health import weekly
+from mdauto.health import sources, weekly
 from mdauto.health.audiences import Audience, Topic, audiences
 from mdauto.health.audit import audit
 from mdauto.health.codes import Code, Shown, is_shown
@@ -64,6 +64,8 @@ def _causes(workspace: Workspace, found: Audit, audience: Audience, notified: li
         if not (audience.wants(slug, topic) and is_shown(finding, Shown.IN_NOTICES)):
             continue
         detail = finding.run if finding.code in (Code.HELD, Code.PENDING) else ""
+        if finding.code == Code.SOURCE_FAILING:
+            detail = sources.source_of(finding)
         if finding.code == Code.BLOCKED:
             detail = finding.level
         if finding.code == Code.FAILING and finding.run:

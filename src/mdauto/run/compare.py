@@ -24,6 +24,7 @@ def compare(workspace: Workspace, slug: str, asked: list[str], observer: Observe
         if not shared:
             shared.append(session.held.enter_context(RunInputs.of(run)))
         run.outcome.base_commit = shared[0].snapshot.commit
+        shared[0].hand_sources_to(run)
         pipeline.execute_and_judge(run, shared[0])
 
     with Session(workspace, observer) as session:

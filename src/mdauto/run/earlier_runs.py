@@ -31,18 +31,20 @@ def pending(workspace: Workspace, slug: str, branch: str | None) -> list[Outcome
     ]
 
 
-def ahead(workspace: Workspace, slug: str, head: Head | None = None) -> list[Receipt]:
-    """Return an automation's runs that HEAD lacks for now, oldest first.
-
-    Those are the remote's, where this clone is behind it, and those of the branch that a detached HEAD has left.
-    """
-    repo = workspace.repo
-    commit, branch = head or repo.head()
-    tips = [] if branch else [branch := repo.branch_left()]
+def tips_ahead(workspace: Workspace, head: Head) -> list[str]:
+    """Return the remote's tip, where this clone may be behind it, and the branch that a detached HEAD has left."""
+    commit, branch = head
+    tips = [] if branch else [branch := workspace.repo.branch_left()]
     if branch and workspace.settings.sync:
         name = f"{workspace.settings.sync.remote}/{branch.removeprefix('refs/heads/')}"
         tips.append(sync.TIPS.get(workspace.database, name))
-    revisions = [tip for tip in tips if tip and tip != commit]
+    return [tip for tip in tips if tip and tip != commit]
+
+
+def ahead(workspace: Workspace, slug: str, head: Head | None = None) -> list[Receipt]:
+    """Return an automation's runs that HEAD lacks for now, oldest first."""
+    repo, head = workspace.repo, head or workspace.repo.head()
+    commit, revisions = head.commit, tips_ahead(workspace, head)
     runs: dict[str, Receipt] = {}
     try:
         for record in records_in(repo, *revisions, f"^{commit}")[0] if revisions and commit else ():

@@ -73,6 +73,7 @@ def _hand_over(run: Run, home: Path) -> Begun:
     files.replace(home / ".gitignore", b"*\n")  # the folder may lie in a repository
     checkout = pool.named(workspace.repo, f"open-{run.id}", home / "checkout")
     inputs = RunInputs.of(run)
+    inputs.hand_sources_to(run)
     text = prompt.compose(workspace, run.contract, set_up(run, inputs, checkout))
     expires = clock.stamp(clock.now() + timedelta(seconds=run.contract.timeout))
     shown = {"laid": checkout.laid, "submodules": checkout.submodules}

@@ -3,6 +3,7 @@
 from importlib import import_module
 
 from mdauto.run import admit
+from mdauto.run.execute import condition
 from mdauto.run.execute.attempts import execute
 from mdauto.run.prepare import RunInputs
 from mdauto.run.request import Observer, RunRequest
@@ -28,14 +29,10 @@ def run(
 def work(run: Run) -> None:
     """Take the run's inputs, and execute and judge it if its `when` holds."""
     with RunInputs.of(run) as inputs:
-        if run.contract.when == "always" or _condition_holds(run, inputs):
-            execute_and_judge(run, inputs)
-
-
-def _condition_holds(run: Run, inputs: RunInputs) -> bool:
-    from mdauto.run.execute import condition
-
-    return condition.holds(run, inputs)
+        if condition.holds(run, inputs):
+            inputs.hand_sources_to(run)
+            if condition.has_news(run, inputs):
+                execute_and_judge(run, inputs)
 
 
 def execute_and_judge(run: Run, inputs: RunInputs) -> None:

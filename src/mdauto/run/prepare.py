@@ -4,12 +4,13 @@ import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mdauto import clock, files
 from mdauto.contract.model import Contract
 from mdauto.run import earlier_runs, report
 from mdauto.run.run import CONTEXT, GIT_CONFIG, TMP, Run
+from mdauto.run.sources import are_read_for
 from mdauto.vocabulary import Status
 from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.git.merge import Conflict, merge
@@ -21,6 +22,9 @@ from mdauto.workspace.scratch import disposable_git, sources
 from mdauto.workspace.scratch.checkout import RUN_FOLDER, Checkout
 from mdauto.workspace.scratch.snapshot import Snapshot
 from mdauto.workspace.workspace import ORIGIN, Workspace
+
+if TYPE_CHECKING:
+    from mdauto.run.sources.handing import Batch
 
 PREVIOUS = f"{RUN_FOLDER}/previous.md"
 
@@ -78,6 +82,7 @@ class RunInputs:
         self.snapshot = snapshot
         self.previous = previous
         self.facts: dict[str, Any] = {}  # more for the context, such as what changed in the sources
+        self.batch: Batch | None = None
         self.clones: dict[str, str] = {}  # the commit that each of `repos` started from, by folder
 
     @classmethod
@@ -89,6 +94,16 @@ class RunInputs:
         if commit is None:
             inputs._build_on_pending(run)
         return inputs
+
+    def hand_sources_to(self, run: Run, *, may_fetch: bool = True) -> None:
+        """Read the sources, unless that was done for another side of a comparison, and give the run its batch."""
+        if self.batch is None and are_read_for(run.contract, run.request):
+            from mdauto.run.sources.handing import Batch  # a plain run does not need it
+
+            self.batch = Batch(run, may_fetch=may_fetch)
+            self.facts |= self.batch.facts()
+        if self.batch:
+            self.batch.give_to(run)
 
     def _build_on_pending(self, run: Run) -> None:
         """Show the run what its pending forerunners changed, and have it land after them."""
@@ -152,6 +167,8 @@ def prepare(
     }
     if drafts is None:
         context["sources"] = sources.bring_in(checkout, run.contract.sources)
+        if inputs.batch:
+            inputs.batch.lay(run, inputs.snapshot, checkout)
     root = checkout.root
     (root / TMP).mkdir(parents=True, exist_ok=True)
     (root / outputs.folder_of(run.receipt)).mkdir(parents=True, exist_ok=True)

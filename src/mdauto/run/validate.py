@@ -9,7 +9,7 @@ from mdauto.contract.triggers import triggers_of
 from mdauto.errors import AutoError, InvalidFile, Problem
 from mdauto.integrations.agents.adapters import ADAPTERS
 from mdauto.integrations.process import sandbox
-from mdauto.integrations.sources import is_watchable
+from mdauto.integrations.sources.classify import is_watchable
 from mdauto.run import choose
 from mdauto.run.repos import other_repos
 from mdauto.run.repos.address import locate

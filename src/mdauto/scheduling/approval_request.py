@@ -11,6 +11,7 @@ from mdauto import clock, markup
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, InvalidFile
 from mdauto.run import budget, validate
+from mdauto.run.maintenance import from_now
 from mdauto.run.request import Observer
 from mdauto.run.review.decide import refuse_inside_a_run
 from mdauto.scheduling import approval, backends, children, heartbeat, pauses, slot_cache
@@ -93,6 +94,7 @@ def _one_line(entry: dict[str, Any]) -> str:
 
 
 def _notes(workspace: Workspace, contract: Contract, state: ApprovalState) -> Iterator[str]:
+    yield from from_now.notes(workspace, contract)
     if place := workspace.asks_for_review(contract):
         yield f"Its changes are held for your review, as {place} asks."
     if contract.is_script and state != ApprovalState.APPROVED:
@@ -121,11 +123,17 @@ def _warnings(workspace: Workspace, contract: Contract) -> Iterator[str]:
         yield "No scheduler is installed here. `auto schedule install` adds one, and `auto watch` is one."
 
 
-def grant(workspace: Workspace, asked: Request, observer: Observer) -> tuple[bool, Receipt | None]:
+def grant(
+    workspace: Workspace, asked: Request, observer: Observer, *, skip_backlog: bool = False
+) -> tuple[bool, Receipt | None]:
     """Approve what was shown, and return whether it is approved, with the proving run that a script gets first."""
     at, contract, proof = clock.now(), workspace.catalog.contract(asked.slug), None
     if approval.subject(workspace, contract) != asked.subject:
         raise AutoError(f"{asked.slug} changed while you were reading.", "Run `auto approve` again.")
+    if skip_backlog:
+        observer.tell(f"Marked {markup.counted(from_now.mark_as_seen(workspace, contract, observer), 'item')} as seen.")
+    else:
+        from_now.note_what_is_there(workspace, contract)
     if contract.is_script and asked.state != ApprovalState.APPROVED:
         observer.stage("Proving the script with a test run, in the scheduler's environment", slow=True)
         env = backends.scheduler_environment(workspace)

@@ -1,7 +1,6 @@
-"""What git knows about a changed file: whether a run wrote it, and whether it was there before its rule."""
+"""What git knows about a changed file: whether a run wrote it."""
 
-import os
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from mdauto import files
 from mdauto.vocabulary import Decision
@@ -15,9 +14,9 @@ _COMMITS_SEARCHED = 200
 _ONE_LANDING = 2  # seconds within which a landing writes all of its files
 
 
-def chains(workspace: Workspace, paths: Iterable[str], seen_commit: str | None) -> dict[str, list[str]]:
+def chains(workspace: Workspace, paths: Collection[str], seen_commit: str | None) -> dict[str, list[str]]:
     """Return, for each file that is as a run since `seen_commit` left it, the automations that led to that run."""
-    repo, full = workspace.repo, _in_repository(workspace, paths)
+    repo, full = workspace.repo, workspace.repo.by_full_name(paths)
     take_turn(repo).release()  # a landing under way has written its files, and has yet to move the branch
     if not full or repo.head().commit is None:
         return {}
@@ -36,31 +35,6 @@ def chains(workspace: Workspace, paths: Iterable[str], seen_commit: str | None) 
                 if name not in uncommitted or _was_merged_into(workspace, receipt, full[name]):
                     found[full[name]] = chain
     return found
-
-
-def written_since(workspace: Workspace, paths: Iterable[str], start: float) -> set[str]:
-    """Return the files that were written after this time, and not merely checked out."""
-    newer = {path for path in paths if (status := files.status(workspace.root / path)) and status.st_ctime >= start}
-    return newer - _already_committed(workspace, newer, start)
-
-
-def _already_committed(workspace: Workspace, paths: Iterable[str], before: float) -> set[str]:
-    """Return the files that are as a commit before this time had them. In a fresh clone every file looks new."""
-    git, full = workspace.repo.git, _in_repository(workspace, paths)
-    if not full or workspace.repo.head().commit is None:
-        return set()
-    base = git.line("rev-list", "-1", "--first-parent", f"--min-age={int(before) - 1}", "HEAD", "--")
-    if not base:
-        return set()
-    listed = git.records("ls-tree", "-r", "-z", "--name-only", "--full-tree", base)
-    differing = git.records("diff", "-z", "--name-only", "--no-renames", "--no-relative", base, "--")
-    return {full[name] for name in set(listed) - set(differing) if name in full}
-
-
-def _in_repository(workspace: Workspace, paths: Iterable[str]) -> dict[str, str]:
-    """Return the paths that lie in the repository, by the name that git gives each."""
-    named = {workspace.repo.full(path): path for path in paths if not os.path.isabs(path)}
-    return {name: path for name, path in named.items() if not name.startswith("../")}
 
 
 def _last_runs(workspace: Workspace, seen_commit: str | None) -> dict[str, str]:

@@ -1,7 +1,1 @@
-"""The detection of what changed in an automation's sources, by content. Nothing here stores anything."""
-
-from mdauto.integrations.sources.changes import look
-from mdauto.integrations.sources.classify import is_watchable
-from mdauto.integrations.sources.model import ScanResult, Unreadable
-
-__all__ = ["ScanResult", "Unreadable", "is_watchable", "look"]
+"""Reading sources as they are now: the files in folders, and what URLs answer. Nothing here stores anything."""

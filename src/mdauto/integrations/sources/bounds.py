@@ -1,22 +1,23 @@
-"""The limits on every size and count in a scan of the sources."""
+"""The limits on every size and count in reading sources and handing them on."""
 
 from mdauto.limits import KB, MB
 
 BODY_BYTES = 10 * MB
 REDIRECTS = 10
 PARALLEL_FETCHES = 16
+FETCH_SECONDS = 30
 VALIDATOR_CHARACTERS = 1 * KB
 
-# What a cursor keeps of one URL.
-KEPT_CHARACTERS = 256 * KB
-KEPT_LINES = 5000
+# What is kept of one URL's answer.
+KEPT_CHARACTERS = 2 * MB
 WATCHED_ENTRIES = 2500
-REMEMBERED_ENTRIES = 5000
+ENTRY_CHARACTERS = 20_000
 
-# What a change lists of one source.
+# What one run is handed of one source, unless `batch` says otherwise.
 LISTED_PATHS = 200
 LISTED_ENTRIES = 50
 SUMMARY_CHARACTERS = 500
 LINK_CHARACTERS = 2000
+COMPARED_LINES = 5000
 DIFF_CHARACTERS = 20_000
 DIFF_LINE_CHARACTERS = 2000

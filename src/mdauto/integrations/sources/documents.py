@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from mdauto import files
 from mdauto.integrations.sources.model import CannotRead
 from mdauto.limits import MB
 
@@ -21,6 +22,14 @@ _PDF_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-")
 def is_document(path: str) -> bool:
     """Return whether a file's name is that of a PDF or of HTML."""
     return path.lower().endswith((".pdf", *_HTML_SUFFIXES))
+
+
+def text_of_file(file: Path) -> str:
+    """Return the text of a PDF or HTML file. Raise `CannotRead` if it has none."""
+    try:
+        return text_of(files.read_regular(file, DOCUMENT_BYTES + 1) or b"", file.name)
+    except OSError as error:
+        raise CannotRead(error.strerror or str(error)) from error
 
 
 def text_of(content: bytes, name: str) -> str:

@@ -1,4 +1,4 @@
-"""The scan of files, folders and globs, by their content."""
+"""Listing files, folders and globs, with a digest of each file's content."""
 
 import hashlib
 import os
@@ -7,39 +7,41 @@ import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from mdauto.contract.targets import is_glob
-from mdauto.integrations.sources import bounds
-from mdauto.integrations.sources.model import CannotRead, Json, SourceScan, digest_of
+from mdauto.integrations.sources.model import CannotRead, digest_of
 from mdauto.integrations.sources.walking import Walk
-from mdauto.markup import printable, some
+from mdauto.markup import some
 
 # The coarsest file systems keep times to two seconds, so a younger file can change again and look the same.
 SETTLING_NS = 3_000_000_000
-_DIGEST_LENGTH = 20
+DIGEST_LENGTH = 20
+# By path, the digest of a file's content, followed by a cache key that saves reading it again.
+Files = dict[str, str]
 
 
-def scan_files(root: Path, source: str, before: Json, is_ours: Callable[[str], bool]) -> SourceScan | CannotRead:
-    """Return the state of a file, folder or glob, with the paths that have changed since `before`.
+class Listing(NamedTuple):
+    files: Files
+    unread: str  # names what could not be read
 
-    The state maps each path to its content's digest, followed by a cache key that saves reading it again.
+
+def list_files(root: Path, source: str, known: Files, is_ours: Callable[[str], bool]) -> Listing:
+    """Return the files of a file, folder or glob. `known` is the last listing. Raises CannotRead.
+
+    `is_ours` is asked about new files by their workspace paths, and leaves them out unless the source names them.
     """
     top = os.path.realpath(root)
-    known: dict[str, str] = before.get("files", {})
-    failures: dict[str, str] = {}
+    inside, failures, now = os.path.join(top, ""), dict[str, str](), Files()
 
     def failed(path: str, error: OSError) -> None:
         failures[path] = error.strerror or str(error)
 
-    try:
-        paths = _paths(top, source, Walk(top, failed), _ownership_test(top, is_ours))
-    except CannotRead as refusal:
-        return refusal
-    now = {}
-    for path in paths:
+    owned = _ownership_test(top, is_ours)
+    for path in _paths(top, source, Walk(top, failed), lambda path: path not in known and owned(path)):
         try:
-            if record := _record(os.path.join(top, path), known.get(path, "")):
-                now[path] = record
+            if found := record(path if path[0] == "/" else inside + path, known.get(path, "")):
+                now[path] = found
         except (FileNotFoundError, NotADirectoryError):
             continue  # deleted since it was listed, or only supposed by the end of a glob
         except OSError as error:
@@ -47,12 +49,22 @@ def scan_files(root: Path, source: str, before: Json, is_ours: Callable[[str], b
 
     unread = some([f"{path or '.'}: {cause}" for path, cause in sorted(failures.items())], 3)
     if failures and not now:
-        return CannotRead(unread)
-    # What could not be read was not removed.
-    folders = tuple(os.path.join(path, "") for path in failures)
-    now |= {path: known[path] for path in known.keys() - now.keys() if path in failures or path.startswith(folders)}
-    contents = {path: record[:_DIGEST_LENGTH] for path, record in now.items()}
-    return SourceScan({"kind": "files", "digest": digest_of(contents), "files": now}, _change(known, contents), unread)
+        raise CannotRead(unread)
+    if failures:  # what could not be read was not removed
+        folders = tuple(os.path.join(path, "") for path in failures)
+        now |= {path: known[path] for path in known.keys() - now.keys() if path in failures or path.startswith(folders)}
+    return Listing(now, unread)
+
+
+def differences(known: Files, now: Files) -> dict[str, str]:
+    """Return, by path, whether a file was added, changed or removed between two listings."""
+    found = dict.fromkeys(known.keys() - now.keys(), "removed")
+    for path, its in now.items():
+        if (earlier := known.get(path)) is None:
+            found[path] = "added"
+        elif earlier is not its and earlier[:DIGEST_LENGTH] != its[:DIGEST_LENGTH]:
+            found[path] = "changed"
+    return found
 
 
 def _paths(top: str, source: str, walk: Walk, is_ours: Callable[[str], bool]) -> list[str]:
@@ -86,38 +98,23 @@ def _ownership_test(top: str, is_ours: Callable[[str], bool]) -> Callable[[str],
     return owned
 
 
-def _record(file: str, known: str) -> str | None:
+def record(file: str, known: str = "") -> str | None:
     """Return a file's digest and cache key, or None for a pipe, a socket or a device, which is never opened."""
     status = os.lstat(file)
     if stat.S_ISLNK(status.st_mode):
         if not os.path.isfile(file):
-            return digest_of(os.readlink(file))[:_DIGEST_LENGTH]
+            return digest_of(os.readlink(file))[:DIGEST_LENGTH]
         status = os.stat(file)
     if not stat.S_ISREG(status.st_mode):
         return None
     # The ctime gives away a tool that puts the mtime back.
     cache_key = f" {status.st_size:x} {status.st_mtime_ns:x} {status.st_ctime_ns:x}"
-    if known[_DIGEST_LENGTH:] == cache_key:
+    if known[DIGEST_LENGTH:] == cache_key:
         return known
     settled = time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) > SETTLING_NS
     # Not blocking, in case a pipe has just taken the file's place.
     with open(file, "rb", buffering=0, opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as stream:
         if not stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
             return None
-        digest = hashlib.file_digest(stream, "sha256").hexdigest()[:_DIGEST_LENGTH]
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()[:DIGEST_LENGTH]
     return digest + cache_key if settled else digest
-
-
-def _change(known: dict[str, str], contents: dict[str, str]) -> Json | None:
-    groups = {
-        "added": sorted(contents.keys() - known.keys()),
-        "changed": sorted(
-            path for path in contents.keys() & known.keys() if not known[path].startswith(contents[path])
-        ),
-        "removed": sorted(known.keys() - contents.keys()),
-    }
-    if not any(groups.values()):
-        return None
-    limit = bounds.LISTED_PATHS
-    listed = {name: list(map(printable, paths[:limit])) for name, paths in groups.items()}
-    return {**listed, "left_out": {name: len(paths) - limit for name, paths in groups.items() if len(paths) > limit}}

@@ -1,39 +1,42 @@
-"""The results and errors of a scan of sources."""
+"""What reading a source gives, and how it fails."""
 
 import hashlib
 import json
-from typing import Any, NamedTuple
+from typing import Any, Literal, TypedDict
 
 Json = dict[str, Any]
 
 
-class Unreadable(NamedTuple):
-    """A source that could not be read, as a scan reports it."""
+class Entry(TypedDict):
+    """One entry of a feed, in plain text."""
 
-    source: str
-    cause: str
-    passing: bool  # likely to mend itself: offline, a timeout, 429 or 5xx
-
-
-class ScanResult(NamedTuple):
-    """What a scan of all the sources found, with the cursor for the next."""
-
-    cursor: Json
-    changes: list[Json]
-    unreadable: list[Unreadable]
-    digest: str
+    id: str
+    title: str
+    link: str
+    date: str | None
+    summary: str
+    text: str
+    image: str | None
+    version: str  # a digest of what it says
+    identities: list[str]  # an entry that has any of these is the same entry
 
 
-class SourceScan(NamedTuple):
-    """What a scan found in one source. `state` is its part of the cursor, and holds at least `kind` and `digest`."""
+class Reading(TypedDict):
+    """What a URL answered, as text or as entries."""
 
-    state: Json
-    change: Json | None = None
-    unread_part: str = ""
+    kind: Literal["page", "data", "document", "feed"]
+    title: str
+    digest: str  # of all of it, also past what `lines` keeps
+    lines: list[str]
+    entries: list[Entry]
+    left_out: dict[str, int]
+    facts: Json  # of an answer that has no text
+    is_json: bool
+    validators: Json
 
 
 class CannotRead(Exception):
-    """The failure to read one source."""
+    """The failure to read one source. It is `passing` if likely to mend itself: offline, a timeout, 429 or 5xx."""
 
     def __init__(self, cause: str, *, passing: bool = False) -> None:
         super().__init__(cause)
@@ -43,3 +46,13 @@ class CannotRead(Exception):
 
 def digest_of(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def digest_of_text(lines: list[str]) -> str:
+    """Return a digest of a text that stays the same when only its spacing changes."""
+    return digest_of("".join("".join(lines).split()))
+
+
+def identity(source: str, digest: str) -> str:
+    """Return an entry's identity within one source, since two feeds may both have an entry `1`."""
+    return f"{source} {digest[:16]}"

@@ -10,10 +10,10 @@ from mdauto.contract.targets import is_glob
 _JUNK_FILE = re.compile(
     r"""\.git | \.DS_Store | \._.* | \.Spotlight-V100 | \.fseventsd | \.[Tt]rash(?:es|-\d+)? | Icon\r
     | Thumbs\.db | [Dd]esktop\.ini | \.directory | \.nfs[0-9a-f]+ | \.fuse_hidden.* | __pycache__
-    | \..*\.sw[a-p] | .*\.sw[opx] | 4913 | .*~ | \.\#.* | \#.*\# | ~\$.* | \.~lock\..* | .*\.kate-swp
-    | .*___jb_(?:tmp|old)___ | \.goutputstream-.* | .*\.crswap | .*\.crdownload | \.auto-.*\.tmp""",
+    | \..*\.sw[a-p] | 4913 | \.\#.* | \#.*\# | ~\$.* | \.~lock\..* | \.goutputstream-.* | \.auto-.*\.tmp""",
     re.X | re.S,
 )
+_JUNK_ENDINGS = (".swo", ".swp", ".swx", "~", ".kate-swp", "___jb_tmp___", "___jb_old___", ".crswap", ".crdownload")
 
 
 class Walk:
@@ -81,5 +81,6 @@ class Walk:
         return [
             (inside + entry.name, entry)
             for entry in entries
-            if not _JUNK_FILE.fullmatch(entry.name) and not (in_obsidian and entry.name.startswith("workspace"))
+            if not ((name := entry.name).endswith(_JUNK_ENDINGS) or _JUNK_FILE.fullmatch(name))
+            and not (in_obsidian and name.startswith("workspace"))
         ]

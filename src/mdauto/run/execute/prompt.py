@@ -93,20 +93,32 @@ def facts_and_rules(contract: Contract, context: Mapping[str, Any]) -> str:
         f"- This is run {context['run']} of `{contract.slug}`. Today is {context['date']}. {context['because']}",
         f"- It covers {since} {context['until']}. The last report, if any, is in `{PREVIOUS}`.",
         *(f"- Source: {source}" for source in context["sources"]),
+        *(f"- {_text_of(each)} is in `{each['file']}`." for each in context.get("fetched", ())),
         *(f"- Another repository, which you may edit: `{folder}`" for folder in context.get("repos", ())),
         f"- All of these facts are also in `{CONTEXT}`.",
     ]
     parts = ["# This run", "\n".join(facts)]
     for key, label in (
         ("memory", "The last run left this memory."),
-        ("changes", "This is what changed in the sources."),
+        ("changes", "This is what changed in the sources. What `left_out` counts is for later runs."),
+        ("unreadable", "These sources could not be read. Say so in your report, and do not guess what they hold."),
+        ("feedback", "A person rejected an earlier run's work on these items, so do it differently."),
         ("events", "These events set the run off."),
     ):
         if context.get(key):
             shown = json.dumps(context[key], indent=2, ensure_ascii=False)
-            cut = shown if len(shown) <= limits.REFERENCE_BYTES else f"{shown[: limits.REFERENCE_BYTES]}\n(cut here)"
+            cut = (
+                shown
+                if len(shown) <= limits.REFERENCE_BYTES
+                else f"{shown[: limits.REFERENCE_BYTES]}\n(the rest is in {CONTEXT})"
+            )
             parts.append(material(label, cut, "json"))
     return "\n\n".join([*parts, "# Rules", "\n".join(f"- {rule}" for rule in _rules(contract, context))])
+
+
+def _text_of(fetched: Mapping[str, str]) -> str:
+    name = json.dumps(markup.printable(fetched["source"]), ensure_ascii=False)
+    return f"A copy of {name}" if fetched["kind"] == "file" else f"The text of {name}"
 
 
 def _rules(contract: Contract, context: Mapping[str, Any]) -> Iterator[str]:
@@ -128,6 +140,13 @@ def _rules(contract: Contract, context: Mapping[str, Any]) -> Iterator[str]:
         f'You may write `{RESULT}`: an object with "summary" (one line), "metrics" (numbers by name), "memory" (an '
         'object under 16 KB, for the next run), and "status": "failed" if you could not do the task.'
     )
+    if context.get("changes"):
+        yield (
+            'Each item that you were handed counts as done, and never comes again. Add "left" to that object, a list '
+            "of paths or entry ids, for any that you did not finish."
+        )
+    elif "changes" in context:
+        yield "Nothing is new in the sources: earlier runs have taken all of it."
     if contract.output_format != "json":
         yield "Your final answer is the report, in markdown. Start with one line that says what you found or did."
     else:

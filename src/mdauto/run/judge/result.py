@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 from mdauto import files, limits, markup
 from mdauto.errors import RunFailure
 from mdauto.run.run import RESULT, Run
+from mdauto.run.sources import settling
 from mdauto.vocabulary import Reason
 from mdauto.workspace.scratch.checkout import Checkout
 
@@ -52,6 +53,8 @@ def take_result(run: Run, checkout: Checkout) -> None:
         setattr(run.receipt, key, value)
     if str(result.get("status")).strip().lower() in ("failed", "fail", "failure", "error"):
         raise RunFailure(Reason.LOGIC, (summary and run.receipt.summary) or "The run reported that it failed.")
+    if result.get("left"):
+        settling.give_back(run, result["left"])
 
 
 def take_json_report(run: Run) -> None:

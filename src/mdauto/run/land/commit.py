@@ -12,6 +12,7 @@ from mdauto.run import held, report
 from mdauto.run.land import duplicates, superseding
 from mdauto.run.land.generate import NotGenerated, generate
 from mdauto.run.run import Run
+from mdauto.run.sources import settling
 from mdauto.vocabulary import Reason, Status
 from mdauto.workspace.git import patch
 from mdauto.workspace.git.merge import Conflict
@@ -23,6 +24,7 @@ from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record import log, outputs, state, trailers
 from mdauto.workspace.record.outcome import Outcome, PageChange
 from mdauto.workspace.record.receipt import Receipt, digest, render_output
+from mdauto.workspace.record.taken import Record
 from mdauto.workspace.sync import outbox
 from mdauto.workspace.workspace import Workspace
 
@@ -123,7 +125,7 @@ def decided(outcome: Outcome, generated: Sequence[PageChange], versions: Version
 def _decided_among_machines(
     workspace: Workspace, outcome: Outcome, generated: Sequence[PageChange], versions: Versions
 ) -> tuple[Outcome, Rebased]:
-    outcome, rebased = decided(duplicates.marked(workspace, outcome), generated, versions)
+    outcome, rebased = decided(duplicates.marked(workspace, outcome, versions.commit), generated, versions)
     if versions.on_disk:
         outbox.keep(workspace, outcome)
     return outcome, rebased
@@ -149,6 +151,8 @@ def compose(
     receipt.output = output
 
     written = _attachments(outcome, folder, taken | {stem + suffix for suffix in (".md", ".json", ".diff")})
+    receipt.queue = settling.backlog_after(outcome)
+    written |= {path: record.to_bytes() for path, record in _new_records(outcome, versions).items()}
     if outcome.json_report is not None:
         written[outputs.beside(output, ".json")] = outcome.json_report.encode()
     if receipt.status == Status.HELD and outcome.pages:
@@ -162,6 +166,11 @@ def compose(
     edits.append(index.edit(versions[workspace.index_path].committed.content, page_edits))
     summary = f"Summary: {markup.one_line(receipt.summary)}\n\n" if receipt.summary else ""
     return Proposal(f"{receipt.slug}: {receipt.label}\n\n{summary}{trailers.RUN}: {receipt.run}\n", edits), receipt
+
+
+def _new_records(outcome: Outcome, versions: Versions) -> dict[str, Record]:
+    """Return the run's records of taken items, but for a carried one that another run has committed meanwhile."""
+    return {path: each for path, each in settling.records_of(outcome).items() if not versions[path].committed.content}
 
 
 def _attachments(outcome: Outcome, folder: str, taken: set[str]) -> dict[str, bytes]:

@@ -1,9 +1,10 @@
-"""Marking the second run of a slot or key, which two machines can finish if one was offline or outlived its claim."""
+"""Marking the second run of a slot, key or item, which two machines can finish if one was offline or as quick."""
 
 from copy import copy
 from dataclasses import replace
 from datetime import datetime
 
+from mdauto import markup
 from mdauto.run import earlier_runs
 from mdauto.vocabulary import Reason, RunTrigger, Status
 from mdauto.workspace.db.runs import Kind
@@ -12,20 +13,23 @@ from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 
-def marked(workspace: Workspace, outcome: Outcome) -> Outcome:
-    """Return the outcome, marked if another run served its slot or key first.
+def marked(workspace: Workspace, outcome: Outcome, commit: str | None) -> Outcome:
+    """Return the outcome, marked if another run served its slot or key first, or took one of its items by `commit`.
 
-    A duplicate keeps its report and its cost. Like a test it serves nothing, and its changes are held.
+    A duplicate keeps its report and its cost. Its changes are held, and like a test it serves no slot or key twice.
     """
-    first = _first(workspace, outcome.receipt)
-    if first is None:
+    if rival := _first(workspace, outcome.receipt):
+        what = f"slot at {outcome.receipt.slot}" if outcome.receipt.slot else "key"
+        first, note = rival.run, f"Another machine's run {rival.run} served its {what} first."
+    elif shared := _taken_first(workspace, outcome, commit):
+        first, names = next(iter(shared.values())), markup.some(list(map(markup.inline, shared)))
+        note = f"Another machine's run {first} took {names} first. If you reject this one, any other items come again."
+    else:
         return outcome
-    what = f"slot at {outcome.receipt.slot}" if outcome.receipt.slot else "key"
-    note = f"Another machine's run {first.run} served its {what} first."
     outcome = copy(outcome)
-    outcome.receipt = replace(
-        outcome.receipt, duplicate_of=first.run, test=True, slot=None, key=None, memory=None, supersedes=[]
-    )
+    outcome.receipt = replace(outcome.receipt, duplicate_of=first, memory=None, supersedes=[])
+    if rival:
+        outcome.receipt = replace(outcome.receipt, test=True, slot=None, key=None)
     outcome.notes = list(outcome.notes)
     if outcome.receipt.status == Status.PROMOTED or outcome.receipt.reason == Reason.CONFLICT:  # a tick accepts those
         outcome.hold(Reason.REVIEW, note)
@@ -44,3 +48,19 @@ def _first(workspace: Workspace, receipt: Receipt) -> Receipt | None:
     else:
         return None
     return next((run for run in reversed(others) if run.run != receipt.run), None)
+
+
+def _taken_first(workspace: Workspace, outcome: Outcome, commit: str | None) -> dict[str, str]:
+    """Return, by name, the run that has taken each item since this one was handed it."""
+    if not (outcome.handed and outcome.pages and outcome.handed["items"]) or outcome.receipt.comparison:
+        return {}
+    from mdauto.run.sources.ledger import Ledger, records_at  # a plain run does not need it
+
+    others = [each for each in records_at(workspace, outcome.receipt.slug, commit) if each.run != outcome.receipt.run]
+    ledger = Ledger(workspace, others)
+    return {
+        item["names"][0]: taker.run
+        for item in outcome.handed["items"]
+        for key in item["keys"]
+        if item["is_first"] and ledger.has(key, item["version"]) and (taker := ledger.taker(key))
+    }

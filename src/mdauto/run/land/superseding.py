@@ -22,6 +22,8 @@ def covered_by(workspace: Workspace, outcome: Outcome) -> list[str]:
     if not outcome.pages or receipt.comparison or receipt.test:
         return []
     waiting = [run for run in workspace.history.landed(Kind.AWAITS_DECISION, slug=receipt.slug) if not run.comparison]
+    # One that took items stays, since no later run is handed those.
+    waiting = [run for run in waiting if not (run.queue and run.queue["taken"])]
     if not waiting:
         return []
     publishing = {each.job["run"] for each in PUBLICATIONS.all(workspace.database).values()}

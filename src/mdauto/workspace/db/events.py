@@ -73,6 +73,16 @@ def of_firing(database: Database, firing: str) -> list[Event]:
     return _select(database, "position IN (SELECT event FROM verdicts WHERE firing = ?)", firing)
 
 
+def unrouted(database: Database) -> list[Event]:
+    return _select(database, "NOT routed")
+
+
+def of_unfinished_firings(database: Database, slug: str, *, dead: bool = True) -> list[Event]:
+    """Return the events for which a rule has yet to act, with or without those of its dead letters."""
+    firings = "SELECT id FROM firings WHERE slug = ? AND (state IN ('open', 'ready') OR (? AND state = 'dead'))"
+    return _select(database, f"position IN (SELECT event FROM verdicts WHERE firing IN ({firings}))", slug, dead)
+
+
 def newest(database: Database, slug: str | None, limit: int | None) -> list[Event]:
     """Return one rule's events or all, newest first, without the runs that concerned no rule."""
     concerned = "position IN (SELECT event FROM verdicts WHERE slug = ifnull(?, slug))"

@@ -12,6 +12,13 @@ class SeenFiles(TypedDict):
     cursor: dict[str, Any]
 
 
+class Reminded(TypedDict):
+    """The commit at which a rule's waiting files were last looked for, and digests of its records of taken items."""
+
+    commit: str | None
+    records: list[str]
+
+
 class ArrivedRun(TypedDict):
     """A run that a trigger with `all` has seen, while it waits for the others."""
 
@@ -36,6 +43,7 @@ FIRED_AT = Facts[float]("trigger-fired/")
 ARRIVED = Facts[dict[str, ArrivedRun]]("joined/")
 
 SEEN_FILES = Facts[SeenFiles]("events/files")
+REMINDED = Facts[Reminded]("reminded/")  # by slug
 
 POLLS = Facts[PollState]("channel/")  # by channel
 FORWARD_TIMES = Facts[list[float]]("forwards/")  # by channel

@@ -22,7 +22,7 @@ _SUPERSEDED_BY = """(SELECT newer.run FROM supersessions JOIN runs AS newer ON n
 _AWAITS_DECISION = f"{_UNDECIDED} AND {_SUPERSEDED_BY} IS NULL"
 _DID_NOTHING = "status = 'no-op' OR reason IS 'unchanged'"
 _IS_ARCHIVED = f"json_extract({_LABELS}, '$.archived') IS 1"
-_IS_NEWEST = f"""(json_extract(receipt, '$.trigger') = 'event' OR NOT EXISTS (
+_IS_NEWEST = f"""(json_extract(receipt, '$.trigger') = 'event' OR json_extract(receipt, '$.queue.taken') OR NOT EXISTS (
     SELECT 1 FROM runs AS newer WHERE slug = runs.slug AND position > runs.position AND {_DID_WORK}
     AND {_COMPARISON} IS NULL))"""
 
@@ -52,13 +52,15 @@ class Kind(Enum):
     # The same rule as `Receipt.is_taken_in`.
     TAKEN_IN = f"{_DID_WORK} AND ((reason IS NULL AND {_COMPARISON} IS NULL) OR {_DECISION} IN ('accepted', 'undone'))"
     AWAITS_DECISION = _AWAITS_DECISION
-    # No later run has had the chance to do its work again. One that answers an event has work of its own.
+    # No later run has had the chance to do its work again. One with an event or items has work of its own.
     NOT_REDONE = _IS_NEWEST
     HAS_MEMORY = "json_type(receipt, '$.memory') = 'object'"
     ACCEPTED = "run IN (SELECT run FROM decisions WHERE decision = 'accepted')"
     HAS_SLOT = "slot IS NOT NULL"
     HAS_NO_SLOT = "slot IS NULL"
     HAS_SOURCES = "json_extract(receipt, '$.sources') IS NOT NULL"
+    HAS_QUEUE = "json_extract(receipt, '$.queue') IS NOT NULL"
+    HAS_NO_QUEUE = "json_extract(receipt, '$.queue') IS NULL"
     HAS_METRICS = "json_type(receipt, '$.metrics') = 'object'"
 
 

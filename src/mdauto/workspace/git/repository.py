@@ -62,6 +62,11 @@ class Repository:
         top, git_dir, common_dir, object_format, prefix = answers
         return cls(Path(top), Path(git_dir), Path(common_dir), object_format, prefix)
 
+    def by_full_name(self, paths: Collection[str]) -> dict[str, str]:
+        """Return the paths that lie in the repository, by the name that git gives each."""
+        named = {self.full(path): path for path in paths if not posixpath.isabs(path)}
+        return {name: path for name, path in named.items() if not name.startswith("../")}
+
     def seen_from(self, prefix: str) -> "Repository":
         return Repository(self.top, self.git_dir, self.common_dir, self.object_format, prefix)
 

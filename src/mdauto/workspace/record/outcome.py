@@ -16,6 +16,25 @@ class HookJob(TypedDict):
     id: NotRequired[str]  # set when it is enqueued
 
 
+class HandedItem(TypedDict):
+    names: list[str]  # by which `left` may give it back; a file's path comes first
+    version: str
+    keys: list[str]
+    is_first: bool  # this version has never been taken
+    was_rejected: bool
+
+
+class Handed(TypedDict):
+    """The items that a run was given and has kept, with what its record of them needs."""
+
+    order: int
+    items: list[HandedItem]
+    watched: list[str]  # the paths in `sources`
+    unseen: list[str]  # the files among them that wait for another run
+    carried: dict[str, list[Any]]  # by path, the records that stand for release 0.1.0's cursors
+    committed: bool
+
+
 class PageChange(NamedTuple):
     """One file as the run found it and as it left it. None stands for no file."""
 
@@ -45,6 +64,7 @@ class Outcome:
     lease: dict[str, Any] | None = None  # while an agent that called `auto begin` has the run
     memory_seen: dict[str, Any] | None = None  # in state.json on disk, when the run began
     builds_on: list[str] = field(default_factory=list)  # the pending runs that must land first
+    handed: Handed | None = None
     waiting: str | None = None  # why it has not landed
 
     def to_json(self) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from mdauto import markup
 from mdauto.vocabulary import COMPLETED, LANDED, Decision, Reason, RunTrigger, Status
@@ -17,6 +17,22 @@ _WORDS: dict[str, type[StrEnum]] = {"status": Status, "reason": Reason, "trigger
 # A receipt without the key `repair` is a repair's if its `because` is one of these.
 _BECAUSE_OF_REPAIR = ("Because a repair was asked for.", "Because it failed 3 times in a row, and `repair` is `auto`.")
 _NOT_STORED = ("output", "commit", "decision", "superseded_by", "dry_run", "labels")
+
+
+class Backlog(TypedDict):
+    """The queue of an automation's sources, as a run left it."""
+
+    taken: int
+    waiting: int
+    since: str | None  # when the oldest of those was first seen
+    reserved: dict[str, int]  # by held run, the items that come back if it is rejected
+
+
+class Unreadable(TypedDict):
+    source: str
+    cause: str
+    transient: bool
+    since: str
 
 
 @dataclass(kw_only=True, repr=False)
@@ -55,6 +71,8 @@ class Receipt:
     memory: dict[str, Any] | None = None
     contract: str | None = None
     sources: str | None = None
+    queue: Backlog | None = None
+    unreadable: list[Unreadable] = field(default_factory=list)
     patch: str | None = None
     edits: str | None = None
     output: str | None = None
@@ -176,6 +194,6 @@ def parse_output(content: bytes) -> tuple[Receipt, str] | None:
     except (TypeError, ValueError):
         return None
     receipt.summary = None if receipt.summary is None else str(receipt.summary)
-    lists = (receipt.changed, receipt.uncommitted, receipt.refused, receipt.supersedes)
+    lists = (receipt.changed, receipt.uncommitted, receipt.refused, receipt.supersedes, receipt.unreadable)
     sound = sound and all(isinstance(each, list) for each in lists)
     return (receipt, body.strip("\r\n")) if sound and receipt.status in LANDED else None

@@ -33,7 +33,7 @@ def bring_in(checkout: Checkout, sources: Sequence[str]) -> list[str]:
     repo, told = checkout.repo, []
     for source in sources:
         paths = paths_of(repo, source)
-        inside = [path for path in paths if _is_inside(repo, path)]
+        inside = [path for path in paths if is_inside(repo, path)]
         for path in inside:
             folder = repo.root / path
             for name in [posixpath.normpath(f"{path}/{name}") for name in files.walk(folder)] or [path]:
@@ -46,7 +46,7 @@ def bring_in(checkout: Checkout, sources: Sequence[str]) -> list[str]:
     return told
 
 
-def _is_inside(repo: Repository, path: str) -> bool:
+def is_inside(repo: Repository, path: str) -> bool:
     """Return whether a path lies in the repository, and not by way of a link."""
     file = os.path.normpath(repo.root / path)
     within = f"{file}/".startswith(f"{repo.top}/") and ".git" not in path.split("/")

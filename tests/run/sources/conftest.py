@@ -1,25 +1,53 @@
-import json
 import os
+import subprocess
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
 
 import pytest
 
-from mdauto.integrations.sources import look
+from mdauto.contract.model import Contract
+from mdauto.integrations.sources import bounds
+from mdauto.run.sources import changes, ledger
+from mdauto.run.sources.queue import Queue
+from mdauto.workspace.record.taken import Record
+from mdauto.workspace.workspace import Workspace
+
+
+class Looked(NamedTuple):
+    changes: list
+    unreadable: list
+
+
+class Failure(NamedTuple):
+    source: str
+    cause: str
+    passing: bool
 
 
 class Watcher:
-    """Looks again and again, with the cursor stored as JSON in between."""
+    """Looks again and again, and takes all that it finds. Its records stay in memory."""
 
-    def __init__(self, root):
-        self.root = root
-        self.cursor = {}
+    def __init__(self, root, monkeypatch):
+        self.root, self.records, self._monkeypatch = root, [], monkeypatch
+        subprocess.run(["git", "init", "--quiet", "--template=", root], check=True)
+        monkeypatch.setattr(ledger, "records_of", lambda *_: list(self.records))
 
-    def __call__(self, *sources, is_ours=lambda path: False, **options):
-        looked = look(self.root, sources, self.cursor, is_ours=is_ours, **options)
-        self.cursor = json.loads(json.dumps(looked))[0]
-        return looked
+    def __call__(self, *sources, targets=(), timeout=30, take=True):
+        self._monkeypatch.setattr(bounds, "FETCH_SECONDS", timeout)
+        keys = {"sources": sources, "wiki_targets": targets, "when": "sources-changed"}
+        queue = Queue(Workspace(self.root), Contract("task.md", "", "", "task", "Task", 0, **keys))
+        queue.look_at_files()
+        queue.look_at_urls()
+        items = queue.waiting()
+        queue.save()
+        if take:
+            order = len(self.records)
+            self.records.append(Record(str(order), order, [[item.version, *item.keys] for item in items]))
+        failures = [Failure(source, each.cause, each.passing) for source, each in queue.failures.items()]
+        failures += [Failure(source, cause, False) for source, cause in queue.unread_parts.items()]
+        return Looked(changes.listed(queue, items, []), failures)
 
     def write(self, path, text="text"):
         file = self.root / path
@@ -62,9 +90,9 @@ class Site(ThreadingHTTPServer):
 
 
 @pytest.fixture
-def watch(tmp_path):
+def watch(tmp_path, monkeypatch):
     (tmp_path / "workspace").mkdir()
-    return Watcher(tmp_path / "workspace")
+    return Watcher(tmp_path / "workspace", monkeypatch)
 
 
 @pytest.fixture

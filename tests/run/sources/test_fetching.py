@@ -22,8 +22,8 @@ def test_conditional_get_behind_a_redirect(watch, site, header, condition, value
 
     site.route("/1", answer)
     url = site.serve(status=302, headers={"Location": "/1"})
-    first = watch(url)
-    assert watch(url) == first._replace(changes=[])
+    watch(url)
+    assert watch(url) == ([], [])
     assert site.requests[-1][condition] == value
 
     site.serve("two", path="/2")
@@ -33,9 +33,9 @@ def test_conditional_get_behind_a_redirect(watch, site, header, condition, value
 
 
 def test_a_new_etag_is_no_change(watch, site):
-    first = watch(site.serve("one", headers={"ETag": '"1"'}))
+    watch(site.serve("one", headers={"ETag": '"1"'}))
     second = watch(site.serve("one", headers={"ETag": '"2"'}))
-    assert (second.changes, second.digest) == ([], first.digest)
+    assert second.changes == []
 
 
 @pytest.mark.parametrize(
@@ -55,13 +55,13 @@ def test_a_new_etag_is_no_change(watch, site):
 def test_a_failure_keeps_the_cursor_and_spares_the_rest(watch, site, monkeypatch, answer, cause, passing):
     monkeypatch.setattr(bounds, "BODY_BYTES", 5000)
     url = site.serve(gzip.compress(b"one"), headers={"Content-Encoding": "gzip"})
-    before = watch(url).cursor[url]
+    watch(url)
     other = site.serve("fine", path="/other")
     looked = watch(site.serve(**answer), other)
     (failure,) = looked.unreadable
     assert (failure.source, cause in failure.cause, failure.passing) == (url, True, passing)
-    assert looked.cursor[url] == before
     assert [change["source"] for change in looked.changes] == [other]
+    assert watch(site.serve("one")) == ([], [])
 
 
 def test_offline_is_passing_and_a_bad_address_is_not(watch, site):

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from mdauto.integrations.sources import bounds, is_watchable, local, look
+from mdauto.integrations.sources import local
+from mdauto.integrations.sources.classify import is_watchable
 
 
 def added(looked):
@@ -26,7 +27,7 @@ def test_urls_and_paths_are_watchable(watch, source):
 )
 def test_free_text_is_ignored(watch, source):
     assert not is_watchable(watch.root, source)
-    assert watch(source)[:3] == ({}, [], [])
+    assert watch(source) == ([], [])
 
 
 def test_added_changed_and_removed(watch):
@@ -36,14 +37,13 @@ def test_added_changed_and_removed(watch):
     assert added(first) == ["notes/a.md", "notes/b.md", "notes/c.md"]
     os.utime(watch.root / "notes/a.md", (1, 1))
     touched = watch("notes/")
-    assert (touched.changes, touched.digest) == ([], first.digest)
+    assert touched.changes == []
 
     watch.write("notes/b.md", "TEXT")
     (watch.root / "notes/c.md").rename(watch.root / "notes/d.md")
-    untaken = look(watch.root, ["notes/"], watch.cursor, is_ours=lambda path: False)
+    untaken = watch("notes/", take=False)
     paths = {"added": ["notes/d.md"], "changed": ["notes/b.md"], "removed": ["notes/c.md"]}
     assert untaken.changes == [{"source": "notes/", "kind": "files", **paths, "left_out": {}}]
-    assert untaken.digest != first.digest
     assert watch("notes/").changes == untaken.changes
 
 
@@ -90,12 +90,12 @@ def test_paths_outside_the_workspace(watch, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     watch.write("../inbox/a.md")
     file = str(tmp_path / "inbox/a.md")
-    looked = watch("~/inbox", f"{tmp_path}/inbox/*.md", "../inbox", is_ours=lambda path: True)
-    assert added(looked) == [file, file, "../inbox/a.md"]
+    looked = watch("~/inbox", f"{tmp_path}/inbox/*.md", "../inbox", targets=["**"])
+    assert added(looked) == [file, "../inbox/a.md"]
 
 
 def test_droppings_are_skipped(watch):
-    for path in [".git/HEAD", "n/.a.md.swp", "n/a.md~", ".DS_Store", ".obsidian/workspace.json", "workspace.md"]:
+    for path in ["n/.git/HEAD", "n/.a.md.swp", "n/a.md~", ".DS_Store", ".obsidian/workspace.json", "workspace.md"]:
         watch.write(path)
     assert added(watch(".")) == ["workspace.md"]
 
@@ -105,17 +105,18 @@ def test_our_files_count_only_when_named(watch):
     (watch.root / "alias").symlink_to("wiki")
     (watch.root / "wiki/link.md").symlink_to("log.md")
     folders = [".", "wiki/*.md", "alias/", str(watch.root / "wiki"), "../workspace/wiki"]
-    assert added(watch(*folders, "wiki/log.md", is_ours="wiki/log.md".__eq__)) == ["alias", "wiki/log.md"]
+    assert added(watch(*folders, "wiki/log.md")) == ["alias", "wiki/log.md"]
 
 
 def test_a_missing_path_keeps_its_cursor_and_spares_the_rest(watch):
     watch.write("notes/a.md")
-    before = watch("notes").cursor
+    watch("notes")
     (watch.root / "notes").rename(watch.root / "away")
     looked = watch("notes", "away/")
     assert looked.unreadable == [("notes", "No such file or directory", False)]
-    assert looked.cursor["notes"] == before["notes"]
     assert [change["source"] for change in looked.changes] == ["away/"]
+    (watch.root / "away").rename(watch.root / "notes")
+    assert watch("notes") == ([], [])
 
 
 def test_a_folder_that_cannot_be_listed_is_not_taken_as_emptied(watch, monkeypatch):
@@ -143,21 +144,24 @@ def test_pipes_and_link_loops(watch):
     (watch.root / "n/up").symlink_to("..")
     (watch.root / "n/self").symlink_to("self")
     assert added(watch("n")) == ["n/a.md", "n/self", "n/up"]
+    watch.records.clear()
     assert added(watch("**/*.md", "n/*/a.md")) == ["n/a.md"]
     assert [each.source for each in watch("n/pipe.md", "n/self").unreadable] == ["n/pipe.md", "n/self"]
 
 
-def test_long_lists_say_what_was_left_out(watch):
-    for number in range(bounds.LISTED_PATHS + 3):
-        watch.write(f"n/{number}.md")
-    (change,) = watch("n").changes
-    assert (len(change["added"]), change["left_out"]) == (bounds.LISTED_PATHS, {"added": 3})
+def test_a_file_that_goes_back_or_comes_again_is_news(watch):
+    def changed():
+        return [key for change in watch("n/").changes for key in ("added", "changed", "removed") if change[key]]
+
+    for content, change in (("open", "added"), ("closed", "changed"), ("open", "changed")):
+        file = watch.write("n/status.txt", content)
+        assert (changed(), changed()) == ([change], [])
+    file.unlink()
+    assert (changed(), changed()) == (["removed"], [])
+    watch.write("n/status.txt", "open")
+    assert (changed(), changed()) == (["added"], [])
 
 
-def test_files_need_no_network_library(watch):
-    watch.write("a.md")
-    program = (
-        "import sys; from mdauto.integrations.sources import look;"
-        "print(len(look('.', ['a.md'], {}, is_ours=bool).changes), {'httpx', 'feedparser'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", program], cwd=watch.root, text=True) == "1 set()\n"
+def test_files_need_no_network_library():
+    program = "import sys, mdauto.run.sources.handing; print({'httpx', 'feedparser'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

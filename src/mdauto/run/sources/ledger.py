@@ -1,0 +1,87 @@
+"""What an automation has taken from its sources, by the records that the branch holds or is about to."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from mdauto.errors import AutoError
+from mdauto.run import earlier_runs
+from mdauto.run.sources import settling
+from mdauto.vocabulary import Decision
+from mdauto.workspace.git import objects
+from mdauto.workspace.git.conversion import Conversions
+from mdauto.workspace.git.repository import Head
+from mdauto.workspace.record import taken
+from mdauto.workspace.record.taken import ANY, Record
+from mdauto.workspace.workspace import Workspace
+
+
+class Ledger:
+    """The items that count as taken. A held run's do until it is rejected, and for good at their second rejection."""
+
+    def __init__(self, workspace: Workspace, records: Iterable[Record]) -> None:
+        self.records = sorted(records, key=lambda record: (record.order, record.run))
+        held = {record.run for record in self.records if record.held}
+        runs = workspace.history.landed(runs=held) if held else []
+        self.rejected = {run.run for run in runs if run.decision == Decision.REJECTED}
+        self.reserving = {run.run for run in runs if run.decision is None}
+        self._latest: dict[str, tuple[str, Record]] = {}
+        self._earlier: set[tuple[str, str]] = set()
+        self._rejections: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+        for record in self.records:
+            for version, *keys in record.items:
+                if record.run not in self.rejected or self._is_rejected_again(record, keys[0], version):
+                    self._take(record, keys, version)
+
+    def _is_rejected_again(self, record: Record, key: str, version: str) -> bool:
+        rejections = self._rejections[key, version]
+        rejections[record.comparison or record.run] = record.run  # the sides of a comparison are one try
+        return len(rejections) > 1
+
+    def _take(self, record: Record, keys: Sequence[str], version: str) -> None:
+        for key in keys:
+            if key in self._latest:
+                self._earlier.add((key, self._latest[key][0]))
+            self._latest[key] = version, record
+
+    @property
+    def next_order(self) -> int:
+        return self.records[-1].order + 1 if self.records else 1
+
+    def latest(self, key: str) -> str | None:
+        """Return the version of an item that was taken last."""
+        return found[0] if (found := self._latest.get(key)) else None
+
+    def taker(self, key: str) -> Record | None:
+        """Return the record that took an item last."""
+        return found[1] if (found := self._latest.get(key)) else None
+
+    def has(self, key: str, version: str) -> bool:
+        """Return whether this version of an item was ever taken."""
+        return self.latest(key) in (version, ANY) or (key, version) in self._earlier
+
+    def rejected_run(self, key: str, version: str) -> str | None:
+        """Return the run with which an item was rejected, if it was."""
+        return next(iter(self._rejections.get((key, version), {}).values()), None)
+
+
+def records_of(workspace: Workspace, slug: str, head: Head) -> list[Record]:
+    """Return the records on a branch, and those of its pending runs and of a remote that it is behind."""
+    commits = [head.commit, *earlier_runs.tips_ahead(workspace, head)]
+    found = {record.run: record for commit in commits for record in records_at(workspace, slug, commit)}
+    for outcome in earlier_runs.pending(workspace, slug, head.branch):
+        found |= {record.run: record for record in settling.records_of(outcome).values()}
+    return list(found.values())
+
+
+def records_at(workspace: Workspace, slug: str, commit: str | None) -> Iterator[Record]:
+    """Yield an automation's records in one commit. Raises AutoError for one that is damaged."""
+    repo = workspace.repo
+    listed = objects.tree_entries(repo.git, commit, [repo.full(taken.folder_of(slug))], "-r")
+    paths = {entry.oid: repo.relative(path) for path, entry in listed.items() if path.endswith(".txt")}
+    conversions = Conversions(repo, paths.values())
+    for oid, blob in objects.read_blobs(repo.git, paths):
+        try:
+            yield Record.from_bytes(conversions.readable(paths[oid], oid, blob))
+        except (ValueError, TypeError, KeyError) as error:
+            fix = "Restore it from git's history. If you delete it and commit that, its items are handed on again."
+            raise AutoError(f"{paths[oid]} cannot be read: {error}.", fix) from None

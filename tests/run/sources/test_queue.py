@@ -1,0 +1,175 @@
+"""Each item is taken once, whatever starts the run and whatever becomes of it."""
+
+import json
+
+from scheduling.clockwork import clone_of, feb, tick, trusted
+from support import PAGE
+
+TAKE = """import json, os, shutil, sys
+outside, context = os.environ["OUTSIDE"], json.load(open(os.environ["AUTO_CONTEXT"]))
+shutil.copy(os.environ["AUTO_CONTEXT"], f"{outside}/context.json")
+orders = json.load(open(f"{outside}/orders")) if os.path.exists(f"{outside}/orders") else {}
+paths = [path for change in context["changes"] for path in change["added"] + change["changed"]]
+with open(orders.get("page", "wiki/topic.md"), "a") as page:
+    page.writelines(f"took {open(path).read()}" for path in paths if path not in orders.get("left", ()))
+json.dump({"left": orders.get("left")}, open(os.environ["AUTO_RESULT"], "w"))
+sys.exit(orders.get("exit", 0))
+"""
+WATCHING = {"schedule": "hourly", "when": "sources-changed", "sources": ["raw/"]}
+
+
+def taker(desk, **keys):
+    desk.put("scripts/take.py", TAKE)
+    trusted(desk, run='"$AUTO_PYTHON" scripts/take.py', **keys)
+
+
+def drop(desk, *names):
+    for name in names:
+        desk.put(f"raw/{name}.md", f"{name}\n")
+
+
+def order(desk, **orders):
+    (desk.outside / "orders").write_text(json.dumps(orders))
+
+
+def taken(desk):
+    return [line.removeprefix("took ") for line in desk.text(PAGE).splitlines() if line.startswith("took ")]
+
+
+def finding(desk, code, at):
+    findings = desk.json("audit", at=at, exits=None)["automations"][0]["findings"]
+    return " ".join(each["message"] for each in findings if each["code"] == code)
+
+
+def test_batches_put_new_files_first_and_lose_none_to_a_failure_a_block_or_left(desk):
+    drop(desk, "a", "b", "c")
+    taker(desk, batch=2, **WATCHING)
+    assert (
+        "3 items already, which it will be handed, 2 to a run"
+        in desk.auto("approve", "task", "--yes", at=feb(1, "08:30")).stdout
+    )
+    assert taken(desk) == ["a", "b"]  # by the proving run
+    assert "1 item waiting, since" in finding(desk, "backlog", feb(1, "08:40"))
+    drop(desk, "x", "y")
+    for orders, reason in (({"exit": 1}, "logic"), ({"page": "refused.md"}, "blocked")):
+        order(desk, **orders)
+        assert desk.run(at=feb(1, "08:50"), exits=None)["reason"] == reason
+    order(desk, left=["raw/y.md"])
+    assert desk.run(at=feb(1, "08:55"))["queue"]["waiting"] == 2
+    order(desk, left=["raw/never-handed.md"])
+    assert "never-handed" in desk.run(at=feb(1, "08:56"), exits=1)["summary"]
+    order(desk)
+    assert (tick(desk, feb(1, "09:00")), tick(desk, feb(1, "10:00"))) == (["promoted"], ["unchanged"])
+    assert taken(desk) == ["a", "b", "x", "c", "y"]
+    assert finding(desk, "backlog", feb(1, "10:10")) == ""
+    assert "raw/" not in desk.git("log", "-p", "--", "outputs/taken")
+
+
+def test_a_held_run_reserves_its_items_and_a_rejected_ones_come_back_once(desk):
+    drop(desk, "a")
+    taker(desk, approval="ask", **WATCHING)
+    first = desk.run(at=feb(1, "08:30"), exits=3)["run"]
+    drop(desk, "b")
+    second = desk.run(at=feb(1, "08:40"), exits=3)["run"]
+    desk.auto("reject", first)
+    assert "1 item waiting" in finding(desk, "backlog", feb(1, "08:50"))
+    (again,) = desk.json("tick", at=feb(1, "09:00"))
+    (feedback,) = json.loads((desk.outside / "context.json").read_text())["feedback"]
+    assert (feedback["run"], feedback["items"]) == (first, ["raw/a.md"])
+    desk.auto("reject", again["run"])
+    desk.auto("accept", second)
+    assert (tick(desk, feb(1, "10:00")), taken(desk)) == (["unchanged"], ["b"])
+    assert finding(desk, "backlog", feb(1, "10:10")) == ""
+
+
+def test_what_is_taken_follows_the_branch_and_outlives_prune(desk, make_desk):
+    drop(desk, "a")
+    taker(desk, **WATCHING)
+    desk.git("checkout", "--quiet", "--detach")
+    desk.run(at=feb(1), exits=75)
+    assert desk.run(at=feb(1, "09:10"), exits=75)["queue"]["waiting"] == 0
+    desk.git("checkout", "--quiet", "main")
+    drop(desk, "b")
+    desk.commit()
+    desk.git("revert", "--no-edit", desk.run(at=feb(2))["commit"])
+    assert (taken(desk), tick(desk, feb(2, "10:00"))[-1], taken(desk)) == (["a"], "promoted", ["a", "b"])
+    desk.run(at=feb(20))
+    assert desk.json("prune", "--older-than", "2d", at=feb(21))["files"]
+    clone = clone_of(desk, make_desk)
+    drop(clone, "c")
+    clone.run(at=feb(22))
+    assert taken(clone) == ["a", "b", "c"]
+
+
+def test_from_now_is_committed_and_the_runs_own_edits_are_no_news(desk, make_desk):
+    desk.put("wiki/old.md", "old\n")
+    taker(desk, **WATCHING | {"sources": ["wiki/"], "wiki_targets": ["wiki/"]})
+    desk.auto("approve", "task", "--yes", "--from-now", at=feb(1, "08:30"))
+    clone = clone_of(desk, make_desk)
+    clone.env["AUTO_TRUST"] = "committed"
+    clone.put("wiki/new.md", "new\n")
+    assert (tick(clone, feb(1, "09:00")), tick(clone, feb(1, "10:00"))) == (["promoted"], ["unchanged"])
+    assert taken(clone) == ["new"]
+
+
+def test_a_rule_works_through_its_files_in_batches_and_shares_them_with_a_run_by_hand(desk):
+    drop(desk, "old")
+    desk.put(".gitignore", "raw/\n")
+    taker(desk, triggers=[{"files": "raw/**"}], batch=2)
+    desk.auto("tick")
+    drop(desk, "a")
+    desk.run()
+    drop(desk, "b", "c", "d")
+    for _ in range(3):
+        desk.auto("tick")
+    assert taken(desk) == ["a", "b", "c", "d"]
+    assert [event["name"] for event in json.loads((desk.outside / "context.json").read_text())["events"]] == [
+        "raw/d.md"
+    ]
+    (desk.root / "raw/a.md").unlink()
+    desk.auto("tick")
+    drop(desk, "a")
+    desk.auto("tick")
+    assert taken(desk) == ["a", "b", "c", "d", "a"]
+
+
+def test_two_machines_fire_once_for_a_file_and_one_that_was_offline_is_held(fleet):
+    laptop = fleet.first
+    taker(laptop, triggers=[{"files": "raw/**"}])
+    server = fleet.clone()
+    server.env["AUTO_TRUST"] = "committed"
+    for desk in (laptop, server):
+        desk.auto("tick")
+    drop(laptop, "a")
+    laptop.commit()
+    laptop.git("push", "--quiet", "origin", "main")
+    for desk in (laptop, server, laptop):
+        desk.auto("tick")
+    assert taken(server) == taken(laptop) == ["a"]
+
+    fleet.cut_off(laptop)
+    for desk in (server, laptop):
+        drop(desk, "b")
+        late = desk.run()["run"]
+    fleet.reconnect(laptop)
+    laptop.auto("sync")
+    assert (taken(laptop), laptop.json("show", late)["status"]) == (["a", "b"], "held")
+
+
+def test_an_agent_gets_text_and_a_document_without_any_is_named_and_not_taken(desk, site):
+    desk.put("raw/page.html", "<html><body><nav>Menu<p>The ferry is back.</p></body></html>")
+    desk.put("raw/scan.pdf", b"%PDF-1.4 and no more")
+    (desk.home / "inbox").mkdir()
+    (desk.home / "inbox/letter.txt").write_text("Dear reader\n")
+    desk.install("reader", 'cat > "$OUTSIDE/prompt"; cat .auto/sources/*')
+    desk.settings(agents={"reader": {"command": ["reader"]}})
+    sources = ["raw/", "~/inbox", site.serve("Low tide"), site.serve(status=404, path="/gone")]
+    desk.automation(agents=["reader"], **WATCHING | {"sources": sources})
+    desk.auto("approve", "task", "--yes", at=feb(1, "08:30"))
+    (run,) = desk.json("tick", at=feb(1, "09:00"))
+    assert all(words in desk.text(run["output"]) for words in ("ferry is back", "Dear reader", "Low tide", "scan.pdf"))
+    assert run["queue"]["taken"] == 3
+    for hour in range(10, 15):
+        assert tick(desk, feb(1, f"{hour}:00")) == ["unchanged"]
+    failing = finding(desk, "source-failing", feb(1, "15:10"))
+    assert "raw/scan.pdf could not be read" in failing and "/gone could not be read" in failing
