@@ -22,7 +22,7 @@ def test_each_kind_of_file_is_named_until_it_is_deleted(desk, content):
     first = desk.run()["run"]
     local = desk.top / ".git/auto"
     names = "journal/a.json journal/b.landed landing/flight.json builds/c.json ticked/watch schedulers/cron.json"
-    damaged = [*(local / name for name in names.split()), *local.glob("cursors/*/*"), *local.glob("runs/*/edits.json")]
+    damaged = [*(local / name for name in names.split()), *local.glob("sources/*"), *local.glob("runs/*/edits.json")]
     for file in damaged:
         file.parent.mkdir(exist_ok=True)
         file.write_bytes(content)

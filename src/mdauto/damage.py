@@ -30,6 +30,10 @@ class Kind(Enum):
     INTENT = "The record of an unfinished landing was damaged. See that `git status` shows only your own edits."
     OUTBOX = "The record of an unpushed run was damaged. The run is on this branch, but may need your `git push`."
     CURSOR = "The record of what a run had seen of its sources was damaged. They may be handed on once more."
+    SIGHTINGS = (
+        "This machine's notes on an automation's sources were damaged. Nothing is taken twice, but entries that have"
+        " left their feed, and files that a rule had left waiting, are no longer known."
+    )
     EDITS = "The record of a run's own lines was damaged. `auto undo` has only its commit to go by."
     BUILD = "The record of a build was damaged. Start that build again."
     JOB = "The record of a request to the server was damaged. `auto history` shows whether it was carried out."

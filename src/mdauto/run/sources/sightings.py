@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
-from mdauto import files
+from mdauto import damage, files
 from mdauto.integrations.sources.local import Files
 from mdauto.integrations.sources.model import Entry, Reading
 from mdauto.workspace.workspace import Workspace
@@ -42,7 +42,15 @@ class Sightings:
 
     @classmethod
     def load(cls, workspace: Workspace, slug: str) -> "Sightings":
-        return cls(**files.load_json(file_of(workspace, slug)) or {})
+        return damage.load(file_of(workspace, slug), damage.Kind.SIGHTINGS, cls._parse) or cls()
+
+    @classmethod
+    def _parse(cls, stored: dict[str, Any]) -> "Sightings":
+        """Check the shape of all but the listings' files, which may be tens of thousands."""
+        seen = damage.record(cls, stored | {"listings": {}, "arrivals": {}})
+        seen.listings = {source: dict(its) for source, its in stored["listings"].items()}
+        seen.arrivals = dict(stored["arrivals"])
+        return seen
 
     def save(self, workspace: Workspace, slug: str) -> None:
         files.save_json(file_of(workspace, slug), vars(self))

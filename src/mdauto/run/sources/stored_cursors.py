@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 
-from mdauto import files
+from mdauto import damage
 from mdauto.contract.model import Contract
 from mdauto.integrations.sources.local import Files
 from mdauto.integrations.sources.model import Entry, Json, digest_of_text, identity
@@ -33,11 +33,14 @@ class Carried:
         base = history.landed(Kind.TAKEN_IN, *kinds, slug=contract.slug, limit=1)
         held = history.landed(Kind.AWAITS_DECISION, *kinds, slug=contract.slug)
         for order, run in enumerate([*base, *reversed(held)]):
-            cursor = files.load_json(workspace.local / "cursors" / run.slug / f"{run.run}.json")
-            if cursor is None and run in base:
+            file = workspace.local / "cursors" / run.slug / f"{run.run}.json"
+            items = damage.load(file, damage.Kind.CURSOR, self._all_items)
+            if items is None and run in base:
                 self._without_cursor = run
-            items = [item for source, state in (cursor or {}).items() for item in self._items(source, state)]
-            self.records[_path_of(run)] = Record(run.run, order, items, held=run in held)
+            self.records[_path_of(run)] = Record(run.run, order, items or [], held=run in held)
+
+    def _all_items(self, cursor: Json) -> list[list[str]]:
+        return [item for source, state in cursor.items() for item in self._items(source, state)]
 
     def _items(self, source: str, state: Json) -> Iterator[list[str]]:
         if state["kind"] == "files":
