@@ -107,7 +107,8 @@ def _misplaced(model, run, clone):
     committed, on_disk = sight.head.words[word], sight.disk.words[word]
     most = max(1, model.movers(word))  # two runs may each have moved it from where they found it
     if fate not in ("promoted", "accepted"):
-        is_right = model.movers(word) or not (committed or (receipt and on_disk))
+        is_in_a_draft = receipt and receipt.get("uncommitted")  # so its undoing waits for the person's commit too
+        is_right = model.movers(word) or not ((committed and not is_in_a_draft) or (receipt and on_disk))
     elif receipt.get("uncommitted"):
         is_right = max(committed, on_disk) <= most and (model.world.fleet or on_disk)
     else:
@@ -143,7 +144,6 @@ def each_run_has_landed_or_is_in_the_inbox(model, change):
                 assert run.id in after.in_inbox("held"), f"{run.id} is held, and not in the inbox"
             expected = {"count": ("no-op",), "fail": ("failed",)}.get(run.does, ("promoted", "held"))
             assert receipt["status"] in expected or run.order.killed, f"{run.id} is {receipt['status']}"
-            assert receipt["decisions"] != {"accepted", "rejected"}, f"{run.id} is both accepted and rejected"
         elif run.id in change.before.head.runs and not change.by_person:
             assert run.id in model.pruned or run.id in model.dropped, f"{run.id} has left the branch"
             is_decided = model.pruned.get(run.id, {}).get("fate") != "held" or _is_superseded(model, run, receipts)

@@ -1,6 +1,7 @@
 """The Hypothesis state machine, which takes steps in a world and checks the invariants after each."""
 
 import json
+import random
 import shutil
 import tempfile
 from collections import Counter
@@ -13,10 +14,20 @@ from run.machine.invariants import INVARIANTS, Change, Model
 from run.machine.steps import KINDS
 from run.machine.world import World
 
-# Hypothesis begins with the simplest example, and shrinks towards it: that is no step at all.
-_NAMES = st.sampled_from([None, *(name for name, kind in KINDS.items() for _ in range(kind.weight))])
-_NUMBER = st.integers(0, 11)
-STEPS = _NAMES.flatmap(lambda name: st.tuples(st.just(name), *[_NUMBER] * (1 + KINDS[name].numbers if name else 0)))
+_NEEDED = ("come_back", "commit", "tick", "go_offline_or_back")  # or a world would be stuck in one state
+
+
+def steps_for(from_seed):
+    """Return the steps of one world. Each leaves some kinds out and favours others, so that those meet more often."""
+    chance, names = random.Random(from_seed), []
+    for name, kind in KINDS.items():
+        names += [name] * kind.weight * (1 if name in _NEEDED else chance.choice((0, 1, 1, 3)))
+
+    def with_numbers(name):
+        return st.tuples(st.just(name), *[st.integers(0, 11)] * (1 + KINDS[name].numbers if name else 0))
+
+    # Hypothesis begins with the simplest example, and shrinks towards it: that is no step at all.
+    return st.sampled_from([None, *names]).flatmap(with_numbers)
 
 
 class Broken(AssertionError):
@@ -62,7 +73,7 @@ def explore(forks, *, size, steps, from_seed, tally=None, shrink=False, keep=Fal
     class Machine(RuleBasedStateMachine):
         episode = None
 
-        @rule(step=STEPS)
+        @rule(step=steps_for(from_seed))
         def take(self, step):
             if step[0] and not broken:
                 self.episode = self.episode or Episode(forks, size, tally)

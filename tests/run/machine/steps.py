@@ -127,7 +127,7 @@ def _decide(clone, verb, number, kill=None):
     code = clone.auto(verb, run, kill=kill)[0]
     if code == 0:
         decision = {"undo": "undone"}.get(verb, f"{verb}ed")
-        assert decision in clone.tree("HEAD").runs[run]["decisions"], f"{verb} reported a success that is not there"
+        assert decision == clone.tree("HEAD").runs[run]["fate"], f"{verb} reported a success that is not there"
     return code <= 0
 
 

@@ -85,12 +85,11 @@ class Tree:
 
     @cached_property
     def runs(self):
-        """Each run's receipt, with its `decisions`, its `fate` and the pages that it left `uncommitted`."""
-        found = {each["run"]: each | {"decisions": set(), "fate": each["status"]} for each in self.receipts}
+        """Each run's receipt, with its `fate` and the pages that it left `uncommitted`."""
+        found = {each["run"]: each | {"fate": each["status"]} for each in self.receipts}
         for decision in ("rejected", "accepted", "undone"):
             for said in (json.loads(text) for path, text in self.files.items() if path.endswith(f".{decision}.json")):
                 if run := found.get(said["run"]):
-                    run["decisions"].add(decision)
                     run["fate"], run["uncommitted"] = decision, run.get("uncommitted") or said.get("uncommitted")
         return found
 

@@ -113,3 +113,23 @@ def test_ledgers_deleted_on_disk_come_back_whole(desk):
         (desk.root / path).unlink()
     desk.run()
     assert (first in desk.text("wiki/log.md"), desk.uncommitted()) == (True, [])
+
+
+def test_a_draft_line_that_was_deleted_meanwhile_is_not_brought_back_by_its_move(desk):
+    desk.put(INBOX, "# Inbox\n")
+    desk.automation(run=FILE_THEM, wiki_targets=["wiki/"], approval="ask")
+    desk.put(INBOX, "# Inbox\n- my secret\n")
+    run = desk.run(exits=3)["run"]
+    desk.put(INBOX, "# Inbox\n")
+    assert f"{INBOX} no longer has a line" in desk.auto("accept", run, exits=2).stderr
+    assert (desk.text(PAGE), committed(desk, "my secret")) == (TOPIC, [])
+
+
+def test_undoing_a_move_of_draft_lines_that_were_committed_since_is_committed(desk):
+    desk.put(INBOX, "# Inbox\n")
+    desk.automation(run=FILE_THEM, wiki_targets=["wiki/"])
+    desk.put(INBOX, "# Inbox\n- my idea\n")
+    run = desk.run()["run"]
+    desk.commit()
+    desk.auto("undo", run)
+    assert (desk.text(INBOX), desk.text(PAGE), desk.uncommitted()) == ("# Inbox\n- my idea\n", TOPIC, [])

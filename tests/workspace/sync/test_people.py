@@ -47,7 +47,9 @@ def test_commits_that_clash_with_the_remote_stall_no_run_and_a_patch_does_not_qu
     rewrite(laptop, 3, "fact 3 is a secret")
     laptop.commit()
     mine, theirs = laptop.head(), edits(server, 3)
-    fitting, clashing = edits(laptop, 20), edits(laptop, 3)
+    fitting = edits(laptop, 20)
+    laptop.automation("shout", run=f"sed -i 's/^fact 3 .*/&!/' {PAGE}", commit=False)
+    clashing = laptop.run("shout")["run"]
     laptop.auto("undo", fitting)
     assert fleet.runs() == [theirs, fitting, clashing]
     assert "secret" not in fleet.git("log", "--patch", "--all")
@@ -206,3 +208,17 @@ def test_pulling_by_hand_merges_the_ledgers_and_doubles_no_run(fleet, how):
     assert [laptop.text(PAGE).count(run) for run in runs] == [1] * 4
     assert sorted(run[0] for run in history(laptop)) == sorted(runs)
     assert not list(laptop.top.glob(".git/auto/outbox/*"))
+
+
+def test_a_run_that_one_machine_accepted_and_another_rejected_counts_as_accepted(fleet):
+    laptop = fleet.first
+    laptop.automation(run=EDIT, approval="ask")
+    server = fleet.clone()
+    run = edits(laptop, 3, exits=3)
+    fleet.cut_off(laptop)
+    laptop.auto("accept", run)
+    laptop.commit("On top of the decision")
+    server.auto("reject", run, at="2040-01-01T09:00")
+    fleet.reconnect(laptop)
+    laptop.auto("sync")
+    assert (run in laptop.text(PAGE), history(laptop)[0][2]) == (True, "accepted")

@@ -11,7 +11,9 @@ from mdauto.workspace.db.database import Database
 from mdauto.workspace.record.receipt import Receipt
 
 SKIP, DRY_RUN = 1, 2  # the values of the column `local`
-_DECISION = "(SELECT decision FROM decisions WHERE decisions.run = runs.run ORDER BY position DESC LIMIT 1)"
+# Where one machine has accepted a run and another rejected it, its change is in the pages, whichever came last.
+_DECISION = """(SELECT decision FROM decisions WHERE decisions.run = runs.run
+    ORDER BY decision = 'undone' DESC, decision = 'accepted' DESC LIMIT 1)"""
 _LABELS = "(SELECT labels FROM labels WHERE labels.run = runs.run)"
 _COMPARISON = "json_extract(receipt, '$.comparison')"
 _COMPLETED = "status IN ('promoted', 'no-op', 'held') AND NOT test"

@@ -5,13 +5,12 @@ alone, and so does the other half of any move that it is part of. So nothing is 
 becomes a copy or a loss.
 """
 
-import re
 from collections.abc import Collection, Iterable, Sequence
 from itertools import compress
 from typing import NamedTuple
 
 from mdauto import text
-from mdauto.workspace.git import diff
+from mdauto.workspace.git import diff, moves
 from mdauto.workspace.git.diff import Hunk
 from mdauto.workspace.git.merge import Conflict, merge
 from mdauto.workspace.landing.edits import DraftMerge, Edit, Merge
@@ -50,9 +49,11 @@ def rebase(
     for page in generated:
         if page.base is None and versions[page.path].working not in (None, page.new):
             raise Conflict(page.path, "is generated, but a file that is not committed is in its way")
+    moves.require_sources([moves.Sides(*page[:3], versions[page.path].working) for page in pages])
     has_drafts = versions.on_disk and (draft_lines or any(_is_edited(versions[page.path]) for page in pages))
     splits = [_Split(page, versions[page.path]) for page in pages] if has_drafts else []
-    _keep_moves_together(splits, set(draft_lines))
+    committed_since = {line for split in splits for hunk in split.going for line in split.removed(hunk)}
+    _keep_moves_together(splits, set(draft_lines) - committed_since)
     parts = {split.page.path: split.committed_part() for split in splits if split.staying}
     edits = [edit for page in (*pages, *generated) for edit in _edits(page, parts.get(page.path), versions[page.path])]
     versions.refuse_twins(edits)
@@ -107,13 +108,16 @@ class _Split:
         """Return the numbers of the lines that the run found, and that this version lacks."""
         return {n for start, end, _ in diff.hunks(self._base, diff.bare_lines(version)) for n in range(start, end)}
 
+    @property
+    def going(self) -> list[Hunk]:
+        return [hunk for hunk in self.hunks if hunk not in self.staying]
+
     def removed(self, hunk: Hunk) -> set[bytes]:
         return _telling(self._base[hunk.start : hunk.end])
 
     def committed_part(self) -> PageChange:
         """Return the page's change without the hunks that stay."""
-        going = [hunk for hunk in self.hunks if hunk not in self.staying]
-        if not going:
+        if not (going := self.going):
             return self.page._replace(new=self.page.base)
         base, new = (
             b"".join(line + b"\n" for line in lines) for lines in (self._base, diff.applied(self._base, going))
@@ -123,15 +127,14 @@ class _Split:
 
 
 def _telling(lines: Iterable[bytes]) -> set[bytes]:
-    """Return the lines by which a move can be recognised: those with words, whatever their indent."""
-    return {line.strip() for line in lines if re.search(rb"[\w\x80-\xff]", line)}
+    return set(moves.telling(lines))
 
 
 def _keep_moves_together(splits: list[_Split], removed: set[bytes]) -> None:
     """Let each hunk stay that adds what a staying one removes, or removes what a staying one adds."""
     added: set[bytes] = set()
     found = [(split, hunk) for split in splits for hunk in split.staying]
-    waiting = [(split, hunk) for split in splits for hunk in split.hunks if hunk not in split.staying]
+    waiting = [(split, hunk) for split in splits for hunk in split.going]
     while found or removed:
         for split, hunk in found:
             removed |= split.removed(hunk)

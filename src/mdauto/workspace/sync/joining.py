@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from mdauto import locks
+from mdauto.vocabulary import Status
 from mdauto.workspace import scan
 from mdauto.workspace.git import objects
 from mdauto.workspace.git.merge import Conflict
@@ -55,19 +56,29 @@ def _merge(workspace: Workspace, unpushed: Unpushed, kept: str, tip: str, subjec
     git, trees = workspace.repo.git, Trees(workspace)
     shared = str(workspace.repo.merge_base(kept, tip))
     replaced = unpushed.replaced(since=shared) & unpushed.behind([kept])
-    sent = [objects.differences(git, each.parents[0], oid) for oid, each in unpushed.commits.items() if oid in replaced]
+    ours_replaced = [commit for oid, commit in unpushed.commits.items() if oid in replaced]
+    sent = {commit.oid: objects.differences(git, commit.parents[0], commit.oid) for commit in ours_replaced}
+    arriving = [each for each in scan.records_in(workspace.repo, tip, f"^{shared}")[0] if isinstance(each, Receipt)]
+    held = {run.run for run in arriving if run.status == Status.HELD}
     here = objects.differences(git, shared, kept)
     # Where the person has taken back all that a run did, the two commits do not differ.
-    taken_back = {path for changes in sent for path in changes} - here.keys()
+    taken_back = {path for changes in sent.values() for path in changes} - here.keys()
     same = _files(trees.entries(kept, taken_back))
     here |= {path: (same.get(path), same.get(path)) for path in taken_back}
     there, before = trees.entries(tip, here), trees.entries(shared, here)
-    landed_again = _outputs_landed_again(workspace, shared, tip)
+    landed_again = _outputs_landed_again(workspace, arriving)
     sides: dict[str, Sides] = {}
     for path, (base, ours) in here.items():
-        for changes in sent if path not in trees.ledgers else ():
+        ours_sent = {oid: changes[path] for oid, changes in sent.items() if path in changes}
+        if path not in trees.ledgers and not path.startswith(workspace.repo.full(outputs.FOLDER) + "/"):
+            # A run that the remote holds leaves the page, and gives back the person's lines that it changed.
+            for oid in reversed([oid for oid in ours_sent if held.intersection(unpushed.runs_in([oid]))]):
+                with suppress(Conflict):
+                    ours = trees.merged(path, ours_sent[oid][1], ours_sent[oid][0], ours)
+                    del ours_sent[oid]
+        for change in ours_sent.values() if path not in trees.ledgers else ():
             with suppress(Conflict):  # the run built on the person's lines, so its change stays with them
-                base = trees.merged(path, *changes[path], base) if path in changes else base
+                base = trees.merged(path, *change, base)
         theirs = there.get(path)
         if base is None and (path in landed_again or (theirs and outputs.decision_in(path))):
             continue  # the same run, or decided alike on both sides
@@ -79,9 +90,8 @@ def _merge(workspace: Workspace, unpushed: Unpushed, kept: str, tip: str, subjec
     return trees.commit(tip, f"{subject}\n\n{trailers.UPKEEP}: {MERGE}\n", merged, after=kept)
 
 
-def _outputs_landed_again(workspace: Workspace, shared: str, tip: str) -> set[str]:
+def _outputs_landed_again(workspace: Workspace, theirs: list[Receipt]) -> set[str]:
     """Return the outputs, as this branch names them, of the runs that the remote has too, perhaps by another name."""
-    theirs = (record for record in scan.records_in(workspace.repo, tip, f"^{shared}")[0] if isinstance(record, Receipt))
     ours = (run for each in theirs for run in workspace.history.landed(run=each.run))
     return {workspace.repo.full(run.output or "") for run in ours}
 

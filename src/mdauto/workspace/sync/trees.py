@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from mdauto import text
 from mdauto.wiki import index
-from mdauto.workspace.git import objects
+from mdauto.workspace.git import moves, objects
 from mdauto.workspace.git.conversion import Conversions
 from mdauto.workspace.git.merge import Conflict, merge
 from mdauto.workspace.git.objects import Entry
@@ -48,6 +48,19 @@ class Trees:
             return None
         mode = ours.mode if ours and base and ours.mode != base.mode else present[-1].mode
         return Entry(mode, self._stored(conversions, path, content, blobs[present[-1].oid]))
+
+    def require_sources(self, changes: Mapping[str, objects.Difference], onto: str) -> None:
+        """Raise Conflict if these changes move a line that the commit `onto` lacks."""
+        pages = {path: change for path, change in changes.items() if path not in self.ledgers}
+        current = self.entries(onto, pages)
+        sides = {path: (*change, current.get(path)) for path, change in pages.items()}
+        oids = [entry.oid for each in sides.values() for entry in each if entry and entry.mode in objects.REGULAR]
+        blobs, conversions = dict(objects.read_blobs(self._repo.git, oids)), Conversions(self._repo, pages)
+
+        def content(path: str, entry: Entry | None) -> bytes | None:
+            return conversions.readable(path, entry.oid, blobs[entry.oid]) if entry and entry.oid in blobs else None
+
+        moves.require_sources([moves.Sides(path, *(content(path, e) for e in each)) for path, each in sides.items()])
 
     def with_replaced(self, path: str, entry: Entry, old: bytes, new: bytes) -> Entry:
         conversions = Conversions(self._repo, [path])
