@@ -217,6 +217,9 @@ class World:
             first.automation(slug, commit=False, **common, **keys)
         first.settings(timezone="UTC", after_wiki_change=[], **({"sync": {"remote": "origin"}} if self.fleet else {}))
         self.clones = [Clone(self, desk) for desk in (first, *(self.fleet.clone() for _ in range(self.size - 1)))]
+        if self.fleet:  # one of the two can pull without a conflict in the ledgers, and neither needs the starters
+            assert self.clones[0].auto("init", "--merge-driver")[0] == 0, self.said
+            assert self.clones[0].git("clean", "-d", "--force") and self.clones[0].git("reset", "--hard")
         self.order(None, DOES="nothing", PAGE=PAGES[0], WORD="nothing")  # for the test runs of approval
         for clone in self.clones:
             assert clone.auto("approve", "hourly", "--yes")[0] == 0, self.said

@@ -5,7 +5,7 @@ import subprocess
 import threading
 
 import pytest
-from support import PAGE, TOPIC
+from support import ADD_FACT, PAGE, TOPIC
 from workspace.sync.machines import EDIT, LOG, assert_ledgers_are_true, edits, history, logged, offline, rewrite
 
 
@@ -222,3 +222,16 @@ def test_a_run_that_one_machine_accepted_and_another_rejected_counts_as_accepted
     fleet.reconnect(laptop)
     laptop.auto("sync")
     assert (run in laptop.text(PAGE), history(laptop)[0][2]) == (True, "accepted")
+
+
+def test_pushed_runs_that_a_person_squashed_are_joined_once(fleet):
+    laptop = fleet.first
+    laptop.automation(run=ADD_FACT)
+    server = fleet.clone()
+    facts = "".join(f"new {laptop.run()['run']}\n" for _ in range(2))
+    later = f"new {server.run()['run']}\n"
+    laptop.git("reset", "--soft", "HEAD~2")
+    laptop.put(PAGE, f"{TOPIC}{facts}mine\n")
+    laptop.commit("Squash")
+    laptop.auto("sync")
+    assert laptop.text(PAGE) == f"{TOPIC}{facts}{later}mine\n"

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from mdauto import locks
 from mdauto.vocabulary import Status
 from mdauto.workspace import scan
-from mdauto.workspace.git import objects
+from mdauto.workspace.git import commits, objects
 from mdauto.workspace.git.merge import Conflict
 from mdauto.workspace.git.objects import Entry
 from mdauto.workspace.landing import fast_forward, lander
 from mdauto.workspace.landing.edits import Proposal
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record import outputs, trailers
-from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.record.receipt import DecisionRecord, Receipt, Record
 from mdauto.workspace.sync.remote import Remote, SyncError
 from mdauto.workspace.sync.trees import Trees
 from mdauto.workspace.sync.unpushed import MERGE, Unpushed
@@ -51,15 +51,17 @@ def bring_in(workspace: Workspace, remote: Remote, tip: str, done_with: Collecti
 def _merge(workspace: Workspace, unpushed: Unpushed, kept: str, tip: str, subject: str) -> str:
     """Return a merge commit: the remote's tree with the person's changes.
 
-    Our runs below their commits count as the remote has them.
+    Our runs below their commits, or amended or squashed into them, count as the remote has them.
     """
     git, trees = workspace.repo.git, Trees(workspace)
     shared = str(workspace.repo.merge_base(kept, tip))
     replaced = unpushed.replaced(since=shared) & unpushed.behind([kept])
     ours_replaced = [commit for oid, commit in unpushed.commits.items() if oid in replaced]
     sent = {commit.oid: objects.differences(git, commit.parents[0], commit.oid) for commit in ours_replaced}
-    arriving = [each for each in scan.records_in(workspace.repo, tip, f"^{shared}")[0] if isinstance(each, Receipt)]
+    records = list(scan.records_in(workspace.repo, tip, f"^{shared}")[0])
+    arriving = [record for record in records if isinstance(record, Receipt)]
     held = {run.run for run in arriving if run.status == Status.HELD}
+    sent = _rewritten_here(workspace, records, unpushed.behind([kept]) - replaced) | sent
     here = objects.differences(git, shared, kept)
     # Where the person has taken back all that a run did, the two commits do not differ.
     taken_back = {path for changes in sent.values() for path in changes} - here.keys()
@@ -70,7 +72,7 @@ def _merge(workspace: Workspace, unpushed: Unpushed, kept: str, tip: str, subjec
     sides: dict[str, Sides] = {}
     for path, (base, ours) in here.items():
         ours_sent = {oid: changes[path] for oid, changes in sent.items() if path in changes}
-        if path not in trees.ledgers and not path.startswith(workspace.repo.full(outputs.FOLDER) + "/"):
+        if path not in trees.ledgers and not _is_output(workspace, path):
             # A run that the remote holds leaves the page, and gives back the person's lines that it changed.
             for oid in reversed([oid for oid in ours_sent if held.intersection(unpushed.runs_in([oid]))]):
                 with suppress(Conflict):
@@ -88,6 +90,26 @@ def _merge(workspace: Workspace, unpushed: Unpushed, kept: str, tip: str, subjec
     _follow_renames(workspace, sides, shared, kept, tip)
     merged = {path: entry for path, each in sides.items() if (entry := trees.merged(path, *each)) != each.theirs}
     return trees.commit(tip, f"{subject}\n\n{trailers.UPKEEP}: {MERGE}\n", merged, after=kept)
+
+
+def _rewritten_here(
+    workspace: Workspace, theirs: list[Record], among: set[str]
+) -> dict[str, dict[str, objects.Difference]]:
+    """Return the changes to pages of the remote's runs and decisions that these commits hold too, by their commits."""
+    repo, history, found = workspace.repo, workspace.history, {}
+    for record in theirs:
+        if isinstance(record, Receipt):
+            here = [run.commit for run in history.landed(run=record.run)]
+        else:
+            here = [history.decisions(record.run).get(record.decision)] if isinstance(record, DecisionRecord) else []
+        if record.commit and among.intersection(here) and commits.is_ours(repo, record.commit):
+            changes = objects.differences(repo.git, f"{record.commit}^", record.commit)
+            found[record.commit] = {path: change for path, change in changes.items() if not _is_output(workspace, path)}
+    return found
+
+
+def _is_output(workspace: Workspace, path: str) -> bool:
+    return path.startswith(f"{workspace.repo.full(outputs.FOLDER)}/")
 
 
 def _outputs_landed_again(workspace: Workspace, theirs: list[Receipt]) -> set[str]:
