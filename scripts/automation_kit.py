@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 RUNNER_TRAILERS = ("Auto-Run", "Auto-Decision", "Auto-Upkeep")
-GENERATED_BY = re.compile(r"\A---\n(?:(?!---).*\n)*?generated_by: [\"']?(scripts/[\w./-]+)")
+GENERATED_BY = re.compile(r"\A---\n(?:(?!---).*\n)*?generated_by: [\"']?([\w./-]+)")
 MAX_TEXT_LENGTH = 160
 
 

@@ -47,8 +47,8 @@ def test_every_example_is_accepted(schema, read):
         for example in entry["examples"]:
             needed = {"output_schema": {"output_format": "json"}, "when": {"sources": "notes/"}}.get(key, {})
             needed |= {"triggers": {"event": "any"}} if key in ("match", "actions") else {}
-            needed |= {"uses": "repo-digest", "wiki_targets": "a.md"} if key in ("uses", "with") else {}
-            keys = {key: {} if key == "with" else example} | needed
+            needed |= {"uses": "feed-digest", "sources": "https://example.org/"} if key in ("uses", "with") else {}
+            keys = {key: example} | needed
             assert getattr(read(yaml.safe_dump(keys)), f"{key}_" if key in ("pass", "with") else key) is not None
 
 

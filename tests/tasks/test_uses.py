@@ -1,14 +1,17 @@
 """The keys `uses` and `with`."""
 
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 
 from mdauto.contract.checking import check_contract
 from mdauto.contract.model import Contract
-from mdauto.contract.schema import contract_schema
+from mdauto.contract.schema import contract_schema, task_schemas
 from mdauto.errors import InvalidFile
+from mdauto.scheduling import approval
 from mdauto.tasks import TASKS
+from mdauto.workspace.workspace import Workspace
 
 DIGEST = "uses: repo-digest\nwiki_targets: [wiki/git.md]\n"
 
@@ -31,6 +34,8 @@ def test_the_table_and_the_schema_name_the_same_tasks():
         (DIGEST + "agents: [codex]", 4, "`uses` takes the place of an agent"),
         (DIGEST + "with:\n  days: 3", 5, "with: unknown key 'days'"),
         (DIGEST + "cloud: {uses: repo-digest}", 4, "the same on every machine"),
+        ("uses: trending-repos\nwith:\n  days: many", 4, "with.days: 'many' is not a whole number"),
+        ("with:\n  langauges: [C]\nuses: Trending-Repos", 3, "Rename it to `languages`"),
         ("run: ls\nwith: {days: 3}", 3, "there is no `uses`"),
     ],
 )
@@ -56,3 +61,20 @@ def test_no_file_of_the_workspace_takes_a_tasks_place(desk):
     desk.commit()
     receipt = desk.run()
     assert (receipt["status"], receipt["agent"], receipt["changed"]) == ("promoted", "script", ["wiki/git.md"])
+
+
+def test_approval_proves_a_task_and_covers_only_its_contract(desk):
+    desk.automation(uses="spend-review", wiki_targets=["wiki/spend.md"], **{"with": {"weekly_limit": 5}})
+    desk.auto("approve", "task", "--yes")
+    workspace = Workspace(desk.root)
+    assert workspace.history.landed()[0].test
+    assert list(approval.approved_subject(workspace, "task")) == ["automations/task.md"]  # so an upgrade keeps it
+    desk.automation(uses="spend-review", wiki_targets=["wiki/spend.md"], **{"with": {"weekly_limit": 50}})
+    assert approval.status_of(workspace, workspace.catalog.contract("task")).state == "changed"
+
+
+def test_the_manual_names_each_task_and_option():
+    manual = (Path(__file__).parents[2] / "docs/reference/tasks.md").read_text()
+    rows = {row.split("`")[1]: row for row in manual.splitlines() if row.startswith("| `")}
+    for name, task in task_schemas().items():
+        assert all(f"`{option}`" in rows[name] for option in task["properties"])

@@ -69,7 +69,7 @@ def create(
         "tags": [],
     }
     body = _SCRIPT_BODY if run else _AGENT_BODY.format(targets=", ".join(targets))
-    return write(workspace, Draft(slug, keys, body), {})
+    return write(workspace, Draft(slug, keys, body))
 
 
 def title_of(slug: str) -> str:
@@ -89,8 +89,8 @@ def free_slug(workspace: Workspace, typed: str) -> str:
     return slug
 
 
-def write(workspace: Workspace, draft: Draft, scripts: Mapping[str, str], *, must_fit_settings: bool = False) -> str:
-    """Write a valid contract and its scripts, all or none, and over no file. Return the contract's path."""
+def write(workspace: Workspace, draft: Draft, *, must_fit_settings: bool = False) -> str:
+    """Write a valid contract, whole and over no file, and return its path."""
     path = f"{FOLDER}/{draft.slug}.md"
     header = yaml.dump(dict(draft.keys), Dumper=_ReadableDumper, sort_keys=False, allow_unicode=True, width=1 << 20)
     comment = "".join(f"# {line}\n" for line in draft.comment.splitlines())
@@ -99,17 +99,15 @@ def write(workspace: Workspace, draft: Draft, scripts: Mapping[str, str], *, mus
     # Problems are given a line of the contract's file, which is not there yet.
     if must_fit_settings and (problems := list(problems_here(workspace, contract._replace(path=os.devnull)))):
         raise _not_written_error(path, problems)
-    with ExitStack() as unless_all_written:
-        for name, content in {**scripts, path: text}.items():
-            file = workspace.root / name
-            file.parent.mkdir(exist_ok=True)
-            try:
-                with file.open("xb") as stream:
-                    unless_all_written.callback(file.unlink)
-                    stream.write(content.encode(errors="surrogateescape"))
-            except FileExistsError:
-                raise _exists_error(name) from None
-        unless_all_written.pop_all()
+    file = workspace.root / path
+    with ExitStack() as unless_written:
+        try:
+            with file.open("xb") as stream:
+                unless_written.callback(file.unlink)
+                stream.write(text.encode(errors="surrogateescape"))
+        except FileExistsError:
+            raise _exists_error(path) from None
+        unless_written.pop_all()
     index.keep_listed(workspace)
     return path
 

@@ -74,7 +74,13 @@ def wants_network(contract: Contract, draft: Mapping[str, str]) -> bool:
     The guess decides only whether to ask. Without consent the sandbox has no network.
     """
     scripts = [content for path, content in draft.items() if not path.endswith(".md")]
-    texts = [*contract.sources, *contract.env.values(), *contract.commands, *scripts]
+    texts = [
+        *contract.sources,
+        *contract.env.values(),
+        *map(str, contract.with_.values()),
+        *contract.commands,
+        *scripts,
+    ]
     return (not contract.is_script and "web" in contract.tools) or any(_NETWORK.search(text) for text in texts)
 
 

@@ -7,7 +7,7 @@ from importlib.resources import files
 from mdauto import limits, markup
 from mdauto.builder import drafts
 from mdauto.builder.state import Build
-from mdauto.contract.schema import contract_schema
+from mdauto.contract.schema import contract_schema, task_schemas
 from mdauto.run import report
 from mdauto.run.execute.prompt import material
 from mdauto.workspace.db.proofs import StoredScenario, Trial
@@ -42,7 +42,8 @@ def existing_automations(workspace: Workspace) -> str:
     """Return a summary of each valid automation, so that a plan can name a duplicate."""
     keys = ("slug", "title", "schedule", "sources", "wiki_targets", "success")
     listed = [
-        {key: getattr(each, key) for key in keys} | {"task": markup.one_line(each.body or each.run or "", 300)}
+        {key: getattr(each, key) for key in keys}
+        | {"task": markup.one_line(each.body or each.run or each.uses or "", 300)}
         for each in workspace.catalog.valid()
     ]
     return json_data("These automations exist.", listed)
@@ -67,7 +68,13 @@ def contract_keys() -> str:
         f"- `{name}`: {key['description']}" + "".join(f" Example: {each!r}" for each in key.get("examples", ())[:1])
         for name, key in contract_schema()["properties"].items()
     ]
-    return "\n".join(["# A contract's keys\n", *lines])
+    tasks = [
+        f"- `{name}`: {task['description']}"
+        + "".join(f" `{key}`: {option['description']}" for key, option in task["properties"].items())
+        + "".join(f" It needs `{key}`, such as {example!r}." for key, example in task.get("x-needs", {}).items())
+        for name, task in task_schemas().items()
+    ]
+    return "\n".join(["# A contract's keys\n", *lines, "\n# The built-in tasks, and their options\n", *tasks])
 
 
 def faults(found: list[str], trials: list[Trial], scenarios: list[StoredScenario]) -> list[str]:

@@ -10,8 +10,8 @@ import click
 from mdauto import clock, markup
 from mdauto.cli import options, output
 from mdauto.cli.options import Duration, json_option
+from mdauto.run import spend as spending
 from mdauto.run.budget import dollars
-from mdauto.run.review import spend as spending
 
 if TYPE_CHECKING:
     from mdauto.health.weekly import Summary

@@ -69,11 +69,11 @@ def _from_template(name: str, slug: str | None, settings: tuple[str, ...], keys:
     workspace, template = options.workspace(), catalogue.load(name)
     slug = free_slug(workspace, slug or name)  # before anyone has typed answers in vain
     given = answers.gather(template, settings, _ask if sys.stdin.isatty() and not as_json else None)
-    written = filling.create(workspace, template, slug, given, keys)
+    path = filling.create(workspace, template, slug, given, keys)
     if as_json:
-        output.print_json({"slug": slug, "path": written[0], "written": written})
+        output.print_json({"slug": slug, "path": path, "written": [path]})
         return
-    output.say(f"Wrote {' and '.join(written)}.", "green")
+    output.say(f"Wrote {path}.", "green")
     trial = f"auto backtest {slug}" if template.kind == catalogue.TemplateKind.RULE else f"auto run {slug} --dry-run"
     output.say(f"Next: try `{trial}`, then `auto approve {slug}` lets it run by itself.")
 

@@ -29,6 +29,11 @@ def settings_schema() -> Schema:
     return _rewritten(reading_schema("settings"), _for_editors)
 
 
+def task_schemas() -> dict[str, Schema]:
+    """Return the schema of each built-in task's options, by the task's name."""
+    return dict(reading_schema("contract")["properties"]["with"]["x-choices"])
+
+
 def reading_schema(name: str) -> Schema:
     """Return one definition as it is written, with every `$ref` replaced by what it names."""
     document = json.loads(files("mdauto.contract").joinpath("schema.json").read_bytes())

@@ -9,7 +9,7 @@ from typing import Any
 
 from mdauto.contract.faults import Faults
 from mdauto.contract.reading import INVALID
-from mdauto.contract.schema import reading_schema
+from mdauto.contract.schema import task_schemas
 
 
 def complete(data: dict[str, Any], lines: dict[tuple[str, ...], int], faults: Faults) -> None:
@@ -19,17 +19,11 @@ def complete(data: dict[str, Any], lines: dict[tuple[str, ...], int], faults: Fa
         faults.add(lines["with",], "`with` holds a built-in task's options, but there is no `uses`", "Add `uses`.")
     if name in (None, INVALID):
         return
-    keys = reading_schema("contract")["properties"]
-    task = keys["with"]["x-choices"][name]
-
-    def report_missing(key: str, example: object) -> None:
-        faults.add(lines["uses",], f"the task {name} needs `{key}`", f"Add it, like `{key}: {json.dumps(example)}`.")
-
+    task = task_schemas()[name]
     for key, example in task.get("x-needs", {}).items():
         if not data.get(key):
-            report_missing(key, example)
-    if "with" not in data and task.get("required"):
-        report_missing("with", task["examples"][0])
+            fix = f"Add it, like `{key}: {json.dumps(example)}`."
+            faults.add(lines["uses",], f"the task {name} needs `{key}`", fix)
     for key, value in task.get("x-implies", {}).items():
         stated = data.get(key, value)
         data[key] = value | stated if isinstance(stated, dict) else stated

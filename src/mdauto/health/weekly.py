@@ -9,8 +9,8 @@ from mdauto.health.audit import audit
 from mdauto.health.codes import Code, Shown, is_shown
 from mdauto.health.freshness import Freshness
 from mdauto.health.results import Audited
+from mdauto.run import spend
 from mdauto.run.budget import dollars, is_estimate, spending_since
-from mdauto.run.review import spend
 from mdauto.vocabulary import Status
 from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.receipt import Receipt

@@ -60,7 +60,7 @@ class Workspace:
             "SCRIPTS": str(PROJECT / "scripts"),
         }
         done = subprocess.run(
-            contract["run"].replace("scripts/", '"$SCRIPTS"/'),
+            contract.get("run", f'"$AUTO_PYTHON" -P -m mdauto.tasks {slug}').replace("scripts/", '"$SCRIPTS"/'),
             shell=True,
             cwd=self.path,
             env=self.env | runner_env | contract.get("env", {}) | (env or {}),

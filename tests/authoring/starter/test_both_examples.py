@@ -38,7 +38,7 @@ def test_a_persons_page_is_never_overwritten(workspace, slug, page):
 @pytest.mark.parametrize("targets", [[], ["wiki/*.md"], ["wiki"]])
 def test_a_target_that_is_not_one_page_is_explained(workspace, targets):
     workspace.write({"wiki/a.md": ""})
-    assert "wiki_targets in automations/repo-digest.md" in workspace.run("repo-digest", wiki_targets=targets).error
+    assert "`wiki_targets` in automations/repo-digest.md" in workspace.run("repo-digest", wiki_targets=targets).error
 
 
 def test_a_page_checked_out_with_crlf_is_recognised_and_left_alone(workspace):

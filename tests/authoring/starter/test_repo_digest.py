@@ -66,3 +66,24 @@ def test_git_settings_do_not_change_the_digest(workspace):
     assert "Café (Ada)\n\n## Most changed files\n\n- 1 commit: notes/é.md\n- 1 commit: top.txt" in (
         workspace.run("repo-digest", env={"LC_ALL": "C"}).page
     )
+
+
+def test_a_shallow_history_is_never_taken_for_the_whole(workspace):
+    workspace.commit({"a": ""}, "Seen")
+    workspace.land(workspace.run("repo-digest"))
+    for day, name in enumerate(("Beyond", "Edge", "Within"), 2):
+        workspace.commit({name: ""}, name, date=f"2026-01-0{day}")
+    workspace.git("clone", "--depth=2", workspace.path.as_uri(), str(workspace.temp / "clone"))
+    workspace.path = workspace.temp / "clone"
+    cut = workspace.run("repo-digest")
+    assert cut.summary.startswith("1 commit by 1 author changed 1 file on 2026-01-04. This is a shallow clone")
+    assert "shallow clone" in cut.page
+
+    workspace.git("fetch", "--unshallow")
+    whole = workspace.run("repo-digest")
+    assert whole.metrics == {"commits": 3} and "Beyond" in whole.page and "shallow" not in whole.page
+
+
+def test_it_goes_on_with_the_page_that_the_script_wrote(workspace):
+    workspace.commit({"wiki/repo-digest.md": "---\ngenerated_by: scripts/repo_digest.py\n---\nOld.\n"}, "First")
+    assert "First" in workspace.run("repo-digest").page

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+import yaml
 
 PROJECT = Path(__file__).parents[3]
 STARTER = PROJECT / "src/mdauto/authoring/starter"
@@ -38,3 +39,15 @@ def test_init_and_index_keep_the_pointer(desk):
     desk.auto("index")
     assert "[task]" in desk.text("AGENTS.md")
     assert desk.text("AGENTS.md").startswith(guide.partition("<!-- auto:automations -->")[0])
+
+
+def test_the_example_script_works_with_the_keys_that_it_names(desk):
+    script = (PROJECT / "scripts/open_tasks.py").read_text()
+    desk.put("scripts/open_tasks.py", script)
+    desk.put("wiki/trip.md", "- [x] Book the ferry\r\n- [ ] Pack\r\n")
+    desk.automation(**yaml.safe_load(script.split('"""')[1].partition("keys:")[2]))
+    assert desk.run()["metrics"] == {"open": 1}
+    assert desk.text("wiki/open-tasks.md").endswith("\n- Pack (in [[wiki/trip]])\n")
+    assert desk.run()["status"] == "no-op"
+    desk.put("wiki/open-tasks.md", "Mine.\n")
+    assert "not this script's page" in desk.run(exits=1)["summary"]

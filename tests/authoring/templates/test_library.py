@@ -3,8 +3,6 @@
 import os
 import pty
 import subprocess
-import sys
-from pathlib import Path
 
 import frontmatter
 import pytest
@@ -12,6 +10,7 @@ from support import AUTO
 
 from mdauto.authoring.templates import answers, catalogue, filling
 from mdauto.run.validate import validate
+from mdauto.tasks import TASKS
 from mdauto.workspace.workspace import Workspace
 
 TEMPLATES = [catalogue.load(name) for name in catalogue.names()]
@@ -28,7 +27,7 @@ def test_every_template_validates(desk, wiki, answer_all):
     for template in TEMPLATES:
         asked = [each for each in template.questions if answer_all or each.default is None]
         given = answers.gather(template, [f"{each.name}={each.example}" for each in asked], None)
-        path, *_ = filling.create(workspace, template, template.name, given, {})
+        path = filling.create(workspace, template, template.name, given, {})
         text = desk.text(path)
         assert "Runbook" in text and frontmatter.loads(text)["success"] and not filling._BLANK.search(text), text
     found = validate(Workspace(desk.root))
@@ -41,28 +40,14 @@ def test_every_template_validates(desk, wiki, answer_all):
     assert not Workspace(desk.root).catalog.contract("overdue-nudge").uses_an_agent
 
 
-def test_scripts_pass_ruff_and_strict_mypy(tmp_path):
-    scripts = {tmp_path / f"{each.script_name}.py": each.script for each in TEMPLATES if each.script}
-    for file, source in scripts.items():
-        file.write_text(source)
-    settings = Path(__file__).parents[3] / "pyproject.toml"
-    for tool in (
-        ["ruff", "check", "--config", settings],
-        ["ruff", "format", "--diff", "--config", settings],
-        ["mypy", "--strict", "--config-file="],
-    ):
-        done = subprocess.run([sys.executable, "-m", *tool, *scripts], cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
-
-
 def test_an_answer_stays_text(desk):
     place = "no: [\"a\", '$(touch x)'] # <slug> {{x}} &b *c"
     spot = ("--set=latitude=-1.50", "--set=longitude=2")
     made = desk.json("new", "--template", "weather-day-plan", *spot, f"--set=place={place}", "--schedule=weekly")
-    assert made["written"] == ["automations/weather-day-plan.md", "scripts/weather_day_plan.py"]
+    assert made["written"] == ["automations/weather-day-plan.md"]
     contract = Workspace(desk.root).catalog.contract("weather-day-plan")
-    assert (contract.env["PLACE"], contract.env["LATITUDE"], contract.schedule) == (place, "-1.50", ("weekly",))
-    assert contract.run == '"$AUTO_PYTHON" scripts/weather_day_plan.py'
+    assert (contract.with_, contract.schedule) == ({"place": place, "units": "metric"}, ("weekly",))
+    assert contract.sources[0].startswith("https://api.open-meteo.com/v1/forecast?latitude=-1.50&longitude=2&")
 
 
 def test_a_refusal_writes_nothing(desk):
@@ -85,15 +70,11 @@ def test_a_rule_needs_its_channel(desk):
     assert desk.uncommitted() == []
 
 
-def test_a_script_is_shared_until_it_is_edited_and_nothing_is_overwritten(desk):
-    def new(slug):
-        return desk.json("new", slug, "--template=spend-review")["written"][1:]
-
-    assert (new("one"), new("two")) == (["scripts/spend_review.py"], [])
-    desk.put("scripts/spend_review.py", "mine")
-    assert new("three") == ["scripts/spend_review_2.py"]
-    assert "spend_review_2.py" in desk.text("automations/three.md") and desk.text("scripts/spend_review.py") == "mine"
+def test_no_template_copies_code_or_overwrites_a_contract(desk):
+    assert {each.contract["uses"] for each in TEMPLATES if each.kind == "script"} <= set(TASKS)
+    assert desk.json("new", "one", "--template=spend-review")["written"] == ["automations/one.md"]
     assert "exists already" in desk.auto("new", "one", "--template=daily-brief", exits=2).stderr
+    assert not list(desk.root.rglob("*.py"))
 
 
 def test_a_terminal_is_asked_only_for_what_is_missing(desk):
@@ -105,4 +86,4 @@ def test_a_terminal_is_asked_only_for_what_is_missing(desk):
     os.close(terminal)
     assert b"'nonsense' will not do" in done.stderr and b"secret" not in done.stderr and b"days" not in done.stderr
     contract = Workspace(desk.root).catalog.contract("morning-brief")
-    assert (contract.sources, contract.env["DAYS"]) == (("https://example.org/a", "https://example.org/b"), "3")
+    assert (contract.sources, contract.with_["days"]) == (("https://example.org/a", "https://example.org/b"), 3)

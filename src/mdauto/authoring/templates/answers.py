@@ -46,5 +46,5 @@ def _given(template: Template, settings: Sequence[str]) -> Answers:
         if answer := typed.strip():
             if fault := objection(questions[name], answer):
                 raise AutoError(fault)
-            answers[name].append(answer)
+            answers[name].append(answer.rstrip("/") if name == "api_url" else answer)  # a path is put after it
     return answers

@@ -35,14 +35,12 @@ class Template(NamedTuple):
     contract: dict[str, Any]
     body: str = ""
     runbook: str = ""  # of a rule with only actions, where a body would be a task for an agent
-    script_name: str | None = None
-    script: str | None = None
 
     @property
     def kind(self) -> TemplateKind:
         if "triggers" in self.contract:
             return TemplateKind.RULE
-        return TemplateKind.SCRIPT if self.script else TemplateKind.AGENT
+        return TemplateKind.SCRIPT if "uses" in self.contract else TemplateKind.AGENT
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -1,11 +1,9 @@
-"""Turning a template and its answers into a contract and a script."""
+"""Turning a template and its answers into a contract."""
 
 import re
 from collections.abc import Mapping
-from itertools import count
 from typing import Any
 
-from mdauto import files
 from mdauto.authoring import new
 from mdauto.authoring.templates.answers import Answers
 from mdauto.authoring.templates.catalogue import Template
@@ -14,8 +12,8 @@ from mdauto.workspace.workspace import Workspace
 _BLANK = re.compile(r"<([a-z_]+)>")
 
 
-def create(workspace: Workspace, template: Template, slug: str, answers: Answers, keys: Mapping[str, Any]) -> list[str]:
-    """Write a template's contract and script, and return their paths in that order. `keys` replace its own."""
+def create(workspace: Workspace, template: Template, slug: str, answers: Answers, keys: Mapping[str, Any]) -> str:
+    """Write a template's contract, and return its path. `keys` replace its own."""
     target = keys.get("wiki_targets", [""])[0]
     own = {
         "slug": [slug],
@@ -24,27 +22,11 @@ def create(workspace: Workspace, template: Template, slug: str, answers: Answers
         "page": [target or workspace.in_wiki(f"{slug}.md")],
         "folder": [target.rstrip("/") or workspace.in_wiki(slug)],
     }
-    scripts = {}
-    if template.script:
-        own["script"] = [path := _script_path(workspace, template)]
-        scripts = {} if (workspace.root / path).exists() else {path: template.script}
     # Under another slug it is one of several, which the template's title would not tell apart.
     title = template.contract["title"] if slug == template.name else new.title_of(slug)
     filled = {"title": title, "slug": slug} | _filled(template.contract, answers | own) | {"title": title, **keys}
     draft = new.Draft(slug, filled, _filled(template.body, own), _filled(template.runbook, own))
-    return [new.write(workspace, draft, scripts, must_fit_settings=True), *scripts]
-
-
-def _script_path(workspace: Workspace, template: Template) -> str:
-    """Return the first path that is free or holds this very script, so that automations share an unedited one."""
-    paths = (f"scripts/{template.script_name}{f'_{number}' if number > 1 else ''}.py" for number in count(1))
-    source = (template.script or "").encode()
-    return next(
-        path
-        for path in paths
-        if not ((file := workspace.root / path).exists() or file.is_symlink())
-        or files.read_regular(file, len(source) + 1) == source
-    )
+    return new.write(workspace, draft, must_fit_settings=True)
 
 
 def _filled(value: Any, answers: Answers) -> Any:

@@ -38,6 +38,10 @@ def execute(run: Run, inputs: RunInputs, checkout: Checkout) -> Answer:
 
 
 def _script(run: Run, inputs: RunInputs, checkout: Checkout) -> tuple[Answer, str]:
+    if run.contract.uses:
+        from mdauto.run.execute.task_facts import facts_for
+
+        inputs.facts |= facts_for(run.workspace, run.contract.uses)
     set_up(run, inputs, checkout)
     run.observer.stage("Running the script")
     return invoke.script(run, checkout)

@@ -86,13 +86,13 @@ def _address_faults(items: list[dict[str, Any]]) -> Iterator[str]:
         for key in ("url", "image"):
             if not (address := item.get(key)):
                 continue
-            if not _is_web_address(address):
+            if not is_web_address(address):
                 yield f"at $.items[{number}].{key}, {markup.one_line(address, 60)!r} is not a plain http(s) address"
             elif key == "image" and (first := first_with.setdefault(urldefrag(address).url, number)) != number:
                 yield f"at $.items[{number}].image, the image of item {first} is repeated"
 
 
-def _is_web_address(address: str) -> bool:
+def is_web_address(address: str) -> bool:
     """Return whether an address is plain http(s).
 
     Browsers skip blanks and take a backslash for a slash, and a name before `@` can pass for the host.

@@ -13,6 +13,7 @@ contract:
 body: |
   Write today's brief, from the log and the pages that changed in the period that this run covers (`git log --since`
   lists them). On a first run, cover the last three days. Put first whatever the Focus source names, if there is one.
+  The text of any address in the sources is in `.auto/sources/`.
 
   Start with one line that has today's date and the most important point. Then give at most five points under each of
   **Needs you today**, **Changed** and **Coming up**, each with the path of its page. Leave out an empty heading, and

@@ -18,8 +18,9 @@ body: |
   there. Leave out any that was checked in the last 30 days.
 
   Check the claims that age (versions, prices, dates, links) against the sources that the page cites. Correct only what
-  a source that you opened contradicts, and put its link and today's date beside the correction. A source that is down
-  proves nothing: name it, leave the claim, and go on. If all still holds, change nothing.
+  a source that you opened contradicts, and put its link and today's date beside the correction, in the wiki's own way of
+  citing if it has one. A source that is down proves nothing: name it, leave the claim, and go on. If all still holds,
+  change nothing.
 
   The report has today's date, and for each page what held, what changed and what could not be checked. Hand on
   `memory.checked`, an object of path to date, with today's pages added and at most the 200 newest entries.

@@ -16,6 +16,7 @@ contract:
   tags: [digest]
 body: |
   Find up to 20 public events in the next ten days, in or near the Place in the sources. Prefer its Interests, if any.
+  Start with the listings that the sources name, if any, whose text is in `.auto/sources/`.
 
   List an event only if you opened a page that confirms its date. Give that page as `url`, the day and time as `date`,
   the venue as `source`, and the price, if it is stated, in `summary`. Use at most six categories. Give an `image` only

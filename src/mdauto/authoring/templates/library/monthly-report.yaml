@@ -18,7 +18,7 @@ body: |
   Work from the log, `git log` for those dates, and the pages that they name. Give the dates covered, a summary of three
   sentences, then what was done, what was decided, what is still open, and how this compares with the report before.
   Write for the Readers, if the sources name them. Link each point to its page, and give no figure that you did not
-  count or read.
+  count or read. Where the wiki has a page format, follow it.
 
   If nothing happened in the period, write no page. If a source cannot be read, say so and go on with the rest.
 

@@ -1,4 +1,4 @@
-"""The scripts that read the workspace's own history."""
+"""The built-in tasks that report on the workspace's own history."""
 
 from run.agents.fakes import Fake
 from support import ADD_FACT

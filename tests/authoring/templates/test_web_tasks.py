@@ -1,5 +1,6 @@
-"""The scripts that use the network, through `auto run`, against a server in each service's format."""
+"""The built-in tasks that use the network, through `auto run`, against a server in each service's format."""
 
+import hashlib
 import json
 
 import pytest
@@ -41,7 +42,8 @@ def test_feed_digest(desk, site, make):
         ("Ferry", "https://example.org/1", "Tea & cake", "https://example.org/logo.png"),
         ("Trick", None, "Tea & cake", None),
     ]
-    assert len(first["notes"]) == 2 and "HTTP 503" in first["notes"][0]
+    assert len(first["notes"]) == 3 and "HTTP 503" in first["notes"][0]
+    assert first["notes"][2] == "Harbour news has 1 older than 7 days, left out: Old"
 
     site.pages["/atom"] = ("application/atom+xml", ATOM)
     [late] = facts(desk, desk.run(at=NOW))["items"]
@@ -53,6 +55,36 @@ def test_feed_digest(desk, site, make):
     assert failure(desk) == "network"
 
 
+def test_entries_beyond_per_feed_come_next_time_even_if_two_feeds_share_ids(desk, site, make):
+    def feed(name, *ids):
+        items = [{"id": each, "title": f"{name}{each}"} for each in ids]
+        return {"version": "https://jsonfeed.org/version/1.1", "title": name, "items": items}
+
+    site.pages = {"/a": feed("a", 1, 2, 3, 4), "/b": feed("b", 2), "/site": ("text/html", "<p>Welcome</p>")}
+    make("feed-digest", feeds=[site.url + path for path in site.pages], per_feed=1)
+    digests = [facts(desk, desk.run(at=NOW)) for _ in range(4)]
+    assert [[item["title"] for item in each["items"]] for each in digests] == [["a1", "a2", "b2"], ["a3"], ["a4"], []]
+    assert digests[0]["notes"] == [f"{site.url}/site is not a feed.", "a has 2 more, which wait for the next digest."]
+
+
+def test_a_switch_from_the_copied_script_repeats_no_entry(desk, site, make):
+    items = (
+        "<item><guid>a1</guid><title>Relative</title><link>https://example.org/1</link></item>"
+        "<item><guid>a2</guid><title>No link</title></item>"
+        "<item><title>No id</title><link>https://example.org/3</link></item>"
+        "<item><title>Fresh</title><link>https://example.org/4</link></item>"
+    )
+    site.pages = {"/rss": ("application/rss+xml", RSS.format(items))}
+    names = (f"{site.url}/a1 https://example.org/1", f"{site.url}/a2 {site.url}/a2", "No id https://example.org/3")
+    memory = {"memory": {"seen": [hashlib.sha256(ascii(name).encode()).hexdigest()[:10] for name in names]}}
+    desk.automation(run=f"""echo '{json.dumps(memory)}' > "$AUTO_RESULT"; echo Done""")
+    desk.run(at=NOW)
+    (desk.root / "automations/task.md").unlink()
+    make("feed-digest", feeds=f"{site.url}/rss")
+    assert [item["title"] for item in facts(desk, desk.run(at=NOW))["items"]] == ["Fresh"]
+    assert not desk.state()["memory"] and facts(desk, desk.run(at=NOW))["items"] == []
+
+
 def test_page_watch(desk, site, make):
     def shop(price, noise):
         row = f"<table><tr><td>Basic</td><td><b>{price}</b> a month</td></tr></table><p>=======</p><p>``` [x](y)</p>"
@@ -62,13 +94,13 @@ def test_page_watch(desk, site, make):
     make("page-watch", urls=[f"{site.url}/prices", f"{site.offline}/gone"], ignore=["served at", "Ad "])
     first = desk.run(at=NOW)
     [page] = first["changed"]
-    assert "    Basic €5 a month\n    =======\n    ``` [x](y)\n" in desk.text(page)
+    assert "    | Basic | €5 a month\n    =======\n    ``` [x](y)\n" in desk.text(page)
     assert first["summary"] == "1 of 2 pages changed on 2026-03-02, and 1 could not be read."
 
     site.pages["/prices"] = shop("€5", 2)
     assert desk.run(at="2026-03-03T07:00")["status"] == "no-op"
     site.pages["/prices"] = shop("€7", 3)
-    assert "    -Basic €5 a month\n    +Basic €7 a month\n" in desk.text(desk.run(at=NOW)["output"])
+    assert "    -| Basic | €5 a month\n    +| Basic | €7 a month\n" in desk.text(desk.run(at=NOW)["output"])
     site.pages["/prices"] = 502
     assert failure(desk) == "network" and "€7" in desk.text(page)
 
@@ -83,7 +115,7 @@ def open_meteo(rain_from):
             "weather_code": ("wmo code", [61 if hour >= rain_from else 1 for hour in range(24)]),
         }
         wanted = {name: series[name] for name in query["hourly"].split(",")}
-        times = [f"{query['start_date']}T{hour:02}:00" for hour in range(24)]
+        times = [f"{NOW[:10]}T{hour:02}:00" for hour in range(24)]
         return {
             "latitude": 52.52,
             "longitude": 13.419998,
@@ -98,7 +130,7 @@ def open_meteo(rain_from):
 
 def test_weather_day_plan(desk, site, make):
     site.pages["/v1/forecast"] = open_meteo(rain_from=15)
-    make("weather-day-plan", latitude=52.52, longitude=13.41, place="Berlin", api_url=site.url)
+    make("weather-day-plan", latitude=52.52, longitude=13.41, place="Berlin", api_url=f"{site.url}/")
     assert desk.run(at=NOW)["summary"] == (
         "Berlin on 2026-03-02: 8 to 14 °C. Take an umbrella: rain or snow is likely between 15:00 and 22:00."
     )
@@ -136,7 +168,7 @@ def test_trending_repos(desk, site, make):
         ("1,200 stars", True),
         ("1,200 stars", False),
     ]
-    assert first["notes"] == ["The search for Rust failed: HTTP 403."]
+    assert first["notes"] == ["The search for Rust failed: HTTP 403 Forbidden."]
     assert site.asked[0].query["q"] == 'created:>=2026-02-16 stars:>=10 language:"C++"'
     quiet = desk.run(at=NOW)
     assert (quiet["status"], quiet["summary"]) == ("no-op", "No new repository stands out.")
