@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from mdauto import markup
 from mdauto.vocabulary import COMPLETED, LANDED, Decision, Reason, RunTrigger, Status
@@ -19,20 +19,24 @@ _BECAUSE_OF_REPAIR = ("Because a repair was asked for.", "Because it failed 3 ti
 _NOT_STORED = ("output", "commit", "decision", "superseded_by", "dry_run", "labels")
 
 
-class Backlog(TypedDict):
-    """The queue of an automation's sources, as a run left it."""
+if TYPE_CHECKING:
 
-    taken: int
-    waiting: int
-    since: str | None  # when the oldest of those was first seen
-    reserved: dict[str, int]  # by held run, the items that come back if it is rejected
+    class Backlog(TypedDict):
+        """The queue of an automation's sources, as a run left it."""
 
+        taken: int
+        waiting: int
+        since: str | None  # when the oldest of those was first seen
+        reserved: dict[str, int]  # by held run, the items that come back if it is rejected
 
-class Unreadable(TypedDict):
-    source: str
-    cause: str
-    transient: bool
-    since: str
+    class Unreadable(TypedDict):
+        source: str
+        cause: str
+        transient: bool
+        since: str
+
+else:  # before Python 3.12, REST's models would need typing_extensions, which every tick would then import
+    Backlog = Unreadable = dict[str, Any]
 
 
 @dataclass(kw_only=True, repr=False)
