@@ -46,6 +46,7 @@ class Reason(_Word):
     SHRINK = "shrink"
     TOO_MANY_PAGES = "too-many-pages"
     BROKEN_PAGE = "broken-page"
+    BROKEN_LINK = "broken-link"
     REVIEW = "review"
     CONFLICT = "conflict"
     # skipped, as well as for `budget` and `config`

@@ -9,6 +9,7 @@ from mdauto.run.judge.result import summary_of
 from mdauto.wiki import index, pages
 from mdauto.workspace.record import state
 from mdauto.workspace.record.receipt import Receipt, parse_output, render_output
+from mdauto.wiki import links
 
 ODD = ["[x](y) ![i](j)", "<!-- /auto:index -->", "a *b* _c_ `d` ~~e~~", "[[page]] | #tag", "&amp; <b> \\ $x$"]
 
@@ -62,7 +63,7 @@ def test_a_page_is_titled_as_it_was_typed(page, title):
 def test_the_index_leaves_out_what_the_curated_part_links_to():
     curated = "[a](a%20b.md#top) [[C|see]] ![[sub/d#part]] [e][ref] `[[f]]` [g](https://x.org/g.md)\n\n[ref]: ./e.md"
     paths = [f"wiki/{name}.md" for name in ("a b", "deep/c", "sub/d", "e", "f", "g")]
-    assert index.unlinked(paths, pages.references(curated), "wiki/index.md") == ["wiki/f.md", "wiki/g.md"]
+    assert index.unlinked(paths, links.references(curated), "wiki/index.md") == ["wiki/f.md", "wiki/g.md"]
 
 
 @pytest.mark.parametrize(

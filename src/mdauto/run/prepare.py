@@ -169,6 +169,10 @@ def prepare(
         context["sources"] = sources.bring_in(checkout, run.contract.sources)
         if inputs.batch:
             inputs.batch.lay(run, inputs.snapshot, checkout)
+        if run.contract.uses == "wiki-health":
+            from mdauto.workspace.scratch import untracked  # no other run needs it
+
+            context["untracked"] = untracked.names(run.workspace.repo, run.workspace.wiki)
     root = checkout.root
     (root / TMP).mkdir(parents=True, exist_ok=True)
     (root / outputs.folder_of(run.receipt)).mkdir(parents=True, exist_ok=True)

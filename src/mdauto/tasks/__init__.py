@@ -9,4 +9,5 @@ TASKS = {
     "spend-review": "mdauto.tasks.spend_review",
     "trending-repos": "mdauto.tasks.trending_repos",
     "weather-day-plan": "mdauto.tasks.weather_day_plan",
+    "wiki-health": "mdauto.tasks.wiki_health.report",
 }

@@ -8,6 +8,7 @@ from unicodedata import normalize
 
 from mdauto import markup
 from mdauto.wiki import pages
+from mdauto.wiki.resolving import Resolver
 
 BLOCK = "index"
 HEADING = b"# Index\n"
@@ -16,25 +17,16 @@ _MAX_FOLDERS = 200
 
 def unlinked(paths: Iterable[str], curated: pages.References, index_path: str) -> list[str]:
     """Return the paths that no link or wikilink in the curated part leads to."""
+    paths = list(paths)
     if not (curated.links or curated.wikilinks):
-        return list(paths)
-    folder = posixpath.dirname(index_path)
-    exact = {
-        _comparable_name(posixpath.normpath(posixpath.join(start, link.lstrip("/"))))
-        for link in curated.links + curated.wikilinks
-        for start in (folder, "")
-    }
-    endings = {_comparable_name(name) for name in curated.wikilinks}
-
-    def linked(path: str) -> bool:
-        parts = _comparable_name(path).split("/")
-        return "/".join(parts) in exact or any("/".join(parts[start:]) in endings for start in range(len(parts)))
-
-    return [path for path in paths if not linked(path)]
+        return paths
+    resolver = Resolver(paths, [posixpath.dirname(index_path) or ".", "."])
+    found = [resolver.by_name(index_path, name) for name in curated.wikilinks]
+    found += [resolver.by_path(index_path, name) or resolver.by_name(index_path, name) for name in curated.links]
+    linked = {targets[0] for targets in found if targets}
+    return [path for path in paths if path not in linked]
 
 
-def _comparable_name(path: str) -> str:
-    return normalize("NFC", path).casefold().removesuffix(".md")
 
 
 def page_list(described: Mapping[str, Sequence[str | None]], wiki: str, index_path: str) -> bytes:

@@ -1,4 +1,4 @@
-"""Reading a markdown page: its frontmatter, title, summary and links."""
+"""Reading a markdown page: its frontmatter, title and summary."""
 
 import re
 from typing import Any, NamedTuple
@@ -101,27 +101,5 @@ def _heading_text(heading: str) -> str | None:
     return markup.one_line(markup.words_of(bare)) or None
 
 
-def references(text: str) -> References:
-    """Return what a page points at: local link targets, wikilink names and inline code."""
-    found = References([], [], [])
-    if "[" not in text and "`" not in text:
-        return found
-    from markdown_it import MarkdownIt  # slow to import, so only for a page that needs it
-
-    for block in MarkdownIt().parse(text):
-        for token in block.children or ():
-            if token.type == "code_inline":
-                found.code.append(token.content)
-            elif token.type == "text":
-                names = re.findall(r"\[\[([^\[\]|#]+)[^\[\]]*\]\]", token.content)
-                found.wikilinks.extend(name.rstrip("\\").strip() for name in names)
-            elif address := token.attrs.get("href") or token.attrs.get("src"):
-                found.links.extend(_local_path(str(address)))
-    return found
 
 
-def _local_path(address: str) -> list[str]:
-    if re.match(r"[a-zA-Z][\w+.-]*:|//", address):
-        return []
-    path = urlsplit(address).path
-    return [unquote(path)] if path else []

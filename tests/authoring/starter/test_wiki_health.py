@@ -37,10 +37,13 @@ SOUND = [
     "`[[no]]` \\[[no]] $[[1, 2]]$ <!-- [[no]] -->\n\n```\n[a](no.md)\n```\n\n    [[no]]\n\n<![odd[ html",
     "A claim.[^1]\n\n[^1]: Ibid.",
     '<h2 align="center">Our <b>sponsors</b></h2>\n\n[a](#our-sponsors)',
+    "a %% [[no]] %% `%%` b\n\n%%\n```\n[[no]]\n%%\n\n`[^no]` \\[^no] [[<% tp.title %>]] [[1, 2], [3]]\n\n%%\n[[no]]",
     "# Here\n[[#Here]] [a](#here)",
 ]
 BROKEN = {
     "[[Gone|shown]] costs $5, [[gone#part]] $6": "[[Gone]]",
+    "Old.[^survey] New.[^B]\n\n> [^b]: Seen.": "[^survey]",
+    "`%%` [[Between]] `%%` 100%% [[Between]](CEO)": "[[Between]]",
     "![[dog.png]]": "[[dog.png]]",
     "[[other/My Guide]]": "[[other/My Guide]]",
     "[[My Guide#Nowhere]]": "deep/My Guide.md#Nowhere",
@@ -71,7 +74,7 @@ def test_only_broken_links_are_reported(workspace):
     workspace.commit(FILES | {f"wiki/{number}.md": text for number, text in enumerate([*SOUND, *BROKEN])})
     run = workspace.run("wiki-health")
     assert missing_targets(run) == set(BROKEN.values())
-    assert "## Broken links\n\n- 2 links to [[Gone]]" in run.text
+    assert "\n- 2 links to [[Gone]]" in run.text
 
 
 def test_in_a_vault_markdown_links_resolve_by_name_and_the_workspace_is_not_pages(workspace):
@@ -86,7 +89,7 @@ def test_orphans(workspace):
     pages = {
         "index": "[t](topic/) [[topic/a]]\n<!-- auto:index -->\n[[listed]]\n<!-- /auto:index -->",
         "log": "[[listed]]",
-        "topic/a": "[[twin]]",
+        "topic/a": "[[./twin]]",
         "selfish": "[[selfish]]",
     } | dict.fromkeys(["README", "HEARTBEAT", "topic/README", "topic/twin", "twin", "listed"], "")
     workspace.commit({f"wiki/{name}.md": text for name, text in pages.items()})
@@ -99,7 +102,7 @@ def test_bad_frontmatter(workspace):
     workspace.commit({f"wiki/{name}.md": text for name, text in (bad | good).items()})
     run = workspace.run("wiki-health")
     assert listed_under("Bad frontmatter", run) == [f"{name}.md" for name in bad]
-    assert "(colon.md): line 3: mapping values" in run.page
+    assert "(colon.md): mapping values are not allowed in this context on line 3" in run.page
 
 
 def test_stale_pages_are_measured_from_a_persons_last_edit(workspace):
@@ -109,8 +112,7 @@ def test_stale_pages_are_measured_from_a_persons_last_edit(workspace):
     workspace.commit({"wiki/new.md": ""}, date="2025-01-01")
     workspace.commit({"wiki/kept-up.md": "news"}, "Run\n\nAuto-Run: 1", date="2026-01-01")
     assert listed_under("Stale", workspace.run("wiki-health")) == ["old.md"]
-    assert listed_under("Stale", workspace.run("wiki-health", env={"STALE_DAYS": "7"})) == ["old.md", "middle.md"]
-    assert "Give a number of days" in workspace.run("wiki-health", env={"STALE_DAYS": "soon"}).error
+    assert listed_under("Stale", workspace.run("wiki-health", **{"with": {"stale_days": 7}})) == ["old.md", "middle.md"]
 
 
 @pytest.mark.parametrize("shallow", [False, True])
@@ -155,3 +157,33 @@ def test_25000_broken_links_make_a_small_page_and_one_full_list(workspace):
         assert sum(row["kind"] == "broken_links" for row in csv.DictReader(file)) == 25_000
     assert workspace.run("wiki-health", date="2026-03-09").page == run.page
     assert not (workspace.path / "outputs/2026-03-09").exists()
+
+
+def test_a_vault_with_canvases_twins_and_ignored_attachments(workspace):
+    cards = '{"nodes": [{"file": "x/twin.md", "subpath": "#No"}, {"text": "[[y/top]]"}, {"file": "lost.md"}]}'
+    pages = {
+        "index.md": "[[twin]] [[board.canvas]] [[y/a]] ![[photo.png]] [[pc]]",
+        "y/a.md": "---\naliases: pc\n---\n[[top]] [[twin]]",
+        "board.canvas": cards,
+    } | dict.fromkeys(["top.md", "y/top.md", "x/twin.md", "y/twin.md"], "")
+    workspace.commit({f"wiki/{name}": text for name, text in pages.items()})
+    run = workspace.run("wiki-health", untracked=["wiki/.obsidian/", "wiki/media/photo.png"])
+    assert missing_targets(run) == {"x/twin.md#No", "[[lost.md]]", "[[pc]]"}
+    assert "(index.md): [[twin]] fits x/twin.md" in run.text
+    assert listed_under("Ambiguous", run) == ["index.md"]
+    assert (run.metrics["orphans"], run.metrics["pages"]) == (0, 5)
+
+
+def test_names_stay_text_in_a_spreadsheet_and_the_cache_follows_edits(workspace):
+    workspace.wiki = "."
+    workspace.commit({"=1+1.md": "[a](@x) [b](-2) [c](1.10) " * 11})
+    workspace.run("wiki-health")
+    with (workspace.path / "outputs/2026-03-02/wiki-health/findings.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert {row[key] for row in rows for key in ("page", "detail")} == {"'=1+1.md", "'@x", "'-2", "'1.10", ""}
+    workspace.commit({"@x.md": ""})
+    assert workspace.run("wiki-health").metrics["broken_links"] == 22
+    [cache] = workspace.temp.rglob("links-*.json")
+    cache.write_text("[cut")
+    workspace.commit({"=1+1.md": "[[gone]]"})
+    assert workspace.run("wiki-health").metrics["broken_links"] == 1

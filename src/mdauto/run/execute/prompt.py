@@ -15,6 +15,8 @@ from mdauto.tasks.digest.schema import SCHEMA
 from mdauto.wiki import pages
 from mdauto.workspace.record import outputs
 from mdauto.workspace.workspace import Workspace
+from mdauto.wiki import links
+from mdauto.wiki.resolving import Resolver
 
 _ALL_REFERENCES_BYTES = 4 * limits.REFERENCE_BYTES
 
@@ -42,14 +44,14 @@ def material(label: str, content: str, language: str = "text") -> str:
 
 
 def _referenced(workspace: Workspace, contract: Contract) -> list[str]:
-    found, root = pages.references(contract.body), workspace.root
+    found, root = links.references(contract.body), workspace.root
     candidates = [
         [posixpath.normpath(posixpath.join("" if name[0] == "/" else start, name.lstrip("/"))) for start in starts]
         for names, starts in ((found.links, ("automations", "")), (found.code, ("", "automations")))
         for name in names
         if 0 < len(name) < 1000 and markup.is_plain_name(name)
     ]
-    candidates += _by_name(workspace, found.wikilinks)
+    candidates += _by_name(workspace, contract.path, found.wikilinks)
 
     def is_readable(path: str) -> bool:
         if path.startswith("../") or not os.path.isfile(root / path):  # Path.is_file raises for a long phrase
@@ -64,15 +66,14 @@ def _referenced(workspace: Workspace, contract: Contract) -> list[str]:
     return [path for path in real if real[path] not in ignored or sources.matches(path)]
 
 
-def _by_name(workspace: Workspace, wikilinks: list[str]) -> list[list[str]]:
+def _by_name(workspace: Workspace, source: str, wikilinks: list[str]) -> list[list[str]]:
     if not wikilinks:
         return []
     git = workspace.repo.git.using(folder=workspace.root)
     listed = git.records("ls-files", "-z", "--cached", "--others", "--exclude-standard")
     inside = [path for path in listed if not path.startswith(f"{outputs.FOLDER}/")]
-    inside.sort(key=lambda path: (not path.startswith(f"{workspace.wiki}/"), path.count("/"), path))
-    endings = [(f"/{fold(name)}", f"/{fold(name)}.md") for name in wikilinks]
-    return [[path for path in inside if f"/{fold(path)}".endswith(ending)][:1] for ending in endings]
+    resolver = Resolver(inside, [workspace.wiki, "."])
+    return [resolver.by_name(source, name)[:1] for name in wikilinks]
 
 
 def _quoted(workspace: Workspace, paths: list[str]) -> Iterator[str]:

@@ -11,16 +11,18 @@ from mdauto.workspace.record.outcome import PageChange
 
 
 def first_objection(
-    contract: Contract, changes: Sequence[PageChange], targets: Targets, always: str | None, loss: str | None
+    contract: Contract, changes: Sequence[PageChange], targets: Targets, always: str | None, loss: str | None, links: str | None = None
 ) -> tuple[Reason, str] | None:
     """Return the reason to hold, and its sentence.
 
-    `always` is why this run is reviewed whatever it changed, and `loss` what `damage` found.
+    `always` is why this run is reviewed whatever it changed, `loss` what `damage` found, and `links` what
+    `broken_links` did.
     """
     objections = (
         (Reason.SHRINK, loss),
         (Reason.TOO_MANY_PAGES, _too_many(contract.promote, changes)),
         (Reason.BROKEN_PAGE, next(filter(None, map(_broken, changes)), None)),
+        (Reason.BROKEN_LINK, links),
         (Reason.REVIEW, always or _protected(contract, changes, targets)),
     )
     return next(((reason, sentence) for reason, sentence in objections if sentence), None)

@@ -14,6 +14,7 @@ from mdauto.run.run import Run
 from mdauto.vocabulary import Reason, Status
 from mdauto.workspace import programs
 from mdauto.workspace.scratch.checkout import Checkout
+import re
 
 
 class Obstacle(NamedTuple):
@@ -21,6 +22,8 @@ class Obstacle(NamedTuple):
 
     what: str
     fix: str
+
+_LOCAL_LINK = rb"\[\[|\]\((?!https?:)"
 
 
 def judge(run: Run, inputs: RunInputs, checkout: Checkout, answer: Answer) -> None:
@@ -114,7 +117,8 @@ def _apply_criteria(run: Run, inputs: RunInputs, checkout: Checkout, targets: Ta
             outcome.hold(reason, run.mask.text(objection))
             return
     run.receipt.status, run.receipt.reason = Status.PROMOTED, None
-    if held := criteria.first_objection(run.contract, outcome.pages, targets, _why_always_reviewed(run), _loss(run)):
+    found = _why_always_reviewed(run), _loss(run), _broken_links(run, inputs)
+    if held := criteria.first_objection(run.contract, outcome.pages, targets, *found):
         outcome.hold(*held)
 
 
@@ -125,6 +129,17 @@ def _loss(run: Run) -> str | None:
     from mdauto.run.judge import authorship, damage  # a run that only appends does without them
 
     return damage.objection(pages, run.contract.promote.max_shrink, authorship.Authorship(run))
+
+
+def _broken_links(run: Run, inputs: RunInputs) -> str | None:
+    def is_plain_append(base: bytes, new: bytes | None) -> bool:
+        return new is not None and new.startswith(base) and not re.search(_LOCAL_LINK, new[len(base) :])
+
+    if all(is_plain_append(page.base or b"", page.new) for page in run.outcome.pages):
+        return None
+    from mdauto.run.judge import broken_links  # a plain append does without the parser
+
+    return broken_links.objection(run, inputs.snapshot)
 
 
 def _why_always_reviewed(run: Run) -> str | None:

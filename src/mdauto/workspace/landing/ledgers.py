@@ -100,12 +100,13 @@ class IndexBuilder:
     def _links(self, curated: bytes) -> pages.References:
         if b"[" not in curated:
             return pages.References([], [], [])
-        found = cached(
-            self._workspace.database,
-            "links",
-            {"index": digest(curated)},
-            lambda _: {"index": pages.references(markup.decode(curated))},
-        )
+
+        def read(_: object) -> dict[str, pages.References]:
+            from mdauto.wiki import links  # only when the curated part has changed
+
+            return {"index": links.references(markup.decode(curated))}
+
+        found = cached(self._workspace.database, "references", {"index": digest(curated)}, read)
         return pages.References(*found["index"])
 
     def _described(self, paths: list[str], changed: dict[str, bytes | None]) -> dict[str, list[str | None]]:

@@ -1,0 +1,1 @@
+"""`wiki-health`: a page that lists what needs repair in the wiki."""

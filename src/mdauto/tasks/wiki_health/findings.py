@@ -1,0 +1,95 @@
+"""What is wrong in a wiki. Only published files are named."""
+
+import posixpath
+from typing import NamedTuple
+
+from mdauto import markup
+from mdauto.contract.targets import fold
+from mdauto.tasks.git_log import day, history
+from mdauto.tasks.wiki_health.checkout import Wiki
+from mdauto.wiki.graph import Edge
+from mdauto.wiki.links import CANVAS
+from mdauto.wiki.resolving import join, literal_path
+
+_FRONT_PAGES = ("README.md", "readme.md", "index.md", "_index.md", "Home.md")
+
+
+class Finding(NamedTuple):
+    page: str
+    detail: str = ""
+
+
+class Findings(NamedTuple):
+    """Each field's name is its kind in findings.csv."""
+
+    broken_links: list[Finding]
+    bad_frontmatter: list[Finding]
+    orphans: list[Finding]
+    stale_pages: list[Finding]
+    ambiguous_names: list[Finding]
+
+
+def pages_of(wiki: Wiki, *, published: bool = True) -> list[str]:
+    return [path for path in wiki.graph.pages if (path in wiki.published) == published and not path.endswith(CANVAS)]
+
+
+def find(wiki: Wiki, stale_days: int) -> Findings:
+    scans = {path: scan for path, scan in wiki.graph.pages.items() if path in wiki.published}
+    edges = [edge for path in scans for edge in wiki.graph.edges(path)]
+    footnotes = [Finding(path, f"[^{label}]") for path, scan in scans.items() for label in scan.undefined_footnotes]
+    return Findings(
+        _broken(wiki, [edge for edge in edges if not edge.works]) + footnotes,
+        [Finding(path, scan.frontmatter_error) for path, scan in scans.items() if scan.frontmatter_error],
+        _orphans(wiki, edges),
+        _stale(wiki, stale_days),
+        _ambiguous(wiki, [edge for edge in edges if len(edge.targets) > 1]),
+    )
+
+
+def _broken(wiki: Wiki, edges: list[Edge]) -> list[Finding]:
+    places = [literal_path(edge.source, edge.link[0]) for edge in edges]
+    absent = {place for place, edge in zip(places, edges, strict=True) if not edge.targets}
+    ignored = wiki.ignored(place + suffix for place in absent for suffix in ("", ".md"))
+    spelling: dict[str, str] = {}  # [[plan]] and [[Plan]] miss the same page
+    found = []
+    for place, (source, (target, anchor, is_wikilink), targets, _) in zip(places, edges, strict=True):
+        if targets:
+            if targets[0] in wiki.published:
+                found.append(Finding(source, f"{posixpath.relpath(targets[0], wiki.folder)}#{anchor}"))
+        elif place in ignored or f"{place}.md" in ignored:
+            continue
+        elif is_wikilink:
+            found.append(Finding(source, spelling.setdefault(fold(target), f"[[{target}]]")))
+        else:
+            found.append(Finding(source, target if target[0] == "/" else posixpath.relpath(place, wiki.folder)))
+    return found
+
+
+def _ambiguous(wiki: Wiki, edges: list[Edge]) -> list[Finding]:
+    found = []
+    for source, name, targets in dict.fromkeys((edge.source, edge.link[0], tuple(edge.targets)) for edge in edges):
+        fitting = [path.removeprefix(f"{wiki.folder}/") for path in targets if path in wiki.published]
+        if len(fitting) > 1:
+            found.append(Finding(source, f"[[{name}]] fits {markup.some(fitting, 3)}"))
+    return found
+
+
+def _orphans(wiki: Wiki, edges: list[Edge]) -> list[Finding]:
+    linked = {edge.targets[0] for edge in edges if edge.targets and edge.targets[0] != edge.source}
+    # Readers start at the wiki's front page, and a link to a folder shows that folder's.
+    fronts = {join(folder, name) for folder in {wiki.folder, *(linked - wiki.graph.paths)} for name in _FRONT_PAGES}
+    reached = linked | fronts | {wiki.index}
+    return [Finding(path) for path in pages_of(wiki) if path not in reached]
+
+
+def _stale(wiki: Wiki, days: int) -> list[Finding]:
+    """Return the oldest first. Age counts up to a person's last edit, so time alone never changes the page."""
+    pages = set(pages_of(wiki)) - {wiki.index}
+    changed: dict[str, int] = {}
+    last_edit = 0
+    for commit in history("--", f":(literal){wiki.root / wiki.folder}"):
+        for path in pages.intersection(commit.files):
+            changed.setdefault(path, commit.authored)
+            last_edit = last_edit if commit.by_runner else max(last_edit, commit.authored)
+    stale = sorted((when, path) for path, when in changed.items() if last_edit - when > days * 24 * 60 * 60)
+    return [Finding(path, f"last changed {day(when)}") for when, path in stale]

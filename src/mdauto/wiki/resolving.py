@@ -1,0 +1,89 @@
+"""Which file a link leads to. Paths are normalised, and all start at one folder, which is `.`."""
+
+import posixpath
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from unicodedata import normalize
+
+from mdauto.contract.targets import fold
+
+_SUFFIXES = (".md", "", ".markdown")
+
+
+def join(*parts: str) -> str:
+    return posixpath.normpath(posixpath.join(*parts))
+
+
+def is_inside(path: str, *folders: str) -> bool:
+    return any(folder in (".", path) or path.startswith(f"{folder}/") for folder in folders)
+
+
+def literal_path(source: str, target: str) -> str:
+    """Return where a link points if it is taken as GitHub takes it."""
+    return join(target.lstrip("/")) if target.startswith("/") else join(posixpath.dirname(source), target)
+
+
+class Resolver:
+    """Finds files by Obsidian's rules or by GitHub's. `roots` are where a vault's paths start, the likeliest first."""
+
+    def __init__(self, paths: Iterable[str], roots: Sequence[str]) -> None:
+        self._paths = list(paths)
+        self._roots = roots
+        self._by_name: dict[str, list[str]] = {}
+        for path in self._paths:
+            self._by_name.setdefault(fold(path.rpartition("/")[2]), []).append(path)
+        self._endings: dict[str, list[str]] = {}
+
+    def by_name(self, source: str, target: str) -> list[str]:
+        """Return the file that Obsidian opens, followed by any others that the name fits as well.
+
+        Letter case is ignored. A path from the vault's root comes first, then one from the page, then any ending.
+        """
+        for suffix in _SUFFIXES:
+            wanted = fold(target + suffix)
+            named = self._by_name.get(wanted.rpartition("/")[2])
+            if not named:
+                continue
+            if len(named) == 1 and "/" not in wanted:
+                if "." in self._roots or is_inside(named[0], *self._roots):
+                    return named
+            elif found := self._among_several(source, target + suffix):
+                return found
+        return []
+
+    def _among_several(self, source: str, target: str) -> list[str]:
+        folder = posixpath.dirname(source)
+        starts = [folder] if target.startswith(("./", "../")) else self._roots
+        for start in [*starts, "." if target.startswith("/") else folder]:
+            exact = join(start, target.lstrip("/"))
+            if alike := self._by_folded_path.get(fold(exact)):
+                return [exact] if exact in alike else alike[:1]
+        ending = f"/{fold(target)}"
+        if ending not in self._endings:
+            named = self._by_name[ending.rpartition("/")[2]]
+            fitting = [path for path in named if fold(path).endswith(ending) and is_inside(path, *self._roots)]
+            fitting.sort(key=lambda path: (not is_inside(path, self._roots[0]), len(path), path))
+            self._endings[ending] = fitting
+        return sorted(self._endings[ending], key=lambda path: not path.startswith(f"{folder}/"))
+
+    def by_path(self, source: str, target: str) -> list[str]:
+        """Return the file or folder that GitHub or a site builder opens, if there is one."""
+        places = [literal_path(source, target)]
+        places += [join(self._roots[0], target.lstrip("/"))] if target.startswith("/") else []
+        spelt = (normalize("NFC", place + suffix) for place in places for suffix in ("", ".md"))
+        return next(([self._exactly[path]] for path in spelt if path in self._exactly), [])
+
+    @cached_property
+    def _by_folded_path(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path in sorted(self._paths):
+            found.setdefault(fold(path), []).append(path)
+        return found
+
+    @cached_property
+    def _exactly(self) -> dict[str, str]:
+        folders = {"."}
+        for path in self._paths:
+            while (path := path.rpartition("/")[0]) and path not in folders:
+                folders.add(path)
+        return {normalize("NFC", path): path for path in (*folders, *self._paths)}
