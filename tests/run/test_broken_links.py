@@ -53,6 +53,6 @@ def test_a_rename_is_held_when_its_mends_are_refused_and_no_draft_is_named(desk)
     (desk.root / "wiki/diary.md").unlink()
     desk.put("wiki/media/photo.png", "")
     desk.automation(run=f"{rename}; echo '[[later]] ![[photo.png]]' >> wiki/b.md", wiki_targets=["wiki/"])
-    assert "lead nowhere yet: [[later]] in wiki/b.md." in desk.auto("run", "task").stdout
+    assert "lead nowhere yet: [[later]] in wiki/b.md." in desk.auto("show", desk.run()["run"]).stdout.replace("\\", "")
     desk.automation(uses="wiki-health", wiki_targets=["wiki/health.md"])
     assert desk.run()["metrics"]["broken_links"] == 1

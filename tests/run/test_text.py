@@ -6,10 +6,9 @@ from markdown_it import MarkdownIt
 from mdauto import markup, text
 from mdauto.integrations.masking import Mask
 from mdauto.run.judge.result import summary_of
-from mdauto.wiki import index, pages
+from mdauto.wiki import index, links, pages
 from mdauto.workspace.record import state
 from mdauto.workspace.record.receipt import Receipt, parse_output, render_output
-from mdauto.wiki import links
 
 ODD = ["[x](y) ![i](j)", "<!-- /auto:index -->", "a *b* _c_ `d` ~~e~~", "[[page]] | #tag", "&amp; <b> \\ $x$"]
 

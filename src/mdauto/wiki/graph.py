@@ -9,13 +9,15 @@ from mdauto.contract.targets import INSTRUCTION_FILES, fold
 from mdauto.wiki import anchors, links
 from mdauto.wiki.links import Link, Scan
 from mdauto.wiki.resolving import Resolver, is_inside, join, literal_path
+from dataclasses import dataclass
 
 _WORKSPACE_FOLDERS = ("automations", "outputs", "scripts")
 
 Reader = Callable[[list[str]], Mapping[str, Scan]]  # leaves out the files that it cannot read
 
 
-class Layout(NamedTuple):
+@dataclass(frozen=True)
+class Layout:
     """Where things are, from the repository's root."""
 
     workspace: str

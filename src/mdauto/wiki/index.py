@@ -4,11 +4,9 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
-from unicodedata import normalize
 
 from mdauto import markup
 from mdauto.wiki import pages
-from mdauto.wiki.resolving import Resolver
 
 BLOCK = "index"
 HEADING = b"# Index\n"
@@ -20,13 +18,13 @@ def unlinked(paths: Iterable[str], curated: pages.References, index_path: str) -
     paths = list(paths)
     if not (curated.links or curated.wikilinks):
         return paths
+    from mdauto.wiki.resolving import Resolver  # a plain run in a wiki with no curated links does without it
+
     resolver = Resolver(paths, [posixpath.dirname(index_path) or ".", "."])
     found = [resolver.by_name(index_path, name) for name in curated.wikilinks]
     found += [resolver.by_path(index_path, name) or resolver.by_name(index_path, name) for name in curated.links]
     linked = {targets[0] for targets in found if targets}
     return [path for path in paths if path not in linked]
-
-
 
 
 def page_list(described: Mapping[str, Sequence[str | None]], wiki: str, index_path: str) -> bytes:

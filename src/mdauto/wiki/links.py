@@ -148,8 +148,6 @@ def _read_body(found: Scan, source: str) -> list[str]:
     return code
 
 
-
-
 def _add_link(found: Scan, link: dict[str, Any]) -> None:
     if link["link_type"].__class__ is dict:
         _add_wikilink(found, link["dest_url"])
@@ -199,7 +197,7 @@ def _literal_test(source: str) -> Callable[[int], bool]:
 def _without_comments(source: str) -> str:
     """Return markdown without Obsidian's %% comments %%. One that starts a line needs no end."""
     content, is_literal = source.encode(), _literal_test(source)
-    kept, start, at = [], 0, 0
+    kept, start, at, parses_left = [], 0, 0, 20
     while (at := content.find(b"%%", at)) >= 0:
         if is_literal(at) or content[at - 1 : at] == b"\\":
             at += 2
@@ -209,6 +207,9 @@ def _without_comments(source: str) -> str:
             break
         kept.append(content[start:at])
         start = at = len(content) if end < 0 else end + 2
+        if end >= 0 and is_literal(end) and parses_left:  # code that a comment leaves open ends with it
+            content, start, at, parses_left = content[start:], 0, 0, parses_left - 1
+            is_literal = _literal_test(content.decode())
     return b"".join([*kept, content[start:]]).decode()
 
 

@@ -2,7 +2,6 @@
 
 import re
 from typing import Any, NamedTuple
-from urllib.parse import unquote, urlsplit
 
 from mdauto import markup
 
@@ -99,7 +98,3 @@ def _heading_text(heading: str) -> str | None:
     """Return a heading's words, without the badges of a README or the anchors of a site builder."""
     bare = re.sub(r"\[!\[[^\[\]]*\]\([^()]*\)\]\([^()]*\)|!\[[^\[\]]*\]\([^()]*\)|\{#[\w-]+\}$", "", heading[:1000])
     return markup.one_line(markup.words_of(bare)) or None
-
-
-
-

@@ -8,15 +8,14 @@ from typing import Any
 
 from mdauto import files, limits, markup, text
 from mdauto.contract.model import Contract
-from mdauto.contract.targets import Targets, fold
+from mdauto.contract.targets import Targets
 from mdauto.run.prepare import PREVIOUS
 from mdauto.run.run import CONTEXT, RESULT, TMP
 from mdauto.tasks.digest.schema import SCHEMA
-from mdauto.wiki import pages
-from mdauto.workspace.record import outputs
-from mdauto.workspace.workspace import Workspace
 from mdauto.wiki import links
 from mdauto.wiki.resolving import Resolver
+from mdauto.workspace.record import outputs
+from mdauto.workspace.workspace import Workspace
 
 _ALL_REFERENCES_BYTES = 4 * limits.REFERENCE_BYTES
 

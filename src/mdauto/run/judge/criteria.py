@@ -11,7 +11,12 @@ from mdauto.workspace.record.outcome import PageChange
 
 
 def first_objection(
-    contract: Contract, changes: Sequence[PageChange], targets: Targets, always: str | None, loss: str | None, links: str | None = None
+    contract: Contract,
+    changes: Sequence[PageChange],
+    targets: Targets,
+    always: str | None,
+    loss: str | None,
+    links: str | None = None,
 ) -> tuple[Reason, str] | None:
     """Return the reason to hold, and its sentence.
 

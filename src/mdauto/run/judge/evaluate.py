@@ -1,5 +1,6 @@
 """Deciding a run's status from evidence: its answer, its diff and its checks."""
 
+import re
 from typing import NamedTuple
 
 from mdauto import markup
@@ -14,7 +15,6 @@ from mdauto.run.run import Run
 from mdauto.vocabulary import Reason, Status
 from mdauto.workspace import programs
 from mdauto.workspace.scratch.checkout import Checkout
-import re
 
 
 class Obstacle(NamedTuple):
@@ -22,6 +22,7 @@ class Obstacle(NamedTuple):
 
     what: str
     fix: str
+
 
 _LOCAL_LINK = rb"\[\[|\]\((?!https?:)"
 
