@@ -81,8 +81,7 @@ def test_every_extra_is_checked():
 
 def test_the_core_declares_what_it_imports():
     optional = {file for extra in CODE_OF_EXTRA for file in files_of(extra)}
-    starter_scripts = {file.stem for file in (PACKAGE / "authoring/starter").rglob("*.py")}
-    libraries = imported(set(PACKAGE.rglob("*.py")) - optional, own=starter_scripts)
+    libraries = imported(set(PACKAGE.rglob("*.py")) - optional)
     assert undeclared(libraries, CORE) == {}
     assert CORE - set(libraries) == set()
 

@@ -7,11 +7,7 @@ from pathlib import Path
 import mdauto
 
 SOURCE = Path(mdauto.__file__).parent
-MODULES = {
-    file.relative_to(SOURCE).as_posix(): ast.parse(file.read_bytes())
-    for file in SOURCE.rglob("*.py")
-    if "starter" not in file.parts
-}
+MODULES = {file.relative_to(SOURCE).as_posix(): ast.parse(file.read_bytes()) for file in SOURCE.rglob("*.py")}
 SQL = r"\b(SELECT .* FROM|(INSERT|IGNORE|REPLACE) INTO|DELETE FROM|UPDATE \w+ SET|json_extract|IS NULL)\b|\w = \?"
 
 

@@ -58,7 +58,7 @@ def test_both_examples_work_in_a_vault(folder, vault):
 
 
 def test_what_is_there_is_kept_and_what_would_go_wrong_is_said(desk):
-    mine = {"AGENTS.md": "Mine.\n", "scripts/repo_digest.py": "print()\n", ".gitignore": "outputs/\n"}
+    mine = {"AGENTS.md": "Mine.\n", "automations/wiki-health.md": "---\nrun: date\n---\n", ".gitignore": "outputs/\n"}
     for path, content in mine.items():
         desk.put(path, content)
     done = desk.auto("init")
@@ -66,15 +66,15 @@ def test_what_is_there_is_kept_and_what_would_go_wrong_is_said(desk):
     assert "Point it at automations/README.md" in done.stdout
     assert "auto:automations" not in desk.text("automations/README.md")
     assert "Git ignores outputs/" in done.stderr
-    assert "scripts/repo_digest.py, and yours was kept" in done.stderr
     assert "git check-ignore" in desk.auto("run", "repo-digest", exits=2).stderr
 
 
 def test_a_refused_init_writes_nothing(desk):
-    desk.put("scripts", "a file\n")
+    shutil.rmtree(desk.root / "automations")
+    desk.put("automations", "a file\n")
     desk.commit()
     for args, cause in [
-        (["init"], "scripts is not a plain folder"),
+        (["init"], "automations is not a plain folder"),
         (["init", "--wiki", "../up"], "leaves the workspace"),
         (["init", "--wiki", "automations"], "is protected"),
         (["-C", "wiki", "init"], "part of the workspace"),

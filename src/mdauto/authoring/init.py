@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import yaml
 
-from mdauto import atomic, files, limits, markup
+from mdauto import atomic, files, markup
 from mdauto.authoring import merge_driver
 from mdauto.contract import paths
 from mdauto.contract.faults import BadValue
@@ -78,7 +78,7 @@ def init_workspace(root: Path, wiki: str | None = None, *, with_merge_driver: bo
         driver: MergeDriverStatus | None = MergeDriverStatus.INSTALLED
     else:
         driver = MergeDriverStatus.OFFERED if merge_driver.is_worth_offering(workspace) else None
-    return InitResult(str(root), wiki, new_repository, added, kept, _warnings(workspace, wanted, added), driver)
+    return InitResult(str(root), wiki, new_repository, added, kept, _warnings(workspace, added), driver)
 
 
 def _checked(wiki: str) -> str:
@@ -104,17 +104,13 @@ def _refuse_inside_a_workspace(root: Path) -> None:
         raise AutoError(f"This folder is part of the workspace in {outer.root}.", "Run `auto init` there.")
 
 
-def _warnings(workspace: Workspace, wanted: dict[str, bytes], added: list[str]) -> list[str]:
+def _warnings(workspace: Workspace, added: list[str]) -> list[str]:
     """Return a warning for each thing that would make the first run go wrong."""
     found = []
     output = f"{outputs.FOLDER}/2000-01-01/wiki-health/script.md"
     if ignored := sorted(workspace.repo.ignored([output, *workspace.ledgers, *added], even_if_tracked=False)):
         names = markup.some([f"{outputs.FOLDER}/" if path == output else path for path in ignored])
         found.append(f"Git ignores {names}, which runs need. `git check-ignore -v PATH` shows the rule to remove.")
-    scripts = [path for path in wanted if path.startswith("scripts/") and path not in added]
-    theirs = [path for path in scripts if files.read_regular(workspace.root / path, limits.PAGE_BYTES) != wanted[path]]
-    if theirs and any(path.startswith(f"{FOLDER}/") for path in added):
-        found.append(f"The new automations use {markup.some(theirs)}, and yours was kept. Read it before you run them.")
     return found
 
 
@@ -150,9 +146,9 @@ def _guess_wiki(root: Path) -> str:
 def _starter_files(wiki: str) -> dict[str, bytes]:
     """Return the content of each starter file by its path, adapted to the wiki's folder."""
     inside, found = "" if wiki == "." else f"{wiki}/", {_GUIDE: (_STARTER / _GUIDE).read_bytes()}
-    for folder in (FOLDER, "scripts", "wiki"):
+    for folder in (FOLDER, "wiki"):
         for file in sorted((_STARTER / folder).iterdir(), key=lambda file: file.name):
-            if file.name.endswith((".md", ".py")):
+            if file.name.endswith(".md"):
                 found[inside + file.name if folder == "wiki" else f"{folder}/{file.name}"] = file.read_bytes()
     if wiki == "wiki":
         return found

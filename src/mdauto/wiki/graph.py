@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,7 +10,6 @@ from mdauto.contract.targets import INSTRUCTION_FILES, fold
 from mdauto.wiki import anchors, links
 from mdauto.wiki.links import Link, Scan
 from mdauto.wiki.resolving import Resolver, is_inside, join, literal_path
-from dataclasses import dataclass
 
 _WORKSPACE_FOLDERS = ("automations", "outputs", "scripts")
 

@@ -52,6 +52,7 @@ class Workspace:
         target = contract["wiki_targets"][0].replace("wiki/", f"{self.wiki}/", 1)
         facts = {"slug": slug, "date": date, "memory": self.memory.get(slug, {}), "wiki_targets": [target]}
         layout = {"wiki": self.wiki, "index": f"{self.wiki}/index.md", "log": f"{self.wiki}/log.md"}
+        facts["with"] = contract.get("with", {})
         (self.temp / "context.json").write_text(json.dumps(facts | layout | context))
         runner_env = {
             "AUTO_PYTHON": sys.executable,

@@ -35,17 +35,16 @@ def text_of_file(file: Path) -> str:
 def text_of(content: bytes, name: str) -> str:
     """Return the text of a PDF or of HTML, told by its content or else its name. Raise `CannotRead` if it has none."""
     # Slow to import, and a tick that only asks `is_document` must not pay for them.
-    from mdauto.integrations.decoding import decode
-    from mdauto.integrations.html_text import readable_lines
+    from mdauto.integrations import decoding, html_text
 
     if _PDF_START.match(content):
         return _pdf_text(content)
-    if not _HTML_START.match(decode(content[:1024])) and not name.lower().endswith(_HTML_SUFFIXES):
+    if not _HTML_START.match(decoding.decode(content[:1024])) and not name.lower().endswith(_HTML_SUFFIXES):
         if name.lower().endswith(".pdf"):
             return _pdf_text(content)
         raise CannotRead("Neither a PDF nor HTML")
     _check_size(content, _HTML_BYTES)
-    lines = readable_lines(decode(content, "text/html"))
+    lines = html_text.readable_lines(decoding.decode(content, "text/html"))
     if not lines:
         raise CannotRead("The page has no text")
     return "\n".join(lines) + "\n"
