@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
 from mdauto.vocabulary import Reason
@@ -11,17 +12,42 @@ from mdauto.vocabulary import Reason
 CHARS_A_TOKEN = 4
 
 
+class Mechanism(StrEnum):
+    """The system's means of confining a program."""
+
+    BUBBLEWRAP = "bubblewrap"
+    LANDLOCK = "landlock"
+    SEATBELT = "seatbelt"
+    NONE = "none"
+
+
 class Invocation(NamedTuple):
     """What an agent program is asked to do, once. The prompt always goes on stdin."""
 
     program: Sequence[str]
-    folder: Path  # the workspace inside the scratch checkout
-    private: Path  # an empty folder outside the checkout, for files that the program's flags name
+    folder: Path  # the workspace inside the scratch checkout, at the path where the program sees it
+    private: Path  # an empty folder outside the checkout, which the program may read and write at this same path
     tools: Sequence[str] = ()
     model: str | None = None
     budget_usd: float | None = None
     session: str | None = None  # a conversation to continue
     extra_args: Sequence[str] = ()
+    mechanism: str = Mechanism.NONE
+    can_nest: bool = True  # the program's own sandbox can start: inside ours, or on macOS in place of ours
+    hosts: Sequence[str] | None = None  # what it may fetch: `host`, `*.host` or `host:port`; None for any
+    read: Sequence[Path] = ()  # granted, besides the checkout; with the git objects that the checkout borrows
+    write: Sequence[Path] = ()  # likewise, with its temp and cache folders
+    env: Mapping[str, str] = MappingProxyType({})  # what the program will get, which says where its settings are
+
+
+class Needs(NamedTuple):
+    """What a program needs from the sandbox around it. A path that is missing after `launch` is to be skipped."""
+
+    hosts: Sequence[str] = ()  # its vendor's and its provider's, spelled as in `Invocation.hosts`
+    state: Sequence[Path] = ()  # writable: its login and sessions
+    read_only: Sequence[Path] = ()  # to be read and never written, also where it lies inside `state`
+    hidden: Sequence[Path] = ()  # inside `state`, and none of its business
+    has_own_sandbox: bool = False  # on macOS, where sandboxes do not nest, it runs in that and not in ours
 
 
 class Launch(NamedTuple):
@@ -125,6 +151,9 @@ class Adapter(Protocol):
     runner_setup: RunnerSetup
     home_variables: Sequence[str]  # where it keeps its login, if moved; passed through, and never a key
     cumulative: Sequence[str]  # which of cost_usd and tokens cover the whole conversation after a resume
+
+    def needs(self, env: Mapping[str, str]) -> Needs:
+        """Return what the program needs when it starts with this environment, going by the person's settings too."""
 
     def launch(self, invocation: Invocation) -> Launch:
         """Return the command for an invocation, writing any files that it needs to `invocation.private`."""

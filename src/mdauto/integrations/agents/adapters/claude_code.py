@@ -3,8 +3,9 @@
 import json
 import re
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from mdauto.integrations.agents import own_settings
 from mdauto.integrations.agents.arguments import option
 from mdauto.integrations.agents.event_reader import EventReader, label, tool_step
 from mdauto.integrations.agents.failures import classify
@@ -15,6 +16,7 @@ from mdauto.integrations.agents.protocol import (
     Failure,
     Invocation,
     Launch,
+    Needs,
     Reader,
     RunnerSetup,
     Step,
@@ -52,6 +54,16 @@ class ClaudeCode:
     runner_setup = RunnerSetup("npm install --global @anthropic-ai/claude-code", needs_node=True)
     home_variables: Sequence[str] = ("CLAUDE_CONFIG_DIR",)
     cumulative: Sequence[str] = ("cost_usd", "tokens")
+
+    def needs(self, env: Mapping[str, str]) -> Needs:
+        state = own_settings.folder(env, "CLAUDE_CONFIG_DIR", ".claude")
+        return Needs(
+            hosts=("api.anthropic.com", "platform.claude.com"),
+            state=(state, own_settings.folder(env, "CLAUDE_CONFIG_DIR", "") / ".claude.json"),
+            read_only=[state / name for name in ("settings.json", "CLAUDE.md", "hooks", "plugins", "skills")],
+            hidden=[state / name for name in ("history.jsonl", "file-history")],
+            has_own_sandbox=True,
+        )
 
     def launch(self, invocation: Invocation) -> Launch:
         grants = Grants.of(invocation.tools)

@@ -1,8 +1,9 @@
 """Codex: `codex exec`."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from mdauto.integrations.agents import own_settings
 from mdauto.integrations.agents.arguments import option, toml
 from mdauto.integrations.agents.event_reader import EventReader, label, tool_step
 from mdauto.integrations.agents.failures import classify, status_in
@@ -14,6 +15,7 @@ from mdauto.integrations.agents.protocol import (
     Failure,
     Invocation,
     Launch,
+    Needs,
     Reader,
     RunnerSetup,
     Step,
@@ -34,6 +36,16 @@ class Codex:
     runner_setup = RunnerSetup("npm install --global @openai/codex", needs_node=True, needs_namespaces=True)
     home_variables: Sequence[str] = ("CODEX_HOME",)
     cumulative: Sequence[str] = ("tokens",)
+
+    def needs(self, env: Mapping[str, str]) -> Needs:
+        state = own_settings.folder(env, "CODEX_HOME", ".codex")
+        return Needs(
+            hosts=("api.openai.com", "auth.openai.com", "chatgpt.com"),
+            state=(state,),
+            read_only=[state / name for name in ("config.toml", "hooks.json", "rules")],
+            hidden=[state / name for name in ("AGENTS.md", "history.jsonl")],
+            has_own_sandbox=True,
+        )
 
     def launch(self, invocation: Invocation) -> Launch:
         grants = Grants.of(invocation.tools)

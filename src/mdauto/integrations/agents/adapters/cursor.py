@@ -1,13 +1,14 @@
 """Cursor's CLI: `cursor-agent -p`. Written from its documentation, and not run."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from mdauto.integrations.agents import own_settings
 from mdauto.integrations.agents.arguments import option
 from mdauto.integrations.agents.event_reader import EventReader, tool_step
 from mdauto.integrations.agents.failures import classify, tidy
 from mdauto.integrations.agents.grants import Grants, ToolNames, group_of
 from mdauto.integrations.agents.json_node import Node
-from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, RunnerSetup, Step, StepKind
+from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Needs, Reader, RunnerSetup, Step, StepKind
 from mdauto.vocabulary import Reason
 
 _TOOLS: ToolNames = {
@@ -30,6 +31,11 @@ class Cursor:
     runner_setup = RunnerSetup(_INSTALL)
     home_variables: Sequence[str] = ("CURSOR_CONFIG_DIR",)
     cumulative: Sequence[str] = ()
+
+    def needs(self, env: Mapping[str, str]) -> Needs:
+        state = own_settings.folder(env, "CURSOR_CONFIG_DIR", ".cursor")
+        login = own_settings.folder(env, "XDG_CONFIG_HOME", ".config") / "cursor"
+        return Needs(hosts=("*.cursor.sh", "*.cursorapi.com"), state=(state, login))
 
     def launch(self, invocation: Invocation) -> Launch:
         grants = Grants.of(invocation.tools)

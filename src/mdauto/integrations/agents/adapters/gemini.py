@@ -1,14 +1,25 @@
 """Gemini CLI: `gemini`, with the prompt piped in."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from io import StringIO
 
+from mdauto.integrations.agents import own_settings
 from mdauto.integrations.agents.arguments import option, toml
 from mdauto.integrations.agents.event_reader import EventReader, tool_step
 from mdauto.integrations.agents.failures import classify
 from mdauto.integrations.agents.grants import Grants, ToolNames, checkout_of, group_of
 from mdauto.integrations.agents.json_node import Node
-from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, RunnerSetup, Step, StepKind, Usage
+from mdauto.integrations.agents.protocol import (
+    Failure,
+    Invocation,
+    Launch,
+    Needs,
+    Reader,
+    RunnerSetup,
+    Step,
+    StepKind,
+    Usage,
+)
 from mdauto.limits import REPORT_BYTES
 from mdauto.vocabulary import Reason
 
@@ -38,6 +49,11 @@ class Gemini:
     runner_setup = RunnerSetup("npm install --global @google/gemini-cli", needs_node=True)
     home_variables: Sequence[str] = ("GEMINI_CLI_HOME",)
     cumulative: Sequence[str] = ()
+
+    def needs(self, env: Mapping[str, str]) -> Needs:
+        state = own_settings.folder(env, "GEMINI_CLI_HOME", "") / ".gemini"
+        hosts = ("generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com")
+        return Needs(hosts, state=(state,), read_only=(state / "settings.json",))
 
     def launch(self, invocation: Invocation) -> Launch:
         grants = Grants.of(invocation.tools)

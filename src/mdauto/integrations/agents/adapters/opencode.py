@@ -2,14 +2,25 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from mdauto.integrations.agents import own_settings
 from mdauto.integrations.agents.arguments import option
 from mdauto.integrations.agents.event_reader import EventReader, tool_step
 from mdauto.integrations.agents.failures import classify
 from mdauto.integrations.agents.grants import Grants, ToolNames, group_of
 from mdauto.integrations.agents.json_node import Node
-from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Reader, RunnerSetup, Step, StepKind, Usage
+from mdauto.integrations.agents.protocol import (
+    Failure,
+    Invocation,
+    Launch,
+    Needs,
+    Reader,
+    RunnerSetup,
+    Step,
+    StepKind,
+    Usage,
+)
 from mdauto.vocabulary import Reason
 
 _TOOLS: ToolNames = {
@@ -31,6 +42,11 @@ class OpenCode:
     runner_setup = RunnerSetup("npm install --global opencode-ai", needs_node=True)
     home_variables: Sequence[str] = ("OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR")
     cumulative: Sequence[str] = ()
+
+    def needs(self, env: Mapping[str, str]) -> Needs:
+        state = own_settings.folder(env, "XDG_DATA_HOME", ".local/share") / "opencode"
+        settings = own_settings.folder(env, "XDG_CONFIG_HOME", ".config") / "opencode"
+        return Needs(("api.anthropic.com", "api.openai.com", "openrouter.ai"), state=(state,), read_only=(settings,))
 
     def launch(self, invocation: Invocation) -> Launch:
         argv = [*invocation.program, "run", "--format", "json", "--dir", str(invocation.folder), "--agent", _AGENT]
