@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from run.machine.world import WORD, Clone, Sight, Tree, World
+from run.machine.world import BATCH, WORD, Clone, Sight, Tree, World
 
 INVARIANTS = []
 invariant = INVARIANTS.append
@@ -228,3 +228,46 @@ def the_audit_is_clean_only_if_all_is_well(model, change):
     if change.kind == "tick" and world.fleet and after.branch == "main":
         apart = (after.head.runs.keys() ^ world.remote.runs.keys()) - model.dropped - model.pruned.keys()
         assert not apart or codes & {"sync-failing", "sync-behind"}, f"only one side has {apart}, unreported"
+
+
+def _fate(model, change, run):
+    """Return what has become of a run, by this branch, else the remote's. None if neither has it."""
+    trees = (change.after.head.runs, model.world.remote.runs, model.pruned)
+    return next((runs[run.id]["fate"] for runs in trees if run.id in runs), None)
+
+
+@invariant
+def an_item_is_taken_once(model, change):
+    runs = model.world.runs.values()
+    returned = {item.partition(":")[2] for run in runs for item in run.items.split() if item.startswith("removed")}
+    for run in change.started:
+        for other in _earlier(model, change, run):
+            if _fate(model, change, other) not in ("rejected", "failed"):
+                twice = other.kept.intersection(run.handed) - returned
+                assert not twice, f"{run.id} was handed {twice}, which {other.id} has"
+    for tree in (change.after.head, model.world.remote):
+        landed = [run for run in runs if tree.runs.get(run.id, {}).get("status") == "promoted"]
+        taken = Counter(item for run in landed if run.id not in model.dropped for item in run.kept - returned)
+        assert max(taken.values(), default=1) == 1, f"{taken.most_common(1)} landed twice"
+
+
+@invariant
+def an_item_that_is_not_taken_waits_in_sight(model, change):
+    for run in change.started:
+        if run.slug != "takes":
+            continue
+        waiting, rejections = {f"raw/{file.name}" for file in change.clone.root.glob("raw/*")}, Counter()
+        pending = change.before.in_inbox("pending")
+        for other in model.world.runs.values():
+            fate = _fate(model, change, other)
+            is_left_behind = not change.before.branch and other.id in model.landed  # by a detached HEAD
+            if fate == "rejected" and other.id in change.before.head.runs and other.id not in model.pruned:
+                rejections.update(other.kept)
+            elif other is not run and (fate not in (None, "failed") or other.id in pending or is_left_behind):
+                waiting -= other.kept
+        waiting -= {item for item, times in rejections.items() if times > 1}
+        assert len(run.handed) == BATCH or waiting <= set(run.handed), f"{waiting} was not handed to {run.id}"
+        receipt = change.after.head.runs.get(run.id)
+        if receipt and waiting - run.kept and not model.world.fleet:
+            (entry,) = (each for each in change.after.shown["audit"]["automations"] if each["slug"] == "takes")
+            assert "backlog" in {each["code"] for each in entry["findings"]}, f"{waiting - run.kept} waits unseen"

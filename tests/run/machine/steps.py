@@ -38,17 +38,18 @@ def _word(clone, page, number):
     return (pick(lines, number // 2 if number % 2 else -1) or "nothing").split()[0]
 
 
-def _order(clone, does, what, where, *, meanwhile="", **circumstances):
+def _order(clone, does, what, where, *, meanwhile="", also="", **circumstances):
     page = pick(PAGES, what)
     to = pick([other for other in PAGES if other != page], what // 3)
     order = Order(clone, clone.branch, **circumstances)
-    clone.world.order(order, DOES=does, PAGE=page, TO=to, WORD=_word(clone, page, where), MEANWHILE=meanwhile)
+    word = _word(clone, page, where)
+    clone.world.order(order, DOES=does, PAGE=page, TO=to, WORD=word, MEANWHILE=meanwhile, ALSO=also)
 
 
-def _run(clone, role, does, what, where, *, key=None, kill=None, meanwhile=""):
+def _run(clone, role, does, what, where, *, key=None, kill=None, meanwhile="", also=""):
     if not (contract := next(clone.root.glob(f"automations/{role}*.md"), None)):
         return False
-    _order(clone, does, what, where, key=key, killed=bool(kill), meanwhile=meanwhile)
+    _order(clone, does, what, where, key=key, killed=bool(kill), meanwhile=meanwhile, also=also)
     return clone.auto("run", contract.stem, *(["--key", key] if key else []), kill=kill)[0] != 2
 
 
@@ -115,6 +116,28 @@ def tick(clone, wait, does, page):
     return clone.auto("tick")[0] == 0
 
 
+# Sources
+
+
+@step(6, by_person=True)
+def drop_item(clone):
+    clone.world.drop_item(clone.desk)
+    return True
+
+
+@step(10)
+def take_items(clone, how, page):
+    how = pick(("", "", "hold", "hold", "leave", "fail"), how)
+    return _run(clone, "takes", "fail" if how == "fail" else "append", page, 0, also=how)
+
+
+@step(3)
+def kill_taker(clone, page, tens, ones):
+    effect = 1 + (tens * 12 + ones) % (144 if clone.world.fleet else 96)
+    _run(clone, "takes", "append", page, 0, kill=(effect, True))
+    return any(": exit -9" in said for said in clone.world.said)
+
+
 # Decisions and upkeep
 
 
@@ -136,7 +159,7 @@ def accept(clone, run):
     return _decide(clone, "accept", run)
 
 
-@step(2)
+@step(4)
 def reject(clone, run):
     return _decide(clone, "reject", run)
 

@@ -23,11 +23,19 @@ PAGES = ("wiki/a.md", "wiki/b.md", "wiki/note.md")  # the last starts as no file
 LEDGERS = ("wiki/log.md", "wiki/index.md")
 WORD = re.compile(r"\b(?:mine\d+|by[0-9a-f]{12})\b")
 CONTRACTS = {"hourly": {"schedule": "hourly"}, "free": {}, "asks": {"approval": "ask"}, "count": {}}
+BATCH = 2
+# A second page gets its run held.
+CONTRACTS["takes"] = {"when": "sources-changed", "sources": ["raw/*"], "batch": BATCH, "promote": {"max_pages": 1}}
 SCRIPT = r"""
 . "$OUTSIDE/order"
 line=$(grep -s -m1 -w "$WORD" "$PAGE") || case $DOES in edit | move) DOES=append ;; esac
 seen=$(sed -n 's/.*"counted": "\(.*\)".*/\1/p' "$AUTO_CONTEXT")
-echo "$ORDER|$AUTO_RUN|$AUTO_SLUG|$DOES|$line|$seen" >> "$OUTSIDE/trace"
+items=$(awk -F'"' '/^      "/ {list = $2} /^        "raw/ && list != "items" {printf "%s:%s ", list, $2}' "$AUTO_CONTEXT")
+echo "$ORDER|$AUTO_RUN|$AUTO_SLUG|$DOES|$line|$seen|$items|$ALSO" >> "$OUTSIDE/trace"
+case $ALSO in
+  hold) echo Held. > "wiki/extra-$AUTO_RUN.md" ;;
+  leave) first=${items%% *}; echo "{\"left\": [${first:+\"${first#*:}\"}]}" > "$AUTO_RESULT" ;;
+esac
 change() { sed "$1" "$2" > "$OUTSIDE/page" && cat "$OUTSIDE/page" > "$2"; }
 case $DOES in
   append | fail) echo "by$AUTO_RUN" >> "$PAGE" ;;
@@ -129,6 +137,16 @@ class Run:
     does: str
     line: str  # that it edited or moved
     seen: str  # the run whose memory it got
+    items: str  # as `added:PATH` or `removed:PATH`
+    also: str
+
+    @property
+    def handed(self):
+        return [item.partition(":")[2] for item in self.items.split()]
+
+    @property
+    def kept(self):
+        return set() if self.does == "fail" else set(self.handed[self.also == "leave" :])
 
     @property
     def word(self):
@@ -212,8 +230,16 @@ class World:
         (first.root / "wiki/topic.md").unlink()
         for page in PAGES[:2]:
             first.put(page, "".join(f"{self.new_word()}\n" for _ in range(5)))
+        for _ in range(BATCH + 1):
+            self.drop_item(first)
         for slug, keys in CONTRACTS.items():
-            common = {"run": SCRIPT, "wiki_targets": list(PAGES), "timeout": "1h", "retries": 0, "sandbox": False}
+            common = {
+                "run": SCRIPT,
+                "wiki_targets": [*PAGES, "wiki/extra-*"],
+                "timeout": "1h",
+                "retries": 0,
+                "sandbox": False,
+            }
             first.automation(slug, commit=False, **common, **keys)
         first.settings(timezone="UTC", after_wiki_change=[], **({"sync": {"remote": "origin"}} if self.fleet else {}))
         self.clones = [Clone(self, desk) for desk in (first, *(self.fleet.clone() for _ in range(self.size - 1)))]
@@ -230,9 +256,12 @@ class World:
     def new_word(self):
         return f"mine{next(self._numbers)}"
 
+    def drop_item(self, desk):
+        desk.put(f"raw/item{next(self._numbers)}.md", "To be taken.\n")
+
     def order(self, order, **variables):
         """Say what the next scripts do."""
-        variables = {"ORDER": len(self.orders), "TO": "", "MEANWHILE": "", **variables}
+        variables = {"ORDER": len(self.orders), "TO": "", "ALSO": "", "MEANWHILE": "", **variables}
         self.orders.append(order)
         (self.outside / "order").write_text("".join(f"{k}={shlex.quote(str(v))}\n" for k, v in variables.items()))
 

@@ -63,7 +63,7 @@ class Authorship:
     def _kept(self, run: str) -> Edits | None:
         if not (kept := own_edits.read(self._workspace.journal.folder(run))):
             return None
-        edits = {path: Edit(Counter(added), Counter(removed)) for path, (added, removed) in kept.lines.items()}
+        edits = {path: Edit(*kept.added_and_removed(path)) for path in kept.lines}
         for page in kept.uncommitted:
             draft, other = Edit.between(page.base, page.new), edits.get(page.path, Edit(Counter(), Counter()))
             edits[page.path] = Edit(draft.added | other.added, draft.removed | other.removed)

@@ -20,7 +20,7 @@ _WRAPPED = re.compile(f"(?<=[{_UNSPACED}])\n(?=[{_UNSPACED}])")
 
 def lines_of(content: bytes | None) -> Lines:
     """Return a file's lines. One that is not text is a single line, and a single word."""
-    return Counter([content] if content and b"\0" in content else diff.bare_lines(content))
+    return Counter([content] if content and b"\0" in content else diff.each_bare_line(content))
 
 
 def in_order(lines: Iterable[bytes]) -> list[str]:

@@ -46,7 +46,7 @@ def _own_parts(receipt: Receipt, in_commit: list[PageChange], kept: own_edits.Ow
         raise AutoError(f"{message}.", "Do this on the machine that landed it, or edit the pages by hand.")
     by_path, parts = {page.path: page for page in in_commit}, []
     for path in kept.lines.keys() - {page.path for page in kept.uncommitted}:
-        part = own_edits.own_part(by_path[path], *kept.lines[path]) if path in by_path else None
+        part = own_edits.own_part(by_path[path], *kept.added_and_removed(path)) if path in by_path else None
         if part is None:
             raise AutoError(f"{message} in {markup.spelt(path)}.", "Edit the pages by hand.")
         parts.append(part)

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,12 +32,17 @@ def lines_of(content: bytes | None) -> list[bytes]:
 
 def bare_lines(content: bytes | None) -> list[bytes]:
     """Return the lines without their ends, so that they compare alike however a checkout writes those."""
-    return [line.removesuffix(b"\n") for line in lines_of(text.to_lf(content or b""))]
+    return list(each_bare_line(content))
+
+
+def each_bare_line(content: bytes | None) -> Iterator[bytes]:
+    """Yield the bare lines one at a time, since a large page's would take many times its size in a list."""
+    return (line.removesuffix(b"\n") for line in BytesIO(text.to_lf(content or b"")))
 
 
 def added_and_removed(old: bytes | None, new: bytes | None) -> tuple[Counter[bytes], Counter[bytes]]:
     """Return the bare lines that only the new version has, and those that only the old has, wherever they stand."""
-    before, after = Counter(bare_lines(old)), Counter(bare_lines(new))
+    before, after = Counter(each_bare_line(old)), Counter(each_bare_line(new))
     return after - before, before - after
 
 

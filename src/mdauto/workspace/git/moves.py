@@ -36,4 +36,4 @@ def require_sources(pages: Sequence[Sides]) -> None:
 
 
 def _counted(contents: Iterable[bytes | None]) -> Counter[bytes]:
-    return Counter(line for content in contents for line in telling(diff.bare_lines(content)))
+    return Counter(line for content in contents for line in telling(diff.each_bare_line(content)))

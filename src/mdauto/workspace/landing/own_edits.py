@@ -17,7 +17,7 @@ from mdauto.workspace.record.outcome import PageChange
 from mdauto.workspace.record.receipt import digest
 
 _FILE = "edits.json"
-Lines = dict[str, list[list[bytes]]]  # the added and the removed, by path
+Lines = dict[str, list[list[Any]]]  # by path, the added and the removed, each with its count
 
 
 class OwnEdits(NamedTuple):
@@ -25,10 +25,13 @@ class OwnEdits(NamedTuple):
     uncommitted: list[PageChange]
     draft_lines: list[bytes]
 
+    def added_and_removed(self, path: str) -> list[Counter[bytes]]:
+        return [Counter(dict(side)) for side in self.lines[path]]
+
 
 def _lines(changes: Iterable[PageChange | Merge]) -> Lines:
     counted = {each.path: diff.added_and_removed(each.base, each.new) for each in changes}
-    return {path: [sorted(side.elements()) for side in counted[path]] for path in sorted(counted)}
+    return {path: [sorted(side.items()) for side in counted[path]] for path in sorted(counted)}
 
 
 def digest_of(changes: Iterable[PageChange | Merge]) -> str:
@@ -49,7 +52,7 @@ def read(folder: Path) -> OwnEdits | None:
     return damage.load(folder / _FILE, damage.Kind.EDITS, parse)
 
 
-def own_part(change: PageChange, added: list[bytes], removed: list[bytes]) -> PageChange | None:
+def own_part(change: PageChange, added: Counter[bytes], removed: Counter[bytes]) -> PageChange | None:
     """Return the part of a commit's change that is these lines, or None if the commit does not hold them all."""
     to_drop, to_restore = Counter(added), Counter(removed)
 
