@@ -70,11 +70,10 @@ def test_what_is_there_is_kept_and_what_would_go_wrong_is_said(desk):
 
 
 def test_a_refused_init_writes_nothing(desk):
-    shutil.rmtree(desk.root / "automations")
-    desk.put("automations", "a file\n")
+    desk.put("notes", "a file\n")
     desk.commit()
     for args, cause in [
-        (["init"], "automations is not a plain folder"),
+        (["init", "--wiki", "notes"], "notes is not a plain folder"),
         (["init", "--wiki", "../up"], "leaves the workspace"),
         (["init", "--wiki", "automations"], "is protected"),
         (["-C", "wiki", "init"], "part of the workspace"),
