@@ -43,6 +43,7 @@ class Reason(_Word):
     # held
     CHECK = "check"
     JUDGE = "judge"
+    SECRET = "secret"
     SHRINK = "shrink"
     TOO_MANY_PAGES = "too-many-pages"
     BROKEN_PAGE = "broken-page"

@@ -187,3 +187,13 @@ def test_a_request_whose_sender_was_killed_is_not_made_again(desk):
 
     assert ["it may have been sent" in letter["why"] for letter in desk.json("dead-letters")] == [True]
     assert notes(desk) == ["went on"]
+
+
+def test_a_token_in_an_event_is_not_sent_on(desk, phone):
+    token = "ghp_" + "Zq3x9Lm2Vb7Nc4Ka8Hd5Jf1Gs6Tw0Ye2Ru4I"
+    desk.settings(http_allow=[phone.address])
+    request = {"url": f"http://{phone.address}/in", "json": {"said": "Use {{text}}"}}
+    rule(desk, "hook", "go", {"http": request}, {"notify": {"message": "Use {{text}}", "to": [phone.url]}})
+    emit(desk, "go", {"text": token})
+    desk.auto("tick")
+    assert ["Use ***" in str(sent) for sent in phone.got] == [True, True]

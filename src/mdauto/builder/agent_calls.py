@@ -89,7 +89,7 @@ def ask(run: Run, parts: Sequence[str], draft: Mapping[str, str], tools: Sequenc
     data = _json_with_code(code, run.mask.text(answer.text))
     if data is None and not written:
         raise Stalled(Reason.LOGIC, f"{run.receipt.agent} did not end with the JSON that it was asked for.")
-    return Reply(data or {}, {path: content and run.mask.content(content) for path, content in written.items()})
+    return Reply(data or {}, {path: content and run.mask.declared(content) for path, content in written.items()})
 
 
 def _json_with_code(code: str, answer: str) -> dict[str, Any] | None:

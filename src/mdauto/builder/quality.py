@@ -2,15 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 
 from mdauto import markup
 from mdauto.builder import agent_calls, drafts, prompt_parts
 from mdauto.builder.scenarios import ScenarioKind
 from mdauto.contract.model import Contract
-from mdauto.errors import AutoError
 from mdauto.integrations import secrets
-from mdauto.integrations.masking import Mask
 from mdauto.run.run import Run
 from mdauto.workspace.db.proofs import Point, Trial
 
@@ -28,11 +25,9 @@ POINTS = {
     "runbook": ("usefulness", "It has a runbook"),
     "logs": ("usefulness", "It logs enough to debug"),
 }
-_SECRET = re.compile(
-    r"-----BEGIN [A-Z ]*PRIVATE KEY|\b(?:AKIA[0-9A-Z]{16}|gh[pousr]_\w{30,}|github_pat_\w{30,}|AIza[\w-]{35})"
-    r"|\b(?:sk-|sk_live_|xox[abprs]-)(?=[\w-]*\d)[\w-]{20,}|hooks\.slack\.com/services/T\w+/\w+/\w+"
-    r"|://[^\s/:@${}]+:[^\s/@${}]{6,}@"
-    r"|(?i:password|secret|token|api_?key)[\"']?[ \t]*[:=][ \t]*[\"']?(?=[\w+/-]*\d)(?=[\w+/-]*[a-z])[\w+/-]{20,}"
+# In code, unlike in prose, a long value under such a name is a secret whatever its form.
+_ASSIGNED_SECRET = re.compile(
+    rb"(?i:password|secret|token|api_?key)[\"']?[ \t]*[:=][ \t]*[\"']?(?=[\w+/-]*\d)(?=[\w+/-]*[a-z])[\w+/-]{20,}"
 )
 _MIN_RUNBOOK_WORDS = 20  # words
 
@@ -69,15 +64,14 @@ def check_by_code(
 
 def secret_in(contract: Contract, files: Mapping[str, str]) -> str | None:
     """Return a message that says where a secret is, without its value, or None if there is none."""
-    mask = Mask()
-    for name in contract.secrets:
-        with suppress(AutoError):
-            mask.add(secrets.resolve([name]))
-    for path, content in files.items():
-        if held := mask.secret_in(content.encode()):
+    mask = secrets.mask_of(contract.secrets)
+    for path, text in files.items():
+        content = text.encode()
+        if held := mask.secret_in(content):
             return f"{path} holds the value of the secret {held}."
-        if found := _SECRET.search(content):
-            line = content.count("\n", 0, found.start()) + 1
+        assigned = [found.start() for found in _ASSIGNED_SECRET.finditer(content)]
+        if starts := [*assigned, *(found.start for found in mask.undeclared_in(content))]:
+            line = content.count(b"\n", 0, min(starts)) + 1
             return f"{path}:{line} holds what looks like a secret. Name it in `secrets` instead."
     return None
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 from mdauto.errors import AutoError
+from mdauto.integrations.masking import Mask
 
 _TIMEOUT_SECONDS = 30
 _NOT_A_URL = 2
@@ -20,7 +21,7 @@ def send(url: str, title: str, body: str) -> None:
     The error names the service and never the URL, which holds credentials.
     """
     service = url.partition("://")[0][:20] if "://" in url else "its destination"
-    message = json.dumps([url, title, body]).encode()
+    message = json.dumps([url, *Mask({"notify": url}).data([title, body])]).encode()
     try:
         argv = [sys.executable, "-P", "-m", __name__]
         sent = subprocess.run(argv, input=message, capture_output=True, timeout=_TIMEOUT_SECONDS, check=False)

@@ -11,11 +11,13 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from mdauto import files, locks, markup
 from mdauto.errors import AutoError
+from mdauto.integrations.masking import Mask
 
 _SERVICE = "mdauto"
 _MIN_LENGTH = 4
@@ -37,6 +39,15 @@ def resolve(names: Iterable[str]) -> dict[str, str]:
             raise AutoError(f"The secret {name} is not set.", fix)
         _require_maskable(name, value)
     return values
+
+
+def mask_of(names: Iterable[str]) -> Mask:
+    """Return a mask that knows those of these secrets which are set."""
+    mask = Mask()
+    for name in names:
+        with suppress(AutoError):
+            mask.add(resolve([name]))
+    return mask
 
 
 def source_of(name: str) -> Literal["environment", "keyring"] | None:

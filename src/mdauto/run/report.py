@@ -1,6 +1,7 @@
 """The body of an output: the runner's own words in a marked block, then the report."""
 
 from mdauto import files, limits, markup, text
+from mdauto.integrations.masking import Mask
 from mdauto.vocabulary import Status
 from mdauto.workspace.git.command import GitError
 from mdauto.workspace.record.outcome import Outcome
@@ -12,7 +13,7 @@ _BLOCK = "run"
 
 def body(outcome: Outcome) -> str:
     receipt = outcome.receipt
-    words = "\n\n".join([_headline(receipt), *outcome.notes])
+    words = Mask().text("\n\n".join([_headline(receipt), *outcome.notes]))
     for marker in (f"<!-- auto:{_BLOCK}", f"<!-- /auto:{_BLOCK}"):  # quoted stderr must not move the block's ends
         words = words.replace(marker, marker.replace("--", "-"))
     block = text.with_block(b"", _BLOCK, f"{words}\n".encode(errors="replace")).decode()

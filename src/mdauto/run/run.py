@@ -47,6 +47,7 @@ class Run:
 
     def save(self) -> None:
         self.receipt.finished = clock.stamp(clock.local_now(zone_name(self.workspace, self.contract)))
+        self.receipt.summary, self.receipt.because = self.mask.data([self.receipt.summary, self.receipt.because])
         self.workspace.journal.write(self.outcome)
 
     def record_locally(self) -> None:

@@ -6,25 +6,27 @@ from mdauto import markup
 from mdauto.errors import AutoError
 from mdauto.events.actions.base import ActionContext, Fields, Preview
 from mdauto.events.credentials import secret_reader
+from mdauto.integrations import secrets
 from mdauto.integrations.http.calls import HttpFailed
 from mdauto.integrations.http.preparing import prepare
 from mdauto.integrations.http.sending import send
-from mdauto.integrations.masking import Mask
 from mdauto.workspace.db.events import Event
 
 PLACEHOLDERS = {"http": {"status": "<http.status>", "body": "<http.body>"}}
 
 
 def perform(context: ActionContext, request: dict[str, Any]) -> None:
-    mask = Mask()
+    mask = secrets.mask_of(context.rule.secrets)
     try:
-        call = prepare(request, context.fields, secret_reader(mask))
-        if "basic" in request:  # encoded with the user's name, the password has a spelling that no mask knows
+        call = prepare(request, context.fields, secret_reader(mask), mask)
+        if "basic" in request:  # a short password is not recognised inside a longer base64 text
             mask.add({"basic": call.headers["Authorization"].removeprefix("Basic ")})
         reply = send(call, allowed_hosts=context.workspace.settings.http_allow)
     except AutoError as error:
         raise AutoError(mask.text(error.message), error.fix) from None
-    context.firing.results["http"] = {"status": reply.status, "body": mask.text(reply.text)}
+    # A token that the service gives out may be meant for the next step's header.
+    body = markup.decode(mask.declared(reply.text.encode(errors="replace")))
+    context.firing.results["http"] = {"status": reply.status, "body": body}
 
 
 def preview(request: dict[str, Any], _: Event, fields: Fields) -> Preview:

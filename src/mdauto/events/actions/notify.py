@@ -6,6 +6,7 @@ from mdauto.contract import template
 from mdauto.contract.model import Contract, Notify
 from mdauto.errors import AutoError
 from mdauto.events.actions.base import MAX_TEXT, ActionContext, Fields, Preview, TryAgain
+from mdauto.integrations import secrets
 from mdauto.run.follow_up import notify
 from mdauto.workspace.db.events import Event
 from mdauto.workspace.workspace import Workspace
@@ -27,7 +28,7 @@ def split(workspace: Workspace, rule: Contract, value: str | dict[str, Any]) -> 
 def perform(context: ActionContext, asked: Notification) -> None:
     if asked["to"] is None:
         raise AutoError("There is nobody to notify.", "Set `notify` in the contract or in auto.yaml.")
-    message = template.render(asked["message"], context.fields).strip()
+    message = secrets.mask_of(context.rule.secrets).text(template.render(asked["message"], context.fields)).strip()
     try:
         notify.send(context.workspace, asked["to"], message[:MAX_TEXT] or f"{context.rule.slug} fired.")
     except AutoError as error:

@@ -7,13 +7,12 @@ from mdauto.contract import template
 from mdauto.contract.channels import ACTIONS_BY_KIND, ON_THE_ITEM
 from mdauto.events import channels, trust
 from mdauto.events.actions.base import ActionContext, Fields, Preview, TooSoon, TryAgain
+from mdauto.integrations import secrets
 from mdauto.integrations.channels.protocol import ChannelError
-from mdauto.integrations.masking import Mask
 from mdauto.workspace.db.database import Database
 from mdauto.workspace.db.events import Event
 from mdauto.workspace.db.firings import Action, name_of
 from mdauto.workspace.db.rules import FORWARD_TIMES
-from mdauto.workspace.workspace import Workspace
 
 _MAX_FORWARDS_AN_HOUR = 20
 
@@ -39,7 +38,7 @@ def events_for(action: Action, events: list[Event]) -> list[Event]:
 def act_on_item(context: ActionContext, action: str, arguments: dict[str, Any]) -> None:
     """Have the event's channel do an action to the message or item."""
     event = context.events[0]
-    _act(context.workspace, event.name, action, event.fields["source"]["ref"], arguments)
+    _act(context, event.name, action, event.fields["source"]["ref"], arguments)
 
 
 def preview_on_item(value: str | bool, event: Event, _: Fields) -> Preview:
@@ -47,11 +46,13 @@ def preview_on_item(value: str | bool, event: Event, _: Fields) -> Preview:
 
 
 def _act(
-    workspace: Workspace, channel: str, action: str, ref: dict[str, Any] | None, arguments: dict[str, Any]
+    context: ActionContext, channel: str, action: str, ref: dict[str, Any] | None, arguments: dict[str, Any]
 ) -> None:
-    mask = Mask()
+    mask = secrets.mask_of(context.rule.secrets)
     try:
-        channels.open_by_name(workspace, channel, mask).act(action, ref, arguments)
+        opened = channels.open_by_name(context.workspace, channel, mask)
+        words = {key: mask.text(arguments[key]) for key in ("text", "title", "body") if key in arguments}
+        opened.act(action, ref, arguments | words)
     except ChannelError as error:
         if error.maybe_sent:
             raise TryAgain(mask.text(error.message), error.fix, maybe_sent=True) from None
@@ -103,7 +104,7 @@ def _count_forward(database: Database, channel: str) -> None:
 
 
 def create_item(context: ActionContext, asked: dict[str, Any]) -> None:
-    _act(context.workspace, asked["channel"], "create-item", None, _new_item(asked, context.fields))
+    _act(context, asked["channel"], "create-item", None, _new_item(asked, context.fields))
 
 
 def preview_create_item(asked: dict[str, Any], _: Event, fields: Fields) -> Preview:

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from mdauto.contract.template import as_text, render, render_data
 from mdauto.contract.url_template import check_url_template, has_dot_segment
 from mdauto.integrations.http.calls import Call, HttpFailed
+from mdauto.integrations.masking import Mask
 from mdauto.markup import one_line
 
 _TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
@@ -17,8 +18,10 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 _FRAMING_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "upgrade")
 
 
-def prepare(action: Mapping[str, Any], fields: Mapping[str, Any], secret: Callable[[str], str]) -> Call:
-    """Return the request for an `http` action. Raises HttpFailed if there can be no safe one."""
+def prepare(
+    action: Mapping[str, Any], fields: Mapping[str, Any], secret: Callable[[str], str], mask: Mask | None = None
+) -> Call:
+    """Return the request for an `http` action, with the body's fields masked. Raises HttpFailed if none is safe."""
     url = _filled_url(action["url"], fields)
     headers: dict[str, str] = {}
     for name, template in (action.get("headers") or {}).items():
@@ -26,7 +29,7 @@ def prepare(action: Mapping[str, Any], fields: Mapping[str, Any], secret: Callab
     for name, value in _credentials(action, secret).items():
         _set_header(headers, name, value)
     stated_type = next((value for name, value in headers.items() if name.lower() == "content-type"), None)
-    body, usual_type = _body(action, fields, stated_type or "")
+    body, usual_type = _body(action, (Mask() if mask is None else mask).data(dict(fields)), stated_type or "")
     if body is not None and stated_type is None:
         headers["Content-Type"] = usual_type
     method = str(action.get("method") or ("GET" if body is None else "POST")).upper()

@@ -3,12 +3,15 @@
 import json
 import os
 import posixpath
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from mdauto import files, limits, markup, text
 from mdauto.contract.model import Contract
 from mdauto.contract.targets import Targets
+from mdauto.integrations.masking import Mask
+from mdauto.integrations.sources import credentials
 from mdauto.run.prepare import PREVIOUS
 from mdauto.run.run import CONTEXT, RESULT, TMP
 from mdauto.tasks.digest.schema import SCHEMA
@@ -92,7 +95,7 @@ def facts_and_rules(contract: Contract, context: Mapping[str, Any]) -> str:
     facts = [
         f"- This is run {context['run']} of `{contract.slug}`. Today is {context['date']}. {context['because']}",
         f"- It covers {since} {context['until']}. The last report, if any, is in `{PREVIOUS}`.",
-        *(f"- Source: {source}" for source in context["sources"]),
+        *(f"- Source: {_without_credentials(source)}" for source in context["sources"]),
         *(f"- {_text_of(each)} is in `{each['file']}`." for each in context.get("fetched", ())),
         *(f"- Another repository, which you may edit: `{folder}`" for folder in context.get("repos", ())),
         f"- All of these facts are also in `{CONTEXT}`.",
@@ -114,6 +117,11 @@ def facts_and_rules(contract: Contract, context: Mapping[str, Any]) -> str:
             )
             parts.append(material(label, cut, "json"))
     return "\n\n".join([*parts, "# Rules", "\n".join(f"- {rule}" for rule in _rules(contract, context))])
+
+
+def _without_credentials(source: str) -> str:
+    """Return a source as an agent may see it. The runner does the fetching, so the agent needs no login."""
+    return Mask().text(re.sub(r"://\S+", lambda url: credentials.shown(url[0]), source))
 
 
 def _text_of(fetched: Mapping[str, str]) -> str:

@@ -22,7 +22,8 @@ def enqueue(workspace: Workspace, outcome: Outcome, *, released: bool) -> None:
     receipt = outcome.receipt
     for number, publication in enumerate(outcome.publications):
         patch = workspace.journal.folder(receipt.run) / f"publication-{number}.patch"
-        files.replace(patch, outcome.attachments[publication["patch"]])
+        unmasked = files.read(other_repos.unmasked_patch(patch.parent, publication["patch"]))
+        files.replace(patch, unmasked or outcome.attachments[publication["patch"]])
         job = PublishJob(
             repo=publication["repo"],
             base=publication["base"],

@@ -128,6 +128,27 @@ class Collected:
         return content and self._run.mask.content(content)
 
 
+def keep_secrets_local(run: Run) -> str | None:
+    """Keep the patch on this machine if it adds a password or token, and return the sentence that says so.
+
+    Text that a page had already, or that moves over from a committed one, is no news.
+    """
+    outcome, places = run.outcome, []
+    moved = [page.base for page in outcome.pages if page.base and not page.private]
+    for number, page in enumerate(outcome.pages):
+        if page.new is None:
+            continue
+        name = os.fsencode(page.path)
+        content = b"\0".join([page.new, name if page.base is None else b""])
+        if run.mask.undeclared_in(content, page.base or b"") and (
+            found := run.mask.undeclared_in(content, b"\0".join([page.base or b"", *moved]))
+        ):
+            outcome.pages[number] = page._replace(private=True)
+            places.append(f"{found[0].what} to {markup.inline(run.mask.text(page.path))}")
+    places += [f"{each['adds']} to {markup.inline(each['patch'])}" for each in outcome.publications if each.get("adds")]
+    return f"It would add {markup.some(places)}. Accepting it publishes that." if places else None
+
+
 def _safe_for_git(paths: Iterable[str]) -> list[str]:
     return [path for path in paths if not path.endswith("/") and ".git" not in fold(path).split("/")]
 

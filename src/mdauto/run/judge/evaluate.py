@@ -9,7 +9,7 @@ from mdauto.errors import AutoError, RunFailure
 from mdauto.integrations.agents.protocol import Answer, Denial, Failure
 from mdauto.run.execute import invoke
 from mdauto.run.judge import criteria, result
-from mdauto.run.judge.collect import Collected
+from mdauto.run.judge.collect import Collected, keep_secrets_local
 from mdauto.run.prepare import RunInputs, prepare
 from mdauto.run.run import Run
 from mdauto.vocabulary import Reason, Status
@@ -103,6 +103,9 @@ def _denied(run: Run, denial: Denial) -> Obstacle:
 
 def _apply_criteria(run: Run, inputs: RunInputs, checkout: Checkout, targets: Targets) -> None:
     outcome, promote = run.outcome, run.contract.promote
+    if secret := keep_secrets_local(run):  # first, so that no judge is sent it and no other reason hides it
+        outcome.hold(Reason.SECRET, secret)
+        return
     for reason, wanted, ask in ((Reason.CHECK, promote.check, _check), (Reason.JUDGE, promote.judge, _second_opinion)):
         if not wanted:
             continue

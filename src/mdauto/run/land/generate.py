@@ -57,4 +57,5 @@ def generate(run: Run, pages: Sequence[PageChange], versions: Versions) -> list[
         inputs.snapshot.discard()
     if unfit := found.irregular + found.too_large:
         raise NotGenerated(f"`generates` wrote {markup.inline(unfit[0])}, which is too large or not a plain file.")
-    return [page for page in found.pages if allowed.names(page.path) or not targets.is_protected(page.path)]
+    masked = [page._replace(new=page.new and run.mask.content(page.new, page.base or b"")) for page in found.pages]
+    return [page for page in masked if allowed.names(page.path) or not targets.is_protected(page.path)]

@@ -65,12 +65,27 @@ def collect(run: Run, inputs: RunInputs, checkout: Checkout) -> None:
         name = f"{folder}.patch"
         while name in run.outcome.attachments:  # the run has attached a file of that name itself
             name = f"repo-{name}"
-        run.outcome.attachments[name] = patch
+        run.outcome.attachments[name] = run.mask.content(patch)
+        if run.outcome.attachments[name] != patch:
+            files.replace(unmasked_patch(run.folder, name), patch)
         note = f"The edits to {markup.inline(folder)} are attached as a patch."
         if repo.pull_request:
-            run.outcome.publications.append({"repo": list(repo), "base": base, "patch": name})
+            adds = _undeclared_added(run, patch)
+            run.outcome.publications.append({"repo": list(repo), "base": base, "patch": name, "adds": adds})
             note += f" {_pull_request_note(run)}"
         run.note(note)
+
+
+def unmasked_patch(run_folder: Path, name: str) -> Path:
+    """Return where a patch is kept on this machine, if its attachment had to be masked."""
+    return run_folder / f"unmasked-{name}"
+
+
+def _undeclared_added(run: Run, patch: bytes) -> str | None:
+    """Return what kind of password or token a patch adds, if any."""
+    lines = patch.splitlines(keepends=True)
+    new, old = (b"".join(line[1:] for line in lines if line[:1] in marks) for marks in (b"+", b"- "))
+    return next((found.what for found in run.mask.undeclared_in(new, old)), None)
 
 
 def _pull_request_note(run: Run) -> str:
