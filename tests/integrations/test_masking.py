@@ -45,7 +45,7 @@ def test_tokens_and_passwords_are_masked_however_a_stream_is_cut():
 def test_documentation_raises_no_alarm():
     logins = ("user:password", "me:${TOKEN}", "u:<pass>", "me:YOUR_KEY", "guest:guest", "a:***", "a:mysecretpassword")
     harmless = [
-        *(f"https://{login}@example.org" for login in logins),
+        *(f"https://{login}@example.org" for login in (*logins, "AccountSid:AuthToken")),
         *("http://localhost:3000/@me", "|http://localhost:3000|me@example.org|", "docker://node:alpine@sha256:ab"),
         *("ghp_" + "x" * 36, "AKIA" + "IOSFODNN7EXAMPLE", f"?X-Amz-Credential=AKIA{BODY[:16].upper()}%2F"),
         *(f"task-{BODY}", "/sk-hynix-reports-its-results-for-2026-and-the-year-after", "git+ssh://git@host:a/b@v1"),

@@ -6,6 +6,7 @@ import pytest
 from scheduling.clockwork import armed, audited, clone_of, ends_with, feb, slots, tick, trusted
 from support import ADD_FACT, AUTO, PAGE
 
+from mdauto.workspace.db.scheduling import APPROVALS
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
@@ -177,3 +178,22 @@ def test_a_running_watch_counts_as_a_scheduler(desk):
     assert "No scheduler" in desk.auto("approve", "task", exits=2).stdout
     desk.auto("tick", "--via", "watch")
     assert "No scheduler" not in desk.auto("approve", "task", exits=2).stdout
+
+
+def test_loaded_code_is_protected_and_an_earlier_releases_approval_covers_it_as_it_was(desk):
+    desk.put("lib/helper.sh", "echo Done.\n")
+    desk.put("scripts/job.sh", "# the plan\n. ./lib/helper.sh\n")
+    desk.put("scripts/plan.sh", "echo Another job.\n")
+    desk.automation("writer", run="echo true > lib/helper.sh", wiki_targets=["lib/"])
+    desk.automation(schedule="daily", run="sh scripts/job.sh")
+    desk.auto("approve", "task", "--yes", at=feb(1, "08:00"))
+    assert desk.run("writer", at=feb(1, "08:01"), exits=None)["refused"] == ["lib/helper.sh"]
+
+    database = Workspace(desk.root).database
+    stored = APPROVALS.get(database, "task")
+    del stored["follows_loads"], stored["subject"]["lib/helper.sh"]
+    stored["subject"]["scripts/plan.sh"] = ["digest", "echo Since edited.\n"]
+    APPROVALS.set(database, stored, "task")
+    for day, (helper, outcome) in enumerate([("New", "unapproved"), ("Done", "no-op"), ("New", "unapproved")], 1):
+        desk.put("lib/helper.sh", f"echo {helper}.\n")
+        assert tick(desk, feb(day))[-1] == outcome

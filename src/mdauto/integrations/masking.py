@@ -58,7 +58,7 @@ _SAMPLE_TOKEN = rb"(?i)x{8}|example|your[_-]"
 _SAMPLE_PASSWORD = (
     rb"(?s).{1,3}|[$*{\[(].*|%[s(].*|%\w+%|\d{2,5}[,;:|)\]`'*].*|[xX.]+|[A-Z_]+|(?i:changeme|example|x-oauth-basic"
     rb"|(?:(?:my|your|the|some|db|user|proxy|app|api|access|secret)[_-]?){0,3}"
-    rb"(?:pass(?:word|wd)?|pwd|secret|token|key)(?:[_-]?here|\d{0,3}))"
+    rb"(?:pass(?:word|wd)?|pwd|secret|token|key)(?:[_-]?here|\d{0,3}))|[A-Za-z_]{2,30}(?:Password|Secret|Token|Key|ID)"
 )
 
 

@@ -11,6 +11,8 @@ from mdauto import clock, markup, text
 from mdauto.contract.building import build, unbuild
 from mdauto.contract.channels import channels_of
 from mdauto.contract.model import Contract, Notify
+from mdauto.contract.settings import AgentSettings
+from mdauto.scheduling import earlier_approvals
 from mdauto.workspace import programs
 from mdauto.workspace.catalog import SETTINGS
 from mdauto.workspace.db.scheduling import APPROVALS, Approval, Subject
@@ -18,6 +20,7 @@ from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
 _SHOWN_BYTES = 200_000
+_ALWAYS_STORED = ("command", "args", "model", "env", "secrets")
 
 
 class ApprovalState(StrEnum):
@@ -49,10 +52,10 @@ def subject(workspace: Workspace, contract: Contract) -> Subject:
         if contract.uses_an_agent and (name in contract.agents or not contract.agents)
     }
     agent_commands = [shlex.join((*agent.command, *agent.args)) for agent in agents.values()]
-    commands = [*contract.commands, *agent_commands, *(settings.after_wiki_change or ())]
+    commands = [*programs.commands_of(contract), *agent_commands, *(settings.after_wiki_change or ())]
     contents = programs.executed_by(workspace.root, commands)
     chosen = {
-        "agents": agents,
+        "agents": {name: _entry(agent) for name, agent in agents.items()},
         "after_wiki_change": settings.after_wiki_change,
         # These decide where a rule's secrets go, and who can set it off.
         "http_allow": settings.http_allow if any("http" in action for action in contract.actions) else (),
@@ -64,6 +67,12 @@ def subject(workspace: Workspace, contract: Contract) -> Subject:
     # The digest is of the contract that was read, which is the one that would run.
     written = markup.decode(text.to_lf((workspace.root / contract.path).read_bytes()))
     return {contract.path: [contract.digest, written], **covered}
+
+
+def _entry(agent: AgentSettings) -> dict[str, object]:
+    """Return an agent's entry. A newer key counts only where it is set, so that an upgrade changes no digest."""
+    usual = AgentSettings()._asdict()
+    return {key: value for key, value in agent._asdict().items() if key in _ALWAYS_STORED or value != usual[key]}
 
 
 def changed_paths(approved: Subject, current: Subject) -> list[str]:
@@ -91,6 +100,8 @@ def status_of(workspace: Workspace, contract: Contract) -> ApprovalStatus:
         return ApprovalStatus(ApprovalState.TRUSTED, None, [])
     if granted is None:
         return ApprovalStatus(ApprovalState.NEVER, None, [], could_commit=trusts)
+    if not granted.get("follows_loads"):
+        granted = earlier_approvals.carried_over(workspace, contract, granted, current)
     changed = changed_paths(granted["subject"], current)
     state = ApprovalState.CHANGED if changed else ApprovalState.APPROVED
     return ApprovalStatus(state, _unless_ahead(granted["first"]), changed)
@@ -112,6 +123,7 @@ def grant(workspace: Workspace, contract: Contract, covered: Subject, at: dateti
         first=clock.stamp(first),
         schedule={"is": list(contract.schedule), "since": clock.stamp(since)},
         notify=unbuild(contract.notify),
+        follows_loads=True,
     )
     APPROVALS.set(workspace.database, granted, contract.slug)
 

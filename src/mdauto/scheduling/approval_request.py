@@ -47,6 +47,7 @@ def request(workspace: Workspace, slug: str) -> Request:
     contract = workspace.catalog.contract(slug)
     if problems := list(validate.problems_here(workspace, contract)):
         raise InvalidFile(problems)
+    approval.status_of(workspace, contract)  # which brings an earlier release's approval up to date
     now, then = approval.subject(workspace, contract), approval.approved_subject(workspace, contract.slug)
     differing = approval.changed_paths(then, now)
     if then:

@@ -1,46 +1,38 @@
-"""The workspace files that commands would execute, or take as arguments."""
+"""The workspace files that commands would execute, load, or take as arguments."""
 
-import os
-import posixpath
-import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from mdauto import files, limits, markup, text
 from mdauto.contract.commands import named_files
 from mdauto.contract.model import Contract
-from mdauto.contract.targets import Targets
+from mdauto.contract.targets import Targets, fold
 from mdauto.wiki import pages
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
+if TYPE_CHECKING:
+    from mdauto.workspace.loaded_code import LoadedCode
+
 
 def executed_by(root: Path, commands: Iterable[str]) -> dict[str, bytes]:
-    """Return the scripts that the commands name, and the scripts beside those that they mention in turn."""
-    found: dict[str, bytes] = {}
-    waiting = list(named_files(commands).programs)
-    while waiting:
-        path = waiting.pop()
-        if path not in found and os.path.isfile(root / path):  # unlike Path.is_file, false for any odd word
-            found[path] = text.to_lf((root / path).read_bytes())
-            waiting += _mentioned(root, path, markup.decode(found[path][: limits.CONTRACT_BYTES]))
-    return dict(sorted(found.items()))
+    """Return the scripts that the commands run, and the code that those load in turn."""
+    listed = list(commands)
+    return _loaded_by(root, listed).contents if listed else {}
 
 
-def _mentioned(root: Path, script: str, source: str) -> list[str]:
-    """Return the scripts that a script mentions. Imports look different in each language, but all name their file."""
-    folder, suffix = posixpath.dirname(script), posixpath.splitext(script)[1]
-    words = set(re.findall(r"[\w-]+", source))
-    mentioned = [path for path in re.findall(r"scripts/[\w./-]+\w", source) if not pages.is_page(path)]
-    for file in (root / folder).iterdir():
-        if file.stem not in words:
-            continue
-        if file.is_dir() and folder:
-            mentioned += [f"{folder}/{file.name}/{name}" for name in files.walk(file) if name.endswith(suffix or ".sh")]
-        elif file.suffix in (suffix, ".sh", ".py") and (folder or file.suffix) and not pages.is_page(file.name):
-            mentioned.append(posixpath.join(folder, file.name))
-    return mentioned
+def _loaded_by(root: Path, commands: list[str]) -> "LoadedCode":
+    from mdauto.workspace.loaded_code import loaded_by  # a plain run that changes only pages does without it
+
+    return loaded_by(root, commands)
+
+
+def commands_of(contract: Contract) -> list[str]:
+    """Return a contract's commands, after one that sets its `env`, which may say where code is found."""
+    variables = [shlex.join(["export", *(f"{name}={value}" for name, value in contract.env.items())])]
+    return [*variables, *contract.commands] if contract.commands and contract.env else contract.commands
 
 
 def digest_of(root: Path, commands: Iterable[str]) -> str:
@@ -54,13 +46,28 @@ def settings_commands(workspace: Workspace) -> list[str]:
 
 
 def targets_of(workspace: Workspace, contract: Contract) -> Targets:
-    """Return the contract's targets, less what any contract's commands name, here or in the cloud."""
-    protected = set()
-    for other in (*workspace.catalog.variants(), contract):
-        protected |= _named_by(other)
-    named = named_files(settings_commands(workspace))
+    """Return the contract's targets, less what any contract's commands name or load, here or in the cloud."""
+    contracts, shared = (*workspace.catalog.variants(), contract), settings_commands(workspace)
+    protected = {path for other in contracts for path in _named_by(other)}
+    named = named_files(shared)
     protected |= named.programs | {path for path in named.arguments if not pages.is_page(path)}
-    return Targets(contract.wiki_targets, protected)
+    return _TargetsLessCode(contract.wiki_targets, protected, workspace.root, [shared, *map(commands_of, contracts)])
+
+
+class _TargetsLessCode(Targets):
+    """Targets that also protect the code which scripts load. It is looked for once a path is not a page's."""
+
+    def __init__(self, patterns: Sequence[str], named: set[str], root: Path, commands: list[list[str]]) -> None:
+        super().__init__(patterns, named)
+        self._root, self._commands = root, commands
+
+    def is_protected(self, path: str) -> bool:
+        return super().is_protected(path) or (not pages.is_page(path) and fold(path) in self._loaded)
+
+    @cached_property
+    def _loaded(self) -> set[str]:
+        distinct = set(map(tuple, filter(None, self._commands)))
+        return {fold(path) for commands in distinct for path in _loaded_by(self._root, list(commands)).paths}
 
 
 def _named_by(contract: Contract) -> set[str]:

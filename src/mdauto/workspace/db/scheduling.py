@@ -21,6 +21,7 @@ class Approval(TypedDict):
     first: str  # when it was first approved
     schedule: ApprovedSchedule
     notify: list[str] | dict[str, Any]  # the contract's `notify`, as JSON
+    follows_loads: NotRequired[bool]  # release 0.1.0 covered the scripts beside a script that share a word with it
 
 
 class PauseRequest(TypedDict):
