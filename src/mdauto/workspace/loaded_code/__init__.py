@@ -32,9 +32,7 @@ def loaded_by(root: Path, commands: Iterable[str]) -> LoadedCode:
     seen: set[tuple[str, How]] = set()
     contents: dict[str, bytes] = {}
     # A file may name a folder that changes where earlier references lead, so all are resolved again in each round.
-    while (
-        waiting := (waiting | {(path, each.how) for each in found.files for path in _paths(root, found, each)}) - seen
-    ):
+    while waiting := (waiting | _resolved(root, found)) - seen:
         seen |= waiting
         for path, how in sorted(waiting):
             if not os.path.isfile(root / path):  # unlike Path.is_file, false for any odd word
