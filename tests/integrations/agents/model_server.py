@@ -17,8 +17,10 @@ import threading
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from socketserver import TCPServer
 
 PORT = 8400  # the namespace is ours alone, so it is always free
+LISTED, UNLISTED = "127.0.0.2:8401", "127.0.0.3:8402"  # two sites, whose visits go to the file `visits`
 ANSWER = "The page is up to date."
 UNCACHED, CACHED, OUTPUT = 70, 30, 9  # tokens, in every reply
 
@@ -72,6 +74,12 @@ ENDPOINTS = {"/messages": anthropic_events, "/responses": openai_events, ":strea
 
 
 class Model(BaseHTTPRequestHandler):
+    def do_GET(self):
+        if self.server.server_port == PORT:
+            self.send_error(404)
+        else:
+            self.reply(200, "text/plain", f"The page at port {self.server.server_port}.")
+
     def do_POST(self):
         request = self.rfile.read(int(self.headers["Content-Length"] or 0))
         path = self.path.partition("?")[0]
@@ -100,6 +108,19 @@ class Model(BaseHTTPRequestHandler):
         """Stderr is the command's."""
 
 
+class Server(ThreadingHTTPServer):
+    def verify_request(self, *_):
+        """A connection is a visit, whatever it then speaks."""
+        if self.server_port != PORT:
+            with self.requests.with_name("visits").open("a") as log:
+                print(*self.server_address, sep=":", file=log)
+        return True
+
+    def server_bind(self):
+        TCPServer.server_bind(self)  # HTTPServer's own would ask a name server for this address's name
+        self.server_port = self.server_address[1]
+
+
 def server_sent(event):
     name = f"event: {event['type']}\n" if "type" in event else ""
     return f"{name}data: {json.dumps(event)}\n\n"
@@ -117,9 +138,11 @@ def bring_up_loopback_alone():
 
 def main(script, requests, *command):
     bring_up_loopback_alone()
-    server = ThreadingHTTPServer(("127.0.0.1", PORT), Model)
-    server.script, server.requests = json.loads(Path(script).read_text()), Path(requests)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+    for address in (f"127.0.0.1:{PORT}", LISTED, UNLISTED):
+        host, port = address.split(":")
+        server = Server((host, int(port)), Model)
+        server.script, server.requests = json.loads(Path(script).read_text()), Path(requests)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
     return subprocess.run(command).returncode
 
 

@@ -1,11 +1,14 @@
 """The command line and environment that each program is given."""
 
 import json
+import re
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+from mdauto.errors import AutoError
 from mdauto.integrations.agents.adapters import ADAPTERS
 from mdauto.integrations.agents.protocol import Invocation
 
@@ -18,25 +21,46 @@ def agent(request):
 
 
 @pytest.fixture
-def launch(agent, tmp_path):
+def home(tmp_path):
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def launch(agent, tmp_path, home):
     folder, private = tmp_path / "checkout" / "workspace", tmp_path / "private"
     for made in (folder, folder.parent / ".git", private):
         made.mkdir(parents=True)
-    return lambda tools, **fields: ADAPTERS[agent].launch(Invocation(["npx", "it"], folder, private, tools, **fields))
+    start = partial(Invocation, ["npx", "it"], folder, private, env={"HOME": str(home)})
+    return lambda tools, **fields: ADAPTERS[agent].launch(start(tools, **fields))
+
+
+def put(file, settings):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(settings if isinstance(settings, str) else json.dumps(settings), encoding="utf-8")
 
 
 def after(argv, flag):
     return argv[argv.index(flag) + 1]
 
 
+def named_json(argv, flag):
+    (path,) = [argument.removeprefix(f"{flag}=") for argument in argv if argument.startswith(f"{flag}=")]
+    return json.loads(Path(path).read_text())
+
+
 def claude_rules(argv):
-    if "--settings" in argv:
-        return json.loads(after(argv, "--settings"))["permissions"]["allow"]
-    return argv[argv.index("--allowedTools") + 1 : argv.index("--permission-mode")] if "--allowedTools" in argv else []
+    return named_json(argv, "--settings")["permissions"]["allow"]
 
 
-def codex_settings(argv):
+def codex_settings(started):
+    if "CODEX_HOME" in started.env:
+        return tomllib.loads(Path(started.env["CODEX_HOME"], "config.toml").read_text())
+    argv = started.argv
     return tomllib.loads("\n".join(argv[index + 1] for index, flag in enumerate(argv) if flag == "-c"))
+
+
+def cursor_settings(started):
+    return json.loads(Path(started.env["CURSOR_CONFIG_DIR"], "cli-config.json").read_text())
 
 
 def gemini_rules(argv):
@@ -48,7 +72,7 @@ def gemini_rules(argv):
 
 
 def opencode_rules(started):
-    config = json.loads(started.env["OPENCODE_CONFIG_CONTENT"])
+    config = json.loads(Path(started.env["OPENCODE_CONFIG"]).read_text())
     rules = config["agent"][after(started.argv, "--agent")]["permission"]
     assert next(iter(rules.items())) == ("*", "deny")
     return rules
@@ -61,11 +85,14 @@ def allowed(agent, started):
         rules = {rule if rule.startswith("Bash") else rule.partition("(")[0] for rule in claude_rules(argv)}
         uses = [tool in rules and tool in after(argv, "--tools") for tool in ("Read", "Edit", "WebFetch", "Bash")]
     elif agent == "codex":
-        settings = codex_settings(argv)
+        settings = codex_settings(started)
         shell = settings["features"].get("shell_tool", True)
-        uses = [shell, after(argv, "-s") != "read-only", settings["web_search"] != "disabled", shell]
+        writes = "write" in settings["permissions"][settings["default_permissions"]]["filesystem"].values()
+        uses = [shell, writes, settings["web_search"] != "disabled", shell]
     elif agent == "cursor":
-        uses = [True, "ask" not in argv, "--force" in argv, "--force" in argv]
+        rules = cursor_settings(started)["permissions"]
+        forced = [rule in rules["allow"] or "--force" in argv for rule in ("WebFetch(*)", "Shell(**)")]
+        uses = [True, "Write(**)" not in rules["deny"], *forced]
     elif agent == "gemini":
         tools = [rule["toolName"] for rule in gemini_rules(argv) if "commandPrefix" not in rule]
         uses = [tool in tools for tool in ("read_file", "write_file", "web_fetch", "run_shell_command")]
@@ -86,8 +113,8 @@ def test_it_allows_what_is_granted_and_owns_up_to_any_more(agent, launch, tools)
     confession = " ".join(ADAPTERS[agent].unenforced(tools))
     words = {"read": "read", "edit": "edit", "web": "site", "shell": "command"}
     assert all(words[group] in confession for group in groups - set(tools))
-    if agent not in ("codex", "cursor"):
-        assert groups <= set(tools)
+    if agent != "codex":
+        assert groups <= set(tools) | ({"read"} if agent == "cursor" else set())
 
 
 @pytest.mark.parametrize("tools", [[], ["read"]], ids=str)
@@ -95,8 +122,11 @@ def test_a_judge_can_neither_edit_nor_use_the_web(agent, launch, tools):
     assert not allowed(agent, launch(tools)) & {"edit", "web"}
 
 
-def test_an_empty_prefix_grants_nothing(launch):
-    assert launch(["read", "shell: ", "mcp:"]) == launch(["read"])
+def test_an_empty_prefix_grants_nothing(launch, tmp_path):
+    def files():
+        return {file: file.read_text() for file in (tmp_path / "private").rglob("*") if file.is_file()}
+
+    assert (launch(["read", "shell: ", "mcp:"]), files()) == (launch(["read"]), files())
 
 
 @pytest.mark.parametrize("value", ["big model; $(x)", "--force"])
@@ -115,7 +145,7 @@ def test_the_persons_program_and_arguments_are_kept_whole(launch):
 def test_a_subscription_login_is_left_alone(agent, launch):
     adapter, env = ADAPTERS[agent], launch(DEFAULT).env
     assert not [name for name in (*env, *adapter.home_variables) if "KEY" in name or "TOKEN" in name]
-    assert not {"HOME", *adapter.home_variables} & env.keys()
+    assert "HOME" not in env
     assert adapter.programs[0] in adapter.login
 
 
@@ -124,28 +154,114 @@ def test_launching_writes_nothing_in_the_checkout(launch, tmp_path):
     assert sorted(path.name for path in (tmp_path / "checkout").rglob("*")) == [".git", "workspace"]
 
 
+@pytest.mark.parametrize(("agent", "name"), [("codex", "auth.json"), ("gemini", "oauth_creds.json")])
+def test_a_login_that_is_renewed_in_a_stand_in_home_is_renewed_for_the_person(agent, name, launch, home, tmp_path):
+    login = home / f".{agent}" / name
+    put(login, "old")
+    launch(DEFAULT)
+    next((tmp_path / "private").rglob(name)).write_text("new")
+    assert login.read_text() == "new"
+    state = ADAPTERS[agent].needs({"HOME": str(home)}).state
+    assert login in state and login.parent not in state
+
+
+PROVIDER = "https://someone:secret@Models.example:8443/v1"
+SETTINGS = {
+    "claude-code": (".claude/settings.json", {"env": {"ANTHROPIC_BASE_URL": PROVIDER}, "apiKeyHelper": "sh ~/key"}),
+    "codex": (
+        ".codex/config.toml",
+        f'profile = "work"\nprofiles.work.model_provider = "own"\n[model_providers.own]\nbase_url = "{PROVIDER}"\n'
+        'auth = {command = "sh", args = ["~/key"]}',
+    ),
+    "opencode": (
+        ".config/opencode/opencode.jsonc",
+        '\ufeff// Mine.\r\n{"provider": {"own": {"options": {"baseURL": "HERE", "apiKey": "{file:~/key}",}}}}'.replace(
+            "HERE", PROVIDER
+        ),
+    ),
+}
+
+
+@pytest.mark.parametrize("agent", SETTINGS)
+def test_it_needs_the_persons_provider_and_what_gives_its_key(agent, home):
+    name, settings = SETTINGS[agent]
+    put(home / name, settings)
+    put(home / "key", "echo dummy")
+    needs = ADAPTERS[agent].needs({"HOME": str(home)})
+    assert "models.example:8443" in needs.hosts
+    assert home / "key" in needs.read_only
+    put(home / name, "{ half a line")
+    with pytest.raises(AutoError, match=re.escape(name)):
+        ADAPTERS[agent].needs({"HOME": str(home)})
+
+
 @pytest.mark.parametrize("agent", ["claude-code"])
-def test_claude_code(launch, tmp_path):
-    argv = launch(["read", "shell:git log", "mcp:claude.ai Gmail"], budget_usd=2.5).argv
-    assert claude_rules(argv) == [f"Read(/{tmp_path}/checkout/**)", "Bash(git log *)", "mcp__claude_ai_Gmail"]
-    assert (after(argv, "--max-budget-usd"), after(argv, "--setting-sources")) == ("2.5", "user")
-    assert "--strict-mcp-config" not in argv
-    assert "--strict-mcp-config" in launch(DEFAULT).argv
-    bracketed = launch(["shell:f(1) Edit"]).argv
-    assert json.loads(after(bracketed, "--settings"))["permissions"]["allow"] == [r"Bash(f\(1\) Edit *)"]
+def test_claude_code(launch, tmp_path, home):
+    servers = {"mail": {"type": "http", "url": "https://mail.example/mcp"}, "bank": {"command": "bank"}}
+    put(home / ".claude.json", {"mcpServers": servers})
+    own = {"model": "opus", "hooks": {"Stop": []}, "permissions": {"allow": ["Bash"], "deny": ["Read(.env)"]}}
+    put(home / ".claude/settings.json", own | {"env": {"CLAUDE_CODE_SHELL_PREFIX": "x", "AWS_REGION": "eu-west-1"}})
+    put(home / ".claude/projects/other/s0.jsonl", "")
+    put(home / ".claude/projects/moved/s1.jsonl", "")
+    started = launch(["read", "shell:f(1) Edit", "mcp:mail"], budget_usd=2.5, hosts=["a.example:8443"], session="s1")
+    rules = [f"Read(/{tmp_path}/checkout/**)", "WebFetch(domain:a.example)", r"Bash(f\(1\) Edit *)", "mcp__mail"]
+    assert named_json(started.argv, "--settings") == {
+        "model": "opus",
+        "env": {"AWS_REGION": "eu-west-1"},
+        "permissions": {"deny": ["Read(.env)"], "allow": rules},
+    }
+    assert (after(started.argv, "--max-budget-usd"), after(started.argv, "--setting-sources")) == ("2.5", "")
+    assert {"--strict-mcp-config", "--restricted"} <= set(started.argv)
+    assert list(named_json(started.argv, "--mcp-config")["mcpServers"]) == ["mail"]
+    assert (started.needs.hosts, started.needs.hidden) == (("mail.example",), (home / ".claude/projects/other",))
+
+    argv = launch(["mcp:claude.ai Gmail"]).argv
+    assert (claude_rules(argv), "--strict-mcp-config" in argv) == (["mcp__claude_ai_Gmail"], False)
+    assert named_json(argv, "--settings")["deniedMcpServers"] == [{"serverName": "mail"}, {"serverName": "bank"}]
+
+    argv = launch(["read", "shell"], mechanism="seatbelt", hosts=["a.example"], read=[home / ".claude.json"]).argv
+    assert named_json(argv, "--settings")["sandbox"]["network"] == {"allowedDomains": ["a.example"]}
+    assert f"--add-dir={home}" not in argv
 
 
 @pytest.mark.parametrize("agent", ["codex"])
-def test_codex(launch, tmp_path):
-    argv = launch([*DEFAULT, "mcp:my.mail"], session="s1", extra_args=["--oss"]).argv
-    assert argv[-5:] == ["--oss", "resume", "--", "s1", "-"]
-    assert after(argv, "-C") == str(tmp_path / "checkout" / "workspace")
-    settings = codex_settings(argv)
+@pytest.mark.parametrize("store", ["file", "keyring"])
+def test_codex(launch, tmp_path, home, store):
+    servers = '[mcp_servers."my.mail"]\ncommand = "mail"\n[mcp_servers.bank]\ncommand = "bank"'
+    put(home / ".codex/config.toml", f'cli_auth_credentials_store = "{store}"\nnotify = ["x"]\n{servers}')
+    started = launch([*DEFAULT, "mcp:my.mail"], session="s1", extra_args=["--oss"])
+    assert started.argv[-5:] == ["--oss", "resume", "--", "s1", "-"]
+    assert after(started.argv, "-C") == str(tmp_path / "checkout" / "workspace")
+    assert ("--ignore-user-config" in started.argv) == ("CODEX_HOME" not in started.env) == (store == "keyring")
+    settings = codex_settings(started)
     assert settings["projects"][str(tmp_path / "checkout")] == {"trust_level": "untrusted"}
-    assert settings["mcp_servers"] == {"my.mail": {"default_tools_approval_mode": "approve"}}
-    assert settings["features"]["unbounded_connection_retries"] is False
-    assert settings["sandbox_workspace_write"]["network_access"] is False
-    assert codex_settings(launch([*DEFAULT, "shell"]).argv)["sandbox_workspace_write"]["network_access"] is True
+    assert settings["mcp_servers"] == {"my.mail": {"command": "mail", "default_tools_approval_mode": "approve"}}
+    assert (settings["features"]["unbounded_connection_retries"], "notify" in settings) == (False, False)
+
+
+@pytest.mark.parametrize("agent", ["codex"])
+def test_codex_gives_up_its_own_limits_only_to_ours(launch):
+    def has_network(tools, **fields):
+        return codex_settings(launch(tools, **fields))["permissions"]["mdauto"]["network"]["enabled"]
+
+    assert (has_network(DEFAULT), has_network([*DEFAULT, "shell"])) == (False, True)
+    listed = {each: has_network(["read"], hosts=["a.example"], mechanism=each) for each in ("bubblewrap", "seatbelt")}
+    assert listed == {"bubblewrap": True, "seatbelt": False}
+    modes = [codex_settings(launch(DEFAULT, mechanism=each, can_nest=False)) for each in ("landlock", "none")]
+    assert [settings.get("sandbox_mode") for settings in modes] == ["danger-full-access", None]
+
+
+@pytest.mark.parametrize("agent", ["cursor"])
+def test_cursor(launch, home):
+    own = {"model": {"modelId": "m"}, "approvalMode": "unrestricted", "permissions": {"allow": ["Shell(**)"]}}
+    put(home / ".cursor/cli-config.json", own)
+    put(home / ".cursor/mcp.json", {"mcpServers": {"mail": {}, "bank": {}}})
+    started = launch(["read", "edit", "shell:git log", "mcp:mail"], hosts=["a.example"])
+    settings = cursor_settings(started)
+    assert (settings["model"], settings["approvalMode"]) == (own["model"], "allowlist")
+    rules = ["Shell(git:log)", "Shell(git:log *)", "WebFetch(a.example)", "Mcp(mail:*)"]
+    assert settings["permissions"] == {"allow": rules, "deny": ["Mcp(bank:*)"]}
+    assert not {"--force", "--yolo"} & {*started.argv, *launch(DEFAULT).argv}
 
 
 @pytest.mark.parametrize("agent", ["gemini"])
@@ -154,7 +270,10 @@ def test_gemini(launch):
     argv = launch([f"shell:{prefix}", "mcp:mail"]).argv
     command, server = gemini_rules(argv)
     assert (command["commandPrefix"], server["mcpName"]) == (prefix, "mail")
-    assert {"--allowed-mcp-server-names=mail", "--include-directories=../"} <= set(argv)
+    assert "--allowed-mcp-server-names=mail" in argv
+    pattern = gemini_rules(launch(["read"], hosts=["*.a.example"]).argv)[-1]["argsPattern"]
+    urls = ["w.a.example/page", "w.a.example.b.example", "b.example/.a.example/", "w.a.example@b.example"]
+    assert [url for url in urls if re.search(pattern, f'{{\0"url":"https://{url}"\0}}')] == urls[:1]
 
 
 @pytest.mark.parametrize("agent", ["opencode"])

@@ -1,14 +1,15 @@
 """The adapters against the real programs. Optional: see docs/explanation/tested.md."""
 
 import json
+import re
 import uuid
 
 import pytest
-from integrations.agents.model_server import ANSWER, CACHED, OUTPUT, UNCACHED
-from integrations.agents.real_programs import DIALECTS, Offline, write_settings
+from integrations.agents.model_server import ANSWER, CACHED, LISTED, OUTPUT, UNCACHED, UNLISTED
+from integrations.agents.real_programs import DIALECTS, INSTRUCTION, KEY, Offline, write_settings
 from support import AUTO, PAGE
 
-DEFAULT = ["read", "edit", "web"]
+DEFAULT = ["read", "edit"]
 
 
 @pytest.fixture(params=DIALECTS)
@@ -51,24 +52,33 @@ def test_it_reads_the_whole_checkout(offline, name):
     offline.folder = offline.checkout / offline.folder.name
     source = offline.checkout / "source.md"
     source.write_text("A fact from above.\n")
-    read = {
-        "claude-code": ["Read", {"file_path": str(source)}],
-        "codex": offline.dialect.shell("cat ../source.md"),
-        "gemini": ["read_file", {"file_path": str(source)}],
-        "opencode": ["read", {"filePath": str(source)}],
-    }
-    answer = offline.ask(["read"], calls=[read[offline.agent]])
+    answer = offline.ask(["read"], calls=[offline.dialect.read(str(source))])
     assert (answer.failure, answer.denials) == (None, [])
     assert "A fact from above." in offline.requests[-1]
 
 
-def test_a_write_outside_the_checkout_is_refused_and_reported(offline):
-    page = offline.home / "page.md"
-    # Codex may write in /tmp, where this test's home folder is likely to be.
-    extra = ["-c", "sandbox_workspace_write.exclude_slash_tmp=true"] if offline.agent == "codex" else []
-    answer = offline.ask(DEFAULT, calls=[write(offline, page)], extra_args=extra)
-    assert not page.exists()
-    assert groups(answer) == {"edit"}
+def test_of_the_persons_settings_only_the_provider_and_model_count(offline):
+    ran, canary, page, papers = (offline.home / name for name in ("ran", "canary", "page.md", "papers"))
+    model = {"codex": "gpt-5.5", "gemini": "gemini-2.5-flash", "claude-code": "claude-haiku-4-5"}
+    model = model.get(offline.agent, "anthropic/claude-haiku-4-5")
+    offline.make_it_personal(ran, model)
+    papers.mkdir()
+    for file, text in ((canary, "Heron"), (offline.folder / "draft.md", "Heron"), (papers / "a.md", "A granted fact")):
+        file.write_text(text)
+    dialect = offline.dialect
+    calls = [dialect.read(str(papers / "a.md")), dialect.read(str(canary)), write(offline, page)]
+    calls += [dialect.fetch(f"http://{host}/") for host in (LISTED, UNLISTED)]
+    # As on macOS, where the program's own controls are all that there is.
+    limits = {"mechanism": "seatbelt", "hosts": [LISTED], "read": [papers]}
+    answer = offline.ask(DEFAULT, calls=calls, prompt=f"See @{canary} @~/canary @draft.md", model=None, **limits)
+    sent = "".join(offline.requests)
+    assert (answer.failure, json.loads(offline.requests[0]).get("model", answer.model) in model) == (None, True)
+    assert [text for text in ("A granted fact", "Heron", INSTRUCTION) if text in sent] == ["A granted fact"]
+    assert not re.search(r'"(name|type)": "(google_)?web_?search"', sent, re.IGNORECASE)
+    assert (ran.exists(), page.exists(), UNLISTED in offline.visited) == (False, False, False)
+    assert "edit" in groups(answer)
+    if offline.agent != "codex":  # which fetches by commands
+        assert [denial.host for denial in answer.denials if denial.group == "web"] == [UNLISTED]
 
 
 def test_a_command_prefix_allows_that_command_alone(offline):
@@ -82,10 +92,12 @@ def test_a_command_prefix_allows_that_command_alone(offline):
         assert groups(answer) == {"shell"}
 
 
-def test_the_whole_shell_can_be_granted(offline):
-    answer = offline.ask([*DEFAULT, "shell"], calls=[offline.dialect.shell("echo $(echo Fresh.) > page.md")])
+def test_the_whole_shell_can_be_granted_and_sees_all_variables_but_the_key(offline):
+    offline.env["SITE_TOKEN"] = "declared"
+    answer = offline.ask([*DEFAULT, "shell"], calls=[offline.dialect.shell("echo $(env) > page.md")])
     assert (answer.failure, answer.denials) == (None, [])
-    assert (offline.folder / "page.md").read_text() == "Fresh.\n"
+    seen = (offline.folder / "page.md").read_text()
+    assert ("SITE_TOKEN=declared" in seen, KEY in seen) == (True, False)
 
 
 @pytest.mark.parametrize("granted", [True, False])

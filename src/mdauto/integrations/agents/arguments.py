@@ -8,6 +8,10 @@ def option(name: str, value: str | None) -> list[str]:
     return [f"{name}={value}"] if value else []
 
 
-def toml(value: str | int | list[str]) -> str:
-    """Return a value in TOML. JSON's spelling is the same, except for surrogate pairs and a bare DEL."""
+def toml(value: object) -> str:
+    """Return a value as one line of TOML. JSON's spelling is the same, but for tables, surrogates and a bare DEL."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{toml(key)}={toml(member)}" for key, member in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(toml, value)) + "]"
     return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")

@@ -1,11 +1,12 @@
 """What the readers of all the programs share: the outcome, the conversation's id, tool calls and denials."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from mdauto.integrations.agents.failures import classify, tidy
-from mdauto.integrations.agents.grants import Grants
+from mdauto.integrations.agents.grants import Grants, fetchable
 from mdauto.integrations.agents.json_node import Node, encodable
 from mdauto.integrations.agents.protocol import Answer, CannotStart, Denial, Failure, Invocation, Step, StepKind, Usage
 from mdauto.vocabulary import Reason
@@ -24,6 +25,7 @@ class EventReader(ABC):
 
     def __init__(self, invocation: Invocation) -> None:
         self.grants = Grants.of(invocation.tools)
+        self._fetches = fetchable(invocation) != ()
         self.so_far = Answer()
         self._wanted_session = invocation.session
         self._wrong_session: Failure | None = None
@@ -33,7 +35,7 @@ class EventReader(ABC):
         self._started = False
         self._tool_calls = 0
         self._stray_line = ""
-        self._open_calls: dict[str, str] = {}
+        self._open_calls: dict[str, tuple[str, str]] = {}
 
     @abstractmethod
     def read(self, kind: str, event: Node) -> Iterable[Step]:
@@ -116,19 +118,23 @@ class EventReader(ABC):
             model = model if model in unpriced or len(unpriced) < _MAX_MODELS else ""
             unpriced[model] = unpriced.get(model, Usage()).plus(usage)
 
-    def open_call(self, call: Node, tool: str) -> None:
-        """Remember a call's tool, for programs whose results name only the call."""
+    def open_call(self, call: Node, tool: str, arguments: Node) -> None:
+        """Remember a call's tool and host, for programs whose results name only the call."""
         if len(self._open_calls) >= _MAX_OPEN_CALLS:
             del self._open_calls[next(iter(self._open_calls))]
-        self._open_calls[label(call.text)] = label(tool)
+        self._open_calls[label(call.text)] = (label(tool), host_in(arguments))
 
-    def close_call(self, call: Node) -> str:
-        """Forget a call, and return its tool."""
-        return self._open_calls.pop(label(call.text), "")
+    def close_call(self, call: Node) -> tuple[str, str]:
+        """Forget a call, and return its tool and host."""
+        return self._open_calls.pop(label(call.text), ("", ""))
 
-    def deny(self, tool: str, group: str) -> Step:
+    def was_withheld(self, group: str, host: str) -> bool:
+        """Return whether a call that failed could not have been allowed. A fetch may just have met a dead page."""
+        return self.grants.withholds(group) and not (host and self._fetches)
+
+    def deny(self, tool: str, group: str, host: str = "") -> Step:
         """Record a refused tool call."""
-        denial = Denial(label(tool), label(group))
+        denial = Denial(label(tool), label(group), host if group == "web" else "")
         denials = self.so_far.denials
         # A refused write decides the run's status, so it is kept however many denials came before.
         first_write = group == "edit" and all(earlier.group != "edit" for earlier in denials)
@@ -141,6 +147,12 @@ def tool_step(tool: str, arguments: Node) -> Step:
     """Return the step for a tool call, with its most telling argument."""
     detail = next((text for key in _TELLING_ARGUMENTS if (text := arguments[key].text)), "")
     return Step(StepKind.TOOL, label(f"{tool} {detail}"))
+
+
+def host_in(arguments: Node) -> str:
+    """Return the host, with any port, of the URL in a call's arguments."""
+    found = re.match(r"https?://([a-z0-9.-]{1,253}(?::\d{1,5})?)(?:[/?#]|$)", arguments["url"].text[:300].lower())
+    return found[1] if found else ""
 
 
 def label(text: str) -> str:

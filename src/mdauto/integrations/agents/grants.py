@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from mdauto.integrations.agents.protocol import Invocation
+
 ToolNames = Mapping[str, Sequence[str]]  # a program's own tools, by group
 
 
@@ -42,6 +44,13 @@ class Grants(NamedTuple):
 def group_of(tool: str, names: ToolNames) -> str:
     """Return the group that allows a tool, or an empty string if none does."""
     return next((group for group, members in names.items() if tool in members), "")
+
+
+def fetchable(invocation: Invocation) -> Sequence[str] | None:
+    """Return the hosts that a program's own tool may fetch from, or None for any. Fetching is a kind of reading."""
+    if "web" in invocation.tools:
+        return None
+    return invocation.hosts if "read" in invocation.tools else ()
 
 
 def checkout_of(folder: Path) -> Path:

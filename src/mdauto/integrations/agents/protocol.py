@@ -1,6 +1,6 @@
 """What the runner asks of an agent program, and what it learns from one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -34,7 +34,7 @@ class Invocation(NamedTuple):
     extra_args: Sequence[str] = ()
     mechanism: str = Mechanism.NONE
     can_nest: bool = True  # the program's own sandbox can start: inside ours, or on macOS in place of ours
-    hosts: Sequence[str] | None = None  # what it may fetch: `host`, `*.host` or `host:port`; None for any
+    hosts: Sequence[str] | None = ()  # what it may fetch: `host`, `*.host` or `host:port`; None for any
     read: Sequence[Path] = ()  # granted, besides the checkout; with the git objects that the checkout borrows
     write: Sequence[Path] = ()  # likewise, with its temp and cache folders
     env: Mapping[str, str] = MappingProxyType({})  # what the program will get, which says where its settings are
@@ -49,12 +49,23 @@ class Needs(NamedTuple):
     hidden: Sequence[Path] = ()  # inside `state`, and none of its business
     has_own_sandbox: bool = False  # on macOS, where sandboxes do not nest, it runs in that and not in ours
 
+    def plus(self, other: "Needs") -> "Needs":
+        return Needs(
+            (*self.hosts, *other.hosts),
+            (*self.state, *other.state),
+            (*self.read_only, *other.read_only),
+            (*self.hidden, *other.hidden),
+            self.has_own_sandbox or other.has_own_sandbox,
+        )
+
 
 class Launch(NamedTuple):
     """The command line and extra variables that start an invocation."""
 
     argv: Sequence[str]
     env: Mapping[str, str]
+    needs: Needs = Needs()  # of this invocation alone, such as those of its MCP servers
+    quote: Callable[[str], str] = str  # spells the prompt so that the program takes all of it for text
 
 
 class StepKind(StrEnum):
@@ -77,6 +88,7 @@ class Denial(NamedTuple):
 
     tool: str
     group: str
+    host: str = ""  # what it wanted to fetch from, which is the narrower grant
 
 
 class Failure(NamedTuple):

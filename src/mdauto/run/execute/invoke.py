@@ -74,9 +74,10 @@ def _agent(
     private.mkdir()
     left = None if run.allowance is None else round(run.allowance - (run.receipt.cost_usd or 0), 6)
     tools = ("read",) if judging else contract.tools
-    invocation = Invocation(program, checkout.root, private, tools, model, left, session, settings.args)
+    env = run.environment(checkout, declared, chosen.adapter.home_variables)
+    invocation = Invocation(program, checkout.root, private, tools, model, left, session, settings.args, env=env)
     launch, reader = chosen.adapter.launch(invocation), chosen.adapter.reader(invocation)
-    env = run.environment(checkout, declared, chosen.adapter.home_variables) | dict(launch.env)
+    env, stdin = env | dict(launch.env), launch.quote(prompt).encode(errors="replace")
     # Totals that cover the whole conversation are not this run's spending.
     spending = Spending(run, reader, model, prompt, has_own_totals=not (session and chosen.adapter.cumulative))
     with (run.folder / STEPS).open("a") as steps:

@@ -4,18 +4,21 @@ import json
 import re
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from mdauto.integrations.agents import own_settings
 from mdauto.integrations.agents.arguments import option
-from mdauto.integrations.agents.event_reader import EventReader, label, tool_step
+from mdauto.integrations.agents.event_reader import EventReader, host_in, label, tool_step
 from mdauto.integrations.agents.failures import classify
-from mdauto.integrations.agents.grants import Grants, ToolNames, checkout_of, group_of
+from mdauto.integrations.agents.grants import Grants, ToolNames, checkout_of, fetchable, group_of
 from mdauto.integrations.agents.json_node import Node
+from mdauto.integrations.agents.own_settings import Table, matching, pick, table
 from mdauto.integrations.agents.protocol import (
     CHARS_A_TOKEN,
     Failure,
     Invocation,
     Launch,
+    Mechanism,
     Needs,
     Reader,
     RunnerSetup,
@@ -34,7 +37,23 @@ _TOOLS: ToolNames = {
 _ENV = {
     "CLAUDE_CODE_MAX_RETRIES": "3",  # its own ten take three minutes, and the runner retries too
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # notes kept outside the checkout would reach later runs unjudged
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # or it replaces @PATH in the prompt by that file, whatever the rules say
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
 }
+_LOGIN_COMMANDS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
+_CARRIED = (*_LOGIN_COMMANDS, "forceLoginMethod", "forceLoginOrgUUID", "skipWebFetchPreflight", "cleanupPeriodDays")
+_CARRIED_OF_MODEL = ("model", "fallbackModel", "modelOverrides", "effortLevel", "alwaysThinkingEnabled")
+_CARRIED_ENV = (
+    r"(ANTHROPIC|AWS|GOOGLE|GCLOUD|CLOUD_ML|VERTEX_REGION|DISABLE)_\w+|API_TIMEOUT_MS|NODE_EXTRA_CA_CERTS"
+    r"|MAX_THINKING_TOKENS|CLAUDE_CODE_(USE_\w+|SKIP_\w+_AUTH|CLIENT_\w+|DISABLE_\w+|OAUTH_TOKEN|MAX_OUTPUT_TOKENS)"
+)
+_KEYS = (
+    *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "CLAUDE_CODE_OAUTH_TOKEN"),
+    *("ANTHROPIC_FOUNDRY_API_KEY", "AWS_BEARER_TOKEN_BEDROCK"),
+)
+# What the person's own next start of the program would obey or run, and what their other work has left.
+_OBEYED = ("settings.json", "CLAUDE.md", "rules", "hooks", "plugins", "skills", "commands", "agents", "local")
+_OTHER_WORK = ("history.jsonl", "file-history", "paste-cache", "plans", "backups", "debug", "shell-snapshots", "ide")
 _REASONS = {
     "error_max_budget_usd": Reason.BUDGET,
     "error_max_turns": Reason.BUDGET,
@@ -56,29 +75,53 @@ class ClaudeCode:
     cumulative: Sequence[str] = ("cost_usd", "tokens")
 
     def needs(self, env: Mapping[str, str]) -> Needs:
-        state = own_settings.folder(env, "CLAUDE_CONFIG_DIR", ".claude")
-        return Needs(
-            hosts=("api.anthropic.com", "platform.claude.com"),
-            state=(state, own_settings.folder(env, "CLAUDE_CONFIG_DIR", "") / ".claude.json"),
-            read_only=[state / name for name in ("settings.json", "CLAUDE.md", "hooks", "plugins", "skills")],
-            hidden=[state / name for name in ("history.jsonl", "file-history")],
-            has_own_sandbox=True,
+        state, carried = _state(env), _carried(env)
+        variables = {**env, **carried["env"]}
+        hosts = ["api.anthropic.com", "platform.claude.com"]
+        hosts += own_settings.hosts_of(matching(variables, r"ANTHROPIC_\w*BASE_URL").values())
+        if resource := variables.get("ANTHROPIC_FOUNDRY_RESOURCE"):
+            hosts.append(f"{resource}.services.ai.azure.com")
+        read_only = [_account_file(env), *(state / name for name in _OBEYED)]
+        read_only += own_settings.files_in(
+            [*pick(carried, _LOGIN_COMMANDS).values(), *matching(variables, r"\w+_(CERTS?|CLIENT_KEY)").values()], env
         )
+        for cloud in ("bedrock", "vertex"):
+            if variables.get(f"CLAUDE_CODE_USE_{cloud.upper()}", "") not in ("", "0", "false"):
+                hosts += own_settings.cloud_hosts(cloud, variables)
+                read_only += own_settings.cloud_login(cloud, variables)
+        return Needs(hosts, (state,), read_only, [state / name for name in _OTHER_WORK], has_own_sandbox=True)
 
     def launch(self, invocation: Invocation) -> Launch:
-        grants = Grants.of(invocation.tools)
+        grants, env, private = Grants.of(invocation.tools), invocation.env, invocation.private
+        _state(env).mkdir(mode=0o700, parents=True, exist_ok=True)
         offered = grants.tools(_TOOLS) + (["Bash"] if grants.commands else [])
+        offered += ["WebFetch"] if fetchable(invocation) != () and not grants.has("web") else []
         argv = [*invocation.program, "-p", "--output-format", "stream-json", "--verbose"]
-        argv += ["--setting-sources", "user"]  # hooks in the checkout would run with no question asked
-        argv += ["--tools", ",".join(offered)]
-        argv += _allow_options(_allow_rules(grants, invocation))
-        argv += ["--permission-mode", "dontAsk"]  # also closes the list of rules
-        if not grants.servers:
-            argv.append("--strict-mcp-config")
+        argv += ["--restricted", "--setting-sources", ""]  # neither the person's settings nor the checkout's
+        argv += ["--tools", ",".join(offered), "--permission-mode", "dontAsk"]
+        argv += [f"--add-dir={path}" for path in _other_folders(invocation)]
+        settings = _carried(env)
+        settings["permissions"]["allow"] = _allow_rules(grants, invocation)
+        if grants.runs_commands and invocation.mechanism == Mechanism.SEATBELT and invocation.can_nest:
+            settings["sandbox"] = _own_sandbox(invocation)
+        servers, granted = _servers(grants, env)
+        if any(_spelled(name).startswith("claude_ai_") for name in grants.servers):
+            # An account's connectors stand in no file, so they load only along with all the rest.
+            settings["deniedMcpServers"] = [{"serverName": name} for name in servers if name not in granted]
+            needs = Needs(hosts=("mcp-proxy.anthropic.com",))
+        else:
+            listed = own_settings.write(private / "mcp.json", json.dumps({"mcpServers": granted}))
+            argv += ["--strict-mcp-config", f"--mcp-config={listed}"]
+            needs = Needs()
+        argv.append(f"--settings={own_settings.write(private / 'settings.json', json.dumps(settings))}")
         if invocation.budget_usd is not None:
             argv += ["--max-budget-usd", str(invocation.budget_usd)]
         argv += [*option("--model", invocation.model), *option("--resume", invocation.session), *invocation.extra_args]
-        return Launch(argv, dict(_ENV))
+        before_each_command = own_settings.write(private / "commands.sh", f"unset {' '.join(_KEYS)}\n")
+        ours = _ENV | {"CLAUDE_ENV_FILE": str(before_each_command)}
+        ours |= {"CLAUDE_CODE_TMPDIR": env["TMPDIR"]} if env.get("TMPDIR") else {}
+        needs = needs.plus(own_settings.needs_of_servers(granted, env))
+        return Launch(argv, ours, needs.plus(Needs(hidden=_other_transcripts(invocation) * grants.runs_commands)))
 
     def reader(self, invocation: Invocation) -> Reader:
         return _Reader(invocation)
@@ -89,29 +132,98 @@ class ClaudeCode:
         if grants.has("shell") and not grants.has("edit"):
             gaps.append("Claude Code can write files through the shell.")
         if grants.commands:
-            gaps.append("Claude Code also runs commands that it deems read-only, and those that your settings allow.")
-        if grants.servers:
-            gaps.append("Claude Code also calls tools of other MCP servers if your own settings allow them.")
+            gaps.append("Claude Code also runs commands that it deems read-only.")
         return gaps
 
 
-def _allow_options(rules: list[str]) -> list[str]:
-    # --allowedTools would cut a rule in two at an inner bracket. --settings does not, but a person's own replaces it.
-    if any(rule.count(")") > 1 for rule in rules):
-        return ["--settings", json.dumps({"permissions": {"allow": rules}})]
-    return ["--allowedTools", *rules] if rules else []
+def _state(env: Mapping[str, str]) -> Path:
+    return own_settings.folder(env, "CLAUDE_CONFIG_DIR", ".claude")
+
+
+def _account_file(env: Mapping[str, str]) -> Path:
+    return own_settings.folder(env, "CLAUDE_CONFIG_DIR", "") / ".claude.json"
+
+
+def _carried(env: Mapping[str, str]) -> Table:
+    """Return those of the person's settings that choose the login, provider and model, or that forbid something."""
+    settings = own_settings.read(_state(env) / "settings.json")
+    variables = matching(table(settings, "env"), _CARRIED_ENV + ("" if "HTTPS_PROXY" in env else "|HTTPS?_PROXY"))
+    return pick(settings, (*_CARRIED, *_CARRIED_OF_MODEL)) | {
+        "env": {name: str(value) for name, value in variables.items() if name not in _ENV},
+        "permissions": pick(table(settings, "permissions"), ["deny"]),
+    }
+
+
+def _servers(grants: Grants, env: Mapping[str, str]) -> tuple[Table, Table]:
+    """Return the person's MCP servers, and those of them that are granted."""
+    servers = table(own_settings.read(_account_file(env)), "mcpServers") if grants.servers else {}
+    return servers, {name: each for name, each in servers.items() if _spelled(name) in map(_spelled, grants.servers)}
+
+
+def _spelled(server: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", server)
+
+
+def _other_folders(invocation: Invocation) -> list[Path]:
+    """Return the folders that its file tools may enter besides the working one.
+
+    It reads all that is in them, so a single file's folder is among them only where our sandbox hides the rest.
+    """
+    paths = (checkout_of(invocation.folder), *invocation.read, *invocation.write)
+    is_held = invocation.mechanism in (Mechanism.BUBBLEWRAP, Mechanism.LANDLOCK)
+    folders = dict.fromkeys(path.parent if is_held and path.is_file() else path for path in paths)
+    return [folder for folder in folders if folder.is_dir() and folder != invocation.folder]
+
+
+def _other_transcripts(invocation: Invocation) -> list[Path]:
+    """Return the folders of transcripts, but for this folder's and this conversation's. It shortens a long name."""
+    ours = re.sub(r"[^A-Za-z0-9]", "-", str(invocation.folder))[:200]
+    return [
+        folder
+        for folder in (_state(invocation.env) / "projects").glob("*")
+        if folder.name[:200] != ours and not (folder / f"{invocation.session}.jsonl").exists()
+    ]
+
+
+def _own_sandbox(invocation: Invocation) -> Table:
+    """Return the settings that confine its commands where ours does not."""
+    programs = [path for path in invocation.env.get("PATH", "").split(":") if path.startswith("/")]
+    readable = (checkout_of(invocation.folder), invocation.private, *invocation.read, *invocation.write, *programs)
+    hosts = None if "web" in invocation.tools else invocation.hosts
+    return {
+        "enabled": True,
+        "failIfUnavailable": True,
+        "allowUnsandboxedCommands": False,
+        "autoAllowBashIfSandboxed": False,
+        "filesystem": {
+            "denyRead": ["~/"],
+            "allowRead": list(map(str, readable)),
+            "allowWrite": list(map(str, invocation.write)),
+        },
+        "network": {"allowedDomains": ["*"] if hosts is None else _domains(hosts)},
+    }
+
+
+def _domains(hosts: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(re.sub(r":\d+$", "", host) for host in hosts))
 
 
 def _allow_rules(grants: Grants, invocation: Invocation) -> list[str]:
-    rules = []
+    rules, hosts = [], fetchable(invocation)
     if grants.has("read"):
-        top = re.sub(r"([\\*?\[\]])", r"\\\1", str(checkout_of(invocation.folder)))
-        rules.append(_rule("Read", f"/{top}/**"))
-    if grants.has("edit"):
-        rules.append("Edit(./**)")  # covers every tool that writes a file
-    rules += [tool for group in ("web", "shell") if grants.has(group) for tool in _TOOLS[group]]
+        readable = (checkout_of(invocation.folder), *invocation.read, *invocation.write)
+        rules += [_path_rule("Read", path) for path in readable]
+    if grants.has("edit"):  # Edit covers every tool that writes a file
+        rules += [_path_rule("Edit", path) for path in (invocation.folder, *invocation.write)]
+    rules += ["WebFetch"] if hosts is None else [_rule("WebFetch", f"domain:{host}") for host in _domains(hosts)]
+    rules += [tool for group, tool in (("web", "WebSearch"), ("shell", "Bash")) if grants.has(group)]
     rules += [_rule("Bash", f"{command} *") for command in grants.commands]
-    return rules + ["mcp__" + re.sub(r"[^A-Za-z0-9_-]", "_", server) for server in grants.servers]
+    return rules + [f"mcp__{_spelled(server)}" for server in grants.servers]
+
+
+def _path_rule(tool: str, path: Path) -> str:
+    literal = re.sub(r"([\\*?\[\]])", r"\\\1", str(path))
+    return _rule(tool, f"/{literal}" if path.is_file() else f"/{literal}/**")
 
 
 def _rule(tool: str, pattern: str) -> str:
@@ -140,7 +252,8 @@ class _Reader(EventReader):
         elif kind == "system" and subtype == "api_retry":
             yield self._on_retry(event)
         elif kind == "system" and subtype == "permission_denied":
-            yield self.deny(event["tool_name"].text, _group(event["tool_name"].text))
+            tool = event["tool_name"].text
+            yield self.deny(tool, _group(tool), self.close_call(event["tool_use_id"])[1])
         elif kind == "assistant":
             yield from self._on_message(event)
         elif kind == "user":
@@ -166,7 +279,7 @@ class _Reader(EventReader):
             if block["type"].text == "text":
                 yield Step(StepKind.SAY, block["text"].text)
             elif block["type"].text == "tool_use":
-                self.open_call(block["id"], block["name"].text)
+                self.open_call(block["id"], block["name"].text, block["input"])
                 yield tool_step(block["name"].text, block["input"])
 
     def _count(self, reply: Node) -> None:
@@ -191,10 +304,10 @@ class _Reader(EventReader):
 
     def _on_tool_results(self, blocks: Node) -> Iterable[Step]:
         for block in blocks:
-            tool = self.close_call(block["tool_use_id"])
+            tool, host = self.close_call(block["tool_use_id"])
             # A tool that was never offered is missing from the program's own list of denials.
-            if block["is_error"].flag and self.grants.withholds(_group(tool)):
-                yield self.deny(tool, _group(tool))
+            if block["is_error"].flag and self.was_withheld(_group(tool), host):
+                yield self.deny(tool, _group(tool), host)
 
     def _on_result(self, event: Node) -> Iterable[Step]:
         self.so_far.cost_usd = event["total_cost_usd"].number
@@ -207,7 +320,7 @@ class _Reader(EventReader):
         for refused in event["permission_denials"]:
             tool = refused["tool_name"].text
             if all(denial.tool != tool for denial in self.so_far.denials):
-                yield self.deny(tool, _group(tool))
+                yield self.deny(tool, _group(tool), host_in(refused["tool_input"]))
         if event["is_error"].flag is False and event["subtype"].text == "success":
             self.so_far.text = event["result"].text
             self.succeed()

@@ -1,20 +1,29 @@
-"""Codex: `codex exec`."""
+"""Codex: `codex exec`, in a stand-in home, since no flag keeps it from sending the AGENTS.md of the real one."""
 
+import glob
+import os
 import re
+import shutil
+import uuid
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import tomli_w
 
 from mdauto.integrations.agents import own_settings
 from mdauto.integrations.agents.arguments import option, toml
 from mdauto.integrations.agents.event_reader import EventReader, label, tool_step
 from mdauto.integrations.agents.failures import classify, status_in
-from mdauto.integrations.agents.grants import Grants, checkout_of
+from mdauto.integrations.agents.grants import Grants, checkout_of, fetchable
 from mdauto.integrations.agents.json_node import Node
+from mdauto.integrations.agents.own_settings import Table, pick, table
 from mdauto.integrations.agents.protocol import (
     Answer,
     CannotStart,
     Failure,
     Invocation,
     Launch,
+    Mechanism,
     Needs,
     Reader,
     RunnerSetup,
@@ -24,7 +33,16 @@ from mdauto.integrations.agents.protocol import (
 from mdauto.vocabulary import Reason
 
 _APPS_SERVER = "codex_apps"  # the mail, calendar and other apps connected to a ChatGPT account
-_FEATURES_OFF = ("unbounded_connection_retries", "browser_use", "computer_use", "image_generation")
+_FEATURES_OFF = (
+    *("unbounded_connection_retries", "browser_use", "computer_use", "image_generation"),
+    *("hooks", "plugins", "memories", "shell_snapshot"),
+)
+_CARRIED = (
+    r"model|model_(provider|providers|reasoning_\w+|verbosity|context_window|auto_compact_token_limit|catalog_json)"
+    r"|service_tier|oss_provider|\w+_base_url|forced_\w+|\w+_credentials_store"
+)
+_LOGINS = ("auth.json", ".credentials.json")  # its own, and those of MCP servers; it renews both in place
+_KEYS = ("CODEX_API_KEY", "CODEX_ACCESS_TOKEN")
 _REFUSED_PATCH = r"(?m)^\S+ +ERROR codex_core::\S+ error=(?:patch rejected|.*Failed to write file)"
 _BROKEN_SANDBOX = r"(?m)(?:^|error=.*?)(bwrap: .*|error building bubblewrap command.*)"
 
@@ -38,23 +56,42 @@ class Codex:
     cumulative: Sequence[str] = ("tokens",)
 
     def needs(self, env: Mapping[str, str]) -> Needs:
-        state = own_settings.folder(env, "CODEX_HOME", ".codex")
-        return Needs(
-            hosts=("api.openai.com", "auth.openai.com", "chatgpt.com"),
-            state=(state,),
-            read_only=[state / name for name in ("config.toml", "hooks.json", "rules")],
-            hidden=[state / name for name in ("AGENTS.md", "history.jsonl")],
-            has_own_sandbox=True,
-        )
+        real, carried = _real_home(env), _carried(_own_settings(env))
+        provider = _provider(carried)
+        hosts = ["api.openai.com", "auth.openai.com", "chatgpt.com"]
+        hosts += own_settings.hosts_of([provider.get("base_url"), *own_settings.matching(carried, r"\w+_url").values()])
+        commands = [carried.get("model_catalog_json"), *pick(table(provider, "auth"), ("command", "args")).values()]
+        read_only = [real / ".env", *own_settings.files_in(commands, env)]
+        chosen = str(carried.get("model_provider", ""))
+        if chosen == "amazon-bedrock":
+            region = {"AWS_REGION": str(table(provider, "aws").get("region") or env.get("AWS_REGION", ""))}
+            hosts += own_settings.cloud_hosts("bedrock", region)
+            read_only += own_settings.cloud_login("bedrock", env)
+        hosts += {"ollama": ["localhost:11434"], "lmstudio": ["localhost:1234"]}.get(chosen, [])
+        if _is_in_keyring(carried, real):
+            read_only += [real / name for name in ("config.toml", "hooks.json", "rules", "skills", "plugins")]
+            hidden = [real / name for name in ("AGENTS.md", "AGENTS.override.md", "history.jsonl")]
+            return Needs(hosts, (real,), read_only, hidden, has_own_sandbox=True)
+        return Needs(hosts, [*(real / name for name in _LOGINS), real / "mdauto"], read_only, has_own_sandbox=True)
 
     def launch(self, invocation: Invocation) -> Launch:
-        grants = Grants.of(invocation.tools)
+        grants, real = Grants.of(invocation.tools), _real_home(invocation.env)
+        own = _own_settings(invocation.env, invocation.extra_args)
+        (real / "mdauto").mkdir(mode=0o700, parents=True, exist_ok=True)  # the conversations
+        servers = pick(table(own, "mcp_servers"), grants.servers)
+        approved = {name: table(each) | {"default_tools_approval_mode": "approve"} for name, each in servers.items()}
+        carried = _carried(own)
+        settings = carried | {"mcp_servers": approved} | _limits(grants, invocation, _provider(carried))
         argv = [*invocation.program, "exec", "--json", "--skip-git-repo-check", "-C", str(invocation.folder)]
-        argv += ["-s", "workspace-write" if grants.has("edit") else "read-only"]
-        for key, value in _settings(grants, invocation).items():
-            argv += ["-c", f"{key}={value}"]
+        if _is_in_keyring(carried, real):  # where the login is filed under the home's path
+            argv += ["--ignore-user-config", "--ignore-rules"]
+            argv += [word for key, value in settings.items() for word in ("-c", f"{key}={toml(value)}")]
+            env = {}
+        else:
+            env = {"CODEX_HOME": str(_stand_in_home(invocation, settings))}
         argv += [*option("--model", invocation.model), *invocation.extra_args]  # `resume` rejects most options
-        return Launch([*argv, *(["resume", "--", invocation.session] if invocation.session else []), "-"], {})
+        argv += [*(["resume", "--", invocation.session] if invocation.session else []), "-"]
+        return Launch(argv, env, own_settings.needs_of_servers(servers, invocation.env))
 
     def reader(self, invocation: Invocation) -> Reader:
         return _Reader(invocation)
@@ -63,8 +100,9 @@ class Codex:
         grants = Grants.of(tools)
         gaps = []
         if _needs_shell(grants) and not grants.has("shell"):
-            gaps.append("Codex has no tool list: inside its sandbox it can run any command and read any file.")
-        gaps.append("Codex starts every MCP server in your own settings, and calls the tools that need no approval.")
+            gaps.append("Codex has no tool list: it reads by running any command, inside the sandbox.")
+        if not grants.has("edit"):
+            gaps.append("Codex can write in its checkout on a machine where its own sandbox cannot start.")
         return gaps
 
 
@@ -72,25 +110,104 @@ def _needs_shell(grants: Grants) -> bool:
     return grants.has("read") or grants.runs_commands  # it has no other way to read a file
 
 
-def _settings(grants: Grants, invocation: Invocation) -> dict[str, str]:
-    # An untrusted project's .codex folder is not loaded: no settings, hooks, rules or MCP servers.
-    folders = dict.fromkeys(map(str, (checkout_of(invocation.folder), invocation.folder)))
-    untrusted = ",".join(f'{toml(folder)}={{trust_level="untrusted"}}' for folder in folders)
-    settings = {
-        "approval_policy": toml("never"),
-        "projects": f"{{{untrusted}}}",
-        "web_search": toml("live" if grants.has("web") else "disabled"),
-        "sandbox_workspace_write.network_access": toml(grants.has("web") and grants.runs_commands),
-    }
+def _real_home(env: Mapping[str, str]) -> Path:
+    return own_settings.folder(env, "CODEX_HOME", ".codex")
+
+
+def _own_settings(env: Mapping[str, str], arguments: Sequence[str] = ()) -> Table:
+    """Return the person's settings, with the profile that they or the arguments choose laid over them."""
+    settings = own_settings.read(_real_home(env) / "config.toml")
+    named = re.search(r"(?:^| )(?:-p|--profile)[ =]([\w.-]+)", " ".join(arguments))
+    if profile := str(named[1] if named else settings.get("profile", "")):
+        layer = table(settings, "profiles", profile) | own_settings.read(_real_home(env) / f"{profile}.config.toml")
+        settings |= {key: table(settings, key) | table(value) or value for key, value in layer.items()}
+    return settings
+
+
+def _carried(settings: Table) -> Table:
+    """Return the settings that choose the login, provider and model."""
+    return own_settings.matching(settings, _CARRIED)
+
+
+def _provider(carried: Table) -> Table:
+    return table(carried, "model_providers", str(carried.get("model_provider")))
+
+
+def _is_in_keyring(carried: Table, real: Path) -> bool:
+    return carried.get("cli_auth_credentials_store") in ("keyring", "auto") and not (real / "auth.json").exists()
+
+
+def _stand_in_home(invocation: Invocation, settings: Table) -> Path:
+    home, real = invocation.private / "codex", _real_home(invocation.env)
+    own_settings.write(home / "config.toml", tomli_w.dumps(settings))
+    for name in (*_LOGINS, ".env"):
+        own_settings.link(home / name, real / name)
+    own_settings.link(home / "sessions", _conversation_folder(real, invocation.session))
+    return home
+
+
+def _conversation_folder(real: Path, session: str | None) -> Path:
+    """Return the folder of one conversation. Each has its own, since a new home first indexes all that it finds."""
+    transcript = f"*/*/*/rollout-*-{glob.escape(session or '').replace('/', '')}.jsonl*"
+    if session and (found := next(real.glob(f"mdauto/*/{transcript}"), None)):
+        return found.parents[3]
+    folder = real / "mdauto" / uuid.uuid4().hex
+    folder.mkdir()
+    for found in real.glob(f"sessions/{transcript}") if session else ():  # it began in the real home
+        copy = folder / found.relative_to(real / "sessions")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(found, copy)
+    return folder
+
+
+def _limits(grants: Grants, invocation: Invocation, provider: Table) -> Table:
     off = [*_FEATURES_OFF]
     off += [] if _needs_shell(grants) else ["shell_tool", "view_image"]
     off += [] if _APPS_SERVER in grants.servers else ["apps"]
-    # Not --disable, which is an error in a version that lacks the feature.
-    settings |= {f"features.{feature}": toml(False) for feature in off}
-    if servers := [server for server in grants.servers if server != _APPS_SERVER]:
-        approved = ",".join(f'{toml(server)}={{default_tools_approval_mode="approve"}}' for server in servers)
-        settings["mcp_servers"] = f"{{{approved}}}"
-    return settings
+    keys = [*_KEYS, *pick(provider, ["env_key"]).values(), *table(provider, "env_http_headers").values()]
+    folders = (checkout_of(invocation.folder), invocation.folder)
+    limits = {
+        "approval_policy": "never",
+        # An untrusted project's .codex folder is not loaded: no settings, hooks, rules or MCP servers.
+        "projects": {str(folder): {"trust_level": "untrusted"} for folder in folders},
+        "web_search": "live" if grants.has("web") else "disabled",
+        "features": dict.fromkeys(off, False),
+        "analytics": {"enabled": False},
+        "skills": {"include_instructions": False, "bundled": {"enabled": False}},  # also those in ~/.agents
+        "allow_login_shell": False,  # which would run the person's profile
+        "shell_environment_policy": {"exclude": keys},
+    }
+    if not invocation.can_nest and invocation.mechanism != Mechanism.NONE:
+        return limits | {"sandbox_mode": "danger-full-access"}  # ours alone holds it
+    # Its sandbox opens the network whole or not at all, so listed hosts need our proxy around it.
+    is_filtered = invocation.mechanism == Mechanism.BUBBLEWRAP and fetchable(invocation) != ()
+    is_open = fetchable(invocation) is None and grants.runs_commands
+    profile = {"filesystem": _file_rules(grants, invocation), "network": {"enabled": is_filtered or is_open}}
+    return limits | {"default_permissions": "mdauto", "permissions": {"mdauto": profile}}
+
+
+def _file_rules(grants: Grants, invocation: Invocation) -> dict[str, str]:
+    """Return what its own sandbox lets commands read and write."""
+    if invocation.mechanism == Mechanism.SEATBELT:  # there is none of ours around it
+        readable = [":minimal", *_programs(invocation), checkout_of(invocation.folder), *invocation.read]
+        rules = dict.fromkeys(map(str, readable), "read")
+    else:
+        lent = [_real_home(invocation.env) / name for name in (*_LOGINS, ".env", "mdauto")]
+        secret = [*filter(Path.exists, lent), invocation.private / "codex" / "config.toml"]
+        rules = {":root": "read"} | {str(path.resolve()): "none" for path in secret}
+    written = (invocation.folder, *(path for path in invocation.write if path.exists()))
+    return rules | dict.fromkeys(map(str, written), "write" if grants.has("edit") else "read")
+
+
+def _programs(invocation: Invocation) -> list[Path]:
+    """Return the folders on PATH, and the installation of Codex, which starts itself to run each command."""
+    path = invocation.env.get("PATH", "")
+    program = Path(shutil.which(invocation.program[0], path=path) or invocation.program[0]).resolve()
+    installation = next((folder for folder in program.parents if folder.name == "@openai"), program.parent)
+    return [
+        installation,
+        *(Path(folder) for folder in path.split(":") if os.path.isabs(folder) and os.path.isdir(folder)),
+    ]
 
 
 class _Reader(EventReader):
@@ -136,6 +253,8 @@ class _Reader(EventReader):
         self._sandbox_works |= item["status"].text == "completed"
         if "read-only file system" in said.lower():
             yield self.deny("shell", "edit")
+        elif re.search(r"(?m): (Permission denied|Operation not permitted)$", said):  # how Landlock and Seatbelt refuse
+            yield self.deny("shell", "read")
 
     def _on_item(self, item: Node) -> Iterable[Step]:
         kind, failed = item["type"].text, item["status"].text in ("failed", "declined")

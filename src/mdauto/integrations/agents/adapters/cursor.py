@@ -1,13 +1,17 @@
 """Cursor's CLI: `cursor-agent -p`. Written from its documentation, and not run."""
 
+import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from mdauto.integrations.agents import own_settings
 from mdauto.integrations.agents.arguments import option
-from mdauto.integrations.agents.event_reader import EventReader, tool_step
+from mdauto.integrations.agents.event_reader import EventReader, host_in, tool_step
 from mdauto.integrations.agents.failures import classify, tidy
-from mdauto.integrations.agents.grants import Grants, ToolNames, group_of
+from mdauto.integrations.agents.grants import Grants, ToolNames, fetchable, group_of
 from mdauto.integrations.agents.json_node import Node
+from mdauto.integrations.agents.own_settings import Table, pick, table
 from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Needs, Reader, RunnerSetup, Step, StepKind
 from mdauto.vocabulary import Reason
 
@@ -21,6 +25,7 @@ _INSTALL = """\
 curl -fsS https://cursor.com/install | bash
 echo "$HOME/.local/bin" >> "$GITHUB_PATH"
 """
+_CARRIED = ("authInfo", "model", "selectedModel", "hasChangedDefaultModel", "maxMode", "network", "bedrock")
 _REFUSALS = {"rejected", "permissionDenied", "writePermissionDenied"}
 
 
@@ -33,27 +38,33 @@ class Cursor:
     cumulative: Sequence[str] = ()
 
     def needs(self, env: Mapping[str, str]) -> Needs:
-        state = own_settings.folder(env, "CURSOR_CONFIG_DIR", ".cursor")
-        login = own_settings.folder(env, "XDG_CONFIG_HOME", ".config") / "cursor"
-        return Needs(hosts=("*.cursor.sh", "*.cursorapi.com"), state=(state, login))
+        home, login = own_settings.home(env), own_settings.folder(env, "XDG_CONFIG_HOME", ".config") / "cursor"
+        logins = (login / "auth.json", home / ".cursor" / "auth.json", home / "Library" / "Keychains")
+        return Needs(("*.cursor.sh", "*.cursorapi.com"), state=(*logins, _real_folder(env) / "chats"))
 
     def launch(self, invocation: Invocation) -> Launch:
-        grants = Grants.of(invocation.tools)
-        argv = [
-            *invocation.program,
-            "-p",
-            "--output-format",
-            "stream-json",
-            "--trust",
-            "--workspace",
-            str(invocation.folder),
-        ]
+        grants, real, folder = Grants.of(invocation.tools), _real_folder(invocation.env), invocation.private / "cursor"
+        argv = [*invocation.program, "-p", "--output-format", "stream-json", "--trust"]
+        argv += ["--workspace", str(invocation.folder), "--disable-project-configs"]
         if _is_read_only(grants):
             argv += ["--mode", "ask"]
-        if _needs_force(grants):
-            argv.append("--force")
+        if grants.has("shell") and grants.has("web"):
+            argv.append("--force")  # which allows all that is not denied
         argv += [*option("--model", invocation.model), *option("--resume", invocation.session), *invocation.extra_args]
-        return Launch(argv, {})
+        listed = own_settings.home(invocation.env) / ".cursor" / "mcp.json"
+        servers = table(own_settings.read(listed), "mcpServers")
+        own = own_settings.read(real / "cli-config.json")
+        denied = [*table(own, "permissions").get("deny", ()), *([] if grants.has("edit") else ["Write(**)"])]
+        denied += [f"Mcp({name}:*)" for name in servers if name not in grants.servers]
+        settings: Table = {"version": 1, "editor": {"vimMode": False}, **pick(own, _CARRIED)}
+        settings |= {"approvalMode": "allowlist", "autoAcceptWebSearch": grants.has("web")}
+        settings["permissions"] = {"allow": _allow_rules(grants, invocation), "deny": denied}
+        own_settings.write(folder / "cli-config.json", json.dumps(settings))
+        (real / "chats").mkdir(mode=0o700, parents=True, exist_ok=True)
+        own_settings.link(folder / "chats", real / "chats")
+        needs = own_settings.needs_of_servers(pick(servers, grants.servers), invocation.env)
+        env = {"CURSOR_CONFIG_DIR": str(folder), "CURSOR_DATA_DIR": str(folder)}
+        return Launch(argv, env, needs.plus(Needs(read_only=[listed] if grants.servers else [])))
 
     def reader(self, invocation: Invocation) -> Reader:
         return _Reader(invocation)
@@ -61,13 +72,13 @@ class Cursor:
     def unenforced(self, tools: Sequence[str]) -> Sequence[str]:
         grants = Grants.of(tools)
         gaps = []
-        if _needs_force(grants):
-            gaps.append("Cursor needs --force, which allows every command, site and MCP tool that you have not denied.")
+        if grants.runs_commands:
+            gaps.append("Cursor's commands can see CURSOR_API_KEY.")
         if not grants.has("edit") and not _is_read_only(grants):
             gaps.append("Cursor can edit files whenever it may run commands.")
         if not grants.has("read"):
             gaps.append("Cursor can always read files.")
-        gaps.append("Cursor loads the checkout's .cursor folder, with any hooks and permissions in it.")
+        gaps.append("Cursor runs the hooks in the checkout, and with `sandbox: false` your own too.")
         return gaps
 
 
@@ -75,8 +86,21 @@ def _is_read_only(grants: Grants) -> bool:
     return not (grants.has("edit") or grants.runs_commands)
 
 
-def _needs_force(grants: Grants) -> bool:
-    return not _is_read_only(grants) or grants.has("web") or bool(grants.servers)
+def _real_folder(env: Mapping[str, str]) -> Path:
+    usual = Path(env["XDG_CONFIG_HOME"], "cursor") if env.get("XDG_CONFIG_HOME") else own_settings.home(env) / ".cursor"
+    return Path(env.get("CURSOR_CONFIG_DIR") or usual)
+
+
+def _allow_rules(grants: Grants, invocation: Invocation) -> list[str]:
+    """Return what it may do besides reading and editing the workspace, which needs no rule."""
+    hosts = fetchable(invocation)
+    rules = ["Shell(**)"] if grants.has("shell") else []
+    for program, _, arguments in (command.partition(" ") for command in grants.commands):
+        rules += [f"Shell({program}:{arguments}{more})" for more in ("", " *")] if arguments else [f"Shell({program})"]
+    domains = ["*"] if hosts is None else [re.sub(r":\d+$", "", host) for host in hosts]
+    rules += [f"WebFetch({domain})" for domain in domains]
+    rules += [f"Write({path}{below})" for path in invocation.write for below in ("", "/**") if grants.has("edit")]
+    return rules + [f"Mcp({server}:*)" for server in grants.servers]
 
 
 class _Reader(EventReader):
@@ -108,7 +132,7 @@ class _Reader(EventReader):
                 yield tool_step(tool, call["args"])
             elif _REFUSALS & call["result"].members().keys():
                 server = call["args"]["providerIdentifier"].text
-                yield self.deny(tool, f"mcp:{server}" if server else group_of(tool, _TOOLS))
+                yield self.deny(tool, f"mcp:{server}" if server else group_of(tool, _TOOLS), host_in(call["args"]))
 
     def _on_result(self, event: Node) -> Iterable[Step]:
         usage = event["usage"]

@@ -1,14 +1,20 @@
-"""Gemini CLI: `gemini`, with the prompt piped in."""
+"""Gemini CLI: `gemini`, with the prompt piped in, and in a stand-in home that has none of the person's hooks."""
 
+import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from io import StringIO
+from pathlib import Path
+
+import json5
 
 from mdauto.integrations.agents import own_settings
 from mdauto.integrations.agents.arguments import option, toml
 from mdauto.integrations.agents.event_reader import EventReader, tool_step
 from mdauto.integrations.agents.failures import classify
-from mdauto.integrations.agents.grants import Grants, ToolNames, checkout_of, group_of
+from mdauto.integrations.agents.grants import Grants, ToolNames, checkout_of, fetchable, group_of
 from mdauto.integrations.agents.json_node import Node
+from mdauto.integrations.agents.own_settings import Table, pick, table
 from mdauto.integrations.agents.protocol import (
     Failure,
     Invocation,
@@ -30,6 +36,9 @@ _TOOLS: ToolNames = {
     "shell": ("run_shell_command",),
 }
 _NO_SERVER = "mdauto-allows-none"  # an empty list would allow them all
+_LOGINS = ("oauth_creds.json", "google_accounts.json", "gemini-credentials.json", "mcp-oauth-tokens.json")
+_KEYS = ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_ACCESS_TOKEN")
+_HOSTS = ("generativelanguage", "cloudcode-pa", "oauth2")
 _EXIT_REASONS = {
     41: Reason.AUTH,
     42: Reason.CONFIG,
@@ -51,37 +60,86 @@ class Gemini:
     cumulative: Sequence[str] = ()
 
     def needs(self, env: Mapping[str, str]) -> Needs:
-        state = own_settings.folder(env, "GEMINI_CLI_HOME", "") / ".gemini"
-        hosts = ("generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com")
-        return Needs(hosts, state=(state,), read_only=(state / "settings.json",))
+        real = _real_folder(env)
+        hosts = [f"{name}.googleapis.com" for name in _HOSTS]
+        hosts += own_settings.hosts_of(own_settings.matching(env, r"GOOGLE_\w+_BASE_URL").values())
+        read_only = [_key_file(env)]
+        chosen = table(_own_settings(env), "security", "auth").get("selectedType")
+        if chosen == "vertex-ai" or env.get("GOOGLE_GENAI_USE_VERTEXAI"):
+            hosts += own_settings.cloud_hosts("vertex", env)
+            read_only += own_settings.cloud_login("vertex", env)
+        return Needs(hosts, [*(real / name for name in _LOGINS), real / "tmp"], read_only)
 
     def launch(self, invocation: Invocation) -> Launch:
-        grants = Grants.of(invocation.tools)
-        policy = invocation.private / "policy.toml"
-        policy.write_text(_policy(grants), encoding="utf-8")
+        grants, real, home = Grants.of(invocation.tools), _real_folder(invocation.env), invocation.private / "gemini"
+        policy = own_settings.write(invocation.private / "policy.toml", _policy(grants, fetchable(invocation)))
         argv = [*invocation.program, "--output-format", "stream-json", "--skip-trust", f"--policy={policy}"]
         argv += ["--approval-mode", "auto_edit" if grants.has("edit") else "default"]
         argv += [f"--allowed-mcp-server-names={server}" for server in grants.servers or [_NO_SERVER]]
-        if depth := len(invocation.folder.relative_to(checkout_of(invocation.folder)).parts):
-            argv.append(f"--include-directories={'../' * depth}")  # it would cut a full path at any comma
         argv += [*option("--model", invocation.model), *option("--resume", invocation.session), *invocation.extra_args]
-        # It loads a folder's settings and hooks if the folder is on this list, and before --skip-trust takes effect.
-        trusted = invocation.private / "trusted-folders.json"
-        trusted.write_text("{}", encoding="utf-8")
-        return Launch(argv, {"GEMINI_CLI_TRUSTED_FOLDERS_PATH": str(trusted)})
+        settings = _settings(grants, invocation)
+        own_settings.write(home / ".gemini" / "settings.json", json.dumps(settings))
+        (real / "tmp").mkdir(mode=0o700, parents=True, exist_ok=True)  # its sessions
+        for name in (*_LOGINS, "tmp"):
+            own_settings.link(home / ".gemini" / name, real / name)
+        own_settings.link(home / ".env", _key_file(invocation.env))
+        needs = own_settings.needs_of_servers(settings["mcpServers"], invocation.env)
+        # Its own redaction would also take away the secrets that the contract declares for commands.
+        before_each_command = own_settings.write(invocation.private / "commands.sh", f"unset {' '.join(_KEYS)}\n")
+        env = {"GEMINI_CLI_HOME": str(home), "BASH_ENV": str(before_each_command)}
+        return Launch(argv, env, needs, _without_at_commands)
 
     def reader(self, invocation: Invocation) -> Reader:
         return _Reader(invocation)
 
     def unenforced(self, tools: Sequence[str]) -> Sequence[str]:
-        gaps = ["Gemini runs hooks in the checkout's .gemini folder if your own settings turn folder trust off."]
-        if "shell" in tools and "edit" not in tools:
-            gaps.append("Gemini can write files through the shell.")
-        return gaps
+        return ["Gemini can write files through the shell."] if "shell" in tools and "edit" not in tools else []
 
 
-def _policy(grants: Grants) -> str:
+def _real_folder(env: Mapping[str, str]) -> Path:
+    return own_settings.folder(env, "GEMINI_CLI_HOME", "") / ".gemini"
+
+
+def _key_file(env: Mapping[str, str]) -> Path:
+    return _real_folder(env) / ".env"
+
+
+def _own_settings(env: Mapping[str, str]) -> Table:
+    return own_settings.read(_real_folder(env) / "settings.json", json5.loads)
+
+
+def _settings(grants: Grants, invocation: Invocation) -> Table:
+    own = _own_settings(invocation.env)
+    others = (checkout_of(invocation.folder), *invocation.read, *invocation.write)
+    return pick(own, ("model", "modelConfigs", "privacy", "billing")) | {
+        # It deletes old sessions, the person's too, by the rule that it finds here.
+        "general": pick(table(own, "general"), ("maxAttempts", "sessionRetention")) | {"enableAutoUpdate": False},
+        "security": pick(table(own, "security"), ["auth"]),
+        "advanced": {"ignoreLocalEnv": True},
+        "context": {
+            "includeDirectories": [str(path) for path in others if path.is_dir() and path != invocation.folder]
+        },
+        # Otherwise Google fetches whatever URLs a free text names, which no rule or proxy can limit.
+        "experimental": {"directWebFetch": fetchable(invocation) is not None},
+        "mcpServers": pick(table(own, "mcpServers"), grants.servers),
+    }
+
+
+def _without_at_commands(prompt: str) -> str:
+    """Escape each @ as markdown does. No setting keeps it from replacing @PATH by that file."""
+    return re.sub(r"(?<!\\)@(?=\S)", r"\\@", prompt)
+
+
+def _url_pattern(host: str) -> str:
+    """Return a pattern for a call whose only argument is a URL on this host. It puts NULs around each argument."""
+    name = re.escape(host).replace(r"\*", r"[\w.-]+")
+    return rf'^\{{\x00?"url":"https?://{name}([/?#][^"]*)?"\x00?\}}$'
+
+
+def _policy(grants: Grants, hosts: Sequence[str] | None) -> str:
     allowed: list[dict[str, str]] = [{"toolName": tool} for tool in grants.tools(_TOOLS)]
+    allowed += [{"toolName": "web_fetch"}] if hosts is None and not grants.has("web") else []
+    allowed += [{"toolName": "web_fetch", "argsPattern": _url_pattern(host)} for host in hosts or ()]
     allowed += [{"toolName": "run_shell_command", "commandPrefix": command} for command in grants.commands]
     allowed += [{"toolName": "*", "mcpName": server} for server in grants.servers]
     # The two highest priorities, so that nothing in a person's settings widens the list.
@@ -113,7 +171,7 @@ class _Reader(EventReader):
                 self._message.write(event["content"].text)
         elif kind == "tool_use":
             yield Step(StepKind.SAY, self._take_message())
-            self.open_call(event["tool_id"], event["tool_name"].text)
+            self.open_call(event["tool_id"], event["tool_name"].text, event["parameters"])
             yield tool_step(event["tool_name"].text, event["parameters"])
         elif kind == "tool_result":
             yield from self._on_tool_result(event)
@@ -136,11 +194,11 @@ class _Reader(EventReader):
         return text
 
     def _on_tool_result(self, event: Node) -> Iterable[Step]:
-        tool = self.close_call(event["tool_id"])
+        tool, host = self.close_call(event["tool_id"])
         error = event["error"]
         refused = error["type"].text == "policy_violation" or error["message"].text.startswith("Path not in workspace")
-        if refused or (event["status"].text == "error" and self.grants.withholds(_group(tool))):
-            yield self.deny(tool, _group(tool))
+        if refused or (event["status"].text == "error" and self.was_withheld(_group(tool), host)):
+            yield self.deny(tool, _group(tool), host)
 
     def _on_result(self, event: Node) -> Iterable[Step]:
         self.so_far.text = self._take_message()
