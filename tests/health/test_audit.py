@@ -76,7 +76,7 @@ def test_what_is_not_set_up_is_a_warning_and_auto_index_mends_the_lists(desk):
     desk.put("AGENTS.md", "# Rules\n")
     desk.automation(schedule="daily", agents=["codex"], secrets=["TOKEN"])
     codes = ("no-scheduler", "unlisted", "index-outdated", "unapproved", "agent-missing", "secret-missing")
-    assert levels(audited(desk, feb(1))[1]) == dict.fromkeys(codes, "warning")
+    assert levels(audited(desk, feb(1))[1]) == dict.fromkeys((*codes, "no-search"), "warning")
     desk.auto("index")
     assert not {"unlisted", "index-outdated", "secret-missing"} & set(audited(desk, feb(1), env={"TOKEN": "set"})[1])
 

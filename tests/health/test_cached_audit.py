@@ -68,7 +68,7 @@ def test_it_follows_edits_approvals_runs_pauses_and_the_clock(desk, travel):
 
 
 def test_it_notices_an_agent_being_installed_and_otherwise_checks_nothing_again(desk, travel, monkeypatch):
-    desk.automation(agents=["codex"])
+    desk.automation(agents=["codex"], tools=["read", "edit"])
     assert said(desk) == {"on-demand", "agent-missing"}
     desk.install("codex", "true")
     assert said(desk) == {"on-demand"}

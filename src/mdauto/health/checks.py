@@ -170,6 +170,8 @@ class Checks:
         if self._contract.uses_an_agent and names and not choose.installed(workspace, names):
             missing = choose.not_installed_error(workspace, names)
             yield warning(Code.AGENT_MISSING, missing.message, missing.fix)
+        if validate.may_rely_on_search(self._contract):
+            yield warning(Code.NO_SEARCH, *validate.NO_SEARCH)
         for name, cause in choose.unable(workspace, self._contract).items():
             yield warning(
                 Code.AGENT_MISSING, f"{name} cannot start: {cause}.", "Install what it needs, or install it again."

@@ -26,6 +26,7 @@ class Code(StrEnum):
     BACKLOG = "backlog"
     SOURCE_FAILING = "source-failing"
     AGENT_MISSING = "agent-missing"
+    NO_SEARCH = "no-search"
     SECRET_MISSING = "secret-missing"
     UNLISTED = "unlisted"
     INDEX_OUTDATED = "index-outdated"

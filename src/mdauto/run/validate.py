@@ -17,6 +17,10 @@ from mdauto.workspace import programs
 from mdauto.workspace.workspace import Workspace
 
 PLACEHOLDER = "Replace this with the task"
+NO_SEARCH = (
+    "It has neither `tools` nor `sources`, so its agent cannot search the web.",
+    "If it needs to, write `tools: [read, edit, web]`; if not, `tools: [read, edit]`.",
+)
 
 
 class Validation(NamedTuple):
@@ -86,6 +90,11 @@ def _rule_faults(workspace: Workspace, contract: Contract) -> Iterator[tuple[str
         )
 
 
+def may_rely_on_search(contract: Contract) -> bool:
+    """Return whether an agent does its task, and nothing says where that is to look."""
+    return bool(contract.body) and not (contract.is_script or contract.sources or "tools" in contract.stated)
+
+
 def notes_on(workspace: Workspace, contract: Contract) -> Iterator[str]:
     """Return what will not work as the contract suggests."""
     targets = programs.targets_of(workspace, contract)
@@ -102,6 +111,8 @@ def notes_on(workspace: Workspace, contract: Contract) -> Iterator[str]:
     yield from (f"{name} cannot start: {cause}." for name, cause in choose.unable(workspace, contract).items())
     if contract.is_script or not contract.has_task:
         return
+    if may_rely_on_search(contract):
+        yield " ".join(NO_SEARCH)
     if PLACEHOLDER in contract.body:
         yield "Its task is still the placeholder that `auto new` wrote."
     installed = [agent.name for agent in choose.installed(workspace, choose.usable_names(workspace, contract))]

@@ -49,7 +49,9 @@ def named_json(argv, flag):
 
 
 def claude_rules(argv):
-    return named_json(argv, "--settings")["permissions"]["allow"]
+    if "--allowedTools" in argv:
+        return argv[argv.index("--allowedTools") + 1 : argv.index("--permission-mode")]
+    return named_json(argv, "--settings")["permissions"].get("allow", [])
 
 
 def codex_settings(started):

@@ -98,10 +98,15 @@ class ClaudeCode:
         offered += ["WebFetch"] if fetchable(invocation) != () and not grants.has("web") else []
         argv = [*invocation.program, "-p", "--output-format", "stream-json", "--verbose"]
         argv += ["--restricted", "--setting-sources", ""]  # neither the person's settings nor the checkout's
-        argv += ["--tools", ",".join(offered), "--permission-mode", "dontAsk"]
+        argv += ["--tools", ",".join(offered)]
+        settings, rules = _carried(env), _allow_rules(grants, invocation)
+        # --allowedTools would cut a rule in two at an inner bracket. --settings does not, but `args` may replace it.
+        if any(rule.count(")") > 1 for rule in rules):
+            settings["permissions"]["allow"] = rules
+        elif rules:
+            argv += ["--allowedTools", *rules]
+        argv += ["--permission-mode", "dontAsk"]  # also closes the list of rules
         argv += [f"--add-dir={path}" for path in _other_folders(invocation)]
-        settings = _carried(env)
-        settings["permissions"]["allow"] = _allow_rules(grants, invocation)
         if grants.runs_commands and invocation.mechanism == Mechanism.SEATBELT and invocation.can_nest:
             settings["sandbox"] = _own_sandbox(invocation)
         servers, granted = _servers(grants, env)

@@ -133,7 +133,7 @@ def _without_at_commands(prompt: str) -> str:
 def _url_pattern(host: str) -> str:
     """Return a pattern for a call whose only argument is a URL on this host. It puts NULs around each argument."""
     name = re.escape(host).replace(r"\*", r"[\w.-]+")
-    return rf'^\{{\x00?"url":"https?://{name}([/?#][^"]*)?"\x00?\}}$'
+    return rf'^\{{\x00?"url":"https?://{name}("|[/?#][^"]*")\x00?\}}$'
 
 
 def _policy(grants: Grants, hosts: Sequence[str] | None) -> str:
