@@ -115,7 +115,7 @@ def can_unshare():
 class Offline:
     """One real program, with a home of its own and a checkout whose workspace is a subfolder."""
 
-    def __init__(self, agent, root):
+    def __init__(self, agent, root, home=None):
         if not os.environ.get("MDAUTO_REAL_AGENTS"):
             pytest.skip("set MDAUTO_REAL_AGENTS to a folder that holds node and the agent programs")
         programs = Path(os.environ["MDAUTO_REAL_AGENTS"]).absolute()
@@ -126,7 +126,7 @@ class Offline:
                 pytest.skip(f"MDAUTO_REAL_AGENTS holds no {needed.name}")
         if not can_unshare():
             pytest.skip("cannot make a network namespace with unshare")
-        self.home = root / "home"
+        self.home = home or root / "home"
         self.checkout = self.home / ".cache" / "scratch checkout"
         self.folder = self.checkout / "workspace"
         self.folder.mkdir(parents=True)

@@ -89,7 +89,9 @@ def allowed(agent, started):
     elif agent == "codex":
         settings = codex_settings(started)
         shell = settings["features"].get("shell_tool", True)
-        writes = "write" in settings["permissions"][settings["default_permissions"]]["filesystem"].values()
+        writes = (
+            settings["permissions"][settings["default_permissions"]]["filesystem"][":workspace_roots"]["."] == "write"
+        )
         uses = [shell, writes, settings["web_search"] != "disabled", shell]
     elif agent == "cursor":
         rules = cursor_settings(started)["permissions"]
@@ -201,8 +203,12 @@ def test_it_needs_the_persons_provider_and_what_gives_its_key(agent, home):
 def test_claude_code(launch, tmp_path, home):
     servers = {"mail": {"type": "http", "url": "https://mail.example/mcp"}, "bank": {"command": "bank"}}
     put(home / ".claude.json", {"mcpServers": servers})
+    proxy = {"HTTPS_PROXY": "http://proxy.example"}
     own = {"model": "opus", "hooks": {"Stop": []}, "permissions": {"allow": ["Bash"], "deny": ["Read(.env)"]}}
-    put(home / ".claude/settings.json", own | {"env": {"CLAUDE_CODE_SHELL_PREFIX": "x", "AWS_REGION": "eu-west-1"}})
+    put(
+        home / ".claude/settings.json",
+        own | {"env": {"CLAUDE_CODE_SHELL_PREFIX": "x", "AWS_REGION": "eu-west-1"} | proxy},
+    )
     put(home / ".claude/projects/other/s0.jsonl", "")
     put(home / ".claude/projects/moved/s1.jsonl", "")
     started = launch(["read", "shell:f(1) Edit", "mcp:mail"], budget_usd=2.5, hosts=["a.example:8443"], session="s1")
@@ -213,6 +219,7 @@ def test_claude_code(launch, tmp_path, home):
         "permissions": {"deny": ["Read(.env)"], "allow": rules},
     }
     assert (after(started.argv, "--max-budget-usd"), after(started.argv, "--setting-sources")) == ("2.5", "")
+    assert proxy.items() <= started.env.items()
     assert {"--strict-mcp-config", "--restricted"} <= set(started.argv)
     assert list(named_json(started.argv, "--mcp-config")["mcpServers"]) == ["mail"]
     assert (started.needs.hosts, started.needs.hidden) == (("mail.example",), (home / ".claude/projects/other",))

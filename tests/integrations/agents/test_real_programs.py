@@ -7,7 +7,6 @@ import uuid
 import pytest
 from integrations.agents.model_server import ANSWER, CACHED, LISTED, OUTPUT, UNCACHED, UNLISTED
 from integrations.agents.real_programs import DIALECTS, INSTRUCTION, KEY, Offline, write_settings
-from support import AUTO, PAGE
 
 DEFAULT = ["read", "edit"]
 
@@ -154,39 +153,3 @@ def test_a_401_is_an_auth_failure(offline):
 
 def test_an_unknown_argument_is_a_config_failure(offline):
     assert offline.ask(DEFAULT, extra_args=["--no-such-option"]).failure.reason == "config"
-
-
-def edit_a_fact(offline):
-    """The calls that change one line of an existing page."""
-    old, new = "fact 17", "a fresh fact"
-    return {
-        "claude-code": [
-            ["Read", {"file_path": PAGE}],
-            ["Edit", {"file_path": PAGE, "old_string": old, "new_string": new}],
-        ],
-        "codex": [["apply_patch", f"*** Begin Patch\n*** Update File: {PAGE}\n@@\n-{old}\n+{new}\n*** End Patch\n"]],
-        "gemini": [["replace", {"file_path": PAGE, "old_string": old, "new_string": new, "instruction": "Update."}]],
-        "opencode": [["edit", {"filePath": PAGE, "oldString": old, "newString": new}]],
-    }[offline.agent]
-
-
-def test_auto_run_lands_its_edit_and_auto_continue_follows_up(offline, desk):
-    def auto(*args, calls):
-        done = offline.run([AUTO, *args, "--json"], calls=calls, cwd=desk.root, env={"GIT_CONFIG_NOSYSTEM": "1"})
-        assert done.returncode == 0, done.stdout + done.stderr
-        return json.loads(done.stdout)
-
-    desk.settings(agents={offline.agent: {"env": offline.dialect.env, "model": offline.dialect.model}})
-    desk.automation(agents=[offline.agent], wiki_targets=["wiki/"])
-    calls = edit_a_fact(offline)
-    first = auto("run", "task", calls=list(calls))
-    assert (first["status"], first["agent"], first["summary"]) == ("promoted", offline.agent, ANSWER)
-    assert (first["changed"], first["refused"]) == ([PAGE], [])
-    assert first["tokens"]["output"] == OUTPUT * (len(calls) + 1)
-    assert "fact 16\na fresh fact\nfact 18" in desk.git("show", f"HEAD:{PAGE}")
-
-    second = auto("continue", first["run"], "Add a page.", calls=[offline.dialect.write("wiki/more.md", "More.\n")])
-    assert (second["changed"], second["session"]) == (["wiki/more.md"], first["session"])
-    assert second["tokens"]["output"] == OUTPUT * 2
-    assert "Keep the topic current." in offline.requests[0]
-    assert desk.uncommitted() == []

@@ -123,7 +123,10 @@ class ClaudeCode:
             argv += ["--max-budget-usd", str(invocation.budget_usd)]
         argv += [*option("--model", invocation.model), *option("--resume", invocation.session), *invocation.extra_args]
         before_each_command = own_settings.write(private / "commands.sh", f"unset {' '.join(_KEYS)}\n")
-        ours = _ENV | {"CLAUDE_ENV_FILE": str(before_each_command)}
+        # As a setting, the person's proxy would replace the sandbox's. As a variable, that one goes through it.
+        proxies = matching(table(_own_settings(env), "env"), r"(?i)(https?|no)_proxy")
+        ours = {name: str(value) for name, value in proxies.items()} | _ENV
+        ours |= {"CLAUDE_ENV_FILE": str(before_each_command)}
         ours |= {"CLAUDE_CODE_TMPDIR": env["TMPDIR"]} if env.get("TMPDIR") else {}
         needs = needs.plus(own_settings.needs_of_servers(granted, env))
         return Launch(argv, ours, needs.plus(Needs(hidden=_other_transcripts(invocation) * grants.runs_commands)))
@@ -136,6 +139,8 @@ class ClaudeCode:
         gaps = []
         if grants.has("shell") and not grants.has("edit"):
             gaps.append("Claude Code can write files through the shell.")
+        if grants.has("shell"):
+            gaps.append("Without bubblewrap, on Linux, Claude Code's shell can change your settings in ~/.claude.")
         if grants.commands:
             gaps.append("Claude Code also runs commands that it deems read-only.")
         return gaps
@@ -149,10 +154,14 @@ def _account_file(env: Mapping[str, str]) -> Path:
     return own_settings.folder(env, "CLAUDE_CONFIG_DIR", "") / ".claude.json"
 
 
+def _own_settings(env: Mapping[str, str]) -> Table:
+    return own_settings.read(_state(env) / "settings.json")
+
+
 def _carried(env: Mapping[str, str]) -> Table:
     """Return those of the person's settings that choose the login, provider and model, or that forbid something."""
-    settings = own_settings.read(_state(env) / "settings.json")
-    variables = matching(table(settings, "env"), _CARRIED_ENV + ("" if "HTTPS_PROXY" in env else "|HTTPS?_PROXY"))
+    settings = _own_settings(env)
+    variables = matching(table(settings, "env"), _CARRIED_ENV)
     return pick(settings, (*_CARRIED, *_CARRIED_OF_MODEL)) | {
         "env": {name: str(value) for name, value in variables.items() if name not in _ENV},
         "permissions": pick(table(settings, "permissions"), ["deny"]),

@@ -186,17 +186,20 @@ def _limits(grants: Grants, invocation: Invocation, provider: Table) -> Table:
     return limits | {"default_permissions": "mdauto", "permissions": {"mdauto": profile}}
 
 
-def _file_rules(grants: Grants, invocation: Invocation) -> dict[str, str]:
+def _file_rules(grants: Grants, invocation: Invocation) -> Table:
     """Return what its own sandbox lets commands read and write."""
     if invocation.mechanism == Mechanism.SEATBELT:  # there is none of ours around it
         readable = [":minimal", *_programs(invocation), checkout_of(invocation.folder), *invocation.read]
-        rules = dict.fromkeys(map(str, readable), "read")
+        rules = {str(path): "read" for path in readable if path != invocation.folder}
     else:
         lent = [_real_home(invocation.env) / name for name in (*_LOGINS, ".env", "mdauto")]
         secret = [*filter(Path.exists, lent), invocation.private / "codex" / "config.toml"]
         rules = {":root": "read"} | {str(path.resolve()): "none" for path in secret}
-    written = (invocation.folder, *(path for path in invocation.write if path.exists()))
-    return rules | dict.fromkeys(map(str, written), "write" if grants.has("edit") else "read")
+    access = "write" if grants.has("edit") else "read"
+    rules |= {str(path): access for path in invocation.write if path.exists()}
+    # It takes a path with a wildcard's characters for a pattern, and does not start if that allows anything.
+    literal = {path: rule for path, rule in rules.items() if rule == "none" or not glob.has_magic(path)}
+    return literal | {":workspace_roots": {".": access}}
 
 
 def _programs(invocation: Invocation) -> list[Path]:
