@@ -235,3 +235,8 @@ def test_pushed_runs_that_a_person_squashed_are_joined_once(fleet):
     laptop.commit("Squash")
     laptop.auto("sync")
     assert laptop.text(PAGE) == f"{TOPIC}{facts}{later}mine\n"
+    server.put(PAGE, f"{TOPIC}{later}")
+    server.commit()
+    server.git("push", "--quiet")
+    laptop.auto("sync")
+    assert laptop.text(PAGE) == f"{TOPIC}{later}mine\n"

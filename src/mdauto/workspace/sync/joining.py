@@ -14,7 +14,7 @@ from mdauto.workspace.landing import fast_forward, lander
 from mdauto.workspace.landing.edits import Proposal
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record import outputs, trailers
-from mdauto.workspace.record.receipt import DecisionRecord, Receipt, Record
+from mdauto.workspace.record.receipt import Receipt, Record, Reverted
 from mdauto.workspace.sync.remote import Remote, SyncError
 from mdauto.workspace.sync.trees import Trees
 from mdauto.workspace.sync.unpushed import MERGE, Unpushed
@@ -61,7 +61,10 @@ def _merge(workspace: Workspace, unpushed: Unpushed, kept: str, tip: str, subjec
     records = list(scan.records_in(workspace.repo, tip, f"^{shared}")[0])
     arriving = [record for record in records if isinstance(record, Receipt)]
     held = {run.run for run in arriving if run.status == Status.HELD}
-    sent = _rewritten_here(workspace, records, unpushed.behind([kept]) - replaced) | sent
+    # Not from the history, which after an earlier merge knows these runs by the remote's commits.
+    among = unpushed.behind([kept]) - replaced
+    rewritten = [record for record in scan.records_in(workspace.repo, kept, f"^{shared}")[0] if record.commit in among]
+    sent = _rewritten_here(workspace, records, rewritten) | sent
     here = objects.differences(git, shared, kept)
     # Where the person has taken back all that a run did, the two commits do not differ.
     taken_back = {path for changes in sent.values() for path in changes} - here.keys()
@@ -93,16 +96,14 @@ def _merge(workspace: Workspace, unpushed: Unpushed, kept: str, tip: str, subjec
 
 
 def _rewritten_here(
-    workspace: Workspace, theirs: list[Record], among: set[str]
+    workspace: Workspace, theirs: list[Record], ours: list[Record]
 ) -> dict[str, dict[str, objects.Difference]]:
-    """Return the changes to pages of the remote's runs and decisions that these commits hold too, by their commits."""
-    repo, history, found = workspace.repo, workspace.history, {}
+    """Return the changes to pages of the remote's runs and decisions that we hold too, by their commits."""
+    repo, found = workspace.repo, {}
+    held = {(record.run, record.decision) for record in ours if not isinstance(record, Reverted)}
     for record in theirs:
-        if isinstance(record, Receipt):
-            here = [run.commit for run in history.landed(run=record.run)]
-        else:
-            here = [history.decisions(record.run).get(record.decision)] if isinstance(record, DecisionRecord) else []
-        if record.commit and among.intersection(here) and commits.is_ours(repo, record.commit):
+        is_held = not isinstance(record, Reverted) and (record.run, record.decision) in held
+        if is_held and record.commit and commits.is_ours(repo, record.commit):
             changes = objects.differences(repo.git, f"{record.commit}^", record.commit)
             found[record.commit] = {path: change for path, change in changes.items() if not _is_output(workspace, path)}
     return found

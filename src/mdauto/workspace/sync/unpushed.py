@@ -12,7 +12,7 @@ from mdauto.workspace import scan
 from mdauto.workspace.git import objects
 from mdauto.workspace.landing import own_edits
 from mdauto.workspace.landing.versions import Versions
-from mdauto.workspace.record import log, outputs, state, trailers
+from mdauto.workspace.record import log, outputs, state, taken, trailers
 from mdauto.workspace.record.outcome import PageChange
 from mdauto.workspace.record.receipt import parse_output
 from mdauto.workspace.workspace import Workspace
@@ -111,7 +111,7 @@ def _was_only_moved(workspace: Workspace, parent: str, commit: str) -> bool:
     pages = [changes[each] for each in said.get("changed", []) if each in changes]
     others = [change for change in changes.values() if change not in written and change not in pages]
     return (
-        all(posixpath.dirname(change.path).startswith(posixpath.dirname(path)) for change in written)
+        all(change.path.startswith((f"{posixpath.dirname(path)}/", taken.folder_of(""))) for change in written)
         and (not pages or own_edits.digest_of(pages) == said.get("edits"))
         and all(_is_runners_edit(workspace, change) for change in others)
     )
