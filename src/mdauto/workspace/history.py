@@ -46,8 +46,8 @@ class History:
             gone = self._repo.git.line("rev-list", indexed, f"^{head}", "--").split() if indexed and head else None
         except GitError:  # the indexed commit was rewritten and collected
             return None
-        # What a lost commit had reverted counts again.
-        return None if gone and not run_index.REVERTS.all(self._database).keys().isdisjoint(gone) else gone
+        # What a lost commit had reverted counts again, and so does what another commit holds too.
+        return None if gone and not run_index.ENTANGLED.all(self._database).keys().isdisjoint(gone) else gone
 
     def add_landed(self, record: Receipt | DecisionRecord | None, parent: str | None, commit: str) -> None:
         """Index a commit of our own, which spares the next command from reading it back."""

@@ -240,3 +240,5 @@ def test_pushed_runs_that_a_person_squashed_are_joined_once(fleet):
     server.git("push", "--quiet")
     laptop.auto("sync")
     assert laptop.text(PAGE) == f"{TOPIC}{later}mine\n"
+    laptop.git("reset", "--hard", server.head())
+    assert len(history(laptop)) == 3

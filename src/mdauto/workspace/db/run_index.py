@@ -11,7 +11,8 @@ from mdauto.workspace.db.runs import DRY_RUN, SKIP
 from mdauto.workspace.record.receipt import DecisionRecord, Receipt, Record, Reverted
 
 HEAD = Facts[str | None]("history/head")  # the commit that the index describes
-REVERTS = Facts[bool]("history/revert/")  # by each commit that took something off the branch
+# By each commit that took something off the branch, or holds a record that another holds too, as a squash may.
+ENTANGLED = Facts[bool]("history/entangled/")
 
 
 def append(database: Database, records: Iterable[Record], replacing: Container[str] = ()) -> None:
@@ -23,7 +24,9 @@ def append(database: Database, records: Iterable[Record], replacing: Container[s
         replace = record.commit in replacing
         if isinstance(record, Reverted):
             _revert(database, record)
-        elif isinstance(record, DecisionRecord):
+            continue
+        _note_twins(database, record)
+        if isinstance(record, DecisionRecord):
             row = (record.run, record.decision, position, record.commit)
             database.execute(f"INSERT OR {'REPLACE' if replace else 'IGNORE'} INTO decisions VALUES (?, ?, ?, ?)", *row)
         else:
@@ -31,8 +34,18 @@ def append(database: Database, records: Iterable[Record], replacing: Container[s
             _insert(database, record, position, local=0, replace=replace)
 
 
+def _note_twins(database: Database, record: Receipt | DecisionRecord) -> None:
+    if isinstance(record, Receipt):
+        twins = database.query("SELECT commit_id FROM runs WHERE run = ? AND position IS NOT NULL", record.run)
+    else:
+        twins = database.query("SELECT commit_id FROM decisions WHERE run = ? AND decision = ?", *record[:2])
+    for (commit,) in twins:
+        ENTANGLED.set(database, True, commit)
+        ENTANGLED.set(database, True, str(record.commit))
+
+
 def _revert(database: Database, reverted: Reverted) -> None:
-    REVERTS.set(database, True, reverted.commit)
+    ENTANGLED.set(database, True, reverted.commit)
     if reverted.decision:
         database.execute("DELETE FROM decisions WHERE run = ? AND decision = ?", reverted.run, reverted.decision)
     else:
