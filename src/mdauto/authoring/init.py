@@ -64,6 +64,8 @@ def init_workspace(root: Path, wiki: str | None = None, *, with_merge_driver: bo
     if wiki != "wiki":
         wanted[SETTINGS] = yaml.safe_dump({"wiki": wiki}, allow_unicode=True).encode()
     wanted |= _starter_files(wiki)
+    if with_merge_driver and any((root / FOLDER).glob("*.md")):  # it is run for the driver, not for deleted starters
+        wanted = {path: content for path, content in wanted.items() if not path.startswith(f"{FOLDER}/")}
     guide = wanted.pop(_GUIDE)
     ours = files.read(root / _GUIDE) is None or b"<!-- auto:guide -->" in (files.read(root / _GUIDE) or b"")
     # Only AGENTS.md has its list of automations kept up to date.

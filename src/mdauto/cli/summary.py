@@ -62,6 +62,8 @@ def show(workspace: Workspace, receipt: Receipt) -> None:
         lines += _note_lines(notes, receipt.summary or "")
     if receipt.changed:
         lines.append(f"{'Would change' if receipt.dry_run else 'Changed'}: {markup.some(receipt.changed)}")
+    if receipt.uncommitted:
+        lines.append(f"Left uncommitted, so `git revert` does not take it back: {markup.some(receipt.uncommitted)}")
     lines += [receipt.output and f"Output: {receipt.output}", _next_step(receipt)]
     for line in filter(None, lines):
         output.say(f"  {line}")

@@ -69,7 +69,7 @@ def audit(
             unread = error(Code.INVALID, f"{cause.filename} cannot be read: {cause.strerror}.", "Make it readable.")
             checked = Checked(Audited(slug, None, [unread]))
         result.automations.append(checked.audited)
-        checked.audited.findings.extend(sources.findings(workspace, contract))
+        checked.audited.findings.extend(sources.findings(workspace, contract, thorough=thorough))
         scheduled |= checked.needs_a_scheduler
         if checked.recurs and not any(name.encode() in guide for name in (f"{FOLDER}/{slug}.md", f"`{slug}`")):
             unlisted = warning(Code.UNLISTED, "It recurs, but AGENTS.md does not list it.", "Run `auto index`.")

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from mdauto import markup
+from mdauto import files, markup
 from mdauto.contract.model import Contract
 from mdauto.findings import Finding, warning
 from mdauto.health.codes import Code
+from mdauto.run.sources.queue import Queue
 from mdauto.vocabulary import Decision, Status
 from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.receipt import Receipt
@@ -16,13 +17,16 @@ _PASSING_OUTAGE = timedelta(hours=6)
 _UNREADABLE = " could not be read since "
 
 
-def findings(workspace: Workspace, contract: Contract) -> Iterator[Finding]:
+def findings(workspace: Workspace, contract: Contract, *, thorough: bool) -> Iterator[Finding]:
     """Yield the findings, as the last run or skip that looked at the sources left them."""
     if contract.sources or contract.triggers:
         for last in workspace.history.runs(Kind.HAS_QUEUE, slug=contract.slug, limit=1):
             yield from _backlog(workspace, contract, last)
-            if last.status != Status.FAILED and last.contract == contract.digest:  # a failure is the one notice
+            has_no_source = last.status == Status.FAILED and not last.attempts  # its failure is the one notice
+            if last.contract == contract.digest and not has_no_source:
                 yield from _failing(contract, last)
+            if thorough and last.commit and workspace.settings.sync and not workspace.journal.folder(last.run).exists():
+                yield from _seen_only_here(workspace, contract, last)
 
 
 def source_of(finding: Finding) -> str:
@@ -51,4 +55,21 @@ def _backlog(workspace: Workspace, contract: Contract, last: Receipt) -> Iterato
             f"Its sources have {markup.counted(count, 'item')} waiting, since {since.astimezone():%Y-%m-%d %H:%M}."
         )
         fix = f"`auto run {contract.slug}` takes the next now, and `auto approve {contract.slug} --from-now` skips all."
+        yield warning(Code.BACKLOG, message, fix)
+
+
+def _seen_only_here(workspace: Workspace, contract: Contract, last: Receipt) -> Iterator[Finding]:
+    """Yield a warning for files that were here before another machine's run, and that it could not see."""
+    if not contract.takes_items:
+        return
+    queue = Queue(workspace, contract)
+    queue.look_at_files()
+    repo, waiting = workspace.repo, [item.name for item in queue.waiting() if not queue.is_textless(item)]
+    shared = set(
+        repo.git.records("ls-tree", "-r", "-z", "--name-only", "--full-tree", str(last.commit)) if waiting else ()
+    )
+    written = {path: files.status(workspace.root / path) for path in waiting if repo.full(path) not in shared}
+    if passed := [path for path, status in written.items() if status and status.st_mtime < last.started_at.timestamp()]:
+        message = f"Another machine ran it, and could not see what waits here: {markup.some(passed, 3)}."
+        fix = f"`auto run {contract.slug}` takes that now. Push such files, or give it this machine's `runtime`."
         yield warning(Code.BACKLOG, message, fix)

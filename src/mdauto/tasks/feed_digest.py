@@ -29,7 +29,8 @@ def run(context: Context) -> Result:
     unread = len(notes)
 
     days, seen = context["with"]["days"], set(context["memory"].get("seen", ()))
-    oldest = datetime.fromisoformat(context["until"]) - timedelta(days=days)
+    # Counted from the last digest, so that a holiday costs no entry.
+    oldest = datetime.fromisoformat(context["since"] or context["until"]) - timedelta(days=days)
     per_feed = max(1, min(context["with"]["per_feed"], report.MAX_ITEMS // len(feeds)))
     recent: list[Entry] = []
     first: list[Entry] = []
@@ -37,7 +38,7 @@ def run(context: Context) -> Result:
         feed = {"feed": one_line(change["title"] or change["source"], 60), "source": change["source"]}
         # An entry that was only edited has been in a digest already.
         new = [entry | feed for entry in change["new"] if not _was_seen(entry | feed, seen)]
-        if old := [_title(entry) for entry in new if _is_before(entry, oldest)]:
+        if old := [f"{_title(entry)} {entry['link']}".strip() for entry in new if _is_before(entry, oldest)]:
             notes.append(
                 f"{feed['feed']} has {len(old):,} older than {counted(days, 'day')}, left out: {some(old, 20)}"
             )

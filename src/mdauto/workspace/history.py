@@ -5,6 +5,7 @@ from heapq import merge
 from itertools import groupby, islice
 from typing import Unpack
 
+from mdauto import markup
 from mdauto.errors import AutoError
 from mdauto.vocabulary import Decision
 from mdauto.workspace.db import run_index, runs
@@ -102,6 +103,12 @@ class History:
     def find(self, prefix: str) -> Receipt:
         """Return the one run whose id starts so, or raise AutoError."""
         found = self.anywhere(Kind.VISIBLE, run_prefix=prefix, limit=6)
+        if prefix and not found and (left := self.anywhere(run_prefix=prefix, limit=1)):
+            kept = f" What it left uncommitted is still in {markup.some(left[0].uncommitted)}." * bool(
+                left[0].uncommitted
+            )
+            message = f"There is no run {prefix!r} on this branch: it was reverted, or is on another.{kept}"
+            raise AutoError(message, "Revert the revert, or switch to its branch.")
         if not prefix or not found:
             raise AutoError(
                 f"There is no run {prefix!r} on this branch.", "`auto history` lists the runs and their ids."

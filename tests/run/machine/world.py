@@ -30,7 +30,8 @@ SCRIPT = r"""
 . "$OUTSIDE/order"
 line=$(grep -s -m1 -w "$WORD" "$PAGE") || case $DOES in edit | move) DOES=append ;; esac
 seen=$(sed -n 's/.*"counted": "\(.*\)".*/\1/p' "$AUTO_CONTEXT")
-items=$(awk -F'"' '/^      "/ {list = $2} /^        "raw/ && list != "items" {printf "%s:%s ", list, $2}' "$AUTO_CONTEXT")
+items=$(awk -F'"' '/^      "/ {list = $2}
+  /^        "raw/ && list != "items" {printf "%s:%s ", list, $2}' "$AUTO_CONTEXT")
 echo "$ORDER|$AUTO_RUN|$AUTO_SLUG|$DOES|$line|$seen|$items|$ALSO" >> "$OUTSIDE/trace"
 case $ALSO in
   hold) echo Held. > "wiki/extra-$AUTO_RUN.md" ;;

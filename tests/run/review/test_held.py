@@ -72,3 +72,12 @@ def test_without_its_contract_a_change_to_a_protected_path_is_not_accepted(desk)
     run = desk.run(exits=3)["run"]
     (desk.root / "automations/task.md").unlink()
     assert "Restore automations/task.md" in desk.auto("accept", run, exits=2).stderr
+
+
+def test_accept_follows_a_page_that_was_renamed(desk):
+    desk.automation(run=ADD_FACT, approval="ask")
+    run = desk.run(exits=3)["run"]
+    desk.git("mv", PAGE, "wiki/renamed.md")
+    desk.commit()
+    assert desk.json("accept", run)["changed"] == ["wiki/renamed.md"]
+    assert run in desk.text("wiki/renamed.md")

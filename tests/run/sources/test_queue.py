@@ -173,3 +173,16 @@ def test_an_agent_gets_text_and_a_document_without_any_is_named_and_not_taken(de
         assert tick(desk, feb(1, f"{hour}:00")) == ["unchanged"]
     failing = finding(desk, "source-failing", feb(1, "15:10"))
     assert "raw/scan.pdf could not be read" in failing and "/gone could not be read" in failing
+
+
+def test_a_machine_that_cannot_see_a_file_does_not_keep_it_waiting_unseen(fleet):
+    laptop = fleet.first
+    taker(laptop, **WATCHING | {"sources": ["raw/*"]})
+    server = fleet.clone()
+    server.env["AUTO_TRUST"] = "committed"
+    drop(laptop, "a")
+    assert [tick(desk, feb(1)) for desk in (server, laptop, server)] == [["no-op"], ["promoted"], []]
+    drop(laptop, "b")
+    drop(server, "c")
+    assert [tick(desk, feb(1, "10:00")) for desk in (server, laptop)] == [["promoted"], []]
+    assert "raw/b.md" in finding(laptop, "backlog", feb(1, "10:10"))

@@ -3,6 +3,7 @@
 from mdauto.run.execute import invoke
 from mdauto.run.prepare import RunInputs, prepare
 from mdauto.run.run import Run
+from mdauto.run.skips import skipped
 from mdauto.vocabulary import Reason, RunTrigger, Status
 from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.scratch import pool
@@ -53,5 +54,9 @@ def _nothing_to_do(run: Run, summary: str) -> None:
     receipt = run.receipt
     last = run.workspace.history.last(receipt.slug, Kind.COMPLETED)
     is_first_today = last is None or last.date != receipt.date
+    if is_first_today and receipt.slot and run.workspace.settings.sync and not run.contract.runtime:
+        # It serves the slot only here, since another machine may have files that this one cannot see.
+        run.workspace.history.add_local(skipped(run.workspace, run.contract, run.request, Reason.UNCHANGED, summary))
+        receipt.slot = None
     receipt.status, receipt.reason = (Status.NO_OP, None) if is_first_today else (Status.SKIPPED, Reason.UNCHANGED)
     receipt.summary = summary

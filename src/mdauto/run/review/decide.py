@@ -22,6 +22,7 @@ from mdauto.vocabulary import Decision, Status
 from mdauto.wiki import index
 from mdauto.workspace import programs
 from mdauto.workspace.db.runs import Kind
+from mdauto.workspace.git import commits
 from mdauto.workspace.git.merge import Conflict
 from mdauto.workspace.landing import lander, ledgers, own_edits
 from mdauto.workspace.landing.edits import Edit, LogEntry, Merge, Proposal
@@ -57,9 +58,19 @@ def accept(workspace: Workspace, prefix: str, observer: Observer) -> Decided:
             _require_plain_pages(workspace, receipt, pages)
         else:
             (_require_own_files if receipt.repair else _require_targets)(workspace, contract, pages)
+        pages = _following_renames(workspace, receipt, pages)
         decided = land(workspace, receipt, Decision.ACCEPTED, pages, contract, observer)
         publications.release(workspace, receipt.run)
     return as_it_stands(workspace, decided)
+
+
+def _following_renames(workspace: Workspace, receipt: Receipt, pages: list[PageChange]) -> list[PageChange]:
+    """Return the edits under the names that their pages have now, unless such a name is protected."""
+    edited = [page.path for page in pages if None not in (page.base, page.new)]
+    gone = [path for path in edited if not os.path.lexists(workspace.root / path)]
+    names = commits.names_now(workspace.repo, str(receipt.commit), gone) if gone else {}
+    plain = {old: new for old, new in names.items() if Targets(["."]).allows(new) and not _is_runners(workspace, new)}
+    return [page._replace(path=plain.get(page.path, page.path)) for page in pages]
 
 
 def as_it_stands(workspace: Workspace, decided: Decided) -> Decided:
@@ -126,6 +137,14 @@ def reject(workspace: Workspace, prefix: str, observer: Observer) -> Decided:
         _require_undecided(receipt)
         decided = land(workspace, receipt, Decision.REJECTED, [], contract_if_valid(workspace, receipt), observer)
         publications.cancel(workspace, receipt.run)
+    if receipt.queue and receipt.queue["taken"]:
+        back = receipt.queue["reserved"].get(receipt.run, 0)
+        if back:
+            observer.tell(f"A later run is handed {markup.counted(back, 'item')} of it once more.")
+        if dropped := receipt.queue["taken"] - back:
+            observer.tell(
+                f"Rejected for the second time, and so never handed on again: {markup.counted(dropped, 'item')}."
+            )
     return as_it_stands(workspace, decided)
 
 
