@@ -35,7 +35,7 @@ def until(condition, timeout=60):
 
 
 class Desk:
-    """`outside` is a folder beyond the repository, which scripts know as $OUTSIDE."""
+    """`outside` is a folder beyond the repository, which scripts know as $OUTSIDE and may write in."""
 
     def __init__(self, base, *, folder="", commit=True, init=()):
         self.top, self.home, self.bin, self.outside = (base / name for name in ("my notes", "home", "bin", "outside"))
@@ -54,7 +54,7 @@ class Desk:
             "AUTO_DEBUG": "1",
             "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring",
         }
-        self.started = []
+        self.started, self._wrapper = [], []
         self.git("-C", str(self.top), "init", "--quiet", "--initial-branch=main", *init)
         self.put(PAGE, TOPIC)
         if commit:
@@ -95,11 +95,19 @@ class Desk:
 
     def automation(self, slug="task", body="Keep the topic current.", *, commit=True, **keys):
         keys = {"wiki_targets": [PAGE], **keys, "env": {"OUTSIDE": str(self.outside), **keys.get("env", {})}}
+        keys["sandbox"] = self._granting_outside(keys)
         self.put(f"automations/{slug}.md", f"---\n{yaml.safe_dump(keys)}---\n{body}\n")
         if commit:
             self.commit()
 
+    def _granting_outside(self, keys):
+        grants = keys.get("sandbox", {})
+        return {"write": [str(self.outside)], **grants} if isinstance(grants, dict) else grants
+
     def settings(self, **keys):
+        for agent in keys.get("agents", {}).values():
+            if "command" in agent:
+                agent["sandbox"] = self._granting_outside(agent)
         self.put("auto.yaml", yaml.safe_dump(keys))
         self.commit()
 
@@ -123,9 +131,15 @@ class Desk:
         """`at` sets the clock, in UTC unless it has an offset."""
         return {"cwd": cwd or self.root, "env": self.env | ({"AUTO_NOW": at} if at else {}) | (env or {})}
 
+    def remove_sandboxes(self):
+        """From now on, no mechanism works for `auto`."""
+        for name in ("bwrap", "sandbox-exec"):
+            (self.bin / name).unlink(missing_ok=True)
+        self._wrapper = [sys.executable, "-IS", Path(__file__).parent / "integrations/process/without_landlock.py"]
+
     def spawn(self, *args, **options):
         process = subprocess.Popen(
-            [AUTO, *args],
+            [*self._wrapper, AUTO, *args],
             **self._place(**options),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -155,7 +169,7 @@ class Desk:
 
     def auto(self, *args, exits=0, stdin="", **options):
         place = self._place(**options)
-        if not warm_auto.suits(place["env"]):
+        if self._wrapper or not warm_auto.suits(place["env"]):
             return self.wait(self.spawn(*args, **options), exits, stdin)
         return self._checked(warm_auto.run([*map(os.fspath, args)], **place, stdin=stdin, timeout=180), exits)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from mdauto.builder.quality import POINTS
+from mdauto.errors import AutoError
 from mdauto.integrations.process import sandbox
 
 CONTRACT = """---
@@ -75,7 +76,10 @@ class Model:
 
 @pytest.fixture(scope="session")
 def sandbox_problem():
-    return sandbox.problem(when_sealed=True)
+    try:
+        sandbox.working(narrows=True)
+    except AutoError as error:
+        return error.message
 
 
 @pytest.fixture

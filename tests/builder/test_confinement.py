@@ -35,8 +35,8 @@ def test_a_draft_reaches_a_server_only_with_consent(desk, model, server):
 
 
 def test_without_a_sandbox_nothing_runs_until_the_person_agrees(desk, model):
-    for program in ("bwrap", "sandbox-exec"):
-        (desk.bin / program).unlink(missing_ok=True)
+    desk.remove_sandboxes()
+    desk.settings(agents={"scripted": model.settings["agents"]["scripted"] | {"sandbox": False}})
     model.says(draft=[model.draft(f"echo ran >> '{desk.outside}/tally'\n{model.script}")], quiet_day=STOP)
     assert "--allow-unsandboxed" in desk.auto("build", "keep prices", exits=3).stdout and desk.tally() == 0
     [trial] = desk.json("build", "--resume", "--allow-unsandboxed", exits=75)["trials"]

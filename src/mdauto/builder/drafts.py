@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 
 from mdauto import atomic, files, limits, markup
-from mdauto.contract.model import Contract
+from mdauto.contract.model import Contract, Sandbox, grants_of
 from mdauto.contract.targets import fold
 from mdauto.errors import AutoError
 from mdauto.workspace import programs
@@ -81,7 +81,12 @@ def wants_network(contract: Contract, draft: Mapping[str, str]) -> bool:
         *contract.commands,
         *scripts,
     ]
-    return (not contract.is_script and "web" in contract.tools) or any(_NETWORK.search(text) for text in texts)
+    asks_for_hosts = (grants_of(contract.sandbox) or Sandbox()).network
+    return (
+        bool(asks_for_hosts)
+        or (not contract.is_script and "web" in contract.tools)
+        or any(_NETWORK.search(text) for text in texts)
+    )
 
 
 def duplicate_of(workspace: Workspace, contract: Contract) -> str | None:

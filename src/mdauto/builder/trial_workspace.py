@@ -8,23 +8,23 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mdauto import files
-from mdauto.contract.model import Contract, Promote
+from mdauto.contract.model import Contract, Promote, Sandbox, grants_of
 from mdauto.contract.settings import AgentSettings, Settings
 from mdauto.errors import AutoError
-from mdauto.integrations.process import sandbox, supervise
+from mdauto.integrations.process import sandbox
 from mdauto.run import pipeline
 from mdauto.run.execute import condition
 from mdauto.run.prepare import RunInputs
 from mdauto.run.request import Observer, RunRequest
 from mdauto.run.review import queries
-from mdauto.run.run import GIT_CONFIG, TMP, Run
+from mdauto.run.run import Run, Trial
 from mdauto.run.session import Session
 from mdauto.vocabulary import RunTrigger, Status
 from mdauto.workspace.catalog import FOLDER, SETTINGS
 from mdauto.workspace.git.command import Git
 from mdauto.workspace.landing import lander
 from mdauto.workspace.scratch import pool
-from mdauto.workspace.scratch.checkout import RUN_FOLDER, Checkout
+from mdauto.workspace.scratch.checkout import RUN_FOLDER
 from mdauto.workspace.scratch.snapshot import Snapshot
 from mdauto.workspace.scratch.sources import bring_in
 from mdauto.workspace.workspace import Workspace
@@ -52,7 +52,6 @@ KEPT_KEYS = (
     "secrets",  # only their names: the values are dummies
 )
 _GIT = ("user.name=auto", "user.email=auto@localhost", "commit.gpgSign=false", "gc.auto=0", "maintenance.auto=false")
-_PRIVATE_FOLDERS = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR")
 
 
 class Consent(NamedTuple):
@@ -64,8 +63,12 @@ class Consent(NamedTuple):
 
 def sandbox_problem(contract: Contract) -> str | None:
     """Return why a contract's commands cannot be confined on this machine, or None if they can."""
-    problem = sandbox.problem(when_sealed=True) if contract.commands or contract.uses else None
-    return problem and problem.partition("\n")[0]
+    try:
+        if contract.commands or contract.uses:
+            sandbox.working(narrows=True)
+    except AutoError as error:
+        return error.message
+    return None
 
 
 @contextmanager
@@ -146,7 +149,8 @@ class TrialWorkspace:
         def work(run: Run) -> None:
             run.allowance = allowance
             run.stand_in_for_secrets({name: f"dummy-{os.urandom(8).hex()}" for name in contract.secrets})
-            run.confine = lambda command, checkout: self._confined(command, checkout, {**contract.env, **urls}, consent)
+            shown, real = [copy.root.with_name("responses")], self._real.repo
+            run.trial = Trial({**contract.env, **urls}, consent.network, shown, hidden=[real.top, real.common_dir])
             with RunInputs.of(run) as inputs:
                 _work(run, inputs, consent)
 
@@ -169,22 +173,6 @@ class TrialWorkspace:
         agents = {name: placed(agent) for name, agent in real.settings.agents.items()}
         return Settings(agents=agents, after_wiki_change=(), **kept)
 
-    def _confined(
-        self, command: supervise.Command, checkout: Checkout, env: Mapping[str, str], consent: Consent
-    ) -> supervise.Command:
-        """Return the command with the draft's variables, in the sandbox unless the person has waived that."""
-        files.replace(checkout.root / GIT_CONFIG, b"")  # the person's git settings may hold a token
-        # The draft's variables are set inside the sandbox, so that they cannot bend the program that makes it.
-        ours = {name for name in command.env if name.startswith(("AUTO_", "GIT_C"))}
-        argv = ["/usr/bin/env", *(f"{name}={value}" for name, value in env.items() if name not in ours), *command.argv]
-        if not consent.unsandboxed:
-            repo, private = self._real.repo, [Path(os.environ[name]) for name in _PRIVATE_FOLDERS if name in os.environ]
-            hidden = [repo.top, repo.common_dir, files.cache_folder(), *private]
-            shown = [self.copy.root.parent]
-            argv = sandbox.sealed(argv, checkout.tree, network=consent.network, hidden=hidden, shown=shown)
-        kept = {name: value for name, value in command.env.items() if consent.network or "_PROXY" not in name.upper()}
-        return command._replace(argv=argv, env=kept | {"TMPDIR": str(checkout.root / TMP)})
-
 
 def trial_contract(contract: Contract, consent: Consent) -> Contract:
     """Return the contract that a trial runs: the kept keys, a few more in a limited form, and defaults for the rest.
@@ -195,6 +183,8 @@ def trial_contract(contract: Contract, consent: Consent) -> Contract:
     return Contract(
         **{key: getattr(contract, key) for key in KEPT_KEYS},
         retries=0,
+        sandbox=not consent.unsandboxed
+        and Sandbox(network=(grants_of(contract.sandbox) or Sandbox()).network if consent.network else ()),
         tools=tuple(tool for tool in contract.tools if tool in tools),
         output_format="markdown" if contract.output_format == "diff" else contract.output_format,
         promote=Promote(check=promote.check, max_shrink=promote.max_shrink, max_pages=promote.max_pages),

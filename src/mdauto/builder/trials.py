@@ -9,7 +9,7 @@ from mdauto.builder.agent_calls import Stalled
 from mdauto.builder.scenarios import Scenario, ScenarioKind
 from mdauto.builder.trial_workspace import Consent, TrialWorkspace
 from mdauto.contract.model import Contract
-from mdauto.integrations.agents.protocol import Answer
+from mdauto.integrations.agents.protocol import Answer, Mechanism
 from mdauto.run import validate
 from mdauto.run.execute import invoke
 from mdauto.run.review.queries import Details
@@ -77,7 +77,7 @@ class TrialRunner:
             "why": why,
             "results": [run.receipt.verdict for run in runs],
             "network": consent.network,
-            "sandboxed": bool(contract.commands or contract.uses) and not consent.unsandboxed,
+            "sandboxed": all(run.receipt.sandbox != Mechanism.NONE for run in runs),
             "report": shown.report[:_EXCERPT_LENGTH],
             "notes": shown.notes[:_EXCERPT_LENGTH],
             "diff": shown.diff[:_EXCERPT_LENGTH],

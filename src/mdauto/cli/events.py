@@ -1,5 +1,6 @@
 """`auto emit`, `backtest`, `senders` and `history --events`, and the hidden `drain` and `fire`."""
 
+import os
 import sys
 from datetime import timedelta
 from typing import Any
@@ -28,7 +29,8 @@ def emit_command(
 
     Example: auto emit deploy branch=main --id build-412
     """
-    from mdauto.events import emit
+    from mdauto.run import emit
+    from mdauto.workspace.workspace import CONFINED
 
     if lines and (event_id or data == "-"):
         raise click.UsageError("With --lines, each line has its own id and fields.")
@@ -38,7 +40,8 @@ def emit_command(
     if lines:
         read = emit.objects_in(stdin.split("\n"))
         each = [(None if line.get("id") is None else str(line["id"]), fields | line) for line in read]
-    emitted = emit.emit(options.workspace().real(), name, each)
+    is_confined = os.environ.get(CONFINED)
+    emitted = emit.leave(name, each) if is_confined else emit.emit(options.workspace().real(), name, each)
     if as_json:
         output.print_json(emitted._asdict())
         return

@@ -4,6 +4,7 @@ import re
 import shlex
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC
 from difflib import get_close_matches
 from functools import cache
@@ -136,6 +137,24 @@ def _tool(text: str) -> str:
     raise BadValue(f"{shown(text)} is not a group of tools", "Use read, edit, web, shell, shell:COMMAND or mcp:SERVER.")
 
 
+def _granted_path(text: str) -> str:
+    path = re.sub(r"^\$(HOME|\{HOME\})(?=/|$)", "~", text).removesuffix("/**").removesuffix("/*")
+    if not path.isprintable() or re.search(r"[*$]", path):
+        raise BadValue(f"{shown(text)} is not a plain path", "Name a file or folder, with no pattern or variable.")
+    return path or "/"
+
+
+def _granted_host(text: str) -> str:
+    host = re.sub(r"^https?://|/$", "", text.lower())
+    with suppress(UnicodeError):
+        host = host.encode("idna").decode()
+    found = re.fullmatch(r"(?:(?:\*\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])(?::([0-9]{1,5}))?", host)
+    if not found or not 0 < int(found[1] or 1) < 65536 or host in ("true", "false", "yes", "no", "none", "all", "off"):
+        fix = "Write a host such as arxiv.org, *.github.com or localhost:11434, or `any`, or [] for none."
+        raise BadValue(f"{shown(text)} is not a host", fix)
+    return host
+
+
 def _time_span_or_none(text: str) -> float:
     return 0.0 if re.fullmatch(r"none|no|off|false|never|0+ ?[smhd]?", text.lower()) else _time_span(text)
 
@@ -176,6 +195,8 @@ FORMATS: dict[str, Callable[[Any], Any]] = {
     "dollars": _dollars,
     "file": paths.file,
     "folder": paths.folder,
+    "granted-host": _granted_host,
+    "granted-path": _granted_path,
     "json-schema": checked_schema,
     "line": _line,
     "percentage": _percentage,

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from mdauto.contract.building import build, unbuild
 
 CLOUD = "cloud"  # the runtime whose machines get a contract's cloud variant
+ANY_HOST = "any"
 OUTSIDE_THE_CLOUD = "outside the cloud"  # a runtime that no machine can join, since it has spaces
 
 _TASKS_THAT_TAKE_ITEMS = ("feed-digest",)
@@ -63,6 +64,27 @@ class Notify(NamedTuple):
     on: tuple[str, ...] | None = None
 
 
+class Sandbox(NamedTuple):
+    """What a confined run is granted beyond the defaults."""
+
+    read: tuple[str, ...] = ()
+    write: tuple[str, ...] = ()
+    network: tuple[str, ...] | None = None
+
+
+def grants_of(*keys: bool | Sandbox) -> Sandbox | None:
+    """Return what these values of `sandbox` grant together, or None if one of them turns it off."""
+    if any(key is False for key in keys):
+        return None
+    given = [key for key in keys if isinstance(key, Sandbox)]
+    networks = [key.network for key in given if key.network is not None]
+    return Sandbox(
+        tuple(path for key in given for path in key.read),
+        tuple(path for key in given for path in key.write),
+        tuple(host for network in networks for host in network) if networks else None,
+    )
+
+
 class Contract(NamedTuple):
     """One automation. After `body`, each field is the key of that name in schema.json."""
 
@@ -97,7 +119,7 @@ class Contract(NamedTuple):
     env: dict[str, str] = {}
     secrets: tuple[str, ...] = ()
     model: str | dict[str, str] | None = None
-    tools: tuple[str, ...] = ("read", "edit", "web")
+    tools: tuple[str, ...] = ("read", "edit")
     budget: Budget = Budget()
     project: str | None = None
     runtime: str | None = None
@@ -107,7 +129,7 @@ class Contract(NamedTuple):
     repair: str = "manual"
     author: tuple[str, ...] = ()
     resume: bool = False
-    sandbox: bool = False
+    sandbox: bool | Sandbox = True
     repos: tuple[str | OtherRepo, ...] = ()
     triggers: tuple[dict[str, Any], ...] = ()
     match: dict[str, Any] | None = None
@@ -169,10 +191,9 @@ class Contract(NamedTuple):
     def for_outside_text(self) -> "Contract":
         """Return the contract as it runs on a stranger's words.
 
-        Unless it says otherwise, it has no web to leak notes to, and nothing lands unread.
+        Unless it says otherwise, nothing lands unread.
         """
-        tools = self.tools if "tools" in self.stated else tuple(tool for tool in self.tools if tool != "web")
-        return self._replace(tools=tools, approval=self.approval if "approval" in self.stated else "ask")
+        return self._replace(approval=self.approval if "approval" in self.stated else "ask")
 
     def to_data(self) -> dict[str, Any]:
         """Return what `from_data` takes, so that a run can be finished under the contract that it began with."""

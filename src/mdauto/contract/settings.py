@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from mdauto.contract.building import build
-from mdauto.contract.model import Budget, Notify
+from mdauto.contract.model import Budget, Notify, Sandbox
 
 
 class AgentSettings(NamedTuple):
@@ -14,6 +14,7 @@ class AgentSettings(NamedTuple):
     model: str | None = None
     env: dict[str, str] = {}
     secrets: tuple[str, ...] = ()
+    sandbox: bool | Sandbox = True
 
 
 class Project(NamedTuple):

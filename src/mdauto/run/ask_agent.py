@@ -25,9 +25,9 @@ _MAX_TIMEOUT = 300.0
 
 def consult(workspace: Workspace, contract: Contract, because: str, prompt: str, observer: Observer) -> Answer:
     """Ask an agent one question, and return its answer. The agent has no tools and sees no files."""
-    # `env` may name the model's server, which the text must not leave.
+    # `env` may name the model's server, which the text must not leave, and `sandbox` may be what lets it be reached.
     bare = contract.without_powers()._replace(
-        body=prompt, env=contract.env, tools=(), timeout=min(contract.timeout, _MAX_TIMEOUT)
+        body=prompt, env=contract.env, sandbox=contract.sandbox, tools=(), timeout=min(contract.timeout, _MAX_TIMEOUT)
     )
     request = RunRequest(contract.slug, dry_run=True, trigger=RunTrigger.EVENT, because=because)
     try:

@@ -58,6 +58,7 @@ def begin(workspace: Workspace, request: RunRequest, folder: Path | None, observ
                 return admit.record_skip(workspace, contract, request, skip)
             return run
         run.receipt.agent, run.receipt.attempts = caller, 1
+        run.receipt.sandbox = "none"  # the caller is a process that mdauto did not start
         with failing_the_run(run):
             return _hand_over(run, (folder or pool.home_of(workspace.repo)).resolve() / f"auto-{run.id}")
         recover.end_lease(run)

@@ -1,27 +1,43 @@
 """One run under way: what its stages share."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from mdauto import clock
 from mdauto.contract.model import Contract
-from mdauto.errors import RunFailure
 from mdauto.integrations import secrets
 from mdauto.integrations.masking import Mask
-from mdauto.integrations.process import environment, sandbox, supervise
+from mdauto.integrations.process import environment, supervise
 from mdauto.integrations.process.signals import Interruption
 from mdauto.run.receipts import zone_name
 from mdauto.run.request import Observer, RunRequest
-from mdauto.vocabulary import Reason
 from mdauto.workspace.record.outcome import Outcome
-from mdauto.workspace.scratch.checkout import RUN_FOLDER, Checkout
+from mdauto.workspace.scratch.checkout import RUN_FOLDER
 from mdauto.workspace.workspace import Workspace
 
 CONTEXT = f"{RUN_FOLDER}/context.json"
 RESULT = f"{RUN_FOLDER}/result.json"
 GIT_CONFIG = f"{RUN_FOLDER}/gitconfig"
 TMP = f"{RUN_FOLDER}/tmp"
+EVENTS = f"{RUN_FOLDER}/events.jsonl"
+
+
+class Obstacle(NamedTuple):
+    """Something that a run tried and was not allowed, and how to allow it. Both are sentences."""
+
+    what: str
+    fix: str
+
+
+class Trial(NamedTuple):
+    """How a draft that nobody has read is run: its commands see as little as an agent does."""
+
+    env: Mapping[str, str]
+    has_network: bool
+    shown: Sequence[Path]
+    hidden: Sequence[Path]
 
 
 class Run:
@@ -41,8 +57,8 @@ class Run:
         self.mask = Mask()
         self.interruption = Interruption(lambda: workspace.journal.is_asked_to_stop(self.id))
         self.allowance: float | None = None  # US dollars
-        # For a draft's trial: what becomes of each of the contract's commands before it starts.
-        self.confine: Callable[[supervise.Command, Checkout], supervise.Command] | None = None
+        self.trial: Trial | None = None
+        self.denied: list[Obstacle] = []  # by the sandbox, in the last attempt of its script or agent
         self._secrets: dict[str, str] = {}
 
     def save(self) -> None:
@@ -69,17 +85,18 @@ class Run:
         """Use dummy values for these secrets, whose real values are then never looked up."""
         self._secrets |= dummies
 
-    def environment(self, checkout: Checkout, declared: Mapping[str, str], also: Iterable[str] = ()) -> dict[str, str]:
-        """Return the environment of a command in the checkout."""
+    def environment(self, tree: Path, declared: Mapping[str, str], also: Iterable[str] = ()) -> dict[str, str]:
+        """Return the environment of a command that sees its checkout at `tree`."""
+        root = tree / self.workspace.repo.prefix
         ours = {
             "AUTO_RUN": self.id,
             "AUTO_SLUG": self.contract.slug,
             "AUTO_DATE": self.receipt.date,
-            "AUTO_CONTEXT": str(checkout.root / CONTEXT),
-            "AUTO_RESULT": str(checkout.root / RESULT),
+            "AUTO_CONTEXT": str(root / CONTEXT),
+            "AUTO_RESULT": str(root / RESULT),
             "AUTO_PYTHON": sys.executable,
-            "GIT_CONFIG_GLOBAL": str(checkout.root / GIT_CONFIG),
-            "GIT_CEILING_DIRECTORIES": str(checkout.tree.parent),  # should the run delete its `.git`
+            "GIT_CONFIG_GLOBAL": str(root / GIT_CONFIG),
+            "GIT_CEILING_DIRECTORIES": str(tree.parent),  # should the run delete its `.git`
         }
         return {**environment.inherited(also), "PYTHONDONTWRITEBYTECODE": "1", **declared, **ours}
 
@@ -87,17 +104,3 @@ class Run:
         number = sum(1 for _ in self.folder.glob("*.out")) + 1
         transcript = Path(self.folder, f"{number:02}-{label}")
         return supervise.Supervision(self.id, transcript, self.contract.timeout, self.mask, self.interruption.reason)
-
-    def shell(self, command: str, checkout: Checkout, label: str, *, with_secrets: bool = True) -> supervise.Ending:
-        """Run one of the contract's commands. Raises AutoError if it could not be started."""
-        declared = self.contract.env | (self.secrets(self.contract.secrets) if with_secrets else {})
-        argv, env = supervise.shell(command), self.environment(checkout, declared)
-        if self.contract.sandbox:
-            argv, env["TMPDIR"] = sandbox.confined(argv, checkout.tree), str(checkout.root / TMP)
-        ready = supervise.Command(argv, checkout.root, env)
-        ending = supervise.run(self.confine(ready, checkout) if self.confine else ready, self.supervision(label))
-        # A sandbox that cannot start exits as a command might, so only a trial tells the two apart.
-        if ending.exit_code and self.contract.sandbox and (problem := sandbox.problem()):
-            message, _, fix = problem.partition("\n  Fix: ")
-            raise RunFailure(Reason.CONFIG, message, fix)
-        return ending

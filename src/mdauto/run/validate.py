@@ -4,16 +4,18 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mdauto.contract import channels
-from mdauto.contract.model import Contract
+from mdauto.contract.model import Contract, grants_of
 from mdauto.contract.triggers import triggers_of
 from mdauto.errors import AutoError, InvalidFile, Problem
 from mdauto.integrations.agents.adapters import ADAPTERS
-from mdauto.integrations.process import sandbox
 from mdauto.integrations.sources.classify import is_watchable
 from mdauto.run import choose
+from mdauto.run.confinement import is_narrowed, mechanism_for
+from mdauto.run.execute.prompt import standing_instructions
 from mdauto.run.repos import other_repos
 from mdauto.run.repos.address import locate
 from mdauto.workspace import programs
+from mdauto.workspace.scratch.sources import Links
 from mdauto.workspace.workspace import Workspace
 
 PLACEHOLDER = "Replace this with the task"
@@ -55,9 +57,8 @@ def problems_here(workspace: Workspace, contract: Contract) -> Iterator[Problem]
         return Problem(contract.path, workspace.catalog.line_of(contract, key), f"{key}: {message}", fix)
 
     yield from choose.name_problems(workspace, contract)
-    if contract.sandbox and (cause := sandbox.problem()):
-        message, _, fix = cause.partition("\n  Fix: ")
-        yield problem("sandbox", message, fix)
+    if (failure := _lack_of_a_sandbox(workspace, contract)) is not None:
+        yield problem("sandbox", failure.message, failure.fix)
     if contract.when == "sources-changed" and not any(is_watchable(workspace.root, each) for each in contract.sources):
         yield problem("when", "none of `sources` is a path or a URL", "Free text cannot be watched. Add one that is.")
     yield from (problem(*fault) for fault in _rule_faults(workspace, contract))
@@ -67,6 +68,18 @@ def problems_here(workspace: Workspace, contract: Contract) -> Iterator[Problem]
                 locate(repo, workspace.root)
         except AutoError as error:
             yield problem("repos", error.message, error.fix)
+
+
+def _lack_of_a_sandbox(workspace: Workspace, contract: Contract) -> AutoError | None:
+    grants, names = grants_of(contract.sandbox), choose.usable_names(workspace, contract)
+    agents = choose.installed(workspace, names) if contract.uses_an_agent else []
+    confines_agent = bool(agents) and all(agent.settings.sandbox is not False for agent in agents)
+    try:
+        if contract.commands or confines_agent:
+            mechanism_for(grants, narrows=confines_agent or is_narrowed(grants), place=contract.path)
+    except AutoError as error:
+        return error
+    return None
 
 
 def _rule_faults(workspace: Workspace, contract: Contract) -> Iterator[tuple[str, str, str]]:
@@ -106,13 +119,13 @@ def notes_on(workspace: Workspace, contract: Contract) -> Iterator[str]:
             yield f"The target {target} is protected, so a change to it is always held for review."
         elif target in workspace.ledgers[:2]:
             yield f"The target {target} is the runner's own, so a run's edits to it are dropped."
-    if contract.sandbox and contract.body and not contract.is_script:
-        yield "`sandbox` confines its shell commands, not its agent: `tools` limits that."
     yield from (f"{name} cannot start: {cause}." for name, cause in choose.unable(workspace, contract).items())
     if contract.is_script or not contract.has_task:
         return
     if may_rely_on_search(contract):
         yield " ".join(NO_SEARCH)
+    for path in filter(Links(workspace, contract).leads_out, standing_instructions(workspace)):
+        yield f"{path} is a link that leads out, so it is left out of the prompt. Name its target in `sandbox.read`."
     if PLACEHOLDER in contract.body:
         yield "Its task is still the placeholder that `auto new` wrote."
     installed = [agent.name for agent in choose.installed(workspace, choose.usable_names(workspace, contract))]

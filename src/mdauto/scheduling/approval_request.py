@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from mdauto import clock, markup
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, InvalidFile
-from mdauto.run import budget, validate
+from mdauto.run import access, budget, validate
 from mdauto.run.maintenance import from_now
 from mdauto.run.request import Observer
 from mdauto.run.review.decide import refuse_inside_a_run
@@ -76,7 +76,7 @@ def _permissions(workspace: Workspace, contract: Contract, covered: list[str]) -
     may = {
         "react to": [_one_line(trigger) for trigger in contract.triggers],
         "change": [*contract.wiki_targets, *(path for step in contract.generates for path in step.paths)],
-        "read": list(contract.sources),
+        **access.statement(workspace, contract)._asdict(),
         "run": [*contract.commands, *(settings.after_wiki_change or ())],
         "use the built-in task": [contract.uses] if contract.uses else [],
         "use the files": covered,

@@ -19,6 +19,7 @@ from mdauto.workspace.record import state
 from mdauto.workspace.record.receipt import digest
 
 ORIGIN = ".auto/origin"
+CONFINED = "AUTO_SANDBOX"  # the variable that names the mechanism around a confined command
 
 
 class Workspace:
@@ -52,6 +53,8 @@ class Workspace:
 
     def real(self) -> "Workspace":
         """Return the workspace that this scratch checkout was made from, or this one if it is no checkout."""
+        if os.environ.get(CONFINED):
+            raise AutoError("The sandbox keeps a run from the real workspace.", "Give this command outside the run.")
         origin = files.read_regular(self.root / ORIGIN, 4096)
         return Workspace.find(Path(os.fsdecode(origin))) if origin else self
 

@@ -78,12 +78,15 @@ def end_marked(
     processes = set(known)
     for number in (signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
         processes = {process for process in processes | _marked(mark, older) if _is_alive(process)}
-        if group and _signal_group(group, 0):
-            processes |= _members(group)
-            _signal_group(group, number)
+        has_members = group and _signal_group(group, 0)
+        processes |= _members(group) if group and has_members else set()
         if not processes:
             return
-        for process in processes:
+        # Bubblewrap's end would kill all inside at once, and it ends by itself when its command has.
+        spared = set(filter(_is_bubblewrap, processes)) if number == signal.SIGTERM else set()
+        if group and has_members and not spared:
+            _signal_group(group, number)
+        for process in processes - spared:
             with suppress(psutil.Error):
                 process.send_signal(number)
         deadline = time.monotonic() + _GRACE
@@ -106,6 +109,13 @@ def _signal_group(group: int, number: int) -> bool:
     except (ProcessLookupError, PermissionError):
         return False
     return True
+
+
+def _is_bubblewrap(process: psutil.Process) -> bool:
+    try:
+        return process.name() == "bwrap"
+    except psutil.Error:
+        return False
 
 
 def _is_alive(process: psutil.Process) -> bool:

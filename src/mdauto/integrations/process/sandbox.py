@@ -1,106 +1,114 @@
-"""Confining a command's writes to one folder: with bubblewrap on Linux, with sandbox-exec on macOS."""
+"""Choosing the system's means of confining a command, and wrapping the command in it."""
 
 import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from mdauto import markup
-from mdauto.errors import AutoError
+from mdauto.errors import RunFailure
+from mdauto.integrations.agents.protocol import Mechanism
+from mdauto.integrations.process import bubblewrap
+from mdauto.integrations.process.policy import Access, Gateway, Policy
+from mdauto.vocabulary import Reason
 
-_TRIAL_SECONDS = 10
-_SOCKET_FOLDERS = ("/run", "/var/run", "/tmp", "/var/tmp")
-_INSTALL = "Install bubblewrap (`apt install bubblewrap`, `dnf install bubblewrap`), or remove `sandbox: true`."
-_ALLOW = (
-    "bubblewrap needs user namespaces, which containers and Ubuntu's AppArmor rules may forbid, "
-    "and sandbox-exec cannot start inside another sandbox. Lift that, or remove `sandbox: true`."
+PYTHON = (Path(sys.prefix), Path(sys.base_prefix), Path(sys.executable), Path(__file__).parents[2])  # with mdauto
+COMPLAINTS = ("bwrap: ", "landlock: ", "sandbox-exec: ")  # how each begins, when it cannot start
+_LAUNCHER = (sys.executable, "-IS", str(Path(__file__).with_name("launcher.py")))
+_PROBE_SECONDS = 30
+_ON_LINUX = (
+    "Install bubblewrap (`apt install bubblewrap`, `dnf install bubblewrap`). It needs user namespaces: on Ubuntu, "
+    "`sysctl kernel.apparmor_restrict_unprivileged_userns=0` allows them. In a container, use Linux 6.7 or later with "
+    "Landlock."
 )
-# The folder is a parameter, so that no character in its name can become part of the profile.
-_MACOS_PROFILE = """(version 1)
-(allow default)
-(deny file-write*)
-(allow file-write* (subpath (param "WRITABLE")))
-(allow file-write-data
-  (literal "/dev/null") (literal "/dev/zero") (literal "/dev/random") (literal "/dev/urandom")
-  (literal "/dev/stdout") (literal "/dev/stderr") (literal "/dev/tty") (literal "/dev/dtracehelper")
-  (subpath "/dev/fd"))
-"""
+_ON_MACOS = "Start mdauto outside any other sandbox, with /usr/bin on PATH."
+# Paths are parameters, so that no character in a name can become part of the profile. The last rule that fits decides.
+_SEATBELT = {
+    Access.NONE: "(deny file-read-data file-write* {0})",
+    Access.READ: "(allow file-read-data {0})\n(deny file-write* {0})",
+    Access.WRITE: "(allow file-read-data file-write* {0})",
+}
+_SEATBELT_ALWAYS = """(allow file-read-data (literal "/") (subpath "/dev") (subpath "/private/var/db")
+  (subpath "/private/var/select") (subpath "/System/Volumes/Preboot") (subpath "/Applications"))
+(allow file-write-data (literal "/dev/null") (literal "/dev/zero") (literal "/dev/stdout") (literal "/dev/stderr")
+  (literal "/dev/tty") (literal "/dev/dtracehelper") (subpath "/dev/fd"))"""
 
 
-def confined(argv: Sequence[str], writable: Path) -> list[str]:
-    """Return the command wrapped so that it can read everything and use the network, but write only in `writable`."""
-    folder = str(writable.resolve())  # both programs go by real paths
-    if bubblewrap := shutil.which("bwrap"):
-        return [
-            bubblewrap,
-            *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--bind", folder, folder),
-            *("--unshare-pid", "--die-with-parent"),  # when the command or the runner ends, all inside ends
-            *("--cap-drop", "ALL"),  # or root could mount everything writable again
-            "--",
-            *argv,
-        ]
-    if sandbox_exec := shutil.which("sandbox-exec"):
-        return [sandbox_exec, "-D", f"WRITABLE={folder}", "-p", _MACOS_PROFILE, "--", *argv]
-    raise AutoError("A sandbox needs bubblewrap (bwrap) or sandbox-exec, and neither is on PATH.", _INSTALL)
+def candidates() -> list[Mechanism]:
+    """Return the mechanisms that may work here, the best first. None of them is tried."""
+    if sys.platform == "linux":
+        return [Mechanism.BUBBLEWRAP] * bool(shutil.which("bwrap")) + [Mechanism.LANDLOCK]
+    return [Mechanism.SEATBELT] * bool(shutil.which("sandbox-exec"))
 
 
-def sealed(
-    argv: Sequence[str], writable: Path, *, network: bool, hidden: Sequence[Path] = (), shown: Sequence[Path] = ()
-) -> list[str]:
-    """Return the command confined, and also kept from the network, the home folder, `hidden` and services' sockets.
-
-    This is for code that nobody has read. Of the hidden folders it can still read `shown`, this Python, and the folders
-    on PATH.
-    """
-    program, *usual = confined([], writable)
-    unseen = [folder for folder in _real([Path.home(), *hidden, *_SOCKET_FOLDERS]) if folder != Path("/")]
-    needed: list[Path | str] = [*shown, sys.prefix, sys.base_prefix, "/etc/resolv.conf", *os.get_exec_path()]
-    seen = [path for path in _real(needed) if path not in unseen and any(map(path.is_relative_to, unseen))]
-    folder = writable.resolve()
-    if os.path.basename(program) != "bwrap":
-        return [program, *_sealed_profile(folder, unseen, seen, network=network), "--", *argv]
-    mounts = []
-    for path in sorted([*unseen, *seen]):  # outer ones first, so that the innermost decides
-        mounts += ["--tmpfs", str(path)] if path in unseen else ["--ro-bind", str(path), str(path)]
-    mounts += ["--bind", str(folder), str(folder)]
-    mounts += [word for path in unseen if path != Path("/tmp") for word in ("--remount-ro", str(path))]
-    return [program, *usual[:-1], *mounts, "--unshare-ipc", *([] if network else ["--unshare-net"]), "--", *argv]
+def working(*, narrows: bool) -> Mechanism:
+    """Return the best mechanism that starts here, and can narrow the network if it must. Raises RunFailure."""
+    causes = []
+    for mechanism in candidates():
+        if not (cause := _fault(mechanism, narrows, shutil.which("bwrap"))):
+            return mechanism
+        causes.append(cause)
+    message = f"No sandbox works here: {'; '.join(causes) or 'sandbox-exec is not on PATH'}."
+    raise RunFailure(Reason.CONFIG, message, _ON_LINUX if sys.platform == "linux" else _ON_MACOS)
 
 
-def _real(paths: Sequence[Path | str]) -> list[Path]:
-    return sorted({Path(path).resolve() for path in paths if os.path.isabs(path) and os.path.exists(path)})
+def can_nest(mechanism: Mechanism) -> bool:
+    """Return whether a program's own sandbox can start: inside this one, or on macOS in its place."""
+    if mechanism == Mechanism.BUBBLEWRAP:
+        return not _fault(mechanism, True, shutil.which("bwrap"), nested=True)
+    return mechanism != Mechanism.LANDLOCK
 
 
-def _sealed_profile(writable: Path, unseen: list[Path], seen: list[Path], *, network: bool) -> list[str]:
-    """Return sandbox-exec's options for a sealed command. The last rule that matches decides."""
-    profile, parameters = _MACOS_PROFILE + ("" if network else "(deny network*)\n"), ["-D", f"WRITABLE={writable}"]
-    for number, path in enumerate([*sorted([*unseen, *seen]), writable]):
-        profile += f'({"deny" if path in unseen else "allow"} file-read-data (subpath (param "P{number}")))\n'
-        parameters += ["-D", f"P{number}={path}"]
-    return [*parameters, "-p", profile]
-
-
-def problem(*, when_sealed: bool = False) -> str | None:
-    """Return why no sandbox works here, with the fix, or None.
-
-    A sandbox is tried, because one may be installed and yet forbidden.
-    """
+@cache
+def _fault(mechanism: Mechanism, narrows: bool, bwrap: str | None, *, nested: bool = False) -> str | None:
+    """Try a mechanism, since one may be installed and yet forbidden. Return why it does not start, or None."""
     from tempfile import TemporaryDirectory
 
-    with TemporaryDirectory(prefix="auto-sandbox-") as folder:
+    command = ["/bin/sh", "-c", ":"]
+    if nested and bwrap:
+        command = [os.path.realpath(bwrap), "--unshare-all", "--ro-bind", "/", "/", "--", *command]
+    with TemporaryDirectory(prefix="auto-sandbox-") as name:
+        folder, shown = Path(name).resolve(), [*PYTHON, *([Path(bwrap)] if bwrap else [])]
+        policy = Policy(folder, folder, reads_all=True, read=shown, gateway=Gateway() if narrows else None)
         try:
-            command = ["/bin/sh", "-c", ": > trial"]
-            argv = sealed(command, Path(folder), network=False) if when_sealed else confined(command, Path(folder))
-        except AutoError as error:
-            return str(error)
-        try:
-            trial = subprocess.run(argv, cwd=folder, input=b"", capture_output=True, timeout=_TRIAL_SECONDS)
+            with confined(mechanism, policy, command, folder) as argv:
+                done = subprocess.run(argv, cwd=folder, input=b"", capture_output=True, timeout=_PROBE_SECONDS)
         except (OSError, subprocess.TimeoutExpired) as error:
-            cause = error.strerror if isinstance(error, OSError) else "it hangs"
-        else:
-            if trial.returncode == 0:
-                return None
-            cause = markup.one_line(markup.decode(trial.stderr)) or f"exit {trial.returncode}"
-    return str(AutoError(f"{argv[0]} is installed, but does not work here: {cause}", _ALLOW))
+            return f"{mechanism}: {error.strerror if isinstance(error, OSError) else 'it hangs'}"
+    said = markup.one_line(markup.decode(done.stderr)).rstrip(".")
+    return (said or f"{mechanism}: exit {done.returncode}") if done.returncode else None
+
+
+@contextmanager
+def confined(mechanism: Mechanism, policy: Policy, argv: Sequence[str], folder: Path) -> Iterator[list[str]]:
+    """Yield the command line that runs a command under a policy. `folder` is where it starts, as it sees that."""
+    gateway = policy.gateway
+    ports = [str(port) for port in gateway.ports] if gateway else []
+    if mechanism == Mechanism.BUBBLEWRAP:
+        if gateway and gateway.proxy:
+            argv = [*_LAUNCHER, "relay", str(bubblewrap.PROXY), str(bubblewrap.PROXY_PORT), *ports, "--", *argv]
+        with bubblewrap.options(policy, folder) as options:
+            yield [shutil.which("bwrap") or "bwrap", *options, "--", *argv]
+        return
+    layers = policy.layers() | {policy.checkout: Access.WRITE}
+    ports += [gateway.proxy] if gateway and gateway.proxy else []
+    if mechanism == Mechanism.LANDLOCK:
+        rules = [f"{access.value}{path}" for path, access in layers.items()]
+        reach = "all" if policy.reads_all else "some"
+        yield [*_LAUNCHER, "landlock", reach, ",".join(ports) if gateway else "open", *rules, "--", *argv]
+    else:
+        yield ["/usr/bin/sandbox-exec", *_seatbelt(layers, ports if gateway else None), "--", *argv]
+
+
+def _seatbelt(layers: dict[Path, Access], ports: list[str] | None) -> list[str]:
+    rules, parameters = ["(version 1)", "(allow default)"], []
+    for number, (path, access) in enumerate(sorted(layers.items())):
+        rules += [_SEATBELT[access].format(f'(subpath (param "P{number}"))'), *[_SEATBELT_ALWAYS] * (number == 0)]
+        parameters += ["-D", f"P{number}={path}"]
+    if ports is not None:
+        rules += ["(deny network*)", *(f'(allow network-outbound (remote ip "localhost:{port}"))' for port in ports)]
+    return [*parameters, "-p", "\n".join(rules)]

@@ -67,7 +67,7 @@ def _first_able_agent(run: Run, inputs: RunInputs, checkout: Checkout) -> tuple[
 
     def attempt(agent: Agent) -> tuple[Answer, str]:
         conversation.require_able(agent)
-        prompt = conversation.prompt(set_up(run, inputs, checkout), checkout)
+        prompt = conversation.prompt(set_up(run, inputs, checkout), checkout, agent)
         run.observer.stage(f"Running {agent.name}")
         answer, stderr = invoke.agent(run, checkout, agent, prompt, session=conversation.session)
         conversation.took_place(agent, answer, checkout)

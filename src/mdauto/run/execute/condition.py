@@ -1,6 +1,6 @@
 """`when`: finding out, without an agent, whether an unattended run has anything to do."""
 
-from mdauto.run.execute import invoke
+from mdauto.run.execute import commands, invoke
 from mdauto.run.prepare import RunInputs, prepare
 from mdauto.run.run import Run
 from mdauto.run.skips import skipped
@@ -35,7 +35,7 @@ def _command_says_so(run: Run, inputs: RunInputs, command: str) -> bool:
     with pool.borrowed(run.workspace.repo, run.id) as checkout:
         prepare(run, inputs, checkout)
         run.observer.stage("Asking whether there is anything to do")
-        ending = run.shell(command, checkout, "when")
+        ending = commands.shell(run, command, checkout, "when")
     if ending.exit_code == 1 and not ending.stderr_tail:  # a crash exits with 1 too, but says why
         _nothing_to_do(run, "The command of `when` found nothing to do.")
     elif ending.exit_code != 0:

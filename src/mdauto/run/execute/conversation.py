@@ -7,7 +7,7 @@ from mdauto import files, markup
 from mdauto.contract.agents import agent_name
 from mdauto.errors import AutoError
 from mdauto.integrations.agents.protocol import Answer
-from mdauto.run import held
+from mdauto.run import access, held
 from mdauto.run.choose import Agent
 from mdauto.run.execute import prompt
 from mdauto.run.run import Run
@@ -69,13 +69,14 @@ class Conversation:
             message = f"`resume` is set, but {agent.name} is a plain command, which keeps no conversation."
             raise AutoError(message, f"Remove `resume` from {self._run.contract.path}, or list a built-in agent.")
 
-    def prompt(self, context: Mapping[str, Any], checkout: Checkout) -> str:
+    def prompt(self, context: Mapping[str, Any], checkout: Checkout, agent: Agent) -> str:
         run, earlier = self._run, self._run.request.follows
+        reach = access.rule_for(run.contract, agent.settings)
         if earlier is None:
-            return prompt.compose(run.workspace, run.contract, context) + (_RESET if self.session else "")
+            return prompt.compose(run.workspace, run.contract, context) + reach + (_RESET if self.session else "")
         if earlier.status == Status.HELD and earlier.decision is None:
             self._restore(earlier, checkout)
-        return prompt.follow_up(run.contract, context, run.request.message or "Go on with the task.") + _RESET
+        return prompt.follow_up(run.contract, context, run.request.message or "Go on with the task.") + reach + _RESET
 
     def _restore(self, earlier: Receipt, checkout: Checkout) -> None:
         """Write a held run's changes into the checkout.

@@ -3,14 +3,17 @@
 import json
 import os
 import shlex
+from collections import deque
 from typing import IO, TYPE_CHECKING
 
-from mdauto import clock, files, limits, markup
-from mdauto.integrations.agents.protocol import Answer, CannotStart, Failure, Invocation, Reader
+from mdauto import clock, limits, markup
+from mdauto.errors import RunFailure
+from mdauto.integrations.agents.protocol import Answer, CannotStart, Failure, Launch, Reader, Step
 from mdauto.integrations.process import interpreter, supervise
 from mdauto.run import choose
 from mdauto.run.budget import dollars
 from mdauto.run.choose import Agent
+from mdauto.run.execute import commands
 from mdauto.run.run import Run
 from mdauto.vocabulary import TRANSIENT_REASONS, Reason
 from mdauto.workspace.scratch.checkout import Checkout
@@ -26,7 +29,8 @@ STEPS = "steps.jsonl"
 def script(run: Run, checkout: Checkout) -> tuple[Answer, str]:
     """Run the contract's script, and return its answer and the end of its stderr."""
     task = run.contract.uses
-    ending = run.shell(_task_command(task) if task else run.contract.run or "", checkout, "script")
+    command = _task_command(task) if task else run.contract.run or ""
+    ending, run.denied = commands.confined(run, command, checkout, "script", is_built_in=bool(task))
     return _plain_answer(run, ending, f"The task {task}" if task else "The script"), ending.stderr_tail
 
 
@@ -53,31 +57,32 @@ def agent(
 def _agent(
     run: Run, checkout: Checkout, chosen: Agent, prompt: str, *, session: str | None, judging: bool
 ) -> tuple[Answer, str]:
-    from mdauto.run.execute.metering import Spending  # a script's run does without it
+    from mdauto.run.execute.agent_sandbox import AgentSandbox  # a script's run does without these
+    from mdauto.run.execute.metering import Spending
 
     contract, settings = run.contract, chosen.settings
     declared = settings.env | contract.env | run.secrets((*settings.secrets, *(() if judging else contract.secrets)))
     supervision = run.supervision(f"judge-{chosen.name}" if judging else chosen.name)
     model, stdin = choose.model_for(contract, chosen), prompt.encode(errors="replace")
     program = _program(run, checkout, chosen, has_proposal=judging or run.request.follows is not None)
+    try:
+        sandbox = AgentSandbox(run, checkout, chosen, declared, judging=judging)
+    except RunFailure as failure:  # the next agent may be one that does without a sandbox
+        return Answer(failure=CannotStart(Reason.CONFIG, f"{failure.message} {failure.fix}")), ""
     if chosen.adapter is None:
-        env = run.environment(checkout, declared) | ({"AUTO_MODEL": model} if model else {})
-        ending = supervise.run(supervise.Command([*program, *settings.args], checkout.root, env, stdin), supervision)
+        env = {"AUTO_MODEL": model} if model else {}
+        ending = sandbox.start(program, Launch([*program, *settings.args], env), stdin, supervision)
         answer = _plain_answer(run, ending, chosen.name)
         if answer.failure and ending.exit_code in _CANNOT_EXECUTE:
             answer.failure = CannotStart(Reason.CONFIG, answer.failure.message)
         answer.model = model
+        sandbox.note_denials(answer, ending.stderr_tail)
         return answer, ending.stderr_tail
 
-    private = run.folder / "private"
-    files.remove(private)
-    private.mkdir()
     left = None if run.allowance is None else round(run.allowance - (run.receipt.cost_usd or 0), 6)
-    tools = ("read",) if judging else contract.tools
-    env = run.environment(checkout, declared, chosen.adapter.home_variables)
-    invocation = Invocation(program, checkout.root, private, tools, model, left, session, settings.args, env=env)
+    invocation = sandbox.invocation(program)._replace(model=model, budget_usd=left, session=session)
     launch, reader = chosen.adapter.launch(invocation), chosen.adapter.reader(invocation)
-    env, stdin = env | dict(launch.env), launch.quote(prompt).encode(errors="replace")
+    stdin = launch.quote(prompt).encode(errors="replace")
     # Totals that cover the whole conversation are not this run's spending.
     spending = Spending(run, reader, model, prompt, has_own_totals=not (session and chosen.adapter.cumulative))
     with (run.folder / STEPS).open("a") as steps:
@@ -85,7 +90,7 @@ def _agent(
         supervision = supervision._replace(
             on_line=follower.take, has_answered=lambda: reader.ended, interruption=follower.interruption
         )
-        ending = supervise.run(supervise.Command(launch.argv, checkout.root, env, stdin), supervision)
+        ending = sandbox.start(program, launch, stdin, supervision)
     answer = reader.answer(ending.exit_code, ending.stderr_tail)
     # A program that was still retrying by itself when time ran out has said what the trouble is.
     was_retrying = answer.failure and answer.failure.reason in (Reason.AUTH, *TRANSIENT_REASONS)
@@ -95,6 +100,7 @@ def _agent(
     if ending.cut_short not in (None, "answered") and not was_retrying:
         spending.guess.add_request()  # the one that it was waiting for
     answer.guessed = spending.guess.usage
+    sandbox.note_denials(answer, ending.stderr_tail, follower.recent)
     return answer, ending.stderr_tail
 
 
@@ -113,6 +119,7 @@ class _Follower:
 
     def __init__(self, run: Run, name: str, reader: Reader, steps: IO[str], spending: "Spending") -> None:
         self._run, self._name, self._reader, self._steps, self._spending = run, name, reader, steps, spending
+        self.recent: deque[Step] = deque(maxlen=200)
 
     def take(self, line: str) -> None:
         steps = self._reader.feed(line)
@@ -123,6 +130,7 @@ class _Follower:
                 json.dumps({"at": clock.stamp(clock.now()), "agent": self._name, **step._asdict()}) + "\n"
             )
             self._steps.flush()
+            self.recent.append(step)
             self._run.observer.step(step)
 
     def interruption(self) -> str | None:

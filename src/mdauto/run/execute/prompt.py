@@ -18,6 +18,7 @@ from mdauto.tasks.digest.schema import SCHEMA
 from mdauto.wiki import links
 from mdauto.wiki.resolving import Resolver
 from mdauto.workspace.record import outputs
+from mdauto.workspace.scratch.sources import Links
 from mdauto.workspace.workspace import Workspace
 
 _ALL_REFERENCES_BYTES = 4 * limits.REFERENCE_BYTES
@@ -25,15 +26,19 @@ _ALL_REFERENCES_BYTES = 4 * limits.REFERENCE_BYTES
 
 def compose(workspace: Workspace, contract: Contract, context: Mapping[str, Any]) -> str:
     """Return an agent's whole prompt: standing instructions, task, referenced files, facts and rules."""
-    standing = ["AGENTS.md", workspace.in_wiki("HEARTBEAT.md")]
+    standing = standing_instructions(workspace)
     parts = [
         f"# Standing instructions: {path}\n\n{markup.decode(text.to_lf((workspace.root / path).read_bytes())).strip()}"
         for path in standing
-        if (workspace.root / path).is_file()
+        if (workspace.root / path).is_file() and not Links(workspace, contract).leads_out(path)
     ]
     parts.append(f"# Your task: {contract.title}\n\n{contract.body}")
     parts += _quoted(workspace, [path for path in _referenced(workspace, contract) if path not in standing])
     return "\n\n".join([*parts, facts_and_rules(contract, context)]) + "\n"
+
+
+def standing_instructions(workspace: Workspace) -> list[str]:
+    return ["AGENTS.md", workspace.in_wiki("HEARTBEAT.md")]
 
 
 def follow_up(contract: Contract, context: Mapping[str, Any], message: str) -> str:

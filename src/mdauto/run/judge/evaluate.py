@@ -1,37 +1,26 @@
 """Deciding a run's status from evidence: its answer, its diff and its checks."""
 
 import re
-from typing import NamedTuple
 
 from mdauto import markup
 from mdauto.contract.targets import Targets
 from mdauto.errors import AutoError, RunFailure
 from mdauto.integrations.agents.protocol import Answer, Denial, Failure
-from mdauto.run.execute import invoke
+from mdauto.run.execute import commands, invoke
 from mdauto.run.judge import criteria, result
 from mdauto.run.judge.collect import Collected, keep_secrets_local
 from mdauto.run.prepare import RunInputs, prepare
-from mdauto.run.run import Run
+from mdauto.run.run import Obstacle, Run
 from mdauto.vocabulary import Reason, Status
 from mdauto.workspace import programs
 from mdauto.workspace.scratch.checkout import Checkout
-
-
-class Obstacle(NamedTuple):
-    """Something that a run tried and was not allowed, and how to allow it. Both are sentences."""
-
-    what: str
-    fix: str
-
-
-_LOCAL_LINK = rb"\[\[|\]\((?!https?:)"
 
 
 def judge(run: Run, inputs: RunInputs, checkout: Checkout, answer: Answer) -> None:
     """Collect what the run wrote, and set its status."""
     run.observer.stage("Judging the changes")
     outcome, targets = run.outcome, programs.targets_of(run.workspace, run.contract)
-    obstacles = [_denied(run, denial) for denial in answer.denials]
+    obstacles = [_denied(run, denial) for denial in answer.denials] + run.denied
     for what, fix in obstacles:
         run.note(f"{markup.inline(what, 400)} {fix}")
     if failure := answer.failure or _take_in(run, inputs, checkout, answer, targets, obstacles):
@@ -166,7 +155,7 @@ def _show_proposal(run: Run, inputs: RunInputs, checkout: Checkout, targets: Tar
 def _check(run: Run, inputs: RunInputs, checkout: Checkout, targets: Targets) -> str | None:
     _show_proposal(run, inputs, checkout, targets)
     run.observer.stage("Running the check")
-    ending = run.shell(run.contract.promote.check or "", checkout, "check")
+    ending = commands.shell(run, run.contract.promote.check or "", checkout, "check")
     return None if ending.exit_code == 0 else invoke.complaint(run, "`promote.check`", ending)
 
 

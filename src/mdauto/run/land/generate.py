@@ -6,6 +6,7 @@ from mdauto import markup
 from mdauto.contract.targets import Targets, fold
 from mdauto.errors import AutoError
 from mdauto.run.execute import invoke
+from mdauto.run.execute.commands import shell
 from mdauto.run.prepare import RunInputs, prepare
 from mdauto.run.run import Run
 from mdauto.workspace import programs
@@ -42,7 +43,7 @@ def generate(run: Run, pages: Sequence[PageChange], versions: Versions) -> list[
             for command in commands:
                 run.observer.stage("Rebuilding generated files")
                 try:
-                    ending = run.shell(command, checkout, "generate", with_secrets=False)
+                    ending = shell(run, command, checkout, "generate", with_secrets=False)
                 except AutoError as error:
                     raise NotGenerated(f"`generates` could not run: {markup.inline(str(error), 1000)}") from None
                 if ending.exit_code != 0:

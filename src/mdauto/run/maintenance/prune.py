@@ -103,3 +103,6 @@ def _prune_local(workspace: Workspace, cutoff: datetime) -> None:
     if not workspace.journal.ids():
         files.remove(workspace.local / "keys")
     pool.wipe_idle(workspace.repo, keep=1)
+    for cache in pool.caches_of(workspace.repo).glob("*"):
+        if cache.name not in workspace.catalog.slugs() and not workspace.journal.ids():
+            files.remove(cache)

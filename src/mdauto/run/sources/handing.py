@@ -26,7 +26,7 @@ from mdauto.workspace.record.receipt import Backlog, Unreadable
 from mdauto.workspace.record.taken import GONE, VERSION_LENGTH
 from mdauto.workspace.scratch.checkout import Checkout
 from mdauto.workspace.scratch.snapshot import Snapshot
-from mdauto.workspace.scratch.sources import is_inside
+from mdauto.workspace.scratch.sources import Links, is_inside
 
 _MAX_NAMED = 20  # of the documents without text
 
@@ -47,6 +47,7 @@ class Batch:
             queue.look_at_announced(named + (triggered.unfired(workspace, contract) if self._is_by_hand else []))
         if may_fetch and (contract.takes_items or contract.is_given_text):
             queue.look_at_urls()
+        self._links = Links(workspace, contract)
         self._texts, self._textless = Texts(), dict[str, str]()
         waiting = queue.waiting()
         self.items = self._choose(waiting)
@@ -81,6 +82,9 @@ class Batch:
         """Prepare a handed file for the run, and return whether it can be read."""
         if not item.is_file or item.version == GONE:
             return True
+        if self._links.leads_out(item.name):
+            self._textless[item.name] = "It is a link that leads out. To allow it, name its target in `sandbox.read`."
+            return False
         file, known = Path(os.path.realpath(self._workspace.root / item.name)), self._queue.seen.textless
         if self._contract.is_given_text and documents.is_document(item.name):
             if not self._queue.is_textless(item):

@@ -4,12 +4,12 @@ from typing import Any
 
 from mdauto import markup
 from mdauto.events import attention, dead_letters, history
-from mdauto.events.emit import Emitted, emit
 from mdauto.health import audit as auditing
 from mdauto.health import cached_audit
 from mdauto.health.inbox import inbox as whole_inbox
 from mdauto.health.json_types import InboxItem
 from mdauto.health.results import Audit
+from mdauto.run.emit import Emitted, emit
 from mdauto.server.service import jobs
 from mdauto.server.service.caller import Caller, require_admin, require_automation, require_change, sees, visible_slugs
 from mdauto.server.service.errors import Forbidden, NotFound

@@ -9,8 +9,8 @@ from urllib.parse import parse_qs
 
 from mdauto import clock, limits
 from mdauto.errors import AutoError
-from mdauto.events.emit import new_event
 from mdauto.integrations import secrets
+from mdauto.run.emit import new_event
 from mdauto.server.service.errors import NotFound, TooLarge, Unauthenticated
 from mdauto.workspace.db import events
 from mdauto.workspace.record.receipt import digest

@@ -12,8 +12,8 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from mdauto.authoring.listing import Automation
-from mdauto.events.emit import Emitted
 from mdauto.health.json_types import AuditReport, InboxItem
+from mdauto.run.emit import Emitted
 from mdauto.run.review.decide import Decided
 from mdauto.server.service import automations, decisions, oversight, runs, starting, webhooks
 from mdauto.server.service.automations import AutomationDetails

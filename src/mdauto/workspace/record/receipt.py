@@ -69,6 +69,7 @@ class Receipt:
     tool_calls: int | None = None
     model: str | None = None
     session: str | None = None
+    sandbox: str | None = None  # the mechanism that confined it, or `none`
     comparison: str | None = None
     duplicate_of: str | None = None
     metrics: dict[str, Any] | None = None

@@ -21,6 +21,8 @@ _CONFIG = """[core]
 [maintenance]
 \tauto = false
 """
+_HARMLESS = r"user\.(name|email)|core\.(autocrlf|eol|quotepath|ignorecase)|init\.defaultbranch|i18n\.[a-z]+"
+_ALTERNATES = "objects/info/alternates"
 
 
 def refs_of(repo: Repository) -> bytes:
@@ -36,7 +38,7 @@ def build(repo: Repository, tree: Path, ours: Path, commit: str | None, branch: 
         "config": _CONFIG.format(
             object_format=repo.object_format, autocrlf=f"\tautocrlf = {autocrlf}\n" if autocrlf.isalnum() else ""
         ).encode(),
-        "objects/info/alternates": bytes(repo.common_dir / "objects") + b"\n",
+        _ALTERNATES: bytes(repo.common_dir / "objects") + b"\n",
         "packed-refs": refs,
         "info/exclude": (files.read(repo.common_dir / "info/exclude") or b"") + b"\n.auto/\n",
         "info/sparse-checkout": files.read(ours / "info/sparse-checkout"),
@@ -50,6 +52,32 @@ def build(repo: Repository, tree: Path, ours: Path, commit: str | None, branch: 
             (git_dir / name).parent.mkdir(parents=True, exist_ok=True)
             (git_dir / name).write_bytes(content)
     shutil.copy2(ours / "index", git_dir / "index")
+
+
+def borrow(tree: Path, objects: Path) -> None:
+    """Tell a checkout's `.git` where its command will find the real objects."""
+    file = tree / ".git" / _ALTERNATES
+    if not files.obstacle(tree, f".git/{_ALTERNATES}") and files.is_regular(file):
+        file.unlink()
+        file.write_bytes(bytes(objects) + b"\n")
+
+
+def borrowed_by(git_dir: Path) -> list[Path]:
+    """Return the folders of objects that a repository borrows."""
+    lines = (files.read_regular(git_dir / _ALTERNATES, 4096) or b"").splitlines()
+    return [(git_dir / "objects" / os.fsdecode(line)).resolve() for line in lines if line and line[:1] != b"#"]
+
+
+def cleaned_config(repo: Repository) -> bytes:
+    """Return the git settings that an agent gets: a few harmless ones, so no credential, URL rewrite or include."""
+    lines = []
+    for record in repo.git.records("config", "-z", "--get-regexp", f"^({_HARMLESS})$", ok=(0, 1)):
+        key, has_value, value = record.partition("\n")
+        if has_value and value.isprintable():
+            section, name = key.split(".")
+            quoted = value.replace("\\", "\\\\").replace('"', '\\"')
+            lines.append(f'[{section}]\n\t{name} = "{quoted}"\n')
+    return "".join(lines).encode()
 
 
 def copy_global_config(to: Path) -> None:

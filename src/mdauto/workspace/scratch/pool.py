@@ -55,6 +55,16 @@ def wipe_idle(repo: Repository, *, keep: int) -> None:
                 named(repo, held.stem).wipe()
 
 
+def beside(checkout: Checkout) -> Path:
+    """Return the folder for what a command needs outside its checkout, while it runs."""
+    return checkout.tree.with_name(f"{checkout.tree.name}.beside")
+
+
+def caches_of(repo: Repository) -> Path:
+    """Return the folder that holds each automation's own cache, by slug."""
+    return files.cache_folder() / "automations" / home_of(repo).name
+
+
 def repos_cache() -> Path:
     """Return the folder that holds the bare copies of other repositories."""
     return files.cache_folder() / "repos"

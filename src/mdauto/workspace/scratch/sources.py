@@ -6,11 +6,16 @@ import posixpath
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path
 
 from mdauto import files
+from mdauto.contract.model import Contract, Sandbox, grants_of
 from mdauto.contract.targets import is_glob
 from mdauto.workspace.git.repository import Repository
 from mdauto.workspace.scratch.checkout import Checkout
+from mdauto.workspace.workspace import Workspace
 
 _OPEN_CHECKOUT = re.compile(r"(^|/)auto-[0-9a-f]{12}/")  # `auto begin --dir` may put one inside a source
 
@@ -51,3 +56,36 @@ def is_inside(repo: Repository, path: str) -> bool:
     file = os.path.normpath(repo.root / path)
     within = f"{file}/".startswith(f"{repo.top}/") and ".git" not in path.split("/")
     return within and not os.path.isabs(path) and os.path.realpath(file) == file
+
+
+class Links:
+    """Which symbolic links in the repository the runner follows for a run. Anyone who can push can add one."""
+
+    def __init__(self, workspace: Workspace, contract: Contract) -> None:
+        self._workspace, self._contract = workspace, contract
+
+    def leads_out(self, path: str) -> bool:
+        """Return whether a link takes this path to something that is neither in the checkout nor named."""
+        repo = self._workspace.repo
+        spelt = Path(os.path.normpath(repo.root / path))
+        target = Path(os.path.realpath(spelt))
+        if target == spelt or not spelt.is_relative_to(repo.top) or any(map(target.is_relative_to, self._named)):
+            return False
+        if not target.is_relative_to(repo.top) or ".git" in target.relative_to(repo.top).parts:
+            return True
+        return bool(repo.ignored([os.path.relpath(target, repo.root)], even_if_tracked=False))
+
+    @cached_property
+    def _named(self) -> list[Path]:
+        """The places that the contract names. Naming a link names its target, unless it lies in the wiki."""
+        contract, root = self._contract, self._workspace.root
+        grants, wiki = grants_of(contract.sandbox) or Sandbox(), root / self._workspace.wiki
+        watched = [trigger["files"] for trigger in contract.triggers if "files" in trigger]
+        globs = [name for each in watched for name in (each["glob"] if isinstance(each, dict) else each)]
+        found = [(root / os.path.expanduser(path)).resolve() for path in (*grants.read, *grants.write)]
+        for source in (*contract.sources, *globs):
+            parts = Path(os.path.expanduser(source.replace("\0", ""))).parts
+            start = Path(os.path.normpath(root.joinpath(*takewhile(lambda part: not is_glob(part), parts))))
+            if not (start.is_relative_to(wiki) or root.is_relative_to(start)):
+                found.append(Path(os.path.realpath(start)))
+        return found

@@ -27,7 +27,7 @@ class Needs(NamedTuple):
 
     agents: tuple[str, ...]  # to install
     secrets: tuple[str, ...]
-    namespaces: bool
+    namespaces: bool  # only a part of the id, since every job sets a sandbox up
     pull_requests: bool
 
     @property
@@ -55,10 +55,11 @@ def needs_of(contract: Contract, settings: Settings) -> Needs:
         if any(other != name and other.upper() == name.upper() for other in secrets):
             raise AutoError(f"{contract.slug} also has the secret {name} in another letter case.", fix)
     built_in = tuple(sorted(name for name in agents if name in ADAPTERS))
+    asks_for_sandbox = "sandbox" in contract.stated and contract.sandbox is True
     return Needs(
         built_in,
         tuple(sorted(secrets)),
-        namespaces=contract.sandbox or any(ADAPTERS[name].runner_setup.needs_namespaces for name in built_in),
+        namespaces=asks_for_sandbox or any(ADAPTERS[name].runner_setup.needs_namespaces for name in built_in),
         pull_requests=TOKEN in secrets and any(isinstance(r, OtherRepo) and r.pull_request for r in contract.repos),
     )
 

@@ -123,8 +123,7 @@ def _install_steps(plan: Plan, needs: Needs) -> Iterator[Data]:
         yield _uses(plan, "actions/setup-node", {"node-version": "22", "package-manager-cache": False})
     for agent, setup in setups.items():
         yield {"name": f"Install {agent}", "run": setup.script}
-    if needs.namespaces:
-        yield {"name": "Let a sandbox start", "run": _NAMESPACES}
+    yield {"name": "Let a sandbox start", "run": _NAMESPACES}
     yield {"name": "Set up the rest", "run": f"[ ! -e {_SETUP_SCRIPT} ] || bash -e {_SETUP_SCRIPT}"}
 
 

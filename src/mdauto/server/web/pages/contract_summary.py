@@ -2,7 +2,7 @@
 
 from mdauto import clock, markup
 from mdauto.contract.model import Contract
-from mdauto.run import budget
+from mdauto.run import access, budget
 from mdauto.workspace.workspace import Workspace
 
 
@@ -10,12 +10,15 @@ def summarize(workspace: Workspace, contract: Contract, schedule: str) -> dict[s
     """Return the sentences that say what a contract does and may do, by heading. Backticks mark code."""
     repos = [each if isinstance(each, str) else each.url for each in contract.repos]
     secrets = f" It is given the secrets {_coded(contract.secrets)}." if contract.secrets else ""
-    named = f", and is pointed to {_coded((*contract.sources, *repos))}" if contract.sources or repos else ""
+    can = access.statement(workspace, contract)
+    cloned = f" It gets a clone of {_coded(tuple(repos))}." if repos else ""
     actions = ", then ".join(f"`{kind}`" for action in contract.actions for kind in action)
     terms = {
         "Runs": f"{schedule[:1].upper()}{schedule[1:]}{_condition(contract)}.",
         "With": _runner(contract),
-        "May read": f"The whole workspace{named}.{secrets}" if contract.has_task else "",
+        "May read": f"{_listed(can.read)}{cloned}{secrets}".strip(),
+        "May write": _listed(can.write),
+        "May reach": _listed(can.reach),
         "May change": _changes(contract),
         "Asks first": _review(workspace, contract),
         "Actions": f"{actions}." if actions else "",
@@ -28,6 +31,11 @@ def _coded(names: tuple[str, ...]) -> str:
     return ", ".join(f"`{name}`" for name in names)
 
 
+def _listed(phrases: list[str]) -> str:
+    words = "; ".join(phrases).replace("`", "'")
+    return words and f"{words[0].upper() if words.partition(' ')[0].isalpha() else words[0]}{words[1:]}."
+
+
 def _condition(contract: Contract) -> str:
     if isinstance(contract.when, str):
         return ", if its sources have changed" if contract.when == "sources-changed" else ""
@@ -38,7 +46,7 @@ def _runner(contract: Contract) -> str:
     if contract.uses:
         return f"The built-in task `{contract.uses}`."
     if contract.run:
-        return "A script, which can write only in its checkout." if contract.sandbox else "A script."
+        return "A script."
     if not contract.has_task:
         return ""
     agents = ", or else ".join(contract.agents) or "Any installed agent"

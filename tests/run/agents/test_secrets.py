@@ -1,11 +1,8 @@
-"""`auto secret` and `sandbox: true`."""
+"""`auto secret`."""
 
 from pathlib import Path
 
-import pytest
-from support import ADD_FACT, PAGE, TALLY, TOPIC
-
-from mdauto.integrations.process import sandbox
+from support import PAGE, TOPIC
 
 KEYRING = {
     "PYTHON_KEYRING_BACKEND": "file_keyring.Working",
@@ -29,24 +26,3 @@ def test_with_no_keyring_it_says_so_and_the_environment_serves(desk):
     assert "Set the variable TOKEN" in said
     leaked = desk.run(env={"TOKEN": "made-up"}, exits=1)
     assert ("the secret TOKEN" in leaked["summary"], desk.text(PAGE)) == (True, TOPIC)
-
-
-def test_a_sandboxed_script_writes_only_in_its_checkout(desk):
-    if problem := sandbox.problem():
-        pytest.skip(problem)
-    desk.automation(run=f'{TALLY}; {ADD_FACT}; : > "$TMPDIR/note"', sandbox=True)
-    assert (desk.run()["changed"], desk.tally()) == ([PAGE], 0)
-
-
-def test_a_missing_or_forbidden_sandbox_is_a_config_failure(desk):
-    desk.automation(run=TALLY, sandbox=True)
-    for name in ("bwrap", "sandbox-exec"):
-        (desk.bin / name).unlink(missing_ok=True)
-    done = desk.auto("validate", exits=2)
-    assert "Install bubblewrap" in done.stdout + done.stderr
-    assert desk.run(exits=1)["reason"] == "config"
-    desk.install("bwrap", "echo 'bwrap: No permissions to create new namespace' >&2; exit 1")
-    said = desk.auto("run", "task", exits=1).stdout
-    assert "failed (config)" in said
-    assert "needs user namespaces" in said
-    assert desk.tally() == 0
