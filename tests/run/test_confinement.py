@@ -157,7 +157,7 @@ def test_where_nothing_works_only_built_in_tasks_and_what_opts_out_run(desk):
 def test_approval_states_and_covers_an_entrys_grants(desk):
     agent(desk, "true", schedule="daily", body="Read https://example.org/news.")
     said = desk.auto("approve", "task", "--yes").stdout
-    assert "its vendor, example.org" in said and "public web" not in said
+    assert "its vendor; example.org" in said and "public web" not in said
     agent(desk, "true", {"sandbox": {"network": ["any"]}}, schedule="daily", body="Read https://example.org/news.")
     said = desk.auto("approve", "task", "--yes").stdout
     assert "auto.yaml (approved)" in said and "the public web and search" in said

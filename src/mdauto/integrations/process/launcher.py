@@ -97,7 +97,7 @@ def _landlock(reach: str, ports: str, *rules: str) -> None:
     def allow_around(path: str, allowed: int, holes: list[str]) -> None:
         """Landlock can only add, so a folder with a hole in it is allowed entry by entry."""
         if path in holes:
-            return None
+            return
         if not (holes := _below(path, holes)):
             allow(path, allowed)
             return

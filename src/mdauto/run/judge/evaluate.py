@@ -15,6 +15,8 @@ from mdauto.vocabulary import Reason, Status
 from mdauto.workspace import programs
 from mdauto.workspace.scratch.checkout import Checkout
 
+_LOCAL_LINK = rb"\[\[|\]\((?!https?:)"
+
 
 def judge(run: Run, inputs: RunInputs, checkout: Checkout, answer: Answer) -> None:
     """Collect what the run wrote, and set its status."""
