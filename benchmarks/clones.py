@@ -20,12 +20,13 @@ timeout: 3m
 retries: 0
 wiki_targets: [wiki/{slug}.md, wiki/shared.md]
 env: {{STARTED: "{started}"}}
+sandbox: {{write: ["{started}"]}}
 run: |
   echo "$AUTO_RUN" >> "$STARTED"
   {work}
   echo "run $AUTO_RUN" >> wiki/{slug}.md
-  awk -v run="$AUTO_RUN" '{{ print }} $0 == "## {slug}" {{ print "run " run }}' wiki/shared.md > "$HOME/$AUTO_RUN"
-  mv "$HOME/$AUTO_RUN" wiki/shared.md
+  awk -v run="$AUTO_RUN" '{{ print }} $0 == "## {slug}" {{ print "run " run }}' wiki/shared.md > "$TMPDIR/page"
+  mv "$TMPDIR/page" wiki/shared.md
 ---
 """
 
@@ -68,6 +69,7 @@ class Fleet:
         self.slugs = [f"task-{number}" for number in range(automations)]
         self.tally: Counter[str] = Counter()
         self.remote, self.started = base / "remote.git", base / "started"
+        self.started.touch()
         subprocess.run(["git", "init", "--quiet", "--bare", "--initial-branch=main", self.remote], check=True)
         first = Clone(base / "machine-0", self.remote)
         files = {"auto.yaml": _SETTINGS, "wiki/shared.md": "".join(f"## {slug}\n\n\n\n" for slug in self.slugs)}

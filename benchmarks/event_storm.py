@@ -28,6 +28,8 @@ CONTRACT = """---
 triggers: [{event: storm}]
 max_per_day: 10000
 wiki_targets: [wiki/storm.md]
+sandbox:
+  write: ["~"]
 run: |
   echo "$AUTO_RUN" >> "$HOME/started"
   grep -o 'emit:[0-9]*' "$AUTO_CONTEXT" > "outputs/$AUTO_DATE/$AUTO_SLUG/$AUTO_RUN.txt"

@@ -24,6 +24,8 @@ FAULTS = ("lost", "duplicated", "half landed", "person's work disturbed", "left 
 PAGE = "".join(f"fact {number}\n" for number in range(30))
 CONTRACT = """---
 wiki_targets: [wiki/{slug}-a.md, wiki/{slug}-b.md]
+sandbox:
+  write: ["~"]
 run: |
   echo "$AUTO_RUN" >> "$HOME/started"
   echo "run $AUTO_RUN" >> wiki/{slug}-a.md

@@ -34,7 +34,7 @@ ZONES = {
     "Australia/Lord_Howe": (time(2, 15), time(1, 45)),  # its clocks move by half an hour
 }
 STEP = timedelta(minutes=15)
-CONTRACT = '---\nschedule: {schedule}\nrun: echo "$AUTO_RUN" | tee -a "$HOME/started"\n---\n'
+CONTRACT = '---\nschedule: {schedule}\nsandbox:\n  write: ["~"]\nrun: echo "$AUTO_RUN" | tee -a "$HOME/started"\n---\n'
 
 
 class Plan(NamedTuple):

@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import warm_auto
 import yaml
 
@@ -116,6 +117,15 @@ class Desk:
         (self.bin / name).unlink(missing_ok=True)
         (self.bin / name).write_text(f"#!/bin/sh\nOUTSIDE='{self.outside}'\n{script}\n")
         (self.bin / name).chmod(0o755)
+
+    def processes(self):
+        """Those that a run started and that are alive. An id from inside a sandbox would mean nothing here."""
+        mark = str(self.outside)
+        return [
+            process
+            for process in psutil.process_iter(["cmdline", "environ"])
+            if mark in (process.info["cmdline"] or ()) or (process.info["environ"] or {}).get("OUTSIDE") == mark
+        ]
 
     def tally(self):
         file = self.outside / "tally"

@@ -1,13 +1,13 @@
 """Which keys of a drafted contract reach its trials."""
 
 from mdauto.builder.trial_workspace import KEPT_KEYS, Consent, trial_contract
-from mdauto.contract.model import Condition, Contract, Generator, Promote
+from mdauto.contract.model import Condition, Contract, Generator, Promote, Sandbox
 
-LIMITED = ("retries", "tools", "output_format", "promote", "timeout", "sources")
+LIMITED = ("retries", "tools", "output_format", "promote", "timeout", "sources", "sandbox")
 DROPPED = (
     *("stated", "tags", "author", "success", "project", "budget", "approval", "repair"),
     *("schedule", "enabled", "catch_up", "grace", "runtime", "cloud"),
-    *("env", "sandbox"),  # a trial has a sandbox of its own, and sets the variables inside it
+    "env",  # a trial sets the variables inside its sandbox
     *("notify", "resume", "repos", "triggers", "match", "actions", "rule_order", "pass_", "max_per_day"),
 )
 UNDECIDED = "Decide whether unread drafts get the new key: keep or limit it in `trial_contract`, or add it to DROPPED."
@@ -43,6 +43,7 @@ def test_the_other_keys_are_limited():
         promote=Promote("sh check.sh", "Is it true?", 0.1, 3),
         timeout=3600,
         sources=("data/", "/etc/", "~/notes", "../up"),
+        sandbox=Sandbox(("~",), ("~",), ("example.org",)),
     )
     tried = trial_contract(drafted, Consent())
     assert {key: getattr(tried, key) for key in LIMITED} == {
@@ -52,6 +53,9 @@ def test_the_other_keys_are_limited():
         "promote": Promote("sh check.sh", None, 0.1, 3),
         "timeout": 300,
         "sources": ("data/",),
+        "sandbox": Sandbox(network=()),
     }
+    assert trial_contract(drafted, Consent(network=True)).sandbox == Sandbox(network=("example.org",))
+    assert trial_contract(drafted._replace(sandbox=False), Consent()).sandbox == Sandbox(network=())
     assert trial_contract(drafted, Consent(network=True)).tools == ("read", "edit", "web")
     assert trial_contract(drafted._replace(run=None), Consent()).timeout == 3600

@@ -88,7 +88,7 @@ def test_a_burst_is_one_run_and_past_the_daily_cap_waits_while_single_events_go(
 
 def test_the_events_of_an_interrupted_run_go_to_a_new_one(desk):
     interrupt_once = 'if mkdir "$OUTSIDE/interrupted"; then kill -TERM $PPID; sleep 30; fi'
-    desk.automation(run=f"{interrupt_once}; {ADD_FACT}", triggers=[{"event": "go"}])
+    desk.automation(run=f"{interrupt_once}; {ADD_FACT}", triggers=[{"event": "go"}], sandbox=False)
     emit(desk, "go")
 
     desk.auto("tick", exits=None)

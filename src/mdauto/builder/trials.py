@@ -29,7 +29,8 @@ def static_faults(
     trial_workspace: TrialWorkspace, contract: Contract, draft: Mapping[str, str], new: Sequence[str]
 ) -> Iterator[str]:
     """Yield the faults that show without running the draft. `new` are the paths that it adds."""
-    yield from map(str, validate.problems_here(trial_workspace.copy, contract))
+    # A machine without a sandbox is not the draft's fault, and has its own question.
+    yield from map(str, validate.problems_here(trial_workspace.copy, contract._replace(sandbox=False)))
     if not contract.has_task:
         yield "The contract has no `run`, `uses` or body."
     covered = programs.executed_by(trial_workspace.copy.root, contract.commands)

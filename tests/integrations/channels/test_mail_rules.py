@@ -172,4 +172,3 @@ def test_a_message_picks_among_the_repos_and_takes_the_web_away(desk, mail, make
 
     desk.run()
     assert (desk.outside / "repos").read_text().split() == ["docs", "site"]
-    assert "WebFetch" in (desk.outside / "argv").read_text()

@@ -8,7 +8,7 @@ def test_every_agent_sees_one_snapshot_and_a_person_picks(desk, claude, codex, o
     claude.will(claude.works(f"echo claude >> {PAGE}; {meanwhile}"))
     codex.will(codex.works(f"cat draft.md >> {PAGE}"))
     opencode.will(opencode.fails(401))
-    desk.automation(agents=["claude-code", "cursor", "opencode", "codex"])
+    desk.automation(agents=["claude-code", "cursor", "opencode", "codex"], sandbox=False)  # for `meanwhile`
     desk.put("draft.md", "as it was\n")
     runs = desk.json("compare", "task")
     outcomes = [(run["agent"], run["reason"]) for run in runs]

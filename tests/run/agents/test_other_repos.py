@@ -76,7 +76,7 @@ def test_both_sides_of_a_comparison_get_the_same_commit(desk, upstream, claude, 
     push = shlex.join(["git", "-C", str(upstream.upstream), "update-ref", "refs/heads/trunk", later])
     claude.will(claude.works(push))
     codex.will(codex.works('cp .auto/repos/tool/README.md "$OUTSIDE/seen"'))
-    desk.automation(repos=[str(upstream.upstream)])
+    desk.automation(repos=[str(upstream.upstream)], sandbox=False)  # the first agent stands in for another person
     desk.auto("compare", "task")
     assert upstream.git(upstream.upstream, "rev-parse", "trunk") == later
     assert (desk.outside / "seen").read_text() == "one\n"

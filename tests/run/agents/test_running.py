@@ -94,11 +94,10 @@ def test_a_blank_answer_fails_only_if_nothing_changed(desk, codex):
 
 def test_an_agent_that_hangs_after_its_result_is_ended_and_its_result_kept(desk):
     cursor = Fake(desk, "cursor")
-    cursor.will(cursor.works(then='echo $$ > "$OUTSIDE/pid"; sleep 1000'))
+    cursor.will(cursor.works(then="sleep 1000"))
     desk.automation()
     assert desk.run()["status"] == "promoted"
-    with pytest.raises(ProcessLookupError):
-        os.kill(int((desk.outside / "pid").read_text()), 0)
+    assert desk.processes() == []
 
 
 def test_validate_says_what_a_program_cannot_enforce(desk):

@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 
-import psutil
 import pytest
 from support import ADD_FACT, GATE, PAGE, TALLY, TOPIC, until
 
@@ -18,9 +17,8 @@ echo $$ >> "$OUTSIDE/pids"
 
 
 def survivors(desk):
-    pids = set(map(int, (desk.outside / "pids").read_text().split()))
-    assert len(pids) == 3
-    return [p for p in psutil.process_iter(["status"]) if p.pid in pids and p.info["status"] != psutil.STATUS_ZOMBIE]
+    assert len(set((desk.outside / "pids").read_text().split())) == 3
+    return desk.processes()
 
 
 def at_gate(desk, *args):
@@ -44,8 +42,9 @@ def test_a_signal_ends_in_a_recorded_interruption_and_no_process(desk, number):
 
 
 @pytest.mark.parametrize(("rest", "reason"), [("true", None), (f"trap '' TERM; {GATE}", "timeout")])
-def test_what_a_run_started_ends_with_it(desk, rest, reason):
-    desk.automation(run=DAEMONS + rest, timeout="1s" if reason else "1m")
+@pytest.mark.parametrize("sandbox", [{}, False])
+def test_what_a_run_started_ends_with_it(desk, rest, reason, sandbox):
+    desk.automation(run=DAEMONS + rest, sandbox=sandbox, timeout="1s" if reason else "1m")
 
     assert desk.run(exits=None)["reason"] == reason
     assert survivors(desk) == []

@@ -65,7 +65,7 @@ class AgentSandbox:
         """Run the agent to its end. Raises OSError if its program cannot start."""
         confinement, checkout, adapter = self._confinement, self._checkout, self._agent.adapter
         checkout.write(GIT_CONFIG, disposable_git.cleaned_config(self._run.workspace.repo))
-        needs = adapter.needs(self._env) if adapter else Needs()
+        needs = adapter.needs(self._env).plus(launch.needs) if adapter else Needs()
         command = supervise.Command(launch.argv, checkout.root, self._env | dict(launch.env), stdin)
         named, public = (*needs.hosts, *self._hosts.named), None if self._hosts.is_open else self._hosts.linked
         programs = confinement.programs_of([*program, *self._agent.settings.args])
@@ -86,6 +86,9 @@ class AgentSandbox:
         if self._agent.adapter and not answer.failure:
             hosts = [host for host in hosts if any(host in step.text for step in steps)]
             said = "\n".join(step.text for step in steps if step.kind in (StepKind.DENIED, StepKind.ERROR))
+        # A fetch that the program itself refused needs the same grant, which is narrower than `web`.
+        hosts = [*hosts, *(denial.host for denial in answer.denials if denial.host)]
+        answer.denials = [denial for denial in answer.denials if not denial.host]
         denied = commands.denials(self._run, self._confinement, said, hosts)
         if not self._judging:
             self._run.denied = denied

@@ -122,7 +122,7 @@ def test_a_worker_runs_only_what_is_approved_there_and_of_its_runtime(first, clo
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM], ids=["killed", "stopped"])
 def test_a_run_ends_with_its_worker_and_moves_to_another(first, clone, server, ending):
-    first.automation(run=HANGS_ONCE, schedule="0 * * * *")
+    first.automation(run=HANGS_ONCE, sandbox=False, schedule="0 * * * *")
     second, name = clone(), name_of(first)
     doomed = start_worker(first, "--dead-after", "3s")
     assert tick(server, name) == ["task"]
@@ -144,7 +144,7 @@ def test_a_run_ends_with_its_worker_and_moves_to_another(first, clone, server, e
 
 
 def test_a_worker_clears_up_after_a_killed_run_and_tries_again(first, server):
-    first.automation(run=HANGS_ONCE, schedule="0 * * * *")
+    first.automation(run=HANGS_ONCE, sandbox=False, schedule="0 * * * *")
     first.git("push", "--quiet", "origin", "main")
     name, worker = name_of(first), start_worker(first)
     tick(server, name)
