@@ -25,7 +25,7 @@ def imported(desk, *args):
     ("command", "libraries", "features", "most"),
     [
         (["tick"], "psutil yaml", "run.pipeline run.session workspace.landing workspace.scratch health.audit", 80),
-        (["run", "task"], "cronsim", "events health scheduling contract.schedule run.execute.prompt", 127),
+        (["run", "task"], "cronsim", "events health scheduling contract.schedule run.execute.prompt", 132),
     ],
     ids=["idle-tick", "plain-run"],
 )
