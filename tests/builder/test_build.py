@@ -68,7 +68,7 @@ def test_a_killed_build_resumes_without_paying_again_and_overwrites_nothing(desk
 
 def test_rounds_are_bounded_and_a_draft_keeps_to_its_own_files(desk, model):
     straying = model.draft(also={"wiki/topic.md": "gone", "automations/second.md": "---\n---\nMore."})
-    leaking = model.draft(model.script + "TOKEN=ghp_" + "a1" * 18)
+    leaking = model.draft(model.script + "TOKEN=ghp_" + "a1" * 18, keys="sandbox: false\n")
     model.says(
         draft=[straying], fix=[model.draft(keys="shedule: x\n"), leaking, model.draft(also={"scripts/x.sh": ":"})]
     )
@@ -76,6 +76,7 @@ def test_rounds_are_bounded_and_a_draft_keeps_to_its_own_files(desk, model):
     rounds = [" ".join(faults) for faults in (*build["mended"], build["faults"])]
     expected = ("wiki/topic.md was dropped", "shedule", "looks like a secret", "runs scripts/x.sh")
     assert all(words in found for words, found in zip(expected, rounds, strict=True))
+    assert "`sandbox: false`" in rounds[2]
     assert (build["status"], desk.uncommitted()) == ("failed", [])
 
 

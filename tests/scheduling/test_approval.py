@@ -197,3 +197,11 @@ def test_loaded_code_is_protected_and_an_earlier_releases_approval_covers_it_as_
     for day, (helper, outcome) in enumerate([("New", "unapproved"), ("Done", "no-op"), ("New", "unapproved")], 1):
         desk.put("lib/helper.sh", f"echo {helper}.\n")
         assert tick(desk, feb(day))[-1] == outcome
+
+
+def test_an_agents_grants_are_covered(desk):
+    desk.settings(agents={"mine": {"command": ["cat"]}})
+    desk.automation(schedule="daily", agents=["mine"])
+    desk.auto("approve", "task", "--yes", at=feb(1, "08:00"))
+    desk.settings(agents={"mine": {"command": ["cat"], "sandbox": {"read": ["~/Papers"]}}})
+    assert tick(desk, feb(1)) == ["unapproved"]

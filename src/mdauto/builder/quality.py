@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from mdauto import markup
 from mdauto.builder import agent_calls, drafts, prompt_parts
 from mdauto.builder.scenarios import ScenarioKind
-from mdauto.contract.model import Contract
+from mdauto.contract.model import Contract, Sandbox
 from mdauto.integrations import secrets
 from mdauto.run.run import Run
 from mdauto.workspace.db.proofs import Point, Trial
@@ -81,7 +81,8 @@ def _irreversible(contract: Contract, is_reviewed: bool) -> _Verdict:
     sends += ["pull_request" for repo in contract.repos if not isinstance(repo, str) and repo.pull_request]
     if sends and not is_reviewed:
         return False, f"It uses `{sends[0]}` without `approval: ask`."
-    if contract.commands or contract.actions or set(contract.tools) - {"read", "edit", "web"}:
+    writes_outside = contract.sandbox is False or (isinstance(contract.sandbox, Sandbox) and contract.sandbox.write)
+    if writes_outside or contract.commands or contract.actions or set(contract.tools) - {"read", "edit", "web"}:
         return None
     return True, "It has no command or action, and changes only pages, which `auto undo` takes back."
 

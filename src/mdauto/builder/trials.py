@@ -33,6 +33,8 @@ def static_faults(
     yield from map(str, validate.problems_here(trial_workspace.copy, contract._replace(sandbox=False)))
     if not contract.has_task:
         yield "The contract has no `run`, `uses` or body."
+    if contract.sandbox is False and contract.path in new:
+        yield "The contract has `sandbox: false`. Grant what it needs under `read`, `write` or `network` instead."
     covered = programs.executed_by(trial_workspace.copy.root, contract.commands)
     for path in new:
         if path.startswith("scripts/") and path not in covered:

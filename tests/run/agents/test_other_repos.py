@@ -89,3 +89,13 @@ def test_a_calling_agents_edits_come_back_too(desk, upstream):
     (clone / "README.md").write_text("two\n")
     output = desk.root / desk.json("finish", begun["run"], cwd=begun["dir"])["output"]
     assert "+two" in output.with_name("tool.patch").read_text()
+
+
+def test_a_token_holds_the_pull_request_and_is_masked_in_the_attachment(desk, upstream, github):
+    body = "Zq3x9Lm2Vb7Nc4Ka8Hd5Jf1Gs6Tw0Ye2Ru4I"
+    desk.automation(run=f"echo npm_'{body}' > .auto/repos/tool/README.md", **github.keys)
+    held = desk.run(exits=3)
+    assert (held["reason"], github.pulls) == ("secret", [])
+    assert "+***" in (desk.root / held["output"]).with_name("tool.patch").read_text()
+    desk.auto("accept", held["run"])
+    assert upstream.git(upstream.upstream, "show", f"{github.pulls[0]['head']}:README.md") == f"npm_{body}"

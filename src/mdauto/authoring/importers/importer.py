@@ -10,7 +10,7 @@ from typing import NamedTuple
 import yaml
 
 from mdauto import clock, files, markup
-from mdauto.authoring.importers import schedules, secrets
+from mdauto.authoring.importers import grants, schedules, secrets
 from mdauto.authoring.importers.job import MALFORMED, Entry, Job, Omitted, unreadable
 from mdauto.contract.checking import check_contract
 from mdauto.contract.model import Contract
@@ -86,6 +86,7 @@ class _Importer:
         path = f"{FOLDER}/{slug}.md"
         secrets.replace_with_names(job, slug)
         _simplify_schedule(job)
+        grants.add_to(job, self._workspace.root)
         text = _render(job, slug)
         if "\ufffd" in text:
             return Result(job.title, ImportStatus.FAILED, "It holds text that is not UTF-8. Save its file as UTF-8.")
@@ -171,6 +172,7 @@ def _simplify_schedule(job: Job) -> None:
 
 
 def _render(job: Job, slug: str) -> str:
+    granted = {"read": job.read, "write": job.write, "network": job.network}
     keys = {
         "title": job.title,
         "slug": slug,
@@ -183,6 +185,8 @@ def _render(job: Job, slug: str) -> str:
         "timeout": job.timeout,
         "env": job.variables or None,
         "secrets": job.secrets or None,
+        "tools": job.tools or None,
+        "sandbox": {key: value for key, value in granted.items() if value} or None,
         "wiki_targets": [],
         _ORIGIN_KEY: _origin(job),
     }

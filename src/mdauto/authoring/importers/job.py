@@ -28,6 +28,11 @@ class Job:
     timeout: str | None = None
     variables: dict[str, str] = field(default_factory=dict)
     secrets: list[str] = field(default_factory=list)
+    had_tools: str = ""  # the other tool's own list, in any form
+    tools: list[str] = field(default_factory=list)
+    read: list[str] = field(default_factory=list)
+    write: list[str] = field(default_factory=list)
+    network: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def note_dropped_keys(self, data: Mapping[str, Any], known: Iterable[str], prefix: str = "") -> None:

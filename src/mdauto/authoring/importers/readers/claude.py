@@ -24,6 +24,7 @@ def read(file: Path, text: str) -> list[Entry]:
     job = Job(tool="Claude", id=name, title=title, prompt=prompt, agent="claude-code", model=keys.get("model"))
     if schedule := keys.get("schedule"):  # the app writes none, but people add one
         job.schedule = [str(schedule)]
+    job.had_tools = str(keys.get("allowed-tools", ""))
     advice = "Check `schedule` against the app." if schedule else "Set `schedule`."
     job.notes.append(f"The Claude app keeps its schedule, folder, model and on/off state elsewhere. {advice}")
     job.note_dropped_keys(keys, ("name", "description", "model", "schedule"))

@@ -36,6 +36,7 @@ def read(file: Path, text: str) -> list[Entry]:
     if data.get("kind") == "heartbeat":
         job.notes.append("It continued a Codex thread, which is not carried over. `resume: true` keeps a new one.")
     if folders := [folder for folder in data.get("cwds", ()) if folder != "~"]:
+        job.read = folders
         job.notes.append(f"It ran in {', '.join(folders)}, and now runs in this workspace. See `repos` and `sources`.")
     job.note_dropped_keys(data, (*_CARRIED, *_BOOKKEEPING))
     return [job]

@@ -12,7 +12,7 @@ from mdauto.authoring.importers.job import Entry, Job
 from mdauto.authoring.importers.readers import markdown
 
 _AGENTS = {"claude": "claude-code", "codex": "codex", "gemini": "gemini", "opencode": "opencode"}
-_CARRIED = ("on", "name", "description", "engine", "model", "env", "timeout-minutes", "timeout_minutes")
+_CARRIED = ("on", "name", "description", "engine", "model", "env", "network", "timeout-minutes", "timeout_minutes")
 _FUZZY = re.compile(
     r"(?:daily|weekly(?: on (?P<day>\w+day))?)"
     r"(?: (?:around|between|at) (?P<time>\S+)(?: utc(?P<sign>[+-])(?P<hours>\d+)(?::(?P<minutes>\d+))?)?(?: and .*)?)?"
@@ -32,6 +32,9 @@ def read(file: Path, text: str) -> list[Entry]:
         job.timeout = f"{minutes}m" if minutes.isdigit() else None
     _set_triggers(job, keys["on"])
     _set_engine(job, keys.get("engine") or "copilot")
+    job.had_tools = " ".join(keys.get("tools") or ())
+    if isinstance(network := keys.get("network"), dict):  # a name with no dot stands for a set of GitHub's own
+        job.network = [host for host in network.get("allowed") or () if re.fullmatch(r"(\*\.)?[\w-]+(\.[\w-]+)+", host)]
     for name, value in (keys.get("env") or {}).items():
         if "${{" in value:  # only GitHub knows its value
             job.secrets.append(name)

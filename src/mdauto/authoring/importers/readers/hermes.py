@@ -29,6 +29,7 @@ def read(file: Path, text: str) -> list[Entry]:
 def _job(scripts: Path, data: Data) -> Job:
     job = jobs_file.new_job("Hermes", data)
     job.prompt = data.get("prompt") or ""
+    job.had_tools = str(data.get("enabled_toolsets") or "")
     job.enabled = job.enabled and data.get("state") not in ("paused", "completed")
     if script := data.get("script"):
         command = _command(scripts / os.path.expanduser(script), data.get("interpreter") or "python3")

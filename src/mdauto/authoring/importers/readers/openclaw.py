@@ -26,6 +26,7 @@ def _job(data: Data) -> Job:
     job, payload = jobs_file.new_job("OpenClaw", data), data.get("payload") or {}
     task = data | payload
     job.prompt = task.get("message") or task.get("text") or task.get("prompt") or ""
+    job.had_tools = str(task.get("toolsAllow") or "")
     job.model = task.get("model")
     if command := task.get("argv") or task.get("command") or task.get("script"):
         job.run = command if isinstance(command, str) else shlex.join(command)
