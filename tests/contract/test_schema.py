@@ -34,7 +34,13 @@ def test_a_published_schema_is_valid_and_stands_alone(schema):
 @pytest.mark.parametrize("cls", MAPPINGS)
 def test_each_key_has_a_field_a_description_and_examples_that_fit(cls):
     keys = MAPPINGS[cls]["properties"]
-    assert set(keys) == {name.removesuffix("_") for name in cls._fields} - {"path", "digest", "body", "stated"}
+    assert set(keys) == {name.removesuffix("_") for name in cls._fields} - {
+        "path",
+        "digest",
+        "body",
+        "stated",
+        "as_written",
+    }
     for entry in keys.values():
         assert entry["description"].endswith(".")
         assert entry["examples"]

@@ -28,6 +28,7 @@ def graph_of(pages):
     [
         ({"d.md": None, "c.md": "[[not yet]]"}, []),
         ({"pic.png": None}, ["[[pic.png]]"]),
+        ({"deep/pic.png": ""}, []),
         ({"a.md": "# Two\n\nText ^id"}, ["[[a#One]]"]),
         ({"a.md": "## one!\n\nText"}, ["[[a#^id]]"]),
         ({"a.md": None, "deep/a.md": START["a.md"]}, ["c.md"]),
@@ -56,3 +57,16 @@ def test_a_rename_is_held_when_its_mends_are_refused_and_no_draft_is_named(desk)
     assert "lead nowhere yet: [[later]] in wiki/b.md." in desk.auto("show", desk.run()["run"]).stdout.replace("\\", "")
     desk.automation(uses="wiki-health", wiki_targets=["wiki/health.md"])
     assert desk.run()["metrics"]["broken_links"] == 1
+
+
+def test_a_page_that_takes_over_a_name_is_held(desk):
+    desk.put("wiki/people/Mercury.md", "The singer.\n")
+    desk.put("wiki/band.md", "[[mercury]]\n")
+    desk.automation(run="echo The planet. > wiki/Mercury.md", wiki_targets=["wiki/"])
+    run = desk.run(exits=3)
+    assert run["reason"] == "broken-link"
+    assert "1 working link would break or lead elsewhere" in desk.text(run["output"])
+
+    start = {"x/a.md": "", "y/long/a.md": "", "index.md": "[[a]]"}
+    assert len(broken_by(graph_of(start), graph_of(start | {"x/a.md": None}))) == 1
+    assert broken_by(graph_of(start), graph_of(start | {"x/a.md": None, "z/a.md": ""})) == []

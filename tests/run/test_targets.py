@@ -92,10 +92,11 @@ def test_only_the_targets_land_and_the_rest_is_kept_aside(desk):
     desk.commit()
 
     run = desk.run()
-    assert (run["status"], run["changed"]) == ("promoted", [PAGE])
+    assert (run["status"], run["changed"]) == ("promoted", ["wiki/index.md", PAGE])
     assert run["refused"] == sorted([*strays.split(), "wiki/link.md"])
     assert desk.git("show", "--format=", "--name-only").split() == sorted([run["output"], PAGE, *ledgers.split()])
-    assert not any("stray" in desk.text(path) for path in ledgers.split())
+    assert "stray" not in desk.text("state.json")
+    assert "An edit to state.json was dropped" in desk.text(run["output"])
     shown = desk.auto("show", run["run"]).stdout
     assert "wiki/CLAUDE.md: it is protected" in shown
     assert "notes.md: it is not in `wiki_targets`" in shown

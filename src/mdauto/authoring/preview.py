@@ -1,5 +1,6 @@
 """`auto prompt`: showing an agent's prompt without starting a run."""
 
+from mdauto.contract.targets import on_date
 from mdauto.errors import AutoError
 from mdauto.run.execute import prompt
 from mdauto.run.prepare import PreviousRun, context_of
@@ -15,6 +16,7 @@ def prompt_for(workspace: Workspace, slug: str) -> str:
     if contract.is_script:
         raise AutoError(f"{contract.slug} runs a script, which is given no prompt.", f"See {contract.path}.")
     receipt = new_receipt(workspace, contract, RunRequest(slug), Status.SKIPPED, None)
+    contract = on_date(contract, receipt.date)
     return prompt.compose(
         workspace, contract, context_of(workspace, contract, receipt, PreviousRun(workspace, contract))
     )

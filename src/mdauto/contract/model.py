@@ -95,6 +95,7 @@ class Contract(NamedTuple):
     title: str
     retries: int
     stated: tuple[str, ...] = ()  # the keys that its author set
+    as_written: dict[str, str] = {}  # each target or source whose date has been filled in, to its placeholder form
     tags: tuple[str, ...] = ()
     schedule: tuple[str, ...] = ("on-demand",)
     agents: tuple[str, ...] = ()

@@ -2,15 +2,22 @@
 
 import posixpath
 import re
+from datetime import date
 
 from mdauto.contract.faults import RETYPE_SPACE, BadValue, has_no_break_space, shown
+from mdauto.contract.targets import with_date
 
 _RELATIVE = "Give a path relative to the workspace's folder, such as wiki/notes.md."
+_PLACEHOLDER = re.compile(r"\{\{.*?(?:\}\}|$)")
+_DATED = (
+    "`wiki_targets` and `sources` take {{date}}, or a format as in {{date:YYYY/MM/YYYY-MM-DD}} or {{date:gggg-[W]ww}}."
+)
 
 
 def folder(text: str) -> str:
     """Return a path with forward slashes and nothing redundant; `.` is the workspace itself."""
     _check_typing(text)
+    _refuse_placeholder(text)
     typed = text.replace("\\", "/")
     if re.match(r"/|~(/|$)|[A-Za-z]:/|\w+://", typed):
         raise BadValue(f"{shown(text)} is an absolute path", _RELATIVE)
@@ -39,6 +46,31 @@ def target(text: str) -> str:
     if path == ".":
         return "**"
     return f"{path}/" if text.endswith(("/", "\\")) else path
+
+
+def dated_target(text: str) -> str:
+    """Return a normalised target that may hold a date. It is checked as a run would see it."""
+    normal = target(_on_some_day(text))
+    if "{{" not in text:
+        return normal
+    return posixpath.normpath(text.replace("\\", "/")) + "/" * normal.endswith("/")
+
+
+def source(text: str) -> str:
+    _refuse_placeholder(_on_some_day(text))
+    return text
+
+
+def _on_some_day(text: str) -> str:
+    try:
+        return with_date(text, date(2026, 3, 2))
+    except ValueError as error:
+        raise BadValue(str(error), _DATED) from None
+
+
+def _refuse_placeholder(text: str) -> None:
+    if found := _PLACEHOLDER.search(text):
+        raise BadValue(f"{shown(found[0])} is not a placeholder that can stand here", _DATED)
 
 
 def _check_typing(text: str) -> None:

@@ -123,7 +123,7 @@ def _unproven(workspace: Workspace) -> Iterator[tuple[str | None, Finding]]:
             missing, fix = "commit", "Run `auto rebuild`."
         elif repo.full(output) not in committed or not os.path.exists(f"{workspace.root}/{output}"):
             missing, fix = "output", f"Run `git checkout {commit[:12]} -- {output}`, and commit."
-        elif log.rfind(run.encode()) < 0:  # the newest entries are last
+        elif log.rfind(run.encode()) < 0 and run not in ledgers.rotated_runs(workspace):
             missing, fix = "log entry", "Run `auto rebuild`."
         else:
             continue

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from mdauto import files, locks, text
 from mdauto.contract.agents import SCRIPT_AGENT
 from mdauto.contract.model import Contract
+from mdauto.contract.targets import on_date
 from mdauto.errors import AutoError
 from mdauto.run import budget, choose, earlier_runs
 from mdauto.run.follow_up import hooks
@@ -94,6 +95,7 @@ def open_run(workspace: Workspace, contract: Contract, request: RunRequest, obse
     workspace.history.refresh(head.commit)
     allowance = budget.allowance(workspace, contract) if contract.uses_an_agent else None
     receipt = new_receipt(workspace, contract, request, Status.FAILED, Reason.INTERRUPTED)
+    contract = on_date(contract, receipt.date)
     receipt.agent = choose.first_name(workspace, contract, request)
     receipt.summary = "The runner was killed, or the machine went down, before the run ended."
     outcome = Outcome(

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from mdauto.contract.targets import INSTRUCTION_FILES, fold
 from mdauto.wiki import anchors, links
 from mdauto.wiki.links import Link, Scan
+from mdauto.wiki.pages import is_log
 from mdauto.wiki.resolving import Resolver, is_inside, join, literal_path
 
 _WORKSPACE_FOLDERS = ("automations", "outputs", "scripts")
@@ -29,7 +30,7 @@ class Layout:
 
     def may_be_page(self, path: str) -> bool:
         """Return whether a file is a page or canvas of the wiki, as far as its name tells."""
-        if path == self.log or not links.is_scanned(path) or not is_inside(path, self.wiki):
+        if is_log(path, self.log) or not links.is_scanned(path) or not is_inside(path, self.wiki):
             return path == self.index
         inside = path.removeprefix(f"{self.wiki}/")
         if self.wiki == self.workspace and inside.partition("/")[0] in _WORKSPACE_FOLDERS:
@@ -125,16 +126,35 @@ class Graph:
 
 
 def broken_by(before: Graph, after: Graph) -> list[Edge]:
-    """Return the links that a change leaves standing and breaks, each as it led before. A page may have moved."""
+    """Return the links that a change leaves standing and breaks, each as it led before. A page may have moved.
+
+    A link also breaks if another file of the same name takes it over.
+    """
     gone = [path for path in before.pages if path not in after.paths]
     moved = {edge.link: edge for path in gone for edge in before.edges(path) if edge.works}
+    contested = set(map(name_of, before.paths ^ after.paths))
+
+    def is_taken_over(old: str, new: str) -> bool:
+        return old != new and name_of(old) == name_of(new) and (old in after.paths or new in before.paths)
+
     found = []
     for source in after.pages:
-        if dead := [edge.link for edge in after.edges(source) if not edge.works]:
+        if doubtful := [
+            edge for edge in after.edges(source) if not edge.works or name_of(edge.targets[0]) in contested
+        ]:
             stayed = source in before.pages
             worked = {edge.link: edge for edge in before.edges(source) if edge.works} if stayed else moved
-            found += [worked[link]._replace(source=source) for link in dead if link in worked]
+            found += [
+                old._replace(source=source)
+                for edge in doubtful
+                if (old := worked.get(edge.link)) and (not edge.works or is_taken_over(old.targets[0], edge.targets[0]))
+            ]
     return found
+
+
+def name_of(path: str) -> str:
+    """Return the name by which a wikilink finds a file."""
+    return fold(path.rpartition("/")[2]).removesuffix(".md").removesuffix(".markdown")
 
 
 def spelt(link: Link) -> str:

@@ -1,5 +1,6 @@
 """Reading a markdown page: its frontmatter, title and summary."""
 
+import posixpath
 import re
 from typing import Any, NamedTuple
 
@@ -18,6 +19,18 @@ class References(NamedTuple):
 
 def is_page(path: str) -> bool:
     return path.lower().endswith(SUFFIXES)
+
+
+def rotated_log(log_path: str, date: str) -> str:
+    """Return the path of the file that takes the log's entries up to a date."""
+    stem, suffix = posixpath.splitext(log_path)
+    return f"{stem}-until-{date}{suffix}"
+
+
+def is_log(path: str, log_path: str) -> bool:
+    """Return whether a file is the log, or one that its old entries have moved to."""
+    dated = "-until-" in path and re.search(r"(?<=-until-)\d{4}-\d\d-\d\d(-\d+)?(?=(\.\w+)?$)", path)
+    return path == (rotated_log(log_path, dated[0]) if dated else log_path) or path == log_path
 
 
 def raw_frontmatter(content: bytes) -> bytes | None:

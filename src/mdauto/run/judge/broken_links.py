@@ -26,7 +26,7 @@ def objection(run: Run, snapshot: Snapshot) -> str | None:
     known = {link for page in old.values() for link in page.links}
     added = {path: [link for link in page.links if link not in known] for path, page in new.items()}
     takes_away = any(path not in new or _offers_less(page, new[path]) for path, page in old.items())
-    if not takes_away and not any(added.values()):
+    if not (takes_away or any(added.values()) or new.keys() - old.keys()):
         return None
 
     start = _Start(run.workspace, snapshot)
@@ -35,10 +35,15 @@ def objection(run: Run, snapshot: Snapshot) -> str | None:
     sources = [path for path in added if path not in private and after.layout.may_be_page(path) and after.scan(path)]
     if dead := [edge for path in sources for link in added[path] if not (edge := after.follow(path, link)).works]:
         run.note(f"New links that lead nowhere yet: {_listed(run, dead, private)}.")
+    created = {graph.name_of(path) for path in new.keys() - old.keys()}
+    takes_away = takes_away or not created.isdisjoint(map(graph.name_of, after.paths - (new.keys() - old.keys())))
     broken = graph.broken_by(start.graph_with(old, without=set()), after) if takes_away else []
     if not broken:
         return None
-    return run.mask.text(f"{markup.counted(len(broken), 'working link')} would break: {_listed(run, broken, private)}.")
+    fate = "break or lead elsewhere" if any(after.follow(edge.source, edge.link).works for edge in broken) else "break"
+    return run.mask.text(
+        f"{markup.counted(len(broken), 'working link')} would {fate}: {_listed(run, broken, private)}."
+    )
 
 
 def _scan(path: str, content: bytes) -> Scan:

@@ -4,21 +4,23 @@ import os
 import re
 from collections.abc import Iterable
 
-from mdauto import files, limits, markup, text
+from mdauto import files, limits, markup
 from mdauto.contract.agents import BUILT_IN_AGENTS, SCRIPT_AGENT
 from mdauto.contract.targets import INSTRUCTION_FILES, Targets, fold
 from mdauto.errors import RunFailure
 from mdauto.run.run import Run
 from mdauto.vocabulary import Reason
-from mdauto.wiki import index
+from mdauto.wiki.pages import is_log
 from mdauto.workspace.git import patch
 from mdauto.workspace.journal import REFUSED_PATCH
-from mdauto.workspace.record import outputs
+from mdauto.workspace.landing import ledgers
+from mdauto.workspace.record import outputs, state
 from mdauto.workspace.record.outcome import PageChange
 from mdauto.workspace.record.receipt import parse_output
 from mdauto.workspace.scratch import changes
 from mdauto.workspace.scratch.checkout import Checkout
 from mdauto.workspace.scratch.snapshot import Snapshot
+from mdauto.workspace.workspace import Workspace
 
 _MAX_EXPLAINED = 20
 
@@ -64,14 +66,15 @@ class Collected:
         return f"attached-{name}" if named and {named[1], named[1] + (named[2] or "")} & agents else name
 
     def pages(self, targets: Targets) -> list[PageChange]:
-        """Return the changes that the run may propose.
+        """Return the changes that the run may propose, and put what it added to the log in its outcome.
 
         Raises RunFailure for one that is too large or holds a secret.
         """
         run, workspace = self._run, self._run.workspace
-        ledgers = {fold(path) for path in workspace.ledgers if path != workspace.index_path or not targets.names(path)}
         generated = Targets([path for step in run.contract.generates for path in step.paths])
-        touched = [path for path in self._checkout.touched() if fold(path) not in ledgers]
+        everything = self._checkout.touched()
+        touched = [path for path in everything if not _is_ledger(workspace, path)]
+        in_ledgers = self._in_ledgers(sorted(set(everything).difference(touched)), targets)
         if rebuilt := [self._shown(path) for path in touched if generated.allows(path) and targets.allows(path)]:
             run.note(f"The run's own edits to what `generates` rebuilds were dropped: {markup.some(rebuilt)}")
         touched = [path for path in touched if not generated.allows(path)]
@@ -92,11 +95,31 @@ class Collected:
             raise RunFailure(
                 Reason.LOGIC, f"{found.too_large[0]} is too large: a page may have {each} MB, and a run's {whole} MB."
             )
-        pages = [_curated_part(page) if page.path == workspace.index_path else page for page in found.pages]
+        pages = sorted([*found.pages, *in_ledgers])
         for page in pages:
             if secret := run.mask.secret_in(os.fsencode(page.path) + b"\0" + (page.new or b"")):
                 raise RunFailure(Reason.LOGIC, f"{page.path} would contain the value of the secret {secret}.")
-        return [page for page in pages if page.new != page.base]
+        run.outcome.details = next((page for page in pages if page.path == workspace.log_path), None)
+        return [page for page in pages if page.path != workspace.log_path]
+
+    def _in_ledgers(self, paths: list[str], targets: Targets) -> list[PageChange]:
+        """Return what the run may propose of its edits to ledgers, and note the rest as dropped."""
+        workspace, kept = self._run.workspace, []
+        takers = {workspace.index_path: ledgers.curated_part, workspace.log_path: ledgers.log_details}
+        found = changes.read(self._checkout, self._snapshot, paths)
+        dropped = dict.fromkeys([*found.irregular, *found.too_large], "it is too large, or not a plain file")
+        for page in found.pages:
+            if page.path not in takers:
+                dropped[page.path] = "only the runner writes it"
+            elif not targets.allows(page.path):
+                dropped[page.path] = "it is not in `wiki_targets`"
+            else:
+                change, why = takers[page.path](page)
+                kept += [change] if change else []
+                dropped |= {page.path: why} if why else {}
+        for path, why in dropped.items():
+            self._run.note(f"An edit to {self._shown(path)} was dropped: {why}.")
+        return kept
 
     def refusals(self) -> list[str]:
         """Return a sentence on each refused change, with its cause."""
@@ -135,7 +158,7 @@ def keep_secrets_local(run: Run) -> str | None:
     """
     outcome, places = run.outcome, []
     moved = [page.base for page in outcome.pages if page.base and not page.private]
-    for number, page in enumerate(outcome.pages):
+    for number, page in enumerate(outcome.proposed):
         if page.new is None:
             continue
         name = os.fsencode(page.path)
@@ -143,7 +166,10 @@ def keep_secrets_local(run: Run) -> str | None:
         if run.mask.undeclared_in(content, page.base or b"") and (
             found := run.mask.undeclared_in(content, b"\0".join([page.base or b"", *moved]))
         ):
-            outcome.pages[number] = page._replace(private=True)
+            if page is outcome.details:
+                outcome.details = page._replace(private=True)
+            else:
+                outcome.pages[number] = page._replace(private=True)
             places.append(f"{found[0].what} to {markup.inline(run.mask.text(page.path))}")
     places += [f"{each['adds']} to {markup.inline(each['patch'])}" for each in outcome.publications if each.get("adds")]
     return f"It would add {markup.some(places)}. Accepting it publishes that." if places else None
@@ -161,11 +187,5 @@ def _why_not_allowed(path: str, targets: Targets) -> str:
     return "it is protected, so `wiki_targets` must name it in full"
 
 
-def _curated_part(page: PageChange) -> PageChange:
-    """Return a change to the index without any change to its block, which stays the runner's."""
-    if page.new is None:
-        return page._replace(new=page.base)
-    ours = text.block_of(page.base or b"", index.BLOCK)
-    if ours is None or text.block_of(page.new, index.BLOCK) == ours:
-        return page
-    return page._replace(new=text.with_block(page.new, index.BLOCK, ours))
+def _is_ledger(workspace: Workspace, path: str) -> bool:
+    return fold(path) in (fold(state.PATH), fold(workspace.index_path)) or is_log(fold(path), fold(workspace.log_path))

@@ -13,6 +13,7 @@ from mdauto.run.prepare import RunInputs, prepare
 from mdauto.run.run import Obstacle, Run
 from mdauto.vocabulary import Reason, Status
 from mdauto.workspace import programs
+from mdauto.workspace.landing import ledgers
 from mdauto.workspace.scratch.checkout import Checkout
 
 _LOCAL_LINK = rb"\[\[|\]\((?!https?:)"
@@ -33,10 +34,10 @@ def judge(run: Run, inputs: RunInputs, checkout: Checkout, answer: Answer) -> No
         outcome.fail(failure.reason, markup.one_line(run.mask.text(failure.message), 500))
         return
     run.receipt.status, run.receipt.reason = Status.NO_OP, None
-    if outcome.pages or outcome.publications:
-        _apply_criteria(run, inputs, checkout, targets)
-    else:
+    if not (outcome.pages or outcome.publications):
         _block_if_hindered(run, obstacles)
+    if outcome.proposed or outcome.publications:
+        _apply_criteria(run, inputs, checkout, targets)
 
 
 def _block_if_hindered(run: Run, obstacles: list[Obstacle]) -> None:
@@ -47,7 +48,7 @@ def _block_if_hindered(run: Run, obstacles: list[Obstacle]) -> None:
     if obstacles and not run.outcome.attachments:
         (what, fix), more = obstacles[0], len(obstacles) - 1
         words = [what, *([f"{markup.counted(more, 'other attempt')} failed too."] if more else []), fix]
-        run.receipt.reason, run.receipt.memory = Reason.BLOCKED, None
+        run.receipt.reason, run.receipt.memory, run.outcome.details = Reason.BLOCKED, None, None
         run.receipt.summary = markup.one_line(run.mask.text(" ".join(words)), 500)
 
 
@@ -67,7 +68,7 @@ def _take_in(
             other_repos.collect(run, inputs, checkout)
         fix = f"Name it in `wiki_targets` in {run.contract.path}, or have the task write elsewhere."
         obstacles += [Obstacle(refusal, fix) for refusal in collected.refusals()]
-        did_nothing = not (outcome.pages or outcome.attachments or obstacles)
+        did_nothing = not (outcome.proposed or outcome.attachments or obstacles)
         if did_nothing and not run.contract.is_script and not outcome.report.strip():
             return Failure(Reason.LOGIC, f"{run.receipt.agent} gave a blank answer, and changed nothing.")
         if run.contract.output_format == "json":
@@ -118,7 +119,7 @@ def _apply_criteria(run: Run, inputs: RunInputs, checkout: Checkout, targets: Ta
 
 
 def _loss(run: Run) -> str | None:
-    pages = run.outcome.pages
+    pages = [ledgers.without_block(run.workspace, page) for page in run.outcome.pages]
     if all(page.new is not None and page.new.startswith(page.base or b"") for page in pages):
         return None
     from mdauto.run.judge import authorship, damage  # a run that only appends does without them
@@ -127,10 +128,15 @@ def _loss(run: Run) -> str | None:
 
 
 def _broken_links(run: Run, inputs: RunInputs) -> str | None:
-    def is_plain_append(base: bytes, new: bytes | None) -> bool:
-        return new is not None and new.startswith(base) and not re.search(_LOCAL_LINK, new[len(base) :])
+    def is_plain_append(base: bytes | None, new: bytes | None) -> bool:
+        return (
+            base is not None
+            and new is not None
+            and new.startswith(base)
+            and not re.search(_LOCAL_LINK, new[len(base) :])
+        )
 
-    if all(is_plain_append(page.base or b"", page.new) for page in run.outcome.pages):
+    if all(is_plain_append(page.base, page.new) for page in run.outcome.pages):
         return None
     from mdauto.run.judge import broken_links  # a plain append does without the parser
 

@@ -61,7 +61,7 @@ def _ask(run: Run, checkout: Checkout, judge: Agent, code: str) -> Answer:
 def _prompt(run: Run, code: str) -> str:
     outcome = run.outcome
     others = [outcome.attachments[publication["patch"]] for publication in outcome.publications]
-    diff = markup.decode(b"".join([patch.make(run.workspace.repo, outcome.pages), *others]))
+    diff = markup.decode(b"".join([patch.make(run.workspace.repo, outcome.proposed), *others]))
     limit = 4 * limits.REFERENCE_BYTES
     cut = "\n(The rest is too long to include. Read the changed files.)" if len(diff) > limit else ""
     parts = [

@@ -155,14 +155,16 @@ def compose(
     written |= {path: record.to_bytes() for path, record in _new_records(outcome, versions).items()}
     if outcome.json_report is not None:
         written[outputs.beside(output, ".json")] = outcome.json_report.encode()
-    if receipt.status == Status.HELD and outcome.pages:
+    if receipt.status == Status.HELD and outcome.proposed:
         written |= _patch(workspace, outcome)
     edits: list[Edit] = [Merge(output, None, render_output(receipt, report.body(outcome))), *page_edits]
     edits += ledgers.restoring(workspace, versions)
     edits += [Merge(path, None, content) for path, content in written.items()]
     if not receipt.test:
         edits.append(ledgers.state_edit(versions, receipt, state.after_run, outcome.memory_seen))
-    edits.append(LogEntry(workspace.log_path, log.entry(receipt, outcome.contract["title"], workspace.log_path)))
+    details = outcome.details.new if outcome.details and receipt.status != Status.HELD else None
+    entry = log.entry(receipt, outcome.contract["title"], workspace.log_path, details)
+    edits += [*ledgers.rotation(workspace, versions), LogEntry(workspace.log_path, entry)]
     edits.append(index.edit(versions[workspace.index_path].committed.content, page_edits))
     summary = f"Summary: {markup.one_line(receipt.summary)}\n\n" if receipt.summary else ""
     return Proposal(f"{receipt.slug}: {receipt.label}\n\n{summary}{trailers.RUN}: {receipt.run}\n", edits), receipt
@@ -191,13 +193,13 @@ def _attachments(outcome: Outcome, folder: str, taken: set[str]) -> dict[str, by
 
 def _patch(workspace: Workspace, outcome: Outcome) -> dict[str, bytes]:
     """Return a held run's patch and the pages that it was made from, by path, unless they must stay on this machine."""
-    receipt, content = outcome.receipt, patch.make(workspace.repo, outcome.pages)
+    receipt, content = outcome.receipt, patch.make(workspace.repo, outcome.proposed)
     receipt.patch = digest(content)
-    outcome.notes.append(f"It would change: {markup.some([markup.inline(page.path) for page in outcome.pages], 20)}")
-    if not any(page.private for page in outcome.pages):
-        return held.files_of(receipt.output or "", content, outcome.pages)
+    outcome.notes.append(f"It would change: {markup.some([markup.inline(page.path) for page in outcome.proposed], 20)}")
+    if not any(page.private for page in outcome.proposed):
+        return held.files_of(receipt.output or "", content, outcome.proposed)
     local = held.local_file(workspace, receipt.run)
-    for name, each in held.files_of(local.with_suffix(".md").name, content, outcome.pages).items():
+    for name, each in held.files_of(local.with_suffix(".md").name, content, outcome.proposed).items():
         files.replace(local.with_name(name), each)
     outcome.notes.append(
         "The patch touches an uncommitted, unpushed or filtered page, so it stays on the machine that ran it."

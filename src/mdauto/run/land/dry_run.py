@@ -22,7 +22,7 @@ def conclude(run: Run) -> Receipt:
         except NotGenerated as cause:
             run.outcome.hold(Reason.CHECK, str(cause))
     outcome, _ = commit.decided(run.outcome, generated, Versions(workspace.repo, head))
-    files.replace(held.local_file(workspace, run.id), patch.make(workspace.repo, [*run.outcome.pages, *generated]))
+    files.replace(held.local_file(workspace, run.id), patch.make(workspace.repo, [*run.outcome.proposed, *generated]))
     files.replace(run.folder / "output.md", report.body(outcome).encode())
     run.receipt = outcome.receipt
     run.record_locally()

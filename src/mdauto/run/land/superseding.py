@@ -9,7 +9,7 @@ from mdauto.run import held
 from mdauto.workspace.db.follow_ups import PUBLICATIONS
 from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.git import patch
-from mdauto.workspace.record.outcome import Outcome
+from mdauto.workspace.record.outcome import Outcome, PageChange
 from mdauto.workspace.workspace import Workspace
 
 # Each hunk's removed and added lines, by a file's header. A binary file is one line: its new blob.
@@ -28,9 +28,12 @@ def covered_by(workspace: Workspace, outcome: Outcome) -> list[str]:
         return []
     publishing = {each.job["run"] for each in PUBLICATIONS.all(workspace.database).values()}
     later, covered = _hunks(patch.make(workspace.repo, outcome.pages)), []
+    log = _hunks(patch.make(workspace.repo, [PageChange(workspace.log_path, b"", b"\n")]))
     for run in reversed(waiting):
         with suppress(AutoError):  # its patch is on another machine, so it stays
-            if run.patch and run.run not in publishing and _covers(later, _hunks(held.patch_of(workspace, run))):
+            # What a run says in the log is about its pages, so it need not be said again.
+            earlier = {name: each for name, each in _hunks(held.patch_of(workspace, run)).items() if name not in log}
+            if earlier and run.run not in publishing and _covers(later, earlier):
                 covered.append(run.run)
     return covered
 

@@ -12,7 +12,7 @@ from mdauto.run.session import Session
 from mdauto.workspace.db import follow_ups, run_index, runs
 from mdauto.workspace.db.runs import Filter, Kind
 from mdauto.workspace.git import objects
-from mdauto.workspace.landing import lander
+from mdauto.workspace.landing import lander, ledgers
 from mdauto.workspace.landing.edits import DropLogEntries, Edit, Merge, Proposal
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record import log, outputs, pruned
@@ -45,10 +45,10 @@ def _prune(workspace: Workspace, age: timedelta, observer: Observer, *, dry_run:
     def compose(versions: Versions) -> tuple[Proposal, tuple[int, int]]:
         edits, gone = _deletions(workspace, versions, {_folder(run) for run in old})
         ids = {run.run for run in old if _folder(run) in gone}
-        entries = [run for run in log.runs_in(versions[workspace.log_path].committed.content or b"") if run in ids]
         deleted = {edit.path for edit in edits}
-        counts = len(edits), len(entries)
-        edits += [DropLogEntries(workspace.log_path, sorted(set(entries)))] if entries else []
+        unlogging, entries = _unlogging(workspace, versions, ids)
+        counts = len(edits), entries
+        edits += unlogging
         if edits:
             noted = versions[outputs.PRUNED].committed.content
             line = pruned.line(clock.stamp(cutoff), [run for run in old if run.output in deleted])
@@ -64,6 +64,19 @@ def _prune(workspace: Workspace, age: timedelta, observer: Observer, *, dry_run:
         files.remove(workspace.journal.folder(run))
     _prune_local(workspace, cutoff)
     return Pruned(*result.value, len(transcripts), result.commit)
+
+
+def _unlogging(workspace: Workspace, versions: Versions, ids: set[str]) -> tuple[list[Edit], int]:
+    """Return the edits that take these runs' entries out of the log and its dated files, and how many those are."""
+    edits, count = list[Edit](), 0
+    for path in (workspace.log_path, *ledgers.rotated_logs(workspace)):
+        content = versions[path].committed.content or b""
+        if entries := [run for run in log.runs_in(content) if run in ids]:
+            count += len(entries)
+            drop = DropLogEntries(path, sorted(set(entries)))
+            is_spent = len((drop.apply(content) or b"").strip().splitlines()) < 2 and versions[path].is_clean
+            edits.append(Merge(path, content, None) if is_spent and path != workspace.log_path else drop)
+    return edits, count
 
 
 def _folder(run: Receipt) -> str:

@@ -94,10 +94,19 @@ def _edits(workspace: Workspace, records: list[Receipt | DecisionRecord], commit
     path = workspace.log_path
     edits: list[Edit] = [StateKeys(state.PATH, derived, last_good), KeepBothSides(path, by_entry=True)]
     logged = log.runs_named(commits.files_at(workspace.repo, commit, [path]).get(path, b""))
+    logged |= ledgers.rotated_runs(workspace)
     titles = {contract.slug: contract.title for contract in workspace.catalog.valid()}
     # A pruned run has neither an output nor an entry, and stays so.
     lost = [run for run in receipts.values() if run.run not in logged and (workspace.root / str(run.output)).exists()]
-    edits += [LogEntry(path, log.entry(run, titles.get(run.slug, run.slug), path), unless=run.run) for run in lost]
+    as_landed: dict[str, bytes] = {}
+    for run in reversed(lost):  # only the log itself had the details, and one old version has most entries
+        if run.run not in as_landed and run.commit:
+            as_landed = (
+                log.entries_by_run(commits.files_at(workspace.repo, run.commit, [path]).get(path, b"")) | as_landed
+            )
+    for run in lost:
+        entry = as_landed.get(run.run) or log.entry(run, titles.get(run.slug, run.slug), path)
+        edits.append(LogEntry(path, entry, unless=run.run))
     return [*edits, KeepBothSides(workspace.index_path)], len(receipts)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mdauto import clock, files, locks, markup, text
 from mdauto.contract.model import Contract
-from mdauto.contract.targets import INSTRUCTION_FILES, Targets, fold
+from mdauto.contract.targets import INSTRUCTION_FILES, Targets, fold, on_date
 from mdauto.errors import AutoError
 from mdauto.run import held
 from mdauto.run.follow_up import hooks, publications
@@ -54,12 +54,15 @@ def accept(workspace: Workspace, prefix: str, observer: Observer) -> Decided:
         _require_undecided(receipt)
         contract = workspace.catalog.contract(receipt.slug) if receipt.slug in workspace.catalog.slugs() else None
         pages = [_with_index_block(workspace, page) for page in held.changes(workspace, receipt)]
+        details = next((page.new for page in pages if _is_details(workspace, page)), None)
+        pages = [page for page in pages if not _is_details(workspace, page)]
         if contract is None:
             _require_plain_pages(workspace, receipt, pages)
         else:
-            (_require_own_files if receipt.repair else _require_targets)(workspace, contract, pages)
+            require = _require_own_files if receipt.repair else _require_targets
+            require(workspace, on_date(contract, receipt.date), pages)
         pages = _following_renames(workspace, receipt, pages)
-        decided = land(workspace, receipt, Decision.ACCEPTED, pages, contract, observer)
+        decided = land(workspace, receipt, Decision.ACCEPTED, pages, contract, observer, details=details)
         publications.release(workspace, receipt.run)
     return as_it_stands(workspace, decided)
 
@@ -103,6 +106,10 @@ def _require_plain_pages(workspace: Workspace, receipt: Receipt, pages: Sequence
             f"The contract of {receipt.slug} is gone, and only a contract can allow a change to {markup.some(outside)}."
         )
         raise AutoError(message, f"Restore automations/{receipt.slug}.md, or reject the run.")
+
+
+def _is_details(workspace: Workspace, page: PageChange) -> bool:
+    return page.path == workspace.log_path and page.base == b""
 
 
 def _is_runners(workspace: Workspace, path: str) -> bool:
@@ -202,6 +209,7 @@ def land(
     contract: Contract | None,
     observer: Observer,
     draft_lines: Sequence[bytes] = (),
+    details: bytes | None = None,
 ) -> Decided:
     """Land a decision with these changes to pages, as one commit."""
     has_newer_memory = workspace.history.landed(
@@ -236,7 +244,9 @@ def land(
             "edits": own_edits.digest_of(rebased.committed),
         }
         record = json.dumps({"version": VERSION, **facts, "changed": changed}, indent=2, ensure_ascii=False) + "\n"
-        entry = log.decision_entry(receipt, title, decision, now.date().isoformat(), changed, workspace.log_path)
+        entry = log.decision_entry(
+            receipt, title, decision, now.date().isoformat(), changed, workspace.log_path, details
+        )
         edits: list[Edit] = [Merge(path, None, record.encode()), *page_edits]
         edits += [*ledgers.restoring(workspace, versions), LogEntry(workspace.log_path, entry)]
         if decision == Decision.ACCEPTED and receipt.memory is not None and not (receipt.test or has_newer_memory):

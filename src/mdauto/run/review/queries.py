@@ -106,7 +106,7 @@ def details(workspace: Workspace, receipt: Receipt) -> Details:
 
 def _diff(workspace: Workspace, receipt: Receipt, outcome: Outcome | None) -> bytes:
     if outcome:
-        return patch.make(workspace.repo, outcome.pages)
+        return patch.make(workspace.repo, outcome.proposed)
     if receipt.dry_run:
         return files.read(held.local_file(workspace, receipt.run)) or b""
     if receipt.status == Status.PROMOTED:

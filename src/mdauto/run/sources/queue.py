@@ -5,14 +5,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from mdauto import clock
 from mdauto.contract.model import Contract
-from mdauto.contract.targets import Targets
+from mdauto.contract.targets import Targets, on_date
 from mdauto.integrations.sources import credentials, local
 from mdauto.integrations.sources.classify import is_watchable, url_in
 from mdauto.integrations.sources.model import CannotRead, Entry, Reading
+from mdauto.run.receipts import zone_name
 from mdauto.run.sources import items, ledger, order, stored_cursors
 from mdauto.run.sources.items import Item
 from mdauto.run.sources.sightings import Announcement, Sightings
+from mdauto.wiki import pages
 from mdauto.workspace.git import objects
 from mdauto.workspace.git.repository import Head
 from mdauto.workspace.record import outputs
@@ -28,6 +31,7 @@ class Queue:
     """An automation's waiting items. Each `look_at` adds some, and `save` keeps what this machine saw on the way."""
 
     def __init__(self, workspace: Workspace, contract: Contract, head: Head | None = None) -> None:
+        contract = on_date(contract, clock.local_now(zone_name(workspace, contract)).date().isoformat())
         self._workspace, self._contract, self._head = workspace, contract, head or workspace.repo.head()
         self.seen = Sightings.load(workspace, contract.slug)
         records = ledger.records_of(workspace, contract.slug, self._head)
@@ -49,11 +53,13 @@ class Queue:
     def look_at_files(self) -> None:
         seen, contract = self.seen, self._contract
         targets = [*contract.wiki_targets, *(path for step in contract.generates for path in step.paths)]
-        if seen.targets != targets:
-            seen.targets, seen.listings = targets, {source: {} for source in seen.listings}
+        if seen.targets != (stated := [contract.as_written.get(each, each) for each in targets]):
+            seen.targets, seen.listings = stated, {source: {} for source in seen.listings}
         record, written, watched = Targets([*self._workspace.ledgers, outputs.FOLDER]), Targets(targets), self.watched
 
         def is_ours(path: str) -> bool:
+            if pages.is_log(path, self._workspace.log_path):
+                return True
             # With `sources: [wiki/]` and the same target, a person's edit must still count.
             return record.matches(path) or written.names(path) or (written.matches(path) and not watched.matches(path))
 
@@ -61,8 +67,10 @@ class Queue:
             try:
                 listing = local.list_files(self._workspace.root, source, seen.listings.get(source, {}), is_ours)
             except CannotRead as failure:
-                self.failures[source] = failure
-                continue
+                if not (source in contract.as_written and isinstance(failure.__cause__, FileNotFoundError)):
+                    self.failures[source] = failure
+                    continue
+                listing = local.Listing(local.Files(), "")  # the day's note has yet to be written
             self.unread_parts |= {source: listing.unread} if listing.unread else {}
             if self.carried.add_files(listing.files):
                 self.ledger = ledger.Ledger(self._workspace, self.carried.records.values())

@@ -13,6 +13,7 @@ from mdauto.contract.targets import Targets, is_glob
 from mdauto.contract.triggers import Trigger, triggers_of
 from mdauto.integrations.sources import local
 from mdauto.integrations.sources.model import CannotRead, Json
+from mdauto.wiki import pages
 from mdauto.workspace.db import events
 from mdauto.workspace.db.rules import SEEN_FILES, WRITTEN_AT
 from mdauto.workspace.record import outputs
@@ -28,7 +29,7 @@ def scan(workspace: Workspace, globs: Mapping[str, float], before: Json) -> tupl
 
     Each glob comes with the time of its rule, since what lay there earlier is not news.
     """
-    ours = Targets([*workspace.ledgers, outputs.FOLDER]).matches
+    ours = Targets([*workspace.ledgers, pages.rotated_log(workspace.log_path, "*"), outputs.FOLDER]).matches
     # A glob keeps its listing while its rule has a typo, or all of its files would be new once that is mended.
     cursor, changes = dict(before), dict[str, str]()
     for glob, since in globs.items():

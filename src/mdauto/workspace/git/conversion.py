@@ -17,6 +17,7 @@ class Conversions:
         self.repo = repo
         self._filtered: set[str] = set()
         self._line_ends: set[str] = set()
+        self._drivers: dict[str, str] = {}
         self._asked: list[tuple[Call, Collection[str]]] = []
         self.learn(paths)
 
@@ -35,6 +36,12 @@ class Conversions:
             for full, name, value in zip(found[::3], found[1::3], found[2::3], strict=True):
                 if value != "unset" and name in _FILTERS + _LINE_ENDS:
                     (self._filtered if name in _FILTERS else self._line_ends).add(self.repo.relative(full))
+                    self._drivers |= {self.repo.relative(full): value} if name == "filter" else {}
+
+    def filter_of(self, path: str) -> str | None:
+        """Return the name of a path's filter, such as `git-crypt`. With several keys, each has its own."""
+        self._await_answers()
+        return self._drivers.get(path)
 
     @property
     def filtered(self) -> set[str]:

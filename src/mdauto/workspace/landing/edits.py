@@ -50,7 +50,7 @@ class LedgerMerge(NamedTuple):
 
 
 class LogEntry(NamedTuple):
-    """An entry for the end of the log, unless it is there already."""
+    """An entry for the log, unless it is there already."""
 
     path: str
     entry: bytes
@@ -59,8 +59,11 @@ class LogEntry(NamedTuple):
     def apply(self, old: bytes | None) -> bytes | None:
         old = log.HEADING if old is None else old
         text.require_utf8_family(self.path, old)
-        present = self.unless.encode() if self.unless else text.with_line_ends_of(old, self.entry)
-        return old if present in old else text.append(old, self.entry)
+        if self.unless:
+            is_there = self.unless.encode() in old and self.unless in log.runs_named(old)
+        else:
+            is_there = text.with_line_ends_of(old, self.entry) in old
+        return old if is_there else log.with_entry(old, self.entry)
 
 
 class DropLogEntries(NamedTuple):
@@ -69,6 +72,16 @@ class DropLogEntries(NamedTuple):
 
     def apply(self, old: bytes | None) -> bytes | None:
         return old and log.without_runs(old, set(self.runs))
+
+
+class RotatedEntries(NamedTuple):
+    """Entries that leave the log for another file. One that a person has reworded meanwhile stays."""
+
+    path: str
+    entries: list[bytes]
+
+    def apply(self, old: bytes | None) -> bytes | None:
+        return old and log.without_entries(old, set(self.entries))
 
 
 class StateKeys(NamedTuple):
@@ -119,7 +132,7 @@ class KeepBothSides(NamedTuple):
         return old and (log.with_both_sides(old) if self.by_entry else text.resolve_conflicts(old))
 
 
-Edit = Merge | DraftMerge | LedgerMerge | LogEntry | DropLogEntries | StateKeys | Block | KeepBothSides
+Edit = Merge | DraftMerge | LedgerMerge | LogEntry | DropLogEntries | RotatedEntries | StateKeys | Block | KeepBothSides
 _KINDS: dict[str, Callable[..., Edit]] = {kind.__name__: kind for kind in get_args(Edit)}
 
 

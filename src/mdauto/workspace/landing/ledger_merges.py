@@ -1,7 +1,6 @@
 """Merging two versions of a ledger by what it means. By lines, any two runs would conflict."""
 
 import json
-import re
 from collections import Counter
 from datetime import datetime
 from typing import Any
@@ -92,7 +91,7 @@ def _log(path: str, base: bytes, ours: bytes, theirs: bytes) -> bytes:
         was, here, there = (side.get(name) for side in (old, mine, other))
         if part := _section(path, was, here, there):
             parts.append(part if part.endswith(b"\n\n") or not _is_last(name, mine, other) else part + b"\n")
-    return b"".join(parts).rstrip(b"\n") + b"\n"
+    return log.in_order_of(b"".join(parts).rstrip(b"\n") + b"\n", ours, theirs)
 
 
 def _is_last(name: object, *sides: dict[object, bytes]) -> bool:
@@ -114,8 +113,8 @@ def _section(path: str, base: bytes | None, ours: bytes | None, theirs: bytes | 
 def _sections(content: bytes) -> dict[object, bytes]:
     seen: Counter[object] = Counter()
     sections: dict[object, bytes] = {}
-    for section in filter(None, re.split(rb"(?m)^(?=## )", content)):
-        name = log.name_of_entry(section) or (section.partition(b"\n")[0] if section.startswith(b"## ") else b"")
+    for section in log.sections(content):
+        name = log.name_of_section(section)
         seen[name] += 1
         sections[name, seen[name]] = section
     return sections

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mdauto import damage, files, text
+from mdauto.wiki import index
 from mdauto.workspace.git import diff
 from mdauto.workspace.landing.edits import Merge
 from mdauto.workspace.landing.rebase import Rebased
@@ -30,8 +31,13 @@ class OwnEdits(NamedTuple):
 
 
 def _lines(changes: Iterable[PageChange | Merge]) -> Lines:
-    counted = {each.path: diff.added_and_removed(each.base, each.new) for each in changes}
+    counted = {each.path: diff.added_and_removed(*map(_curated, (each.base, each.new))) for each in changes}
     return {path: [sorted(side.items()) for side in counted[path]] for path in sorted(counted)}
+
+
+def _curated(content: bytes | None) -> bytes | None:
+    """Return a file without the index's block, which the same commit refreshes."""
+    return text.without_block(content, index.BLOCK) if content and b"auto:index" in content else content
 
 
 def digest_of(changes: Iterable[PageChange | Merge]) -> str:

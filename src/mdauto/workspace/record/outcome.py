@@ -57,6 +57,7 @@ class Outcome:
     notes: list[str] = field(default_factory=list)  # the runner's own words, in markdown
     json_report: str | None = None
     pages: list[PageChange] = field(default_factory=list)
+    details: PageChange | None = None  # what it added to the log, as a change to an empty file
     attachments: dict[str, bytes] = field(default_factory=dict)
     publications: list[dict[str, Any]] = field(default_factory=list)  # pull requests to open
     programs: str | None = None  # the digest of the scripts that `generates` would run
@@ -73,14 +74,20 @@ class Outcome:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Outcome":
         pages = [PageChange(*page) for page in data["pages"]]
-        return cls(**{**data, "receipt": Receipt.from_json(data["receipt"]), "pages": pages})
+        details = PageChange(*data["details"]) if data.get("details") else None
+        return cls(**{**data, "receipt": Receipt.from_json(data["receipt"]), "pages": pages, "details": details})
+
+    @property
+    def proposed(self) -> list[PageChange]:
+        """All that it wrote in the wiki: its pages, and what it added to the log."""
+        return [*self.pages, self.details] if self.details else self.pages
 
     def as_pending(self) -> Receipt:
         return replace(self.receipt, status=Status.PENDING, reason=None, changed=[])
 
     def fail(self, reason: Reason, summary: str) -> None:
         self.receipt.status, self.receipt.reason, self.receipt.summary = Status.FAILED, reason, summary
-        self.receipt.memory, self.pages, self.publications = None, [], []
+        self.receipt.memory, self.pages, self.details, self.publications = None, [], None, []
 
     def hold(self, reason: Reason, note: str) -> None:
         self.receipt.status, self.receipt.reason = Status.HELD, reason

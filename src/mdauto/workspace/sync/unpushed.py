@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from mdauto import text
 from mdauto.wiki import index
+from mdauto.wiki.pages import is_log
 from mdauto.workspace import scan
 from mdauto.workspace.git import objects
 from mdauto.workspace.landing import own_edits
@@ -123,6 +124,8 @@ def _is_runners_edit(workspace: Workspace, change: PageChange) -> bool:
         old, new = (
             log.without_runs(side, set(log.runs_in(side))) for side in (change.base or log.HEADING, change.new or b"")
         )
+    elif is_log(change.path, workspace.log_path):
+        return change.base is None
     elif change.path == workspace.index_path:
         old, new = (text.without_block(side, index.BLOCK) for side in (change.base or index.HEADING, change.new or b""))
     else:
