@@ -105,7 +105,9 @@ def facts_and_rules(contract: Contract, context: Mapping[str, Any]) -> str:
         f"- All of these facts are also in `{CONTEXT}`.",
     ]
     parts = ["# This run", "\n".join(facts)]
-    changes = [{key: value for key, value in each.items() if value not in ([], {})} for each in context.get("changes") or ()]
+    changes = [
+        {key: value for key, value in each.items() if value not in ([], {})} for each in context.get("changes") or ()
+    ]
     later = " What `left_out` counts is for later runs." if any("left_out" in each for each in changes) else ""
     context = {**context, "changes": changes} if changes else context
     for key, label in (
@@ -163,9 +165,9 @@ def _rules(contract: Contract, context: Mapping[str, Any]) -> Iterator[str]:
         yield "Follow the wiki's own page format, folders and style of link: its instructions, or else its pages."
         yield "Keep what people wrote. If nothing is worth recording, change nothing: that is a good result."
         yield (
-                f"Your work waits for review if it changes over {markup.counted(contract.promote.max_pages, 'page')}, "
-                "deletes or cuts down a page, or breaks links. Mend those to a page or heading that you rename."
-            )
+            f"Your work waits for review if it changes over {markup.counted(contract.promote.max_pages, 'page')}, "
+            "deletes or cuts down a page, or breaks links. Mend those to a page or heading that you rename."
+        )
     else:
         yield "Change no page. This automation only reports."
     yield from _ledger_rules(Targets(contract.wiki_targets), context["index"], context["log"])
