@@ -48,6 +48,7 @@ class Reason(_Word):
     TOO_MANY_PAGES = "too-many-pages"
     BROKEN_PAGE = "broken-page"
     BROKEN_LINK = "broken-link"
+    EVIDENCE = "evidence"
     REVIEW = "review"
     CONFLICT = "conflict"
     # skipped, as well as for `budget` and `config`

@@ -187,7 +187,9 @@ def trial_contract(contract: Contract, consent: Consent) -> Contract:
         and Sandbox(network=(grants_of(contract.sandbox) or Sandbox()).network if consent.network else ()),
         tools=tuple(tool for tool in contract.tools if tool in tools),
         output_format="markdown" if contract.output_format == "diff" else contract.output_format,
-        promote=Promote(check=promote.check, max_shrink=promote.max_shrink, max_pages=promote.max_pages),
+        promote=Promote(
+            check=promote.check, max_shrink=promote.max_shrink, max_pages=promote.max_pages, evidence=promote.evidence
+        ),
         timeout=min(contract.timeout, _MAX_SCRIPT_SECONDS) if contract.is_script else contract.timeout,
         # The runner itself would read those outside the workspace, and it is in no sandbox.
         sources=tuple(source for source in contract.sources if not source.startswith(("/", "~", "../"))),

@@ -14,6 +14,7 @@ _MODULES = {
     "run": "run stop compare continue",
     "begin": "begin finish",
     "review": "history show accept reject undo",
+    "blame": "blame",
     "approve": "approve next",
     "pause": "pause resume",
     "tick": "tick due watch",
@@ -34,7 +35,7 @@ _MODULE_OF = {name: module for module, names in _MODULES.items() for name in nam
 SECTIONS = {
     "Start here": "init new run approve audit",
     "Write automations": "list templates validate prompt schema build repair import suggest",
-    "Review": "inbox history show accept reject undo report",
+    "Review": "inbox history show accept reject undo blame report",
     "Run unattended": "schedule next due pause resume stop tick watch",
     "Work with agents": "compare continue begin finish mcp secret",
     "React to events": "emit backtest dead-letters senders",

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
@@ -104,10 +104,13 @@ def prose(text: str) -> None:
     console().print(page)
 
 
-def diff(text: str) -> None:
-    """Print a git diff in colour, without its `index` lines and binary patches."""
+def diff(text: str, remarks: Mapping[int, Sequence[tuple[str, str]]] | None = None) -> None:
+    """Print a git diff in colour, without its `index` lines and binary patches.
+
+    `remarks` are texts with their colours, by the index of the line that they follow.
+    """
     in_header, is_binary, lines = False, False, []
-    for line in markup.printable(text).removesuffix("\n").split("\n"):
+    for index, line in enumerate(markup.printable(text).removesuffix("\n").split("\n")):
         if line.startswith("diff --git "):
             in_header, is_binary = True, False
         in_header = in_header and not line.startswith("@@")
@@ -116,6 +119,7 @@ def diff(text: str) -> None:
             lines.append("(not text)")
         if not (is_binary or (in_header and line.startswith("index "))):
             lines.append(_styled(line, "bold" if in_header else DIFF_COLOURS.get(line[:1])))
+        lines += [_styled(markup.printable(remark), colour) for remark, colour in (remarks or {}).get(index, ())]
     click.echo("\n".join(lines))
 
 

@@ -8,6 +8,7 @@ import click
 from mdauto import markup
 from mdauto.cli import completion, held_actions, options, output, summary
 from mdauto.cli.options import json_option
+from mdauto.run import marks
 from mdauto.run.review import queries
 from mdauto.vocabulary import Decision
 from mdauto.workspace.record.receipt import Receipt
@@ -94,8 +95,10 @@ def show_command(run: str, steps: bool, as_json: bool) -> None:
     taken, transcripts = (
         (queries.steps(workspace, receipt), queries.transcripts(workspace, receipt)) if steps else ([], [])
     )
+    claims = marks.of_run(workspace, receipt).marks
     if as_json:
         texts = {key: text for key, text in found._asdict().items() if key != "receipt"}
+        texts["evidence"] = [claim._asdict() for claim in claims]
         output.print_json(receipt.to_json() | texts | ({"steps": taken, "transcripts": transcripts} if steps else {}))
         return
     summary.headline(receipt)
@@ -110,12 +113,20 @@ def show_command(run: str, steps: bool, as_json: bool) -> None:
     for title, diff in (("", found.diff), ("\nRefused, and kept only on this machine:", found.refused_diff)):
         if diff:
             output.say(title, "yellow")
-            output.diff(diff)
+            placed = {} if title else marks.in_diff(workspace, diff, claims)
+            output.diff(diff, {index: list(map(_remark, found_there)) for index, found_there in placed.items()})
     if steps:
         output.say("\nSteps:" if taken else "")
         for step in taken:
             output.say(f"  {step['at'][11:19]}  {step['agent']}  {step['kind']:6} {step['text']}")
         output.say("\n  ".join(["Transcripts:", *transcripts]) if transcripts else "No transcript is on this machine.")
+
+
+def _remark(claim: marks.Mark) -> tuple[str, str]:
+    text = markup.one_line(claim.text, 80)
+    if claim.source is None:
+        return f"? no source: {text}", "yellow"
+    return f"= {text} is in {claim.source}: {claim.passage}", "dim"
 
 
 def _decide(action: "Callable[[Workspace, str, Observer], Decided]", run: str, as_json: bool) -> None:

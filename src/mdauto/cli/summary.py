@@ -64,6 +64,8 @@ def show(workspace: Workspace, receipt: Receipt) -> None:
         lines.append(f"{'Would change' if receipt.dry_run else 'Changed'}: {markup.some(receipt.changed)}")
     if receipt.uncommitted:
         lines.append(f"Left uncommitted, so `git revert` does not take it back: {markup.some(receipt.uncommitted)}")
+    if receipt.unsourced and receipt.status == Status.PROMOTED:  # a held run's notes have listed them
+        lines.append(f"No source found for: {markup.some([each['text'] for each in receipt.unsourced], 3)}")
     lines += [receipt.output and f"Output: {receipt.output}", _next_step(receipt)]
     for line in filter(None, lines):
         output.say(f"  {line}")

@@ -30,6 +30,7 @@ class Promote(NamedTuple):
     judge: str | None = None
     max_shrink: float = 0.5
     max_pages: int = 50
+    evidence: str | None = None
 
 
 class Generator(NamedTuple):
@@ -143,6 +144,16 @@ class Contract(NamedTuple):
     def is_script(self) -> bool:
         """Whether code does its work in place of an agent: a command under `run`, or a built-in task under `uses`."""
         return bool(self.run or self.uses)
+
+    @property
+    def evidence(self) -> str:
+        """What becomes of claims that are in no source: `mark`, `require` or `off`."""
+        return self.promote.evidence or ("off" if self.is_script else "mark")
+
+    @property
+    def is_traced(self) -> bool:
+        """Whether its runs have sources to name, or claims to look up."""
+        return bool(self.sources) or self.watches_files or self.evidence != "off"
 
     @property
     def has_task(self) -> bool:

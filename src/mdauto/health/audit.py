@@ -135,7 +135,9 @@ def _waiting(workspace: Workspace) -> Iterator[tuple[str | None, Finding]]:
     """Yield a warning for each run that is held, or is waiting to land."""
     for run in queries.awaiting_decision(workspace):
         fix = f"Read `auto show {run.run}`, then `auto accept {run.run}` or `auto reject {run.run}`."
-        message = f"The run {run.run} of {run.date} is held ({run.reason}). {run.summary or ''}".strip()
+        claims = markup.some([markup.one_line(each["text"], 60) for each in run.unsourced], 3)
+        words = [f"The run {run.run} of {run.date} is held ({run.reason}).", run.summary]
+        message = " ".join(filter(None, [*words, claims and f"No source found for: {claims}"]))
         yield run.slug, warning(Code.HELD, message, fix, run.run)
     for run in queries.pending(workspace):
         outcome = workspace.journal.read(run.run)

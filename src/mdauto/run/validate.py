@@ -11,7 +11,7 @@ from mdauto.integrations.agents.adapters import ADAPTERS
 from mdauto.integrations.sources.classify import is_watchable
 from mdauto.run import choose
 from mdauto.run.confinement import is_narrowed, mechanism_for
-from mdauto.run.execute.prompt import standing_instructions
+from mdauto.run.execute import standing
 from mdauto.run.repos import other_repos
 from mdauto.run.repos.address import locate
 from mdauto.workspace import programs
@@ -117,14 +117,14 @@ def notes_on(workspace: Workspace, contract: Contract) -> Iterator[str]:
                 yield f"The target {target} matches nothing: a protected path must be named in full."
         elif targets.is_protected(target):
             yield f"The target {target} is protected, so a change to it is always held for review."
-        elif target in workspace.ledgers[:2]:
+        elif target == workspace.ledgers[0]:
             yield f"The target {target} is the runner's own, so a run's edits to it are dropped."
     yield from (f"{name} cannot start: {cause}." for name, cause in choose.unable(workspace, contract).items())
     if contract.is_script or not contract.has_task:
         return
     if may_rely_on_search(contract):
         yield " ".join(NO_SEARCH)
-    for path in filter(Links(workspace, contract).leads_out, standing_instructions(workspace)):
+    for path in standing.left_out(workspace, contract):
         yield f"{path} is a link that leads out, so it is left out of the prompt. Name its target in `sandbox.read`."
     if PLACEHOLDER in contract.body:
         yield "Its task is still the placeholder that `auto new` wrote."

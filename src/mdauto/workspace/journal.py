@@ -9,6 +9,8 @@ from mdauto.workspace.record.outcome import Outcome
 from mdauto.workspace.record.receipt import VERSION
 
 REFUSED_PATCH = "refused.diff"  # in a run's folder
+GIVEN = "given.json"  # likewise: its context, where the run cannot change it
+EVIDENCE = "evidence.json"  # likewise: its claims, with their passages
 
 
 def load_outcome(file: Path, kind: damage.Kind) -> Outcome | None:

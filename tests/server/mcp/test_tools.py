@@ -60,6 +60,8 @@ def test_the_official_client_drives_every_tool(desk, approve):
         finished = await call("finish_run", run=begun["run"], report="Rewrote the end.")
         assert (finished["status"], finished["report"]) == ("promoted", "Rewrote the end.")
         assert desk.text(PAGE) == f"{TOPIC}by hand\n"
+        blamed = await call("blame", page=PAGE, first_line=44)
+        assert [(each["text"], each["run"]) for each in blamed["lines"]] == [("by hand", begun["run"])]
         assert "has ended" in await refusal("finish_run", run=begun["run"])
 
         digest = (await call("get_automation", slug="mine"))["digest"]

@@ -169,3 +169,13 @@ def test_a_run_page_shows_what_was_superseded_or_blocked_also_without_its_contra
         assert site.admin.controls(f"/runs/{run}") == controls
     assert f"/runs/{later}/accept" in site.admin.read("/inbox")
     assert f"superseded by {later}" in desk.auto("show", earlier).stdout
+
+
+def test_the_diff_marks_claims_and_only_an_admin_sees_passages(desk, site):
+    desk.put("raw/bridge.md", "<b>Opened</b> in 1931.\n")
+    desk.automation(run=f"echo '1931 48,000' >> {PAGE}", sources=["raw/"], promote={"evidence": "require"})
+    run = desk.run(exits=3)["run"]
+    mark, passage = "No source found for <b>48,000</b>", "raw/bridge.md: <q>&lt;b&gt;Opened&lt;/b&gt; in 1931.</q>"
+    inbox, for_reader = site.admin.read("/inbox"), site.visitor("screen", "read-only").read(f"/runs/{run}")
+    assert (mark in inbox, passage in inbox) == (True, True)
+    assert (mark in for_reader, "Opened" in for_reader) == (True, False)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from mdauto import clock, markup
+from mdauto import clock, files, markup
 from mdauto.backoff import Backoff
 from mdauto.errors import AutoError, RunFailure
 from mdauto.integrations.agents.protocol import Answer, Failure
@@ -13,6 +13,7 @@ from mdauto.run.execute import invoke
 from mdauto.run.prepare import RunInputs, prepare
 from mdauto.run.run import Run
 from mdauto.vocabulary import TRANSIENT_REASONS, Reason
+from mdauto.workspace.journal import GIVEN
 from mdauto.workspace.scratch.checkout import Checkout
 
 _SCRIPT_BACKOFF, _AGENT_BACKOFF = Backoff(first=1, longest=120), Backoff(first=5, longest=120)
@@ -53,6 +54,10 @@ def set_up(run: Run, inputs: RunInputs, checkout: Checkout) -> dict[str, object]
         from mdauto.run.repos import other_repos
 
         context["repos"] = other_repos.clone_all(run, inputs, checkout)
+    if run.contract.is_traced:
+        fetched = (each["file"] for each in context.get("fetched", ()))
+        stamps = {path: checkout.file(path).stat().st_ctime_ns for path in fetched}
+        files.save_json(run.folder / GIVEN, {"context": context, "stamps": stamps})
     return context
 
 

@@ -26,11 +26,19 @@ _ALL_REFERENCES_BYTES = 4 * limits.REFERENCE_BYTES
 
 def compose(workspace: Workspace, contract: Contract, context: Mapping[str, Any]) -> str:
     """Return an agent's whole prompt: standing instructions, task, referenced files, facts and rules."""
-    own, task = standing.instructions(workspace), _without_runbook(contract.body)
+    own, task = standing.instructions(workspace, contract), _without_runbook(contract.body)
     parts = [f"# Standing instructions: {markup.spelt(path)}\n\n{content}" for path, content in own.items() if content]
     parts.append(f"# Your task: {contract.title}\n\n{task}")
     parts += _quoted(workspace, [path for path in _referenced(workspace, contract, task) if path not in own])
     return "\n\n".join([*parts, facts_and_rules(contract, context)]) + "\n"
+
+
+def files_in(workspace: Workspace, contract: Contract) -> list[str]:
+    """Return the files that the prompt quotes or names."""
+    return [
+        *standing.instructions(workspace, contract),
+        *_referenced(workspace, contract, _without_runbook(contract.body)),
+    ]
 
 
 def follow_up(contract: Contract, context: Mapping[str, Any], message: str) -> str:
@@ -168,6 +176,9 @@ def _rules(contract: Contract, context: Mapping[str, Any]) -> Iterator[str]:
             f"Your work waits for review if it changes over {markup.counted(contract.promote.max_pages, 'page')}, "
             "deletes or cuts down a page, or breaks links. Mend those to a page or heading that you rename."
         )
+        if contract.evidence != "off":
+            result = "holds the run for review" if contract.evidence == "require" else "is marked for a person"
+            yield f"Each URL, quotation, date and number that you add is looked up in what you read. A miss {result}."
     else:
         yield "Change no page. This automation only reports."
     yield from _ledger_rules(Targets(contract.wiki_targets), context["index"], context["log"])

@@ -1,5 +1,7 @@
 """The standing instructions: the wiki's own rules, each once, without the guide to writing automations."""
 
+from mdauto.contract.model import Contract
+from mdauto.workspace.scratch.sources import Links
 import os
 import posixpath
 import re
@@ -21,7 +23,7 @@ _EARLIER_GUIDES = """
 """
 
 
-def instructions(workspace: Workspace) -> dict[str, str]:
+def instructions(workspace: Workspace, contract: Contract) -> dict[str, str]:
     """Return the text of each file of instructions by its path, followed by what it imports with `@PATH`.
 
     A file that would add nothing has an empty text.
@@ -46,10 +48,15 @@ def instructions(workspace: Workspace) -> dict[str, str]:
             if imported not in found:
                 take(imported, depth + 1)
 
-    for path in (*_NAMES, *map(workspace.in_wiki, (*_NAMES, "HEARTBEAT.md"))):
-        if path not in found and _is_own(workspace, path):
+    for path in _files(workspace):
+        if path not in found and _may_read(workspace, contract, path):
             take(path, 0)
     return {path: "" if _only_points_on(own) else own for path, own in found.items()}
+
+
+def left_out(workspace: Workspace, contract: Contract) -> list[str]:
+    """Return the files of instructions that are links to something that a run may not read."""
+    return [path for path in _files(workspace) if not _may_read(workspace, contract, path)]
 
 
 def real_path(workspace: Workspace, path: str) -> str | None:
@@ -60,11 +67,15 @@ def real_path(workspace: Workspace, path: str) -> str | None:
     return None if {"..", ".git"} & set(real.split("/")) else real
 
 
-def _is_own(workspace: Workspace, path: str) -> bool:
-    """Return whether a file of instructions is there, and is no link to something that a run may not read."""
+def _files(workspace: Workspace) -> list[str]:
+    paths = dict.fromkeys((*_NAMES, *map(workspace.in_wiki, (*_NAMES, "HEARTBEAT.md"))))
+    return [path for path in paths if (workspace.root / path).is_file()]
+
+
+def _may_read(workspace: Workspace, contract: Contract, path: str) -> bool:
     real = (workspace.root / path).resolve()
     is_named_so = real.name.lower() in INSTRUCTION_FILES and real.is_relative_to(workspace.repo.top)
-    return real.is_file() and (is_named_so or bool(_readable(workspace, [path])))
+    return is_named_so or not Links(workspace, contract).leads_out(path)
 
 
 def _readable(workspace: Workspace, paths: list[str]) -> list[str]:

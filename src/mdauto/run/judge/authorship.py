@@ -1,23 +1,22 @@
-"""Which of a page's words runs wrote. Words that a run only moved or reflowed stay their author's.
+"""Which of the words that a page loses runs wrote, by the rule in `provenance`.
 
 What this machine kept of the automation's last landings answers first. It is quick, and it covers what history cannot
 tell: uncommitted text, a squash and a shallow clone.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cache, cached_property, partial
 
-from mdauto.run.judge import words
+from mdauto.run.judge import provenance, words
+from mdauto.run.judge.provenance import Change, Edits
 from mdauto.run.judge.words import Edit, Words
 from mdauto.run.run import Run
 from mdauto.vocabulary import Decision, Reason, Status
-from mdauto.workspace.landing import own_edits
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record.outcome import PageChange
 
 _REMEMBERED_RUNS = 100
-Edits = Mapping[str, Edit]  # by path
 
 
 class Authorship:
@@ -45,7 +44,7 @@ class Authorship:
         for edits in self._recent:
             if path in edits and (own := edits[path].added & lines):
                 lines.subtract(own)
-                found.update(words.of(own) & _new_words(path, edits))
+                found.update(words.of(own) & provenance.new_words(path, edits))
         return found
 
     @cached_property
@@ -61,13 +60,7 @@ class Authorship:
         return [*pending, *filter(None, (self._kept(receipt.run) for receipt in landed))]
 
     def _kept(self, run: str) -> Edits | None:
-        if not (kept := own_edits.read(self._workspace.journal.folder(run))):
-            return None
-        edits = {path: Edit(*kept.added_and_removed(path)) for path in kept.lines}
-        for page in kept.uncommitted:
-            draft, other = Edit.between(page.base, page.new), edits.get(page.path, Edit(Counter(), Counter()))
-            edits[page.path] = Edit(draft.added | other.added, draft.removed | other.removed)
-        return edits
+        return provenance.kept_edits(self._workspace, run)
 
     def _was_changed_elsewhere(self, path: str) -> bool:
         """Return whether the automation changed the page in a run whose edits are not kept on this machine."""
@@ -93,7 +86,8 @@ class Authorship:
         from mdauto.workspace.git import page_log  # GitPython, which a plain run does without
 
         for commit in page_log.of(self._workspace.repo, path, start):
-            edit = Edit.between(commit.old, commit.new)
+            change = Change(PageChange(path, commit.old, commit.new), commit.other_pages)
+            edit = change.edit
             if commit.is_edge:
                 if self._was_changed_elsewhere(path):
                     yield edit.gained & wanted
@@ -102,19 +96,12 @@ class Authorship:
             if commit.is_undo or not (brought := edit.gained & wanted):
                 continue
             wanted.subtract(brought)
-            edits = {other.path: Edit.between(other.base, other.new) for other in commit.other_pages()} | {path: edit}
-            for source, moved in words.moved_into(path, edits).items():
+            for source, moved in change.moved_in.items():
                 places.append((source, commit.parent, moved & brought))
                 brought -= moved
             if commit.run:
-                # A person may have amended their own words into the commit.
-                kept = None if commit.is_as_made else self._kept(commit.run)
-                yield brought if kept is None else brought & _new_words(path, kept)
+                kept = cache(partial(self._kept, commit.run))
+                is_whole = provenance.owns_commit(commit.is_as_made, kept)
+                yield brought if is_whole else brought & provenance.new_words(path, kept() or {})
             if not wanted.total():
                 return
-
-
-def _new_words(path: str, edits: Edits) -> Words:
-    if path not in edits:
-        return Counter()
-    return edits[path].gained - sum(words.moved_into(path, edits).values(), Counter())

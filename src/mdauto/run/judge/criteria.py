@@ -17,17 +17,19 @@ def first_objection(
     always: str | None,
     loss: str | None,
     links: str | None = None,
+    unsourced: str | None = None,
 ) -> tuple[Reason, str] | None:
     """Return the reason to hold, and its sentence.
 
-    `always` is why this run is reviewed whatever it changed, `loss` what `damage` found, and `links` what
-    `broken_links` did.
+    `always` is why this run is reviewed whatever it changed, `loss` what `damage` found, `links` what
+    `broken_links` did, and `unsourced` what `evidence` did.
     """
     objections = (
         (Reason.SHRINK, loss),
         (Reason.TOO_MANY_PAGES, _too_many(contract.promote, changes)),
         (Reason.BROKEN_PAGE, next(filter(None, map(_broken, changes)), None)),
         (Reason.BROKEN_LINK, links),
+        (Reason.EVIDENCE, unsourced),
         (Reason.REVIEW, always or _protected(contract, changes, targets)),
     )
     return next(((reason, sentence) for reason, sentence in objections if sentence), None)

@@ -95,7 +95,9 @@ def _denied(run: Run, denial: Denial) -> Obstacle:
 
 def _apply_criteria(run: Run, inputs: RunInputs, checkout: Checkout, targets: Targets) -> None:
     outcome, promote = run.outcome, run.contract.promote
-    if secret := keep_secrets_local(run):  # first, so that no judge is sent it and no other reason hides it
+    secret = keep_secrets_local(run)  # first, so that no judge is sent it and no other reason hides it
+    unsourced = _unsourced(run, checkout)  # before a check resets the checkout
+    if secret:
         outcome.hold(Reason.SECRET, secret)
         return
     for reason, wanted, ask in ((Reason.CHECK, promote.check, _check), (Reason.JUDGE, promote.judge, _second_opinion)):
@@ -113,9 +115,17 @@ def _apply_criteria(run: Run, inputs: RunInputs, checkout: Checkout, targets: Ta
             outcome.hold(reason, run.mask.text(objection))
             return
     run.receipt.status, run.receipt.reason = Status.PROMOTED, None
-    found = _why_always_reviewed(run), _loss(run), _broken_links(run, inputs)
+    found = _why_always_reviewed(run), _loss(run), _broken_links(run, inputs), unsourced
     if held := criteria.first_objection(run.contract, outcome.pages, targets, *found):
         outcome.hold(*held)
+
+
+def _unsourced(run: Run, checkout: Checkout) -> str | None:
+    if not run.contract.is_traced or run.request.repair:
+        return None
+    from mdauto.run.judge.evidence import recording  # a plain script's run does without it
+
+    return recording.record(run, checkout)
 
 
 def _loss(run: Run) -> str | None:

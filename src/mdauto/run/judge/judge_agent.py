@@ -69,10 +69,23 @@ def _prompt(run: Run, code: str) -> str:
         f"# Criteria\n\n{run.contract.promote.judge}",
         material("This is the change.", diff[:limit] + cut, "diff"),
         material("This is its author's report.", outcome.report[: limits.REFERENCE_BYTES]),
+        *_evidence(run),
         "# Your answer\n\nEnd with one line of JSON, in which the verdict is `pass` only if every criterion is met, "
         f'and otherwise `fail`:\n\n{{"code": "{code}", "verdict": "...", "reason": "one sentence"}}',
     ]
     return "\n\n".join(parts) + "\n"
+
+
+def _evidence(run: Run) -> list[str]:
+    """Return the claims that were not found. It gets no passage, since its verdict is committed."""
+    if run.contract.evidence == "off":
+        return []
+    looked = "Code looked up the added URLs, quotations, dates and numbers in what the author read"
+    if not run.receipt.unsourced:
+        return [f"{looked}, and none is missing. That does not make them true."]
+    return [
+        material(f"{looked}, and did not find these.", json.dumps(run.receipt.unsourced, ensure_ascii=False), "json")
+    ]
 
 
 def _verdict(answer: str, code: str) -> tuple[bool | None, str]:

@@ -40,6 +40,7 @@ def make_server(root: Path) -> MCPServer:
         _tool(tools.get_run, _READS),
         _tool(tools.begin_run, _RUNS),
         _tool(tools.finish_run, _RUNS),
+        _tool(tools.blame, _READS),
         _tool(tools.audit, _READS),
     ]
     return _Server("mdauto", instructions=_INSTRUCTIONS, version=version("mdauto"), tools=offered, log_level="WARNING")

@@ -1,5 +1,6 @@
 """The tools. Their docstrings are what an agent reads."""
 
+from itertools import accumulate
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +14,7 @@ from mdauto.workspace.workspace import Workspace
 _AGENT = Caller("an MCP client", "admin")
 _WAIT, _MAX_WAIT = 20, 50  # seconds; clients commonly give up on a call after 60
 _SHOWN_CHARACTERS = 20_000
+_CHARACTERS_A_LINE = 80  # of JSON around its text
 
 Slug = Annotated[str, Field(description="The automation's name: lowercase letters, digits and hyphens.")]
 Text = Annotated[str, Field(description="The whole contract: frontmatter between --- lines, then the task.")]
@@ -108,6 +110,24 @@ class Tools:
         """Have a run from begin_run judged and landed. If `status` is still `running`, follow it with get_run."""
         ended = starting.finish_run(Workspace(self._root), _AGENT, run, report, failed, timeout=_MAX_WAIT)
         return self.get_run(ended.run)
+
+    def blame(
+        self,
+        page: Annotated[str, Field(description="A page's path in the workspace.")],
+        first_line: Annotated[int, Field(ge=1, description="Where to start; `next_line` of the last answer.")] = 1,
+    ) -> dict[str, Any]:
+        """Say which run wrote each line of a page, and which of its claims were in nothing that the run read.
+
+        `run` is null for a person's line. `sources` lists what each run was handed.
+        """
+        lines = runs.blame_page(Workspace(self._root), _AGENT, page)[first_line - 1 :]
+        sizes = accumulate(len(line.text) + _CHARACTERS_A_LINE for line in lines)
+        shown = lines[: max(1, sum(size <= 2 * _SHOWN_CHARACTERS for size in sizes))]
+        return {
+            "lines": [{key: value for key, value in line._asdict().items() if key != "sources"} for line in shown],
+            "sources": {line.run: line.sources for line in shown if line.run},
+            "next_line": first_line + len(shown) if len(shown) < len(lines) else None,
+        }
 
     def audit(self) -> dict[str, Any]:
         """Check that every automation is valid, approved, fresh and succeeding. Each finding has a fix."""

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from mdauto import markup
-from mdauto.run.review import queries
+from mdauto.run import marks
+from mdauto.run.review import blame, queries
 from mdauto.server.service import jobs, tickets
-from mdauto.server.service.caller import Caller, require_automation, require_change, sees, visible_slugs
+from mdauto.server.service.caller import Caller, require_admin, require_automation, require_change, sees, visible_slugs
 from mdauto.server.service.errors import Conflict, NotFound
 from mdauto.vocabulary import Status
 from mdauto.workspace.db.runs import Kind
@@ -64,6 +65,18 @@ def describe_run(workspace: Workspace, caller: Caller, run: str) -> RunDetails:
     texts = get_details(workspace, caller, run)._asdict()
     receipt: Receipt = texts.pop("receipt")
     return RunDetails(**vars(receipt), **texts, attachments=list(_attachments(workspace, receipt)))
+
+
+def get_marks(workspace: Workspace, caller: Caller, details: queries.Details) -> dict[int, list[marks.Mark]]:
+    """Return a run's claims by their line in its diff. Only an admin gets the passages, which may be private."""
+    found = marks.of_run(workspace, details.receipt).marks
+    return marks.in_diff(workspace, details.diff, [each for each in found if caller.role == "admin" or not each.source])
+
+
+def blame_page(workspace: Workspace, caller: Caller, page: str) -> list[blame.Line]:
+    """Return who wrote each line of a page."""
+    require_admin(caller, "read pages")
+    return blame.blame(workspace, page)
 
 
 def get_steps(workspace: Workspace, caller: Caller, run: str) -> list[dict[str, Any]]:

@@ -13,6 +13,7 @@ from mdauto.wiki import pages
 
 VERSION = 1
 NO_OP = "No durable wiki update needed"
+PRIVATE_CLAIM = "(on a private page)"
 _WORDS: dict[str, type[StrEnum]] = {"status": Status, "reason": Reason, "trigger": RunTrigger, "decision": Decision}
 # A receipt without the key `repair` is a repair's if its `because` is one of these.
 _BECAUSE_OF_REPAIR = ("Because a repair was asked for.", "Because it failed 3 times in a row, and `repair` is `auto`.")
@@ -35,8 +36,13 @@ if TYPE_CHECKING:
         transient: bool
         since: str
 
+    class Unsourced(TypedDict):
+        path: str
+        line: int
+        text: str
+
 else:  # before Python 3.12, REST's models would need typing_extensions, which every tick would then import
-    Backlog = Unreadable = dict[str, Any]
+    Backlog = Unreadable = Unsourced = dict[str, Any]
 
 
 @dataclass(kw_only=True, repr=False)
@@ -78,6 +84,8 @@ class Receipt:
     sources: str | None = None
     queue: Backlog | None = None
     unreadable: list[Unreadable] = field(default_factory=list)
+    read: list[str] = field(default_factory=list)
+    unsourced: list[Unsourced] = field(default_factory=list)
     patch: str | None = None
     edits: str | None = None
     output: str | None = None
@@ -199,6 +207,12 @@ def parse_output(content: bytes) -> tuple[Receipt, str] | None:
     except (TypeError, ValueError):
         return None
     receipt.summary = None if receipt.summary is None else str(receipt.summary)
+    receipt.read = list(map(str, receipt.read)) if isinstance(receipt.read, list) else []
+    receipt.unsourced = [
+        Unsourced(path=str(each.get("path")), line=each["line"], text=str(each.get("text")))
+        for each in (receipt.unsourced if isinstance(receipt.unsourced, list) else ())
+        if isinstance(each, dict) and isinstance(each.get("line"), int)
+    ]
     lists = (receipt.changed, receipt.uncommitted, receipt.refused, receipt.supersedes, receipt.unreadable)
     sound = sound and all(isinstance(each, list) for each in lists)
     return (receipt, body.strip("\r\n")) if sound and receipt.status in LANDED else None

@@ -65,6 +65,7 @@ def _review(workspace: Workspace, contract: Contract) -> str:
     reasons = [
         promote.check and f"`{promote.check}` fails",
         promote.judge and f"a second agent disagrees that “{promote.judge.strip()}”",
+        contract.evidence == "require" and "a claim has no source",
         promote.max_shrink < 1 and f"a page is deleted or loses over {promote.max_shrink:.0%}",
     ]
     many = f"over {markup.counted(promote.max_pages, 'page')} would change"

@@ -1,9 +1,11 @@
 """A unified diff, split into files and lines for a page."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from mdauto import markup
+from mdauto.run.marks import Mark
 
 MAX_LINES = 5000
 _HUNK = re.compile(r"@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@")
@@ -21,14 +23,16 @@ class FileDiff:
     added: int = 0
     removed: int = 0
     left_out: int = 0
+    marks: dict[int, Sequence[Mark]] = field(default_factory=dict)  # by the index in `lines`
+    unsourced: int = 0
 
 
-def files_of(patch: str) -> list[FileDiff]:
+def files_of(patch: str, marks: Mapping[int, Sequence[Mark]] | None = None) -> list[FileDiff]:
     """Split a patch into files. Hunks are read by their counts, so a page's own `--- x` cannot pass for a header."""
     found: list[FileDiff] = []
     old = new = shown = 0
     announced = False
-    for line in patch.removesuffix("\n").split("\n"):
+    for index, line in enumerate(patch.removesuffix("\n").split("\n")):
         kind = ""
         if old > 0 or new > 0:
             kind = _KINDS.get(line[:1], "context")
@@ -46,6 +50,9 @@ def files_of(patch: str) -> list[FileDiff]:
             kind, old, new = "hunk", int(hunk[1] or 1), int(hunk[2] or 1)
         elif found:
             found[-1].notes += [note for start, note in _NOTES.items() if line.startswith(start)]
+        if kind and marks and index in marks:
+            found[-1].marks[len(found[-1].lines)] = marks[index]
+            found[-1].unsourced += sum(mark.source is None for mark in marks[index])
         if kind and (shown := shown + 1) <= MAX_LINES:
             found[-1].lines.append((kind, markup.printable(line.removesuffix("\r"))))
         elif kind:

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Request, Response
 from markupsafe import Markup
 
+from mdauto.run.marks import Mark
 from mdauto.server.service import Caller, decisions, runs
 from mdauto.server.web.access import CurrentCaller, CurrentWorkspace
 from mdauto.server.web.pages import untrusted
@@ -30,11 +31,13 @@ class RunView(NamedTuple):
     diff: str
     refused_diff: str
     attachments: dict[str, str]  # the address of each
+    marks: dict[int, list[Mark]]
 
 
 def run_view(workspace: Workspace, caller: Caller, run: str) -> RunView:
     """Return a run with its notes and report rendered, and the addresses of its attachments."""
-    receipt, notes, report, diff, refused = runs.get_details(workspace, caller, run)
+    details = runs.get_details(workspace, caller, run)
+    receipt, notes, report, diff, refused = details
     names = runs.list_attachments(workspace, caller, run)
     files = {name: f"/runs/{quote(receipt.run)}/files/{quote(name, errors='replace')}" for name in names}
     is_json = report.lstrip().startswith(("{", "[")) and report.rstrip().endswith(("}", "]"))
@@ -47,6 +50,7 @@ def run_view(workspace: Workspace, caller: Caller, run: str) -> RunView:
         diff,
         refused,
         files,
+        runs.get_marks(workspace, caller, details),
     )
 
 
