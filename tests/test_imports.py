@@ -8,7 +8,7 @@ from support import ADD_FACT
 # Each takes as long to import as a whole idle tick, or belongs to a feature that neither command uses.
 LIBRARIES = """apprise dateutil fastapi feedparser genai_prices git httpx jinja2
     jsonschema keyring markdown_it pydantic regex rich"""
-FEATURES = """server builder authoring tasks contract.checking run.repos run.syncing scheduling.backends
+FEATURES = """server builder authoring tasks contract.checking run.private run.repos run.syncing scheduling.backends
     integrations.channels integrations.sources integrations.http integrations.agents.adapters"""
 AT = "2026-03-02T10:00"
 

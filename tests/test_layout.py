@@ -29,7 +29,7 @@ def test_few_imports_hide_inside_functions():
         for node in ast.walk(function)
         if isinstance(node, ast.ImportFrom) and node.module.startswith("mdauto")
     }
-    assert len(inside) < 57, sorted(inside)
+    assert len(inside) < 50, sorted(inside)
 
 
 def test_each_folder_of_tests_mirrors_a_package():

@@ -35,6 +35,7 @@ class Kind(Enum):
         " left their feed, and files that a rule had left waiting, are no longer known."
     )
     EDITS = "The record of a run's own lines was damaged. `auto undo` has only its commit to go by."
+    PRIVATE = "The record of a run's private text was damaged. That run counts as private, and its report may be lost."
     BUILD = "The record of a build was damaged. Start that build again."
     JOB = "The record of a request to the server was damaged. `auto history` shows whether it was carried out."
     SCHEDULER = "A scheduler's record was damaged. `auto schedule status` shows whether it must be installed again."

@@ -14,7 +14,7 @@ from mdauto.run.request import Observer, RunRequest
 from mdauto.scheduling import heartbeat, slot_cache
 from mdauto.vocabulary import RunTrigger
 from mdauto.workspace.db import follow_ups, runs
-from mdauto.workspace.db.scheduling import has_run_held_by_conflict
+from mdauto.workspace.db.scheduling import has_passing_hold
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
@@ -41,7 +41,7 @@ class Agenda:
         return not (
             self.unsettled
             or self._may_need_recovery()
-            or has_run_held_by_conflict(database)
+            or has_passing_hold(database)
             or follow_ups.has_work_for_a_tick(database)
         )
 

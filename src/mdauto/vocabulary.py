@@ -51,6 +51,7 @@ class Reason(_Word):
     EVIDENCE = "evidence"
     REVIEW = "review"
     CONFLICT = "conflict"
+    PRIVATE = "private"
     # skipped, as well as for `budget` and `config`
     ALREADY_RUNNING = "already-running"
     NOT_DUE = "not-due"
@@ -83,4 +84,5 @@ class Decision(_Word):
 COMPLETED = (Status.PROMOTED, Status.NO_OP, Status.HELD)
 LANDED = (*COMPLETED, Status.FAILED)
 SLEPT = "The machine slept while it ran."  # the summary that tells this interruption from the others
+PASSING_HOLDS = (Reason.CONFLICT, Reason.PRIVATE)  # a tick accepts such a run once the cause has gone
 TRANSIENT_REASONS = (Reason.NETWORK, Reason.RATE_LIMIT)

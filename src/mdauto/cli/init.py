@@ -42,3 +42,6 @@ def init_command(wiki: str | None, merge_driver: bool, as_json: bool) -> None:
     if result.added:
         commit = "commit the folder, so that git keeps your pages" if result.new_repository else "commit these files"
         output.say(f"Next: {commit}, and try `auto run wiki-health`.")
+        output.say(
+            "Runs keep what you have not committed private. If you seldom commit, add `drafts: public` to auto.yaml."
+        )

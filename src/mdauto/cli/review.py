@@ -102,7 +102,7 @@ def show_command(run: str, steps: bool, as_json: bool) -> None:
         output.print_json(receipt.to_json() | texts | ({"steps": taken, "transcripts": transcripts} if steps else {}))
         return
     summary.headline(receipt)
-    output.say(f"{output.when(receipt.started)}. {receipt.because}")
+    output.say(f"{output.when(receipt.started)}. {receipt.because or ''}".rstrip())
     for line in filter(
         None, (receipt.output and f"Output: {receipt.output}", None if found.notes else receipt.summary)
     ):

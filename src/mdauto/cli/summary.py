@@ -58,7 +58,7 @@ def show(workspace: Workspace, receipt: Receipt) -> None:
     headline(receipt)
     lines = [receipt.summary, f"{NO_OP}." if receipt.status == Status.NO_OP and not receipt.is_blocked else None]
     if receipt.status in (Status.HELD, Status.FAILED):
-        notes = report.split(report.body_of(workspace, receipt))[0]
+        notes = report.split(report.body_of(workspace, receipt, private_too=True))[0]
         lines += _note_lines(notes, receipt.summary or "")
     if receipt.changed:
         lines.append(f"{'Would change' if receipt.dry_run else 'Changed'}: {markup.some(receipt.changed)}")

@@ -110,6 +110,7 @@ class Contract(NamedTuple):
     promote: Promote = Promote()
     generates: tuple[Generator, ...] = ()
     approval: str = "auto"
+    drafts: str | None = None
     timezone: str | None = None
     enabled: bool = True
     when: str | Condition = "always"
@@ -164,6 +165,11 @@ class Contract(NamedTuple):
     def takes_items(self) -> bool:
         """Whether its runs are handed the items that wait in its sources."""
         return self.when == "sources-changed" or self.batch is not None or self.uses in _TASKS_THAT_TAKE_ITEMS
+
+    @property
+    def is_unconfined(self) -> bool:
+        """Whether its author has turned the sandbox off, so that its runs can read the real workspace."""
+        return "sandbox" in self.stated and self.sandbox is False
 
     @property
     def watches_files(self) -> bool:

@@ -40,6 +40,7 @@ class Settings(NamedTuple):
     agents: dict[str, AgentSettings] = {}
     after_wiki_change: tuple[str, ...] | None = None
     approval: str = "auto"
+    drafts: str = "private"
     max_parallel: int = 4
     notify: tuple[str, ...] | Notify = ()
     ping: str | None = None

@@ -57,7 +57,7 @@ class Router:
         def read_report() -> str:
             run = event.fields["run"]
             if len(run["report"]) > limits.REFERENCE_BYTES // 2:  # the event may hold only its start
-                return report.of_run(self._workspace, self._workspace.history.find(run["run"]))
+                return report.of_run(self._workspace, self._workspace.history.find(run["run"]), private_too=True)
             return str(run["report"])
 
         found: list[RuleVerdict] = []

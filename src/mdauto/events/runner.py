@@ -167,7 +167,7 @@ def _run_own_task(context: ActionContext) -> Halt | None:
         return halt
     if _was_refused(receipt):
         return Halt(FiringState.READY, str(receipt.summary))
-    firing.results["run"] = from_runs.fields_of(context.workspace, receipt)
+    firing.results["run"] = from_runs.fields_for_actions(context.workspace, receipt)
     if receipt.status == Status.FAILED or receipt.is_blocked:
         return Halt(FiringState.DEAD, _describe_failure(receipt))
     if receipt.attempts == 0:
@@ -198,7 +198,7 @@ def _await_decision(context: ActionContext, safety: Safety) -> Halt | None:
     if receipt.decision != Decision.ACCEPTED:
         return Halt(FiringState.DONE, f"The run {awaited} was {receipt.decision}.")
     del firing.results["awaits"]
-    firing.results["run"], firing.released = from_runs.fields_of(context.workspace, receipt), True
+    firing.results["run"], firing.released = from_runs.fields_for_actions(context.workspace, receipt), True
     return None
 
 
@@ -243,7 +243,7 @@ def _record_started_run(context: ActionContext, receipt: Receipt) -> Halt | None
         return halt
     if _was_refused(receipt):
         raise AutoError(str(receipt.summary))
-    context.firing.results["run"] = from_runs.fields_of(context.workspace, receipt)
+    context.firing.results["run"] = from_runs.fields_for_actions(context.workspace, receipt)
     if receipt.status == Status.FAILED or receipt.is_blocked:
         raise AutoError(_describe_failure(receipt))
     if receipt.status == Status.HELD:

@@ -149,7 +149,7 @@ class Checks:
         runs = self._workspace.history.landed(Kind.DID_WORK, slug=self._slug, limit=_QUIET_RUNS + _USUAL_RUNS)
         if len(runs) < _QUIET_RUNS or self._pause or self._blocked:
             return
-        sizes = [len(report.of_run(self._workspace, run).strip()) for run in runs]
+        sizes = [len(report.of_run(self._workspace, run, private_too=True).strip()) for run in runs]
         recent, earlier = sizes[:_QUIET_RUNS], sizes[_QUIET_RUNS:]
         usual = median(earlier) if len(earlier) >= _QUIET_RUNS else 0
         did_nothing = not any(recent) and all(run.status == Status.NO_OP for run in runs[:_QUIET_RUNS])

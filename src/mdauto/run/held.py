@@ -48,7 +48,7 @@ def patch_of(workspace: Workspace, receipt: Receipt) -> bytes:
     content = files.read(local_file(workspace, receipt.run)) or files.read(workspace.root / path)
     content = content or report.committed_file(workspace, receipt, path)
     if content is None:
-        fix = "It touches an uncommitted, unpushed or filtered page, so decide where it ran, or run it again."
+        fix = "It may have uncommitted, unpushed or filtered text, so decide where it ran, or run it again."
         raise AutoError(f"The patch of {receipt.run} is not on this machine.", fix)
     for candidate in (content, text.to_lf(content)):  # a checkout may have changed its line ends
         if digest(candidate) == receipt.patch:

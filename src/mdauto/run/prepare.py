@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from mdauto import clock, files
 from mdauto.contract.model import Contract
 from mdauto.run import earlier_runs, report
-from mdauto.run.run import CONTEXT, GIT_CONFIG, TMP, Run
+from mdauto.run.run import CONTEXT, GIT_CONFIG, PREVIOUS, TMP, Run
 from mdauto.run.sources import are_read_for
 from mdauto.vocabulary import Status
 from mdauto.workspace.db.runs import Kind
@@ -19,14 +19,12 @@ from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record import outputs, state
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.scratch import disposable_git, sources
-from mdauto.workspace.scratch.checkout import RUN_FOLDER, Checkout
+from mdauto.workspace.scratch.checkout import Checkout
 from mdauto.workspace.scratch.snapshot import Snapshot
 from mdauto.workspace.workspace import ORIGIN, Workspace
 
 if TYPE_CHECKING:
     from mdauto.run.sources.handing import Batch
-
-PREVIOUS = f"{RUN_FOLDER}/previous.md"
 
 
 class PreviousRun:
@@ -51,12 +49,30 @@ class PreviousRun:
             last = _newest([*stored, *remembering])
             if last and [last.run] != [run.run for run in stored]:
                 self.memory = last.memory or {}
+        self.local_memory = newest.local_memory if newest else None
+        self.lacks_local_memory = False
+        if self.local_memory:
+            self._take_local_memory(workspace, self.local_memory)
 
         worked = [outcome for outcome in self.pending if outcome.receipt.completed and not outcome.receipt.test]
         previous = history.last(slug, Kind.DID_WORK)
-        self.previous_report = (
-            f"{worked[-1].report}\n" if worked else report.of_run(workspace, previous) if previous else ""
-        )
+        self.previous_report = f"{worked[-1].report}\n" if worked else ""
+        if previous and not worked:
+            self.previous_report = report.of_run(workspace, previous, private_too=True)
+        # The runs that may hand private text on. Whether a pending one does is known once it has landed.
+        private = [previous.run if previous and previous.bare else None, self.local_memory]
+        self.private_runs = [*dict.fromkeys(filter(None, private)), *(each.receipt.run for each in self.pending)]
+
+    def _take_local_memory(self, workspace: Workspace, run: str) -> None:
+        """Take the memory that a run kept out of its commit, unless state.json has been given another since."""
+        if kept := report.kept(workspace, run):
+            if kept.memory_seen in (None, self.memory_on_disk):
+                self.memory = kept.receipt.memory or {}
+                return
+        elif not any(report.released(workspace, each) for each in workspace.history.landed(run=run)):
+            self.lacks_local_memory = True
+            return
+        self.local_memory = None
 
 
 def _newest(runs: Sequence[Receipt]) -> Receipt | None:
@@ -114,6 +130,10 @@ class RunInputs:
             return files.read(snapshot.copy_of(path)) if path in snapshot.drafts else versions[path].committed.content
 
         run.outcome.memory_seen = self.previous.memory_on_disk
+        run.receipt.local_memory = self.previous.local_memory
+        if self.previous.lacks_local_memory:
+            where = f"The newest memory is private, and stays on the machine of the run {self.previous.local_memory}."
+            run.note(f"{where} This run got the last that was committed.")
         run.outcome.builds_on = [outcome.receipt.run for outcome in pending]
         for outcome in pending:
             if outcome.receipt.status == Status.PROMOTED:
@@ -149,6 +169,15 @@ def context_of(workspace: Workspace, contract: Contract, receipt: Receipt, previ
     }
 
 
+def _note_private_text(run: Run, inputs: RunInputs) -> None:
+    previous, request = inputs.previous, run.request
+    is_handed_some = inputs.snapshot.drafts or previous.private_runs or request.outside_text or request.follows
+    if is_handed_some or run.workspace.settings.sync or run.contract.is_unconfined:
+        from mdauto.run.private import exposure  # a plain run does not need it
+
+        exposure.note(run, inputs.snapshot, previous.private_runs, previous.pending)
+
+
 def prepare(
     run: Run, inputs: RunInputs, checkout: Checkout, drafts: Callable[[str], bool] | None = None
 ) -> dict[str, Any]:
@@ -169,6 +198,7 @@ def prepare(
         context["sources"] = sources.bring_in(checkout, run.contract.sources)
         if inputs.batch:
             inputs.batch.lay(run, inputs.snapshot, checkout)
+        _note_private_text(run, inputs)
         if run.contract.uses == "wiki-health":
             from mdauto.workspace.scratch import untracked  # no other run needs it
 

@@ -19,6 +19,7 @@ from mdauto.workspace.workspace import Workspace
 
 CONTEXT = f"{RUN_FOLDER}/context.json"
 RESULT = f"{RUN_FOLDER}/result.json"
+PREVIOUS = f"{RUN_FOLDER}/previous.md"
 GIT_CONFIG = f"{RUN_FOLDER}/gitconfig"
 TMP = f"{RUN_FOLDER}/tmp"
 EVENTS = f"{RUN_FOLDER}/events.jsonl"

@@ -10,7 +10,7 @@ from typing import Self
 from mdauto import files, markup
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, RunFailure
-from mdauto.run import admit, subcommand
+from mdauto.run import admit, report, subcommand
 from mdauto.run.follow_up import queue
 from mdauto.run.land import recover
 from mdauto.run.request import Observer, RunRequest
@@ -107,11 +107,11 @@ class Session:
 
     def final(self, receipt: Receipt) -> Receipt:
         """Return a receipt as it stands after the session, whose last sync may have landed the run again."""
-        if not (self.workspace.settings.sync and receipt.commit):
-            return receipt
-        from mdauto.run import syncing
+        if self.workspace.settings.sync and receipt.commit:
+            from mdauto.run import syncing
 
-        return syncing.as_it_stands(self.workspace, receipt, self.observer)
+            receipt = syncing.as_it_stands(self.workspace, receipt, self.observer)
+        return report.in_full(self.workspace, receipt)
 
     def _take_locks(self, contract: Contract, request: RunRequest) -> Receipt | None:
         """Become the one process that runs this automation. Return the earlier run if the request's key has had one."""

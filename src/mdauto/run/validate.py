@@ -15,7 +15,6 @@ from mdauto.run.execute import standing
 from mdauto.run.repos import other_repos
 from mdauto.run.repos.address import locate
 from mdauto.workspace import programs
-from mdauto.workspace.scratch.sources import Links
 from mdauto.workspace.workspace import Workspace
 
 PLACEHOLDER = "Replace this with the task"

@@ -5,6 +5,7 @@ from contextlib import suppress
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.run import held, pipeline
+from mdauto.run.private import release
 from mdauto.run.request import Observer, RunRequest
 from mdauto.run.review import decide
 from mdauto.run.session import Session
@@ -13,7 +14,7 @@ from mdauto.scheduling import approval, children, due, pauses
 from mdauto.vocabulary import Reason, RunTrigger, Status
 from mdauto.workspace.db import runs
 from mdauto.workspace.db.runs import Filter, Kind
-from mdauto.workspace.db.scheduling import has_run_held_by_conflict
+from mdauto.workspace.db.scheduling import has_passing_hold
 from mdauto.workspace.git.merge import Conflict
 from mdauto.workspace.landing.rebase import rebase
 from mdauto.workspace.landing.versions import Versions
@@ -32,8 +33,8 @@ def run_all_due(
         reported = runs.ids(workspace.database, [], Filter(status=Status.SKIPPED, reason=Reason.BUDGET))
         ran = children.run_in_parallel(workspace, commands, in_background=in_background)
         workspace.history.refresh()
-        if has_run_held_by_conflict(workspace.database):
-            _accept_cleared_conflicts(workspace, observer)
+        if has_passing_hold(workspace.database):
+            _accept_cleared_holds(workspace, observer)
     news = [run for run in ran if run.status != Status.SKIPPED or (run.slot and run.run not in reported)]
     return [*session.recovered, *skips, *news]
 
@@ -82,12 +83,13 @@ def run_if_due(
     return recorded_skips[0] if is_recorded else receipt  # so that its id is the one in the history
 
 
-def _accept_cleared_conflicts(workspace: Workspace, observer: Observer) -> None:
-    """Accept each run that is held only by a conflict and merges now. Such a run has passed every criterion.
+def _accept_cleared_holds(workspace: Workspace, observer: Observer) -> None:
+    """Accept each run that is held only by a conflict or by private text, once that has cleared.
 
-    One whose work a later run may have done again is left to a person, since accepting it could double that work.
+    Such a run has passed every criterion. One whose work a later run may have done again is left to a person, since
+    accepting it could double that work.
     """
-    for receipt in reversed(workspace.history.landed(Kind.AWAITS_DECISION, Kind.NOT_REDONE, reason=Reason.CONFLICT)):
+    for receipt in reversed(workspace.history.landed(Kind.AWAITS_DECISION, Kind.HELD_FOR_NOW, Kind.NOT_REDONE)):
         with suppress(AutoError, Conflict):  # it stays in the inbox
             contract = workspace.catalog.contract(receipt.slug)
             runs_commands = contract.generates or workspace.settings.after_wiki_change
@@ -95,6 +97,10 @@ def _accept_cleared_conflicts(workspace: Workspace, observer: Observer) -> None:
                 continue
             if workspace.asks_for_review(contract) or pauses.pause_of(workspace, contract):
                 continue
+            is_private = receipt.reason == Reason.PRIVATE
+            if is_private and not release.is_public_now(workspace, contract, receipt):
+                continue
             rebase(Versions(workspace.repo, workspace.repo.head().commit), held.changes(workspace, receipt))
             decide.accept(workspace, receipt.run, observer)
-            observer.tell(f"{receipt.slug}: accepted {receipt.run}, which merges now.")
+            why = "whose text is no longer private" if is_private else "which merges now"
+            observer.tell(f"{receipt.slug}: accepted {receipt.run}, {why}.")

@@ -8,9 +8,12 @@ from mdauto.contract.model import Contract
 from mdauto.workspace.record.outcome import Outcome
 from mdauto.workspace.record.receipt import VERSION
 
-REFUSED_PATCH = "refused.diff"  # in a run's folder
-GIVEN = "given.json"  # likewise: its context, where the run cannot change it
-EVIDENCE = "evidence.json"  # likewise: its claims, with their passages
+# In a run's folder.
+REFUSED_PATCH = "refused.diff"
+STEPS = "steps.jsonl"
+GIVEN = "given.json"  # its context, where the run cannot change it
+EVIDENCE = "evidence.json"  # its claims, with their passages
+EXPOSURE = "exposure.json"  # until it has landed, if it was shown private text
 
 
 def load_outcome(file: Path, kind: damage.Kind) -> Outcome | None:

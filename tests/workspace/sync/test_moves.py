@@ -9,7 +9,8 @@ INBOX = "wiki/inbox.md"
 def test_moving_an_unpushed_line_neither_copies_loses_nor_publishes_it(fleet):
     laptop = fleet.first
     laptop.put(INBOX, "# Inbox\n")
-    laptop.automation(run=f"grep '^- ' {INBOX} >> {PAGE}; sed -i '/^- /d' {INBOX}", wiki_targets=["wiki/"])
+    moves = f"grep '^- ' {INBOX} >> {PAGE}; sed -i '/^- /d' {INBOX}"
+    laptop.automation(run=moves, wiki_targets=["wiki/"], drafts="public")  # so that it lands here
     fleet.clone()
     laptop.put(INBOX, "# Inbox\n- my secret\n")
     laptop.commit()

@@ -48,7 +48,7 @@ def test_commits_that_clash_with_the_remote_stall_no_run_and_a_patch_does_not_qu
     laptop.commit()
     mine, theirs = laptop.head(), edits(server, 3)
     fitting = edits(laptop, 20)
-    laptop.automation("shout", run=f"sed -i 's/^fact 3 .*/&!/' {PAGE}", commit=False)
+    laptop.automation("shout", run=f"sed -i 's/^fact 3 .*/&!/' {PAGE}", drafts="public", commit=False)
     clashing = laptop.run("shout")["run"]
     laptop.auto("undo", fitting)
     assert fleet.runs() == [theirs, fitting, clashing]

@@ -123,6 +123,15 @@ def fields_of(workspace: Workspace, run: Receipt, *, with_report: bool = True) -
     return {"title": run.slug, "tags": [], "project": None, **facts, **about, "id": run.run, "report": text}
 
 
+def fields_for_actions(workspace: Workspace, run: Receipt) -> dict[str, Any]:
+    """Return the fields of a rule's own run. Its actions may answer a message with the report, but send no draft."""
+    kept = report.kept(workspace, run.run)
+    if kept and kept.withheld["only_message"]:
+        text = report.of_run(workspace, run, private_too=True)[: limits.REFERENCE_BYTES].strip()
+        return fields_of(workspace, report.in_full(workspace, run)) | {"report": text}
+    return fields_of(workspace, next(iter(workspace.history.landed(run=run.run)), run) if kept else run)
+
+
 def event_of(workspace: Workspace, run: Receipt, *, accepted: bool = False, with_report: bool = True) -> Event:
     fields = fields_of(workspace, run, with_report=with_report) | ({"status": Decision.ACCEPTED} if accepted else {})
     at = clock.now() if accepted else run.finished_at

@@ -18,6 +18,9 @@ _LABEL_CHARS = 300
 
 # The argument that says most about a tool call, in the spellings of all the programs.
 _TELLING_ARGUMENTS = ("command", "url", "query", "pattern", "file_path", "filePath", "path", "dir_path", "prompt")
+_PATH_ARGUMENTS = ("file_path", "filePath", "path", "absolute_path", "notebook_path")
+_COMMAND_CHARS = 4000
+_SHELL_WORD = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*+"|(?:\\.|[^\s'"\\;|&<>()])+""")
 
 
 class EventReader(ABC):
@@ -146,7 +149,18 @@ class EventReader(ABC):
 def tool_step(tool: str, arguments: Node) -> Step:
     """Return the step for a tool call, with its most telling argument."""
     detail = next((text for key in _TELLING_ARGUMENTS if (text := arguments[key].text)), "")
-    return Step(StepKind.TOOL, label(f"{tool} {detail}"))
+    return Step(StepKind.TOOL, label(f"{tool} {detail}"), _files_named(arguments))
+
+
+def _files_named(arguments: Node) -> tuple[str, ...]:
+    """Return a call's paths, and the words of its command, also of one that is quoted for `bash -c`."""
+    names = [arguments[key].text for key in _PATH_ARGUMENTS]
+    commands = [arguments["command"].text[:_COMMAND_CHARS]]
+    for _ in range(3):
+        commands = [word for each in commands for word in _SHELL_WORD.findall(each)]
+        commands = [word[1:-1] if word[0] == "'" else re.sub(r'\\(.)|"', r"\1", word) for word in commands]
+        names += commands
+    return tuple(name for name in dict.fromkeys(names) if name and len(name) < 1024 and "\n" not in name)
 
 
 def host_in(arguments: Node) -> str:

@@ -81,6 +81,7 @@ class Step(NamedTuple):
 
     kind: StepKind
     text: str
+    reads: tuple[str, ...] = ()  # what a tool call names that may be a file: its paths, or its command's words
 
 
 class Denial(NamedTuple):

@@ -16,6 +16,7 @@ from mdauto.run.choose import Agent
 from mdauto.run.execute import commands
 from mdauto.run.run import Run
 from mdauto.vocabulary import TRANSIENT_REASONS, Reason
+from mdauto.workspace.journal import STEPS
 from mdauto.workspace.scratch.checkout import Checkout
 
 if TYPE_CHECKING:
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 
 TRY_AGAIN = 75  # EX_TEMPFAIL
 _CANNOT_EXECUTE = (126, 127)  # from a shell, from env, and from the loader of libraries
-STEPS = "steps.jsonl"
 
 
 def script(run: Run, checkout: Checkout) -> tuple[Answer, str]:
@@ -125,7 +125,8 @@ class _Follower:
         steps = self._reader.feed(line)
         self._spending.take(line, steps)
         for step in steps:
-            step = step._replace(text=self._run.mask.text(step.text)[: limits.REFERENCE_BYTES])
+            reads = tuple(map(self._run.mask.text, step.reads))
+            step = step._replace(text=self._run.mask.text(step.text)[: limits.REFERENCE_BYTES], reads=reads)
             self._steps.write(
                 json.dumps({"at": clock.stamp(clock.now()), "agent": self._name, **step._asdict()}) + "\n"
             )

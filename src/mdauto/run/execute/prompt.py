@@ -13,8 +13,7 @@ from mdauto.contract.targets import Targets
 from mdauto.integrations.masking import Mask
 from mdauto.integrations.sources import credentials
 from mdauto.run.execute import standing
-from mdauto.run.prepare import PREVIOUS
-from mdauto.run.run import CONTEXT, RESULT, TMP
+from mdauto.run.run import CONTEXT, PREVIOUS, RESULT, TMP
 from mdauto.tasks.digest.schema import SCHEMA
 from mdauto.wiki import links
 from mdauto.wiki.resolving import Resolver

@@ -1,7 +1,5 @@
 """The standing instructions: the wiki's own rules, each once, without the guide to writing automations."""
 
-from mdauto.contract.model import Contract
-from mdauto.workspace.scratch.sources import Links
 import os
 import posixpath
 import re
@@ -9,7 +7,9 @@ from collections.abc import Iterator
 from importlib.resources import files as packaged
 
 from mdauto import files, limits, markup, text
+from mdauto.contract.model import Contract
 from mdauto.contract.targets import INSTRUCTION_FILES
+from mdauto.workspace.scratch.sources import Links
 from mdauto.workspace.workspace import Workspace
 
 _NAMES = ("AGENTS.md", "CLAUDE.md")

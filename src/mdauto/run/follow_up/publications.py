@@ -7,7 +7,7 @@ from mdauto.run.request import Observer
 from mdauto.vocabulary import Decision, Status
 from mdauto.workspace.db.follow_ups import PUBLICATIONS, PublishJob
 from mdauto.workspace.record.outcome import Outcome
-from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.record.receipt import KEPT_LOCAL, Receipt
 from mdauto.workspace.scratch import pool
 from mdauto.workspace.sync import outbox
 from mdauto.workspace.workspace import Workspace
@@ -19,7 +19,10 @@ def enqueue(workspace: Workspace, outcome: Outcome, *, released: bool) -> None:
         return
     from mdauto.run.repos import other_repos
 
-    receipt = outcome.receipt
+    receipt, withheld = outcome.receipt, outcome.withheld
+    # Accepting a message's run publishes its report. Nothing publishes any other private one.
+    is_public = not outcome.is_bare or bool(withheld and withheld["only_message"] and receipt.status == Status.HELD)
+    summary, report = (receipt.summary, outcome.report) if is_public else (None, KEPT_LOCAL)
     for number, publication in enumerate(outcome.publications):
         patch = workspace.journal.folder(receipt.run) / f"publication-{number}.patch"
         unmasked = files.read(other_repos.unmasked_patch(patch.parent, publication["patch"]))
@@ -30,8 +33,8 @@ def enqueue(workspace: Workspace, outcome: Outcome, *, released: bool) -> None:
             patch=patch.name,
             run=receipt.run,
             branch=other_repos.branch_of(outcome),
-            title=markup.one_line(receipt.summary or outcome.contract["title"], 72),
-            body=f"{outcome.report[:30_000]}\n\nFrom the run `{receipt.run}` of `{receipt.slug}`.",
+            title=markup.one_line(summary or outcome.contract["title"], 72),
+            body=f"{report[:30_000]}\n\nFrom the run `{receipt.run}` of `{receipt.slug}`.",
             token=other_repos.token_name(outcome.contract["secrets"]),
             timeout=outcome.contract["timeout"],
             released=released,

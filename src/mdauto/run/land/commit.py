@@ -16,6 +16,7 @@ from mdauto.run.sources import settling
 from mdauto.vocabulary import Reason, Status
 from mdauto.workspace.git import patch
 from mdauto.workspace.git.merge import Conflict
+from mdauto.workspace.journal import EXPOSURE
 from mdauto.workspace.landing import lander, ledgers, own_edits
 from mdauto.workspace.landing.edits import DraftMerge, Edit, LogEntry, Merge, Proposal
 from mdauto.workspace.landing.rebase import Rebased, rebase
@@ -27,6 +28,8 @@ from mdauto.workspace.record.receipt import Receipt, digest, render_output
 from mdauto.workspace.record.taken import Record
 from mdauto.workspace.sync import outbox
 from mdauto.workspace.workspace import Workspace
+
+_PRIVATE = "Its changes could publish private text. They wait until you accept them, or that text is no longer private."
 
 
 def land(run: Run) -> Receipt:
@@ -59,6 +62,11 @@ def _land(run: Run) -> Receipt:
             generated, turn = generated_and_turn(run, outcome.pages, place)
         except NotGenerated as cause:
             outcome.hold(Reason.CHECK, str(cause))
+    with ExitStack() as unless_screened:
+        if turn:
+            unless_screened.enter_context(turn)
+        screen(run)
+        unless_screened.pop_all()
     result = lander.land(
         workspace.repo,
         lambda versions: compose(workspace, outcome, generated, versions),
@@ -70,8 +78,17 @@ def _land(run: Run) -> Receipt:
     receipt = result.value
     receipt.commit = result.commit
     with suppress(AutoError, OSError):  # the next command reads the commit instead
+        (run.folder / EXPOSURE).unlink(missing_ok=True)
         workspace.history.add_landed(receipt, result.parent, result.commit)
     return receipt
+
+
+def screen(run: Run) -> None:
+    """Find out what of a run must stay on this machine, if it was shown any private text."""
+    if (run.folder / EXPOSURE).exists():
+        from mdauto.run.private import screening  # a run that saw none does without it
+
+        screening.screen(run)
 
 
 def generated_and_turn(
@@ -98,10 +115,17 @@ def decided(outcome: Outcome, generated: Sequence[PageChange], versions: Version
     outcome.notes = list(outcome.notes)
     if receipt.status != Status.PROMOTED:
         return outcome, nothing
+    is_private = bool(outcome.withheld and outcome.withheld["holds"])
     try:
         rebased = rebase(versions, outcome.pages, generated)
     except Conflict as conflict:
         outcome.hold(Reason.CONFLICT, f"{markup.inline(str(conflict), 500)}.")
+        if is_private:  # a tick accepts a conflict that has cleared
+            outcome.hold(Reason.PRIVATE, _PRIVATE)
+        return outcome, nothing
+    own = {page.path for page in outcome.pages}
+    if is_private and (outcome.publications or any(edit.path in own for edit in rebased.committed)):
+        outcome.hold(Reason.PRIVATE, _PRIVATE)
         return outcome, nothing
     if rebased.uncommitted:
         receipt.uncommitted = sorted(page.path for page in rebased.uncommitted)
@@ -150,14 +174,21 @@ def compose(
         outcome.notes.append(f"It supersedes held runs, whose changes it covers: {markup.some(receipt.supersedes, 20)}")
     receipt.output = output
 
-    written = _attachments(outcome, folder, taken | {stem + suffix for suffix in (".md", ".json", ".diff")})
+    taken |= {stem + suffix for suffix in (".md", ".json", ".diff")}
+    written = {} if outcome.is_bare else _attachments(outcome, folder, taken)
     receipt.queue = settling.backlog_after(outcome)
     written |= {path: record.to_bytes() for path, record in _new_records(outcome, versions).items()}
-    if outcome.json_report is not None:
+    if outcome.json_report is not None and not outcome.is_bare:
         written[outputs.beside(output, ".json")] = outcome.json_report.encode()
     if receipt.status == Status.HELD and outcome.proposed:
         written |= _patch(workspace, outcome)
-    edits: list[Edit] = [Merge(output, None, render_output(receipt, report.body(outcome))), *page_edits]
+    if receipt.memory is not None:
+        receipt.local_memory = None
+    if outcome.withheld:
+        receipt, body = report.keep_local(workspace, outcome, uncommitted_pages(versions, receipt.uncommitted))
+    else:
+        body = report.body(outcome)
+    edits: list[Edit] = [Merge(output, None, render_output(receipt, body)), *page_edits]
     edits += ledgers.restoring(workspace, versions)
     edits += [Merge(path, None, content) for path, content in written.items()]
     if not receipt.test:
@@ -168,6 +199,12 @@ def compose(
     edits.append(index.edit(versions[workspace.index_path].committed.content, page_edits))
     summary = f"Summary: {markup.one_line(receipt.summary)}\n\n" if receipt.summary else ""
     return Proposal(f"{receipt.slug}: {receipt.label}\n\n{summary}{trailers.RUN}: {receipt.run}\n", edits), receipt
+
+
+def uncommitted_pages(versions: Versions, paths: Sequence[str]) -> set[str]:
+    """Return those of these pages that are in no commit, so that even their names are private."""
+    versions.load(paths)
+    return {path for path in paths if versions[path].committed.content is None}
 
 
 def _new_records(outcome: Outcome, versions: Versions) -> dict[str, Record]:
@@ -196,12 +233,13 @@ def _patch(workspace: Workspace, outcome: Outcome) -> dict[str, bytes]:
     receipt, content = outcome.receipt, patch.make(workspace.repo, outcome.proposed)
     receipt.patch = digest(content)
     outcome.notes.append(f"It would change: {markup.some([markup.inline(page.path) for page in outcome.proposed], 20)}")
-    if not any(page.private for page in outcome.proposed):
+    if not (outcome.is_bare or any(page.private for page in outcome.proposed)):
         return held.files_of(receipt.output or "", content, outcome.proposed)
     local = held.local_file(workspace, receipt.run)
     for name, each in held.files_of(local.with_suffix(".md").name, content, outcome.proposed).items():
         files.replace(local.with_name(name), each)
-    outcome.notes.append(
-        "The patch touches an uncommitted, unpushed or filtered page, so it stays on the machine that ran it."
-    )
+    if not outcome.is_bare:
+        outcome.notes.append(
+            "The patch touches an uncommitted, unpushed or filtered page, so it stays on the machine that ran it."
+        )
     return {}

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from mdauto import markup
 from mdauto.run import earlier_runs
-from mdauto.vocabulary import Reason, RunTrigger, Status
+from mdauto.vocabulary import PASSING_HOLDS, Reason, RunTrigger, Status
 from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.outcome import Outcome
 from mdauto.workspace.record.receipt import Receipt
@@ -31,7 +31,7 @@ def marked(workspace: Workspace, outcome: Outcome, commit: str | None) -> Outcom
     if rival:
         outcome.receipt = replace(outcome.receipt, test=True, slot=None, key=None)
     outcome.notes = list(outcome.notes)
-    if outcome.receipt.status == Status.PROMOTED or outcome.receipt.reason == Reason.CONFLICT:  # a tick accepts those
+    if outcome.receipt.status == Status.PROMOTED or outcome.receipt.reason in PASSING_HOLDS:
         outcome.hold(Reason.REVIEW, note)
     else:
         outcome.notes.insert(0, note)

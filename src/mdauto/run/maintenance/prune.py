@@ -88,6 +88,7 @@ def _needed(workspace: Workspace) -> set[str]:
     kinds = (Kind.NOT_TEST, Kind.COMPLETED, Kind.DID_WORK, Kind.TAKEN_IN, Kind.HAS_SLOT)
     latest = [workspace.history.last(slug, kind) for slug in runs.slugs(workspace.database) for kind in kinds]
     owed = {each.job["run"] for each in follow_ups.PUBLICATIONS.all(workspace.database).values()}
+    owed |= {run.local_memory for run in (*latest, *queries.awaiting_decision(workspace)) if run and run.local_memory}
     return {run.run for run in (*latest, *queries.awaiting_decision(workspace)) if run} | owed
 
 

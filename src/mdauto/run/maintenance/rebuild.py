@@ -1,10 +1,12 @@
 """`auto rebuild`: deriving the ledgers from the receipts again."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from mdauto import clock, files, limits
+from mdauto.run import report
 from mdauto.run.land import recover
 from mdauto.run.maintenance import proposal
 from mdauto.run.request import Observer
@@ -85,6 +87,8 @@ def _edits(workspace: Workspace, records: list[Receipt | DecisionRecord], commit
         receipt = receipts.get(record.run)
         if receipt and not receipt.test and (record is receipt or record.decision == Decision.ACCEPTED):
             keys = derived.setdefault(receipt.slug, state.blank())
+            if record is not receipt and (released := report.released(workspace, receipt)):
+                receipt = replace(receipt, memory=released.get("memory"))
             moved = (state.after_run if record is receipt else state.after_accept)(keys, receipt)
             if "memory" in moved:
                 if remembered.get(receipt.slug, -1) > order[receipt.run]:

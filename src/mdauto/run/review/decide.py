@@ -5,13 +5,14 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from mdauto import clock, files, locks, markup, text
 from mdauto.contract.model import Contract
 from mdauto.contract.targets import INSTRUCTION_FILES, Targets, fold, on_date
 from mdauto.errors import AutoError
-from mdauto.run import held
+from mdauto.run import held, report
 from mdauto.run.follow_up import hooks, publications
 from mdauto.run.land import commit, recover
 from mdauto.run.land.generate import NotGenerated
@@ -30,7 +31,7 @@ from mdauto.workspace.landing.rebase import rebase
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record import log, outputs, state, trailers
 from mdauto.workspace.record.outcome import Outcome, PageChange
-from mdauto.workspace.record.receipt import VERSION, DecisionRecord, Receipt
+from mdauto.workspace.record.receipt import VERSION, DecisionRecord, Receipt, without_names
 from mdauto.workspace.workspace import Workspace
 
 
@@ -183,7 +184,7 @@ def deciding(workspace: Workspace, prefix: str, observer: Observer) -> Iterator[
                 raise AutoError(f"{receipt.run} was a dry run, which lands nothing.", f"Use `auto run {receipt.slug}`.")
             raise AutoError(f"The run {receipt.run} has not landed: it is {queries.standing(receipt)}.")
         workspace.journal.folder(receipt.run).mkdir(parents=True, exist_ok=True)
-        yield receipt
+        yield workspace.history.find(receipt.run)  # as it was committed, since the decision is too
 
 
 def _require_undecided(receipt: Receipt) -> None:
@@ -219,6 +220,9 @@ def land(
     now = clock.local_now((contract and contract.timezone) or workspace.settings.timezone)
     title, path = contract.title if contract else receipt.slug, outputs.decision_path(receipt.output or "", decision)
 
+    released = _released(workspace, receipt) if decision == Decision.ACCEPTED else {}
+    remembering = replace(receipt, memory=released["memory"]) if released else receipt
+
     def compose(versions: Versions) -> tuple[Proposal, list[str]]:
         builder = ledgers.IndexBuilder(workspace, versions.commit)
         versions.load([*workspace.ledgers, path, *(page.path for page in pages)])
@@ -239,18 +243,17 @@ def land(
             "decision": decision,
             "at": clock.stamp(now),
         }
-        facts |= {
-            "uncommitted": [page.path for page in rebased.uncommitted],
-            "edits": own_edits.digest_of(rebased.committed),
-        }
-        record = json.dumps({"version": VERSION, **facts, "changed": changed}, indent=2, ensure_ascii=False) + "\n"
-        entry = log.decision_entry(
-            receipt, title, decision, now.date().isoformat(), changed, workspace.log_path, details
-        )
+        drafts = [page.path for page in rebased.uncommitted]
+        unnamed = commit.uncommitted_pages(versions, drafts) if receipt.bare else ()
+        facts |= {"uncommitted": without_names(drafts, unnamed), "edits": own_edits.digest_of(rebased.committed)}
+        facts |= {"released": released} if released else {}
+        named = without_names(changed, unnamed)
+        record = json.dumps({"version": VERSION, **facts, "changed": named}, indent=2, ensure_ascii=False) + "\n"
+        entry = log.decision_entry(receipt, title, decision, now.date().isoformat(), named, workspace.log_path, details)
         edits: list[Edit] = [Merge(path, None, record.encode()), *page_edits]
         edits += [*ledgers.restoring(workspace, versions), LogEntry(workspace.log_path, entry)]
-        if decision == Decision.ACCEPTED and receipt.memory is not None and not (receipt.test or has_newer_memory):
-            edits.append(ledgers.state_edit(versions, receipt, state.after_accept))
+        if decision == Decision.ACCEPTED and remembering.memory is not None and not (receipt.test or has_newer_memory):
+            edits.append(ledgers.state_edit(versions, remembering, state.after_accept))
         edits.append(builder.edit(versions[workspace.index_path].committed.content, page_edits))
         return Proposal(
             f"{receipt.slug}: {decision} {receipt.run}\n\n{trailers.DECISION}: {receipt.run}\n", edits
@@ -262,6 +265,14 @@ def land(
     if result.value:
         hooks.enqueue(workspace, hooks.planned(workspace))
     return Decided(receipt.run, receipt.slug, decision, result.value, result.commit)
+
+
+def _released(workspace: Workspace, receipt: Receipt) -> dict[str, Any]:
+    """Return what accepting publishes of a run that is private only because a message set it off."""
+    kept = report.kept(workspace, receipt.run) if receipt.bare else None
+    if not (kept and kept.withheld["only_message"]):
+        return {}
+    return {"summary": kept.receipt.summary, "report": report.split(kept.body)[1], "memory": kept.receipt.memory}
 
 
 def _way_out_of_conflict(receipt: Receipt, decision: Decision) -> str:

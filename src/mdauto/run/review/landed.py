@@ -10,7 +10,7 @@ from mdauto.workspace.git import commits
 from mdauto.workspace.landing import own_edits
 from mdauto.workspace.record import outputs
 from mdauto.workspace.record.outcome import PageChange
-from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.record.receipt import UNNAMED, Receipt
 from mdauto.workspace.workspace import Workspace
 
 
@@ -36,7 +36,8 @@ def landed_changes(workspace: Workspace, receipt: Receipt) -> Landed:
     pages = [page for page in pages if page.path not in drafts]
     if not is_whole:
         pages = _own_parts(receipt, pages, kept)
-    elsewhere = [path for path in record.get("uncommitted", []) if path not in drafts]
+    here = {*drafts, UNNAMED} if drafts else set()
+    elsewhere = [path for path in record.get("uncommitted", []) if path not in here]
     return Landed(commit, [*pages, *drafts.values()], kept.draft_lines if kept else [], elsewhere)
 
 

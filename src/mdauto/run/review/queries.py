@@ -12,7 +12,7 @@ from mdauto.run import held, report
 from mdauto.vocabulary import Status
 from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.git import patch
-from mdauto.workspace.journal import REFUSED_PATCH
+from mdauto.workspace.journal import REFUSED_PATCH, STEPS
 from mdauto.workspace.record.outcome import Outcome
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
@@ -35,7 +35,7 @@ def runs(workspace: Workspace, slug: str | None, limit: int | None, *, quiet_one
     recorded = workspace.history.runs(*([] if quiet_ones else [Kind.NOT_QUIET]), slug=slug or None, limit=limit)
     known = {run.run for run in recorded}
     waiting = [run for run in unlanded if slug in (None, run.slug) and run.run not in known]
-    return [*reversed(waiting), *recorded][:limit]
+    return [*reversed(waiting), *(report.in_full(workspace, run) for run in recorded)][:limit]
 
 
 def pending(workspace: Workspace) -> list[Receipt]:
@@ -63,7 +63,7 @@ def find(workspace: Workspace, prefix: str) -> Receipt:
         )
     run = workspace.journal.find(prefix)
     outcome = workspace.journal.read(run) if run else None
-    return _unlanded(workspace, outcome) if outcome else workspace.history.find(prefix)
+    return _unlanded(workspace, outcome) if outcome else report.in_full(workspace, workspace.history.find(prefix))
 
 
 def standing(receipt: Receipt) -> str:
@@ -91,7 +91,7 @@ def details(workspace: Workspace, receipt: Receipt) -> Details:
     if outcome:
         notes, text = "\n\n".join(filter(None, [outcome.waiting, *outcome.notes])), outcome.report
     else:
-        notes, text = report.split(report.body_of(workspace, receipt))
+        notes, text = report.split(report.body_of(workspace, receipt, private_too=True))
     if receipt.status == Status.HELD and (receipt.decision or receipt.dry_run or receipt.superseded_by):
         notes = notes.partition("\n\n")[2]  # its headline asks for a decision
     if receipt.superseded_by and not receipt.decision:
@@ -118,7 +118,7 @@ def _diff(workspace: Workspace, receipt: Receipt, outcome: Outcome | None) -> by
 
 def steps(workspace: Workspace, receipt: Receipt) -> list[dict[str, Any]]:
     """Return an agent's recorded steps, less a line that a killed runner left half written."""
-    lines = (files.read(workspace.journal.folder(receipt.run) / "steps.jsonl") or b"").split(b"\n")[:-1]
+    lines = (files.read(workspace.journal.folder(receipt.run) / STEPS) or b"").split(b"\n")[:-1]
     found = []
     for line in lines:
         with suppress(ValueError, TypeError):  # a damaged line hides no other

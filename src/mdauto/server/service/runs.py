@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mdauto import markup
-from mdauto.run import marks
+from mdauto.run import marks, report
 from mdauto.run.review import blame, queries
 from mdauto.server.service import jobs, tickets
 from mdauto.server.service.caller import Caller, require_admin, require_automation, require_change, sees, visible_slugs
@@ -119,7 +119,8 @@ def list_runs(
         started_before=before and markup.spelt(before),
         limit=limit + 1,
     )
-    return RunPage(found[:limit], found[limit - 1].run if len(found) > limit else None, going)
+    runs = [report.in_full(workspace, run) for run in found[:limit]]
+    return RunPage(runs, found[limit - 1].run if len(found) > limit else None, going)
 
 
 def stop_run(workspace: Workspace, caller: Caller, run: str) -> Receipt:
@@ -154,8 +155,10 @@ def list_attachments(workspace: Workspace, caller: Caller, run: str) -> list[str
 
 
 def read_attachment(workspace: Workspace, caller: Caller, run: str, name: str) -> bytes:
-    """Return an attachment's untrusted bytes. They come from the run's commit, so no name or link leads elsewhere."""
+    """Return an attachment's untrusted bytes. Only a name that the run has is looked up, so none leads elsewhere."""
     receipt = get_run(workspace, caller, run)
+    if local := report.local_attachments(workspace, receipt).get(name):
+        return local.read_bytes()
     path = _attachments(workspace, receipt).get(name)
     content = commits.files_at(workspace.repo, receipt.commit, [path]).get(path) if path else None
     if content is None:
@@ -167,6 +170,8 @@ def _attachments(workspace: Workspace, receipt: Receipt) -> dict[str, str]:
     """Return the workspace path of each attachment, by its name."""
     if not (receipt.commit and receipt.output):
         return {}
+    if receipt.bare:
+        return {name: str(file) for name, file in report.local_attachments(workspace, receipt).items()}
     repo, folder = workspace.repo, posixpath.dirname(receipt.output)
     flags = ("--root", "-r", "-z", "--name-only", "--no-commit-id", "--diff-filter=A")
     added = repo.git.run("diff-tree", *flags, receipt.commit, "--", repo.full(folder)).decode(errors="replace")

@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import Enum
 from typing import NamedTuple, TypedDict
 
-from mdauto.vocabulary import SLEPT, Decision, Reason, RunTrigger, Status
+from mdauto.vocabulary import PASSING_HOLDS, SLEPT, Decision, Reason, RunTrigger, Status
 from mdauto.workspace.db.database import Database
 from mdauto.workspace.record.receipt import Receipt
 
@@ -54,6 +54,7 @@ class Kind(Enum):
     # The same rule as `Receipt.is_taken_in`.
     TAKEN_IN = f"{_DID_WORK} AND ((reason IS NULL AND {_COMPARISON} IS NULL) OR {_DECISION} IN ('accepted', 'undone'))"
     AWAITS_DECISION = _AWAITS_DECISION
+    HELD_FOR_NOW = "reason IN ({})".format(", ".join(f"'{reason}'" for reason in PASSING_HOLDS))
     # No later run has had the chance to do its work again. One with an event or items has work of its own.
     NOT_REDONE = _IS_NEWEST
     HAS_MEMORY = "json_type(receipt, '$.memory') = 'object'"

@@ -2,7 +2,6 @@
 
 from typing import Any, NotRequired, TypedDict
 
-from mdauto.vocabulary import Reason
 from mdauto.workspace.db import runs
 from mdauto.workspace.db.database import Database
 from mdauto.workspace.db.facts import Facts
@@ -46,7 +45,7 @@ RESUMED = Facts[str]("resumed/")  # by slug: the newest run at `auto resume`, up
 SETTLED_SLOTS = Facts[SettledSlot]("settled/")  # by slug
 
 
-def has_run_held_by_conflict(database: Database) -> bool:
-    """Return whether a run is held only by a conflict, which may have cleared since."""
-    kinds = (Kind.ON_BRANCH, Kind.AWAITS_DECISION, Kind.NOT_REDONE)
-    return bool(runs.ids(database, kinds, Filter(reason=Reason.CONFLICT), limit=1))
+def has_passing_hold(database: Database) -> bool:
+    """Return whether a run is held only by a conflict or by private text, either of which may have cleared since."""
+    kinds = (Kind.ON_BRANCH, Kind.AWAITS_DECISION, Kind.HELD_FOR_NOW, Kind.NOT_REDONE)
+    return bool(runs.ids(database, kinds, Filter(), limit=1))

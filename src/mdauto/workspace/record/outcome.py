@@ -35,6 +35,18 @@ class Handed(TypedDict):
     committed: bool
 
 
+class Withheld(TypedDict):
+    """Why some of a run's record stays on this machine, and what does."""
+
+    causes: dict[str, list[str]]  # the private passages that it repeats or has read, by their origin
+    named: list[str]  # those origins, for a person
+    has_read: bool  # so any of its words may be about them
+    is_bare: bool  # else only its memory stays
+    holds: bool  # none of its changes may be committed unless it is accepted
+    only_message: bool  # accepting it publishes its report and memory
+    fields: list[str]  # those that stay although a bare receipt could have them
+
+
 class PageChange(NamedTuple):
     """One file as the run found it and as it left it. None stands for no file."""
 
@@ -66,6 +78,7 @@ class Outcome:
     memory_seen: dict[str, Any] | None = None  # in state.json on disk, when the run began
     builds_on: list[str] = field(default_factory=list)  # the pending runs that must land first
     handed: Handed | None = None
+    withheld: Withheld | None = None
     waiting: str | None = None  # why it has not landed
 
     def to_json(self) -> dict[str, Any]:
@@ -81,6 +94,10 @@ class Outcome:
     def proposed(self) -> list[PageChange]:
         """All that it wrote in the wiki: its pages, and what it added to the log."""
         return [*self.pages, self.details] if self.details else self.pages
+
+    @property
+    def is_bare(self) -> bool:
+        return bool(self.withheld and self.withheld["is_bare"])
 
     def as_pending(self) -> Receipt:
         return replace(self.receipt, status=Status.PENDING, reason=None, changed=[])

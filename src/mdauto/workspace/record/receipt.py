@@ -1,14 +1,14 @@
 """A run's receipt: the frontmatter of its output, and what `--json` prints."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from mdauto import markup
-from mdauto.vocabulary import COMPLETED, LANDED, Decision, Reason, RunTrigger, Status
+from mdauto.vocabulary import COMPLETED, LANDED, SLEPT, Decision, Reason, RunTrigger, Status
 from mdauto.wiki import pages
 
 VERSION = 1
@@ -18,6 +18,13 @@ _WORDS: dict[str, type[StrEnum]] = {"status": Status, "reason": Reason, "trigger
 # A receipt without the key `repair` is a repair's if its `because` is one of these.
 _BECAUSE_OF_REPAIR = ("Because a repair was asked for.", "Because it failed 3 times in a row, and `repair` is `auto`.")
 _NOT_STORED = ("output", "commit", "decision", "superseded_by", "dry_run", "labels")
+
+KEPT_LOCAL = "Its report is private, and stays on the machine that ran it."
+UNNAMED = "(a page that is not committed)"
+# What a bare receipt has. A new field is left out of one until it is listed here.
+_BARE = """version run slug agent status reason because trigger test repair slot key started finished attempts changed
+    uncommitted supersedes cost_usd cost_estimated tokens tool_calls model session comparison duplicate_of memory
+    bare local_memory contract sources queue unreadable patch edits sandbox output commit"""
 
 
 if TYPE_CHECKING:
@@ -80,6 +87,8 @@ class Receipt:
     duplicate_of: str | None = None
     metrics: dict[str, Any] | None = None
     memory: dict[str, Any] | None = None
+    bare: bool = False  # it has private text, so most of its record is not committed
+    local_memory: str | None = None  # the run on whose machine alone the automation's newest memory is
     contract: str | None = None
     sources: str | None = None
     queue: Backlog | None = None
@@ -178,6 +187,18 @@ class Reverted(NamedTuple):
 
 
 Record = Receipt | DecisionRecord | Reverted
+
+
+def bare_copy(receipt: Receipt, unnamed: Collection[str]) -> Receipt:
+    """Return the receipt without any word that the run chose, or the names of these pages."""
+    bare = Receipt(**{key: value for key, value in vars(receipt).items() if key in _BARE.split()})
+    bare.summary = SLEPT if receipt.summary == SLEPT else KEPT_LOCAL  # a tick goes by that one
+    bare.changed, bare.uncommitted = (without_names(paths, unnamed) for paths in (receipt.changed, receipt.uncommitted))
+    return bare
+
+
+def without_names(paths: list[str], unnamed: Collection[str]) -> list[str]:
+    return list(dict.fromkeys(UNNAMED if path in unnamed else path for path in paths))
 
 
 def digest(content: bytes) -> str:
