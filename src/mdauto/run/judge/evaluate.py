@@ -163,7 +163,7 @@ def _why_always_reviewed(run: Run) -> str | None:
 
 
 def _show_proposal(run: Run, inputs: RunInputs, checkout: Checkout, targets: Targets) -> None:
-    """Lay the unprotected proposed pages into the checkout, so that editing a file never becomes running it.."""
+    """Lay the unprotected proposed pages into the checkout, so that editing a file never becomes running it."""
     prepare(run, inputs, checkout)
     for page in run.outcome.pages:
         if not targets.is_protected(page.path):

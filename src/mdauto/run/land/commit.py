@@ -193,7 +193,7 @@ def compose(
     edits += [Merge(path, None, content) for path, content in written.items()]
     if not receipt.test:
         edits.append(ledgers.state_edit(versions, receipt, state.after_run, outcome.memory_seen))
-    details = outcome.details.new if outcome.details and receipt.status != Status.HELD else None
+    details = outcome.details.new if outcome.details and not (receipt.status == Status.HELD or receipt.bare) else None
     entry = log.entry(receipt, outcome.contract["title"], workspace.log_path, details)
     edits += [*ledgers.rotation(workspace, versions), LogEntry(workspace.log_path, entry)]
     edits.append(index.edit(versions[workspace.index_path].committed.content, page_edits))

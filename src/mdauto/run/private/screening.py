@@ -61,7 +61,8 @@ class _Screening:
             self._causes[MESSAGE], self._has_read = self._private.pop(MESSAGE), True
         said = [outcome.report, outcome.json_report, outcome.notes, receipt.summary, receipt.metrics, receipt.refused]
         attached = chain(outcome.attachments, map(phrases.text_of, outcome.attachments.values()))
-        self._repeats(chain(phrases.strings_in(said), attached))
+        logged = _added_by([outcome.details] if outcome.details else [])
+        self._repeats(chain(phrases.strings_in(said), attached, logged))
         self._take_in_pages()
         fields = ["because"] if self._repeats([receipt.because or ""]) else []
         is_bare = bool(self._causes)
