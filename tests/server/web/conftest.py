@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import time
 
 import httpx
 import pytest
@@ -22,7 +23,8 @@ class Visitor(httpx.Client):
         return re.findall(r'<(?:button|a class="button")[^>]*>([^<]+)<', page)
 
     def submit(self, address, **fields):
-        return self.post(address, data={"csrf": self.csrf, **fields})
+        """As from a page that was loaded anew, unless `csrf` is given."""
+        return self.post(address, data={"csrf": f"{self.csrf}{time.monotonic_ns()}", **fields})
 
 
 class Site:

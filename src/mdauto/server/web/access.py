@@ -1,18 +1,20 @@
 """Authentication and sessions. A route declares `caller: CurrentCaller` and `workspace: CurrentWorkspace`.
 
 `CurrentCaller` also refuses a change by a session that lacks the CSRF token, so a form only has to carry
-`csrf_token(request)` in its field `csrf`. `POST /logout` ends a session.
+`form_token(request)` in its field `csrf`. `POST /logout` ends a session.
 """
 
 import hmac
+import secrets
 from typing import Annotated
+from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from mdauto.server.service import Caller, Forbidden, tokens
+from mdauto.server.service import Caller, Forbidden, Unauthenticated, tokens
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
@@ -36,12 +38,16 @@ CurrentWorkspace = Annotated[Workspace, Depends(current_workspace)]
 async def current_caller(request: Request, workspace: CurrentWorkspace, bearer: _Bearer) -> Caller:
     """Return the caller of a bearer token, or else of the session cookie, and keep it in `request.state.caller`."""
     if bearer:
-        caller = await run_in_threadpool(tokens.caller_of_token, workspace, bearer.credentials)
+        request.state.caller = await run_in_threadpool(tokens.caller_of_token, workspace, bearer.credentials)
     else:
-        caller = await run_in_threadpool(tokens.caller_of_session, workspace, _session(request))
-        if request.method not in ("GET", "HEAD"):
-            await _require_csrf_token(request)
-    request.state.caller = caller
+        try:
+            request.state.caller = await run_in_threadpool(tokens.caller_of_session, workspace, _session(request))
+            if request.method not in ("GET", "HEAD"):
+                await _require_csrf_token(request)
+        except (Unauthenticated, Forbidden):
+            request.state.login_has_ended = True
+            raise
+    caller: Caller = request.state.caller
     return caller._replace(is_person=False) if is_api(request) else caller
 
 
@@ -49,16 +55,37 @@ CurrentCaller = Annotated[Caller, Depends(current_caller)]
 
 
 def csrf_token(request: Request) -> str:
-    """Return the value for a form's field `csrf` or the header `X-CSRF-Token`. Only this session's cookie gives it."""
+    """Return the value for the header `X-CSRF-Token`. Only this session's cookie gives it."""
     return hmac.new(_session(request).encode(errors="replace"), b"csrf", "sha256").hexdigest()
+
+
+def form_token(request: Request) -> str:
+    """Return the value for the field `csrf` of one page's forms: the CSRF token, and a part that no other page has."""
+    return f"{csrf_token(request)}.{secrets.token_hex(8)}"
+
+
+def form_of(request: Request) -> list[tuple[str, str]]:
+    """Return the fields of a form that was posted to a page, if the request has passed the guard."""
+    is_form = request.headers.get("content-type", "").startswith("application/x-www-form-urlencoded")
+    if request.method != "POST" or not is_form or is_api(request):
+        return []
+    return parse_qsl(getattr(request.state, "body", b"").decode(errors="replace"), keep_blank_values=True)
+
+
+def is_from_a_page(request: Request) -> bool:
+    """Return whether the request is a form with a `form_token` of this session."""
+    given = dict(form_of(request)).get("csrf", "")
+    return "." in given and _is_the_sessions(request, given)
+
+
+def _is_the_sessions(request: Request, given: str) -> bool:
+    return hmac.compare_digest(given.partition(".")[0].encode(errors="replace"), csrf_token(request).encode())
 
 
 async def _require_csrf_token(request: Request) -> None:
     given = request.headers.get("x-csrf-token") or (await request.form()).get("csrf")
-    if not (
-        isinstance(given, str) and hmac.compare_digest(given.encode(errors="replace"), csrf_token(request).encode())
-    ):
-        raise Forbidden("This form is not from your current session.", "Load the page again, and repeat it.")
+    if not (isinstance(given, str) and _is_the_sessions(request, given)):
+        raise Forbidden("This form is not from your current session.", "Check it, and send it again.")
 
 
 def _cookie_name(request: Request) -> str:

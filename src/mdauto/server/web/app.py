@@ -9,6 +9,7 @@ from fastapi.staticfiles import StaticFiles
 
 from mdauto.server.web import access, error_responses, rest
 from mdauto.server.web.middleware import Guard
+from mdauto.server.web.once import Once
 from mdauto.server.web.pages import automation, building, inbox, overview, run
 
 
@@ -24,6 +25,7 @@ def make_app(root: Path, allowed_hosts: Collection[str] = ()) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.root = root
+    app.add_middleware(Once)  # inside the guard, which reads the body for it
     app.add_middleware(Guard, allowed_hosts=allowed_hosts)
     error_responses.install(app)
     app.include_router(access.router)

@@ -56,7 +56,8 @@ class Guard:
         request = Request(scope, receive)
         try:
             self._check_host_and_origin(request)
-            unread: list[Message] = [{"type": "http.request", "body": await _bounded_body(request)}]
+            request.state.body = await _bounded_body(request)
+            unread: list[Message] = [{"type": "http.request", "body": request.state.body}]
         except AutoError as refusal:
             await response_to(request, refusal)(scope, receive, send_with_headers)
             return

@@ -26,7 +26,15 @@ class Session(TypedDict):
     ends: float  # a Unix time
 
 
+class SentForm(TypedDict):
+    """The answer to a form that was carried out."""
+
+    at: float  # a Unix time
+    headers: list[tuple[str, str]]
+
+
 SESSIONS = Facts[Session]("login/")
+SENT_FORMS = Facts[SentForm]("form/")
 _TOKENS = Facts[dict[str, Any]]("token/")
 
 

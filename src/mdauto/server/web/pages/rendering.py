@@ -10,8 +10,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from mdauto import markup
 from mdauto.health.codes import Shown, where_shown
-from mdauto.server.web.access import csrf_token
+from mdauto.server.web.access import form_token
 from mdauto.server.web.pages import diffs, formatting
+from mdauto.server.web.pages.kept_form import kept_form
 
 # A redirect names what was done by a key, so that no link can put words on a page.
 _DONE = {
@@ -46,6 +47,7 @@ _templates.filters |= {
     "segment": lambda name: quote(name, safe="", errors="replace"),
     "sentence": formatting.sentence,
 }
+_templates.globals["kept_form"] = kept_form
 _templates.globals |= {"Shown": Shown, "where_shown": where_shown}
 
 
@@ -54,7 +56,7 @@ def page(request: Request, template: str, status: int = HTTPStatus.OK, /, **show
     html = _templates.get_template(template).render(
         request=request,
         viewer=getattr(request.state, "caller", None),
-        csrf=csrf_token(request) if hasattr(request.state, "caller") else "",
+        csrf=form_token(request) if hasattr(request.state, "caller") else "",
         done=_DONE.get(request.query_params.get("done", "")),
         **shown,
     )
