@@ -58,7 +58,9 @@ def test_each_role_sees_only_its_own_buttons_and_automations(desk, site):
     assert member.submit(f"/runs/{run}/accept").status_code == 403
     assert reader.submit("/automations/task/edit", digest="any", text="x").status_code == 403
     assert site.admin.post(f"/runs/{run}/accept").status_code == 403  # it lacks the CSRF token
+    assert 'role="status"' not in member.read(f"/runs/{run}?done=undone")
     assert "Rejected." in member.submit(f"/runs/{run}/reject").text
+    assert 'role="status"' not in member.read(f"/runs/{run}")
     assert desk.text(PAGE) == TOPIC
     assert reader.submit("/logout").status_code == 401
 

@@ -13,8 +13,11 @@ from mdauto.health.codes import Shown, where_shown
 from mdauto.server.web.access import form_token
 from mdauto.server.web.pages import diffs, formatting
 from mdauto.server.web.pages.kept_form import kept_form
+from mdauto.workspace.record.receipt import digest
 
-# A redirect names what was done by a key, so that no link can put words on a page.
+# A redirect names what was done in a cookie, which the page that it leads to uses up. So no link can make a page claim
+# an outcome, and a reload or a bookmark does not repeat one.
+_DONE_COOKIE, _DONE_SECONDS = "auto-done", 60
 _DONE = {
     "saved": ("accepted", "Saved. The file is not committed."),
     "approved": ("accepted", "Approved. It may now run unattended."),
@@ -53,20 +56,32 @@ _templates.globals |= {"Shown": Shown, "where_shown": where_shown}
 
 def page(request: Request, template: str, status: int = HTTPStatus.OK, /, **shown: object) -> Response:
     """Render a template, adding the viewer, the CSRF token and the message of the last redirect."""
+    key, _, place = request.cookies.get(_DONE_COOKIE, "").partition(".")
+    done = _DONE.get(key) if place == _place(request.scope["path"]) and status == HTTPStatus.OK else None
     html = _templates.get_template(template).render(
         request=request,
         viewer=getattr(request.state, "caller", None),
         csrf=form_token(request) if hasattr(request.state, "caller") else "",
-        done=_DONE.get(request.query_params.get("done", "")),
+        done=done,
         **shown,
     )
-    return HTMLResponse(html.encode(errors="replace"), status)
+    response = HTMLResponse(html.encode(errors="replace"), status)
+    if done:
+        response.delete_cookie(_DONE_COOKIE)
+    return response
+
+
+def _place(path: str) -> str:
+    return digest(path.encode(errors="replace"))[:16]
 
 
 def redirect(*segments: str, done: str | None = None) -> Response:
     """Redirect to a path after a change, so that reloading does not repeat it. `done` is a key of `_DONE`."""
     path = "/".join(quote(segment, safe="", errors="replace") for segment in segments)
-    return RedirectResponse(f"/{path}?done={done}" if done else f"/{path}", HTTPStatus.SEE_OTHER)
+    response = RedirectResponse(f"/{path}", HTTPStatus.SEE_OTHER)
+    if done:
+        response.set_cookie(_DONE_COOKIE, f"{done}.{_place('/' + '/'.join(segments))}", _DONE_SECONDS, httponly=True)
+    return response
 
 
 def error_page(request: Request, status: int, message: str, fix: str) -> Response:
