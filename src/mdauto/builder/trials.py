@@ -11,7 +11,7 @@ from mdauto.builder.trial_workspace import Consent, TrialWorkspace
 from mdauto.contract.model import Contract
 from mdauto.integrations.agents.protocol import Answer, Mechanism
 from mdauto.run import validate
-from mdauto.run.execute import invoke
+from mdauto.run.execute import invoke, metering
 from mdauto.run.review.queries import Details
 from mdauto.run.run import Run
 from mdauto.vocabulary import Reason, Status
@@ -98,7 +98,7 @@ class TrialRunner:
             details = self._workspace.run(chosen, urls, consent, left)
             paid = details.receipt
             spent = Answer(cost_usd=paid.cost_usd, cost_estimated=paid.cost_estimated, tokens=paid.tokens)
-            invoke.count_spending(paying, spent)
+            metering.count(paying.receipt, spent)
             return self._unless_stalled(details, _STALLS_AN_AGENT)
 
     @staticmethod

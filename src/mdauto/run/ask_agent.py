@@ -8,7 +8,7 @@ from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, RunFailure
 from mdauto.integrations.agents.protocol import Answer, Failure
 from mdauto.run import choose
-from mdauto.run.execute import invoke
+from mdauto.run.execute import agent_call, invoke, metering
 from mdauto.run.request import Observer, RunRequest
 from mdauto.run.run import Run
 from mdauto.run.session import Session
@@ -80,8 +80,8 @@ def first_answer(run: Run, checkout: Checkout, prompt: str, set_up: Callable[[],
     for agent in agents:
         set_up()
         run.receipt.agent, run.receipt.attempts = agent.name, run.receipt.attempts + 1
-        answer, _ = invoke.agent(run, checkout, agent, prompt)
-        invoke.count_spending(run, answer)
+        answer, _ = agent_call.ask(run, checkout, agent, prompt)
+        metering.count(run.receipt, answer)
         run.receipt.model = answer.model
         if not (choose.gives_way(answer.failure) and invoke.may_spend(run)):
             break

@@ -178,7 +178,8 @@ class Confinement:
             if hosts is not None:
                 self.policy = self.policy._replace(gateway=self._open_gateway(hosts, public, env, stack))
             argv = stack.enter_context(sandbox.confined(self.mechanism, self.policy, command.argv, self.root))
-            ending = supervise.run(command._replace(argv=argv, env=env), supervision)
+            is_contained = self.mechanism == Mechanism.BUBBLEWRAP
+            ending = supervise.run(command._replace(argv=argv, env=env, is_contained=is_contained), supervision)
         if ending.exit_code == 126 and (failed := re.fullmatch(r"launcher: errno (\d{1,3})", ending.stderr_tail)):
             raise OSError(int(failed[1]), os.strerror(int(failed[1])), command.argv[0])
         return ending

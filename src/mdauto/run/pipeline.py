@@ -14,7 +14,7 @@ from mdauto.workspace.scratch import pool
 from mdauto.workspace.workspace import Workspace
 
 # Importing is a third of a short run, so what can wait is imported while git works.
-_NEEDED_LATER = ("mdauto.integrations.process.reaper", "mdauto.run.judge.evaluate", "mdauto.run.land.commit", "yaml")
+_NEEDED_LATER = ("mdauto.run.judge.evaluate", "mdauto.run.land.commit", "yaml")
 
 
 def run(

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from types import TracebackType
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from mdauto import files, markup
 from mdauto.contract.model import Contract
@@ -19,6 +19,9 @@ from mdauto.run.skips import Skip
 from mdauto.vocabulary import Reason, RunTrigger, Status
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mdauto.run.syncing import SessionSync
 
 # Asked once no other process can start the automation. It returns the request to carry out, or raises Skip.
 Gate = Callable[[Contract], RunRequest]
@@ -107,10 +110,8 @@ class Session:
 
     def final(self, receipt: Receipt) -> Receipt:
         """Return a receipt as it stands after the session, whose last sync may have landed the run again."""
-        if self.workspace.settings.sync and receipt.commit:
-            from mdauto.run import syncing
-
-            receipt = syncing.as_it_stands(self.workspace, receipt, self.observer)
+        if receipt.commit and (remote := self._remote):
+            receipt = remote.as_it_stands(receipt)
         return report.in_full(self.workspace, receipt)
 
     def _take_locks(self, contract: Contract, request: RunRequest) -> Receipt | None:
@@ -135,7 +136,7 @@ class Session:
         """Claim the slot or key among machines, and journal the run."""
         workspace = self.workspace
         with ExitStack() as unless_opened:
-            if workspace.settings.sync and self._claim(contract, request, unless_opened):
+            if (remote := self._remote) and remote.claim(contract, request, unless_opened):
                 workspace.history.refresh()
                 if request.key and (earlier := admit.earlier_with_key(workspace, contract, request.key)):
                     return earlier
@@ -145,16 +146,17 @@ class Session:
             unless_opened.pop_all()
         return run
 
-    def _claim(self, contract: Contract, request: RunRequest, undo: ExitStack) -> bool:
-        from mdauto.run import syncing
+    @property
+    def _remote(self) -> "SessionSync | None":
+        if not self.workspace.settings.sync:
+            return None
+        from mdauto.run.syncing import SessionSync  # a workspace on one machine does without it
 
-        return syncing.claim(self.workspace, contract, request, self.observer, undo)
+        return SessionSync(self.workspace, self.observer)
 
     def _sync(self) -> None:
-        if self.workspace.settings.sync:
-            from mdauto.run import syncing
-
-            syncing.attempt(self.workspace, self.observer)
+        if remote := self._remote:
+            remote.attempt()
 
     def _send_notifications(self) -> None:
         """Have `auto notify` send what is new. The news comes from the audit, which is built on this package."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 from mdauto import clock, locks
 from mdauto.contract.model import Contract
@@ -56,10 +56,22 @@ def attempt(workspace: Workspace, observer: Observer) -> None:
             observer.warn(str(said))
 
 
-def as_it_stands(workspace: Workspace, receipt: Receipt, observer: Observer) -> Receipt:
-    if outbox.read(workspace, receipt.run):
-        observer.warn(f"The run {receipt.run} has landed here only. The next tick or `auto sync` pushes it.")
-    return next(iter(workspace.history.landed(run=receipt.run)), receipt)
+class SessionSync(NamedTuple):
+    """What a session asks of the remote."""
+
+    workspace: Workspace
+    observer: Observer
+
+    def attempt(self) -> None:
+        attempt(self.workspace, self.observer)
+
+    def claim(self, contract: Contract, request: RunRequest, undo: ExitStack) -> bool:
+        return _claim(self.workspace, contract, request, self.observer, undo)
+
+    def as_it_stands(self, receipt: Receipt) -> Receipt:
+        if outbox.read(self.workspace, receipt.run):
+            self.observer.warn(f"The run {receipt.run} has landed here only. The next tick or `auto sync` pushes it.")
+        return next(iter(self.workspace.history.landed(run=receipt.run)), receipt)
 
 
 def _sync_lock(workspace: Workspace) -> locks.Lock:
@@ -113,7 +125,7 @@ def refuse_unless_free(workspace: Workspace, contract: Contract, request: RunReq
         _skip_if_taken(workspace, existing, request)
 
 
-def claim(workspace: Workspace, contract: Contract, request: RunRequest, observer: Observer, undo: ExitStack) -> bool:
+def _claim(workspace: Workspace, contract: Contract, request: RunRequest, observer: Observer, undo: ExitStack) -> bool:
     """Claim the slot or key, and return whether a claim was taken.
 
     Its last holder may just have finished, so the caller must then ask again.

@@ -26,6 +26,11 @@ class ProcessTracker:
         self._known |= _process_tree(child)
         self._older.clear()
 
+    def write_pid_file(self, child: int, file: Path) -> None:
+        """Write the child's id with its start time, since the id alone may come to mean another process."""
+        with suppress(psutil.Error):
+            file.write_text(f"{child} {psutil.Process(child).create_time()}")
+
     def end_all(self, child: int) -> None:
         """End the child, its process group, the descendants noted, and every process with the mark."""
         end_marked(self._mark, self._known, group=child, older=self._older)
@@ -50,12 +55,6 @@ def _process_tree(pid: int) -> set[psutil.Process]:
         return {process, *process.children(recursive=True)}
     except psutil.Error:
         return set()
-
-
-def write_pid_file(pid: int, file: Path) -> None:
-    """Write a child's id with its start time, since the id alone may come to mean another process."""
-    with suppress(psutil.Error):
-        file.write_text(f"{pid} {psutil.Process(pid).create_time()}")
 
 
 def end_from_pid_file(file: Path, mark: str) -> None:

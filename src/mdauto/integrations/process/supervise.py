@@ -8,11 +8,14 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from enum import StrEnum
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from mdauto import limits, markup
 from mdauto.integrations.masking import Mask
 from mdauto.vocabulary import Reason
+
+if TYPE_CHECKING:
+    from mdauto.integrations.process.reaper import ProcessTracker
 
 _POLL = 0.05
 _LINGER_SECONDS = 3.0
@@ -33,6 +36,7 @@ class Command(NamedTuple):
     folder: Path
     env: Mapping[str, str]
     stdin: bytes = b""
+    is_contained: bool = False  # the system ends all that it started, when it or the runner ends
 
 
 class Supervision(NamedTuple):
@@ -103,9 +107,7 @@ class _Stream:
 
 def run(command: Command, supervision: Supervision) -> Ending:
     """Run the command to its end, and end all that it started. Raises OSError if it cannot be started."""
-    from mdauto.integrations.process import reaper  # psutil is slow to import
-
-    tracker = reaper.ProcessTracker(supervision.mark)
+    tracker = None if command.is_contained else _tracker(supervision.mark)
     out_file, err_file = (Path(f"{supervision.transcript}{suffix}") for suffix in (".out", ".err"))
     with ExitStack() as stack:
         out = _Stream(stack.enter_context(out_file.open("wb")), supervision.mask, supervision.on_line)
@@ -116,18 +118,28 @@ def run(command: Command, supervision: Supervision) -> Ending:
             assert pipe
             selector.register(pipe, selectors.EVENT_READ, stream)
         try:
-            reaper.write_pid_file(child.pid, out_file.with_name("child"))
-            cut_short = _follow(child, selector, supervision, lambda: tracker.scan(child.pid))
+            if tracker:
+                tracker.write_pid_file(child.pid, out_file.with_name("child"))
+            cut_short = _follow(child, selector, supervision, tracker)
         finally:
             if child.poll() is None:
+                tracker = tracker or _tracker(supervision.mark)
                 tracker.scan(child.pid)
-            tracker.end_all(child.pid)
-        for _ in range(64):  # what was written but not yet read
-            if not _pump(selector, 0):
+            if tracker:
+                tracker.end_all(child.pid)
+        # What was written but not yet read. A sandbox's pipes close when the last process in it has been ended.
+        for _ in range(64):
+            if not (selector.get_map() and _pump(selector, 0 if tracker else _LINGER_SECONDS)):
                 break
         out.take(b"")
         err.take(b"")
     return Ending(None if cut_short else child.returncode, cut_short, out_file, markup.decode(err.tail).strip())
+
+
+def _tracker(mark: str) -> "ProcessTracker":
+    from mdauto.integrations.process.reaper import ProcessTracker  # psutil is slow to import
+
+    return ProcessTracker(mark)
 
 
 def _start(command: Command, stack: ExitStack) -> subprocess.Popen[bytes]:
@@ -151,7 +163,10 @@ def _start(command: Command, stack: ExitStack) -> subprocess.Popen[bytes]:
 
 
 def _follow(
-    child: subprocess.Popen[bytes], selector: selectors.BaseSelector, supervision: Supervision, scan: Callable[[], None]
+    child: subprocess.Popen[bytes],
+    selector: selectors.BaseSelector,
+    supervision: Supervision,
+    tracker: "ProcessTracker | None",
 ) -> str | None:
     """Read the child's output until it exits, or return the reason to end it early."""
     streams = [key.data for key in selector.get_map().values()]
@@ -163,8 +178,8 @@ def _follow(
         else:
             time.sleep(quiet := min(quiet * 2, _POLL))
         now = time.monotonic()
-        if now - scanned > 1:  # a child may clear its environment and lose its parent
-            scan()
+        if tracker and now - scanned > 1:  # a child may clear its environment and lose its parent
+            tracker.scan(child.pid)
             scanned = now
         answered = answered or (now if supervision.has_answered() else None)
         if reason := supervision.interruption():

@@ -62,21 +62,21 @@ def set_up(run: Run, inputs: RunInputs, checkout: Checkout) -> dict[str, object]
 
 
 def _first_able_agent(run: Run, inputs: RunInputs, checkout: Checkout) -> tuple[Answer, str]:
-    from mdauto.run.execute.conversation import Conversation
+    from mdauto.run.execute import agent_call, conversation, metering  # a script's run does without these
 
-    conversation = Conversation(run)
-    names = choose.wanted_names(run.workspace, run.contract, conversation.agent or run.request.agent)
+    talk = conversation.Conversation(run)
+    names = choose.wanted_names(run.workspace, run.contract, talk.agent or run.request.agent)
     agents = choose.installed(run.workspace, names)
     if not agents:
         raise choose.not_installed_error(run.workspace, names)
 
     def attempt(agent: Agent) -> tuple[Answer, str]:
-        conversation.require_able(agent)
-        prompt = conversation.prompt(set_up(run, inputs, checkout), checkout, agent)
+        talk.require_able(agent)
+        prompt = talk.prompt(set_up(run, inputs, checkout), checkout, agent)
         run.observer.stage(f"Running {agent.name}")
-        answer, stderr = invoke.agent(run, checkout, agent, prompt, session=conversation.session)
-        conversation.took_place(agent, answer, checkout)
-        invoke.count_spending(run, answer)
+        answer, stderr = agent_call.ask(run, checkout, agent, prompt, session=talk.session)
+        talk.took_place(agent, answer, checkout)
+        metering.count(run.receipt, answer)
         run.receipt.session, run.receipt.model = answer.session, answer.model
         run.receipt.tool_calls = answer.tool_calls
         run.save()

@@ -1,7 +1,6 @@
 """Running one of a contract's shell commands in its sandbox."""
 
 from collections.abc import Iterable
-from importlib import import_module
 
 from mdauto import markup
 from mdauto.contract.model import Sandbox, grants_of
@@ -69,13 +68,16 @@ def _on_trial(run: Run, checkout: Checkout, command: supervise.Command) -> super
 
 def denials(run: Run, confinement: Confinement, said: str, hosts: Iterable[str]) -> list[Obstacle]:
     """Return what a command was denied. A command that said nothing does not load the module for that."""
-    found: list[Obstacle] = []
-    if said or hosts:
-        found += import_module("mdauto.run.execute.denials").found(run, confinement, said, hosts)
-    return found
+    if not (said or hosts):
+        return []
+    from mdauto.run.execute.denials import found
+
+    return list(found(run, confinement, said, hosts))
 
 
 def take_events(run: Run, checkout: Checkout) -> None:
     """Store the events that `auto emit` left in the checkout."""
     if checkout.file(EVENTS).exists():
-        import_module("mdauto.run.emit").take_in(run, checkout)
+        from mdauto.run import emit  # few commands emit any
+
+        emit.take_in(run, checkout)

@@ -9,7 +9,7 @@ from mdauto.errors import AutoError
 from mdauto.integrations.agents.protocol import Answer, Failure
 from mdauto.run import choose
 from mdauto.run.choose import Agent
-from mdauto.run.execute import invoke
+from mdauto.run.execute import agent_call, invoke, metering
 from mdauto.run.execute.prompt import material
 from mdauto.run.run import Run
 from mdauto.vocabulary import Reason
@@ -51,8 +51,8 @@ def _ask(run: Run, checkout: Checkout, judge: Agent, code: str) -> Answer:
     except AutoError as error:
         return Answer(failure=Failure(Reason.AUTH, error.message))
     run.observer.stage(f"Asking {judge.name} to judge")
-    answer, _ = invoke.agent(run, checkout, judge, _prompt(run, code), judging=True)
-    invoke.count_spending(run, answer)
+    answer, _ = agent_call.ask(run, checkout, judge, _prompt(run, code), judging=True)
+    metering.count(run.receipt, answer)
     if run.contract.is_script:  # the judge's is the only model that a script's run pays for
         run.receipt.model = answer.model
     return answer

@@ -5,6 +5,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from mdauto.workspace.db.database import Database
+from mdauto.workspace.db.facts import Facts
+
+# The index's list of folders: its `lines`, the `commit` whose names they count, and the `key` of all else.
+FOLDER_COUNTS = Facts[dict[str, str]]("index/folders")
 
 
 def cached(

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from mdauto.workspace.git.command import Call, Git
@@ -100,6 +100,7 @@ def write_commit(
     blobs: Iterable[bytes],
     *,
     merging: str | None = None,
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> str:
     """Store the blobs and a commit that sets or deletes `files`. No ref moves and no hook runs."""
     stream = [part for blob in blobs for part in (b"blob\ndata %d\n" % len(blob), blob, b"\n")]
@@ -111,7 +112,13 @@ def write_commit(
         action = f"M {entry.mode} {entry.oid} " if entry else "D "
         stream.append(action.encode() + _quoted(path) + b"\n")
     stream.append(b"\nget-mark :1\nreset refs/auto/unnamed\n\ndone\n")
-    return git.using("core.ignorecase=false").line("fast-import", "--quiet", "--done", stdin=b"".join(stream))
+    call = git.using("core.ignorecase=false").start("fast-import", "--quiet", "--done")
+    call.send(b"".join(stream))
+    try:
+        meanwhile()
+    finally:
+        commit = call.output()
+    return commit.decode().strip()
 
 
 def index_info(files: Mapping[str, Entry | None], object_format: str) -> Sequence[str]:

@@ -4,15 +4,15 @@ import os
 import posixpath
 import re
 from collections.abc import Callable, Iterable
-from functools import cache
+from contextlib import suppress
 from itertools import count
 from typing import Any, NamedTuple
 
 from mdauto import files, limits, markup, text
 from mdauto.wiki import index, pages
-from mdauto.workspace.db.cache import cached
+from mdauto.workspace.db.cache import FOLDER_COUNTS, cached
 from mdauto.workspace.git import diff, objects
-from mdauto.workspace.git.command import Call
+from mdauto.workspace.git.command import Call, GitError
 from mdauto.workspace.git.conversion import Conversions
 from mdauto.workspace.landing.edits import Block, DraftMerge, Edit, Merge, RotatedEntries, StateKeys, apply_all
 from mdauto.workspace.landing.versions import Versions
@@ -141,14 +141,26 @@ def index_edit(workspace: Workspace, versions: Versions) -> Block:
 class IndexBuilder:
     """Derives the index's block.
 
-    It starts listing the wiki at once, so that git works while the rest of a commit is put together.
+    It asks git at once, so that git works while the rest of a commit is put together.
     """
 
     def __init__(self, workspace: Workspace, commit: str | None) -> None:
         self._workspace = workspace
         self._commit = commit
         self._inside = "" if workspace.wiki == "." else f"{workspace.wiki}/"
-        self._listing = self._list("--name-only")
+        self._counted = FOLDER_COUNTS.get(workspace.database) if commit else None
+        if self._counted and commit:
+            git = workspace.repo.git.using(folder=workspace.root)
+            flags = ("-r", "--name-only", "--no-renames", "--diff-filter=AD")
+            self._new_and_gone = git.start("diff-tree", *flags, self._counted["commit"], commit, "--", workspace.wiki)
+        self._listing = None if self._counted else self._list("--name-only")
+
+    def _known_counts(self, key: str) -> bytes | None:
+        """Return the folders' counts as they were last made, if no file has come or gone since."""
+        with suppress(GitError):  # that commit is gone
+            if self._counted and not self._new_and_gone.output() and self._counted["key"] == key:
+                return self._counted["lines"].encode()
+        return None
 
     def _list(self, *flags: str) -> Call | None:
         git = self._workspace.repo.git.using(folder=self._workspace.root)
@@ -159,35 +171,33 @@ class IndexBuilder:
     def edit(self, committed_index: bytes | None, edits: Iterable[Edit] = (), also: Iterable[str] = ()) -> Block:
         """Return the block as it should be once `edits` have landed, and a merge has brought the pages in `also`."""
         workspace, edits, path = self._workspace, list(edits), self._workspace.index_path
-        listing = self._listing.output() if self._listing else b""
         merges = [edit for edit in edits if isinstance(edit, Merge) and edit.path.startswith(self._inside)]
         changed = {edit.path: edit.new for edit in merges}
-        for name in set(also).difference(_names(listing)) if also else ():
-            changed[name] = files.read_regular(workspace.root / name, limits.PAGE_BYTES)
         curated = apply_all([edit for edit in edits if edit.path == path], committed_index) or b""
         curated = text.without_block(curated, index.BLOCK)
-
-        @cache
-        def unlinked() -> list[str]:
-            names = _pages({*_names(listing), *changed}, self._inside)
-            names -= {name for name in names if pages.is_log(name, workspace.log_path)}
-            names -= {path, *(self._inside + name for name in _INSTRUCTIONS)}
-            names -= {name for name, content in changed.items() if content is None}
-            return index.unlinked(names, self._links(curated), path)
-
-        def folders(_: object) -> dict[str, str | None]:
-            is_long = len(unlinked()) > workspace.settings.index_limit
-            return {"folders": index.folder_list(unlinked(), workspace.wiki).decode() if is_long else None}
-
         # Counts depend on names alone, so a run that only edits pages of a large wiki need not go through them.
-        existence = sorted((name, content is None) for name, content in changed.items())
-        cache_key = digest(
-            listing + curated + ascii((existence, workspace.settings, path, workspace.log_path)).encode()
-        )
-        counts = cached(workspace.database, "index", {"folders": cache_key}, folders)["folders"]
-        lines = (
-            counts.encode() if counts else index.page_list(self._described(unlinked(), changed), workspace.wiki, path)
-        )
+        existence = sorted((edit.path, edit.new is None) for edit in merges if None in (edit.base, edit.new))
+        key = digest(curated + ascii((existence, workspace.settings, path, workspace.log_path)).encode())
+        if (lines := self._known_counts(key)) and not also:
+            return Block(path, index.BLOCK, lines, index.HEADING)
+
+        listing = self._listing or self._list("--name-only")
+        listed = set(_names(listing.output() if listing else b""))
+        for name in set(also) - listed:
+            changed[name] = files.read_regular(workspace.root / name, limits.PAGE_BYTES)
+        names = _pages({*listed, *changed}, self._inside)
+        names -= {name for name in names if pages.is_log(name, workspace.log_path)}
+        names -= {path, *(self._inside + name for name in _INSTRUCTIONS)}
+        names -= {name for name, content in changed.items() if content is None}
+        unlinked = index.unlinked(names, self._links(curated), path)
+        if len(unlinked) > workspace.settings.index_limit:
+            lines = index.folder_list(unlinked, workspace.wiki)
+            if self._commit and not also:
+                FOLDER_COUNTS.set(workspace.database, {"commit": self._commit, "key": key, "lines": lines.decode()})
+        else:
+            if self._counted:
+                FOLDER_COUNTS.delete(workspace.database)
+            lines = index.page_list(self._described(unlinked, changed), workspace.wiki, path)
         return Block(path, index.BLOCK, lines, index.HEADING)
 
     def _links(self, curated: bytes) -> pages.References:

@@ -28,7 +28,7 @@ class Landed(NamedTuple):
 
 
 def ready_head(repo: Repository, branch: str | None, base_commit: str | None) -> Head:
-    """Return hEAD, if a run that started on `branch` may land there now."""
+    """Return HEAD, if a run that started on `branch` may land there now."""
     if operation := repo.operation():
         raise Busy(f"The repository is in the middle of {operation}.", "Finish or abort it.")
     head = repo.head()
@@ -57,6 +57,7 @@ class Transaction:
         self._staged_after: dict[str, Entry | None] = {}
         self._tags: dict[str, str] = {}
         self._on_disk: dict[str, str | None] = {}
+        self._contents: dict[str, bytes | None] = {}
 
     def execute(self, compose: Compose, journal_file: Path | None) -> Landed:
         """Land what `compose` proposes. Raises BranchMoved if that must be planned again."""
@@ -91,11 +92,15 @@ class Transaction:
         return Landed(commit, head.commit)
 
     def _commit(self, proposal: Proposal) -> str:
+        """Write all that the landing needs, but put none of it in place."""
         if proposal.fast_forward:
+            self._prepare_files()
             self._store_blobs()
             return proposal.fast_forward.commit
-        blobs = self._versions.new_blobs.values()
-        return objects.write_commit(self._repo.git, self._head.commit, proposal.message, self._committed, blobs)
+        git, blobs = self._repo.git, self._versions.new_blobs.values()
+        return objects.write_commit(
+            git, self._head.commit, proposal.message, self._committed, blobs, meanwhile=self._prepare_files
+        )
 
     def _store_blobs(self) -> None:
         for blob in self._versions.new_blobs.values():
@@ -121,10 +126,15 @@ class Transaction:
             return  # outside a sparse checkout
         content = edits.apply_all(edits.for_working(path_edits), file.working)
         self._on_disk[path] = None if content is None else objects.blob_id(content, self._repo.object_format)
-        self._working.prepare(path, file.working, content)
+        self._contents[path] = content
+
+    def _prepare_files(self) -> None:
+        for path, content in self._contents.items():
+            self._working.prepare(path, self._versions[path].working, content)
 
     def _land_without_commit(self, grouped: dict[str, list[edits.Edit]]) -> None:
         """Update the staged and working versions where HEAD is right already."""
+        self._prepare_files()
         if self._staged_after:
             self._store_blobs()
             staged = intent_log.index_input(self._repo, self._staged_after)

@@ -74,7 +74,7 @@ class Checkout:
         clean = self._git.start("clean", "-ffdxq")
         try:
             folders = objects.tree_entries(self.repo.git, commit, layout.folders, "-r", "-d")
-            refs = disposable_git.refs_of(self.repo)
+            refs, autocrlf = disposable_git.refs_of(self.repo), self.repo.config.get("core.autocrlf", "")
         finally:
             clean.output()
         reset = self._git.start("reset", "--hard", "--quiet", *([commit] if commit else []))
@@ -82,7 +82,7 @@ class Checkout:
             self.meanwhile()
         finally:
             reset.output()
-        disposable_git.build(self.repo, self.tree, self.git_dir, commit, branch, refs)
+        disposable_git.build(self.repo, self.tree, self.git_dir, commit, branch, refs, autocrlf)
         self.submodules = [name for name, entry in folders.items() if entry.mode == objects.SUBMODULE]
         for name in folders:
             with suppress(FileNotFoundError):

@@ -29,10 +29,11 @@ def refs_of(repo: Repository) -> bytes:
     return repo.git.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes")
 
 
-def build(repo: Repository, tree: Path, ours: Path, commit: str | None, branch: str | None, refs: bytes) -> None:
+def build(
+    repo: Repository, tree: Path, ours: Path, commit: str | None, branch: str | None, refs: bytes, autocrlf: str
+) -> None:
     """Make the `.git` that a run sees in a checkout."""
     git_dir = tree / ".git"
-    autocrlf = repo.config.get("core.autocrlf", "")
     contents = {
         "HEAD": os.fsencode(f"ref: {branch}\n" if branch else f"{commit}\n"),
         "config": _CONFIG.format(
