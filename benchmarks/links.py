@@ -2,7 +2,6 @@
 
 import argparse
 import random
-import resource
 import shutil
 import statistics
 import subprocess
@@ -29,20 +28,19 @@ def page(number: int, pages: int) -> str:
     return "\n".join(parts) + ("\n[gone](gone.md)\n" if number % 100 == 0 else "")
 
 
-def timed(sample: Sample, argv: Sequence[str], ok: Sequence[int] = (0,)) -> tuple[float, float]:
-    """Seconds on the clock, and of CPU in the process and those that it waited for."""
-    started, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
+def timed(sample: Sample, argv: Sequence[str], ok: Sequence[int] = (0,)) -> float:
+    time.sleep(0.3)  # a landing keeps git's index locked for a moment
+    started = time.perf_counter()
     done = subprocess.run(argv, cwd=sample.root, env=sample.env, capture_output=True, text=True, check=False)
     if done.returncode not in ok:
         raise SystemExit(done.stdout + done.stderr)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.perf_counter() - started, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return time.perf_counter() - started
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", type=int, default=6000)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--lychee", default=shutil.which("lychee"), required=not shutil.which("lychee"))
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as base:
@@ -57,14 +55,14 @@ def main() -> None:
         thorough = (*lychee, "--include-fragments", "--include-wikilinks", "--base-url", f"{sample.root}/wiki")
         times = {"wiki-health, the first time": [timed(sample, health)]}
         for number in range(options.rounds):
+            time.sleep(0.3)
             sample.call(("sh", "-ec", f"echo '[[new {number}]]' >> wiki/f1/p1.md; git commit --quiet -am Edit"))
             times.setdefault("wiki-health, after one edit", []).append(timed(sample, health))
             times.setdefault("lychee --offline", []).append(timed(sample, lychee, (0, 2)))
             times.setdefault("lychee, with headings and wikilinks", []).append(timed(sample, thorough, (0, 2)))
         print((sample.root / "wiki/health.md").read_text().split("\n\n")[1])
         for name, taken in times.items():
-            wall, cpu = map(statistics.median, zip(*taken, strict=True))
-            print(f"{name:40} {wall:6.2f} s, {cpu:6.2f} s of CPU")
+            print(f"{name:40} {statistics.median(taken):6.2f} s")
 
 
 if __name__ == "__main__":

@@ -2,23 +2,24 @@
 
 import re
 import unicodedata
-from collections import Counter
 
 from mdauto.contract.targets import fold
 from mdauto.wiki.links import Scan
 
 _ON_EVERY_PAGE = re.compile(r"|top|L\d+(-L\d+)?")  # on GitHub
+_ASCII_PUNCTUATION = re.compile(r"[^\w -]")
+_WORD = re.compile(r"^\^|[\w-]+")
 _HEADING_ID = re.compile(r"\{:? *#([^\s{}]+)[^{}]*\}$")
 
 
 def offered(page: Scan) -> set[str]:
     found = {_obsidian(name) if name.startswith("^") else _bare(name) for name in page.ids}
-    seen: Counter[str] = Counter()
+    seen: dict[str, int] = {}
     for shown, typed in page.headings:
         slug = _github(shown)
-        found.update((f"{slug}-{seen[slug]}" if seen[slug] else slug, _obsidian(shown), _obsidian(typed)))
+        before = seen[slug] = seen.get(slug, -1) + 1
+        found.update((f"{slug}-{before}" if before else slug, *map(_obsidian, {shown, typed})))
         found.update(map(fold, _HEADING_ID.findall(shown)))
-        seen[slug] += 1
     return found
 
 
@@ -34,9 +35,11 @@ def _bare(name: str) -> str:
 
 def _obsidian(heading: str) -> str:
     """Return a heading without case or punctuation. The prefix keeps these apart from GitHub's."""
-    return "#" + " ".join(re.findall(r"^\^|[\w-]+", fold(heading).replace("_", " ")))
+    return "#" + " ".join(_WORD.findall(fold(heading).replace("_", " ")))
 
 
 def _github(heading: str) -> str:
+    if heading.isascii():
+        return _ASCII_PUNCTUATION.sub("", heading.lower()).replace(" ", "-")
     kept = (letter for letter in fold(heading) if letter in " -_" or unicodedata.category(letter)[0] in "LMN")
     return "".join(kept).replace(" ", "-")

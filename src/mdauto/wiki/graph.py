@@ -65,7 +65,11 @@ class Graph:
     @cached_property
     def pages(self) -> dict[str, Scan]:
         """The pages and canvases whose links count, which leaves out the log and what built-in tasks wrote."""
-        names = sorted(filter(self.layout.may_be_page, self.paths))
+        return self.pages_among(filter(self.layout.may_be_page, self.paths))
+
+    def pages_among(self, paths: Iterable[str]) -> dict[str, Scan]:
+        """Return those of these files that are in `pages`, without reading the rest."""
+        names = sorted(paths)
         self._load(names)
         return {path: found for path in names if (found := self._scans[path])}
 
@@ -119,6 +123,8 @@ class Graph:
 
     def _has_anchor(self, path: str, anchor: str) -> bool:
         if path.endswith(links.CANVAS) or not (found := self.scan(path)):
+            return True
+        if anchor in [shown for shown, _ in found.headings[:20]] and "#" not in anchor:  # the usual case, at no cost
             return True
         if path not in self._anchors:
             self._anchors[path] = anchors.offered(found)

@@ -30,6 +30,11 @@ _BLOCK_ID = re.compile(r"(?<!\w)\^[A-Za-z0-9-]+$")
 _HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 _HTML_TAG = re.compile(r"<(\w+)\s([^<>]*)>")
 _HTML_ATTRIBUTE = re.compile(r"""(?<![\w-])(href|src|id|name)\s*=\s*("[^"]*"|'[^']*'|[^\s"']+)""", re.I)
+# A paragraph that can hold no link or anchor, and can neither open nor close a block.
+_PROSE = re.compile(r"\n(?<=\n\n)(?:[^\W\d_][^\n\r\[<>^]*+\n)++(?=\n|\Z)")
+# Frontmatter of words and lists of words, which is valid YAML.
+_WORDS = r"\w[\w ./()-]*+"
+_SIMPLE_PROPERTIES = re.compile(rf"(?:(?!alias|generated_by)\w{{1,99}}: (?:{_WORDS}|\[{_WORDS}(?:, {_WORDS})*+\])\n)*+")
 _HTML_HEADING = re.compile(r"<h[1-6]\b[^<>]*>(.{0,1000}?)</h[1-6]>", re.S | re.I)
 
 # The target, which is empty within one page; the heading or block; and whether it is a wikilink.
@@ -63,7 +68,8 @@ def scan(path: str, content: bytes) -> Scan:
         found, source = _with_properties(found, header[1]), source[header.end() :]
     elif re.match(r"---[ \t]*\n[\w-]+:\s", source):
         found = found._replace(frontmatter_error="it has no closing ---")
-    _read_body(found, source)
+    # Most of a parse is spent on prose. Comments are left whole, since code in prose can hide their marks.
+    _read_body(found, source if "%%" in source else _PROSE.sub("\nx\n", source))
     return found
 
 
@@ -76,6 +82,8 @@ def references(source: str) -> pages.References:
 
 
 def _with_properties(found: Scan, header: str) -> Scan:
+    if _SIMPLE_PROPERTIES.fullmatch(header):
+        return found
     try:
         properties, _ = pages.split(f"---\n{header}---\n", as_typed=True)
     except ValueError as error:

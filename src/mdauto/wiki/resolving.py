@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from unicodedata import normalize
 
 from mdauto.contract.targets import fold
@@ -15,19 +15,35 @@ def join(*parts: str) -> str:
 
 
 def is_inside(path: str, *folders: str) -> bool:
-    return any(folder in (".", path) or path.startswith(f"{folder}/") for folder in folders)
+    for folder in folders:  # noqa: SIM110  # a generator would triple the cost of what runs for each link
+        if folder in (".", path) or path.startswith(f"{folder}/"):
+            return True
+    return False
+
+
+def _beside(source: str, target: str) -> str:
+    """Return the path of a target from a file's folder."""
+    way, slash, name = target.rpartition("/")
+    if name in ("", ".", ".."):
+        return join(posixpath.dirname(source), target)
+    return _folder(source.rpartition("/")[0], way + slash) + name
+
+
+@lru_cache(maxsize=100_000)
+def _folder(start: str, way: str) -> str:
+    return f"{join(start, way)}/".removeprefix("./")
 
 
 def literal_path(source: str, target: str) -> str:
     """Return where a link points if it is taken as GitHub takes it."""
-    return join(target.lstrip("/")) if target.startswith("/") else join(posixpath.dirname(source), target)
+    return join(target.lstrip("/")) if target.startswith("/") else _beside(source, target)
 
 
 class Resolver:
     """Finds files by Obsidian's rules or by GitHub's. `roots` are where a vault's paths start, the likeliest first."""
 
     def __init__(self, paths: Iterable[str], roots: Sequence[str]) -> None:
-        self._paths = list(paths)
+        self._paths = dict.fromkeys(paths)
         self._roots = roots
         self._by_name: dict[str, list[str]] = {}
         for path in self._paths:
@@ -52,6 +68,8 @@ class Resolver:
         return []
 
     def _among_several(self, source: str, target: str) -> list[str]:
+        if target.startswith(("./", "../")) and (exact := _beside(source, target)) in self._paths:
+            return [exact]
         folder = posixpath.dirname(source)
         starts = [folder] if target.startswith(("./", "../")) else self._roots
         for start in [*starts, "." if target.startswith("/") else folder]:
@@ -69,6 +87,8 @@ class Resolver:
     def by_path(self, source: str, target: str) -> list[str]:
         """Return the file or folder that GitHub or a site builder opens, if there is one."""
         places = [literal_path(source, target)]
+        if places[0] in self._paths:
+            return places
         places += [join(self._roots[0], target.lstrip("/"))] if target.startswith("/") else []
         spelt = (normalize("NFC", place + suffix) for place in places for suffix in ("", ".md"))
         return next(([self._exactly[path]] for path in spelt if path in self._exactly), [])

@@ -183,7 +183,23 @@ def test_names_stay_text_in_a_spreadsheet_and_the_cache_follows_edits(workspace)
     assert {row[key] for row in rows for key in ("page", "detail")} == {"'=1+1.md", "'@x", "'-2", "'1.10", ""}
     workspace.commit({"@x.md": ""})
     assert workspace.run("wiki-health").metrics["broken_links"] == 22
-    [cache] = workspace.temp.rglob("links-*.json")
+    [cache] = workspace.temp.rglob("pages-*.json")
     cache.write_text("[cut")
     workspace.commit({"=1+1.md": "[[gone]]"})
     assert workspace.run("wiki-health").metrics["broken_links"] == 1
+
+
+def test_a_sound_page_is_checked_again_when_what_it_links_to_changes(workspace):
+    filler = {f"wiki/many/{n}.md": f"[[{(n + 1) % 1000}]]" for n in range(1000)}  # enough for several processes
+    pages = {"wiki/a.md": "[[b#Part]] [[Nick]]", "wiki/b.md": "# Part", "wiki/z.md": "---\naliases: [Nick]\n---\n[[a]]"}
+    for files, broken, orphans in [
+        (filler | pages, 0, 0),
+        ({"wiki/b.md": "# Trap"}, 1, 0),
+        ({"wiki/b.md": "# Part"}, 0, 0),
+        ({"wiki/many/5.md": "No link."}, 0, 1),
+        ({"wiki/z.md": "[[a]]"}, 1, 2),
+        ({"wiki/nick.md": ""}, 0, 2),
+    ]:
+        workspace.commit(files)
+        metrics = workspace.run("wiki-health").metrics
+        assert (metrics["broken_links"], metrics["orphans"]) == (broken, orphans), files

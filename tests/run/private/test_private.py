@@ -203,3 +203,12 @@ def test_a_messages_run_stays_local_until_it_is_accepted(desk):
     assert desk.state()["memory"] == {"of": "quokka"}
     (desk.top / ".git/auto/runs" / run.run / "kept.json").unlink()
     assert desk.json("show", run.run)["report"] == "About quokka"
+
+
+def test_what_a_run_adds_to_the_log_is_screened_too(desk):
+    desk.automation("first", run="true")
+    desk.run("first")
+    script(desk, f"{QUOTE} >> wiki/log.md; echo More. >> {DIARY}")
+    desk.put(DIARY, SECRET)
+    assert desk.run()["bare"]
+    assert not leaks(desk)

@@ -23,6 +23,8 @@ def objection(run: Run, snapshot: Snapshot) -> str | None:
     full, changes = run.workspace.repo.full, run.outcome.pages
     old = {full(page.path): _scan(page.path, page.base) for page in changes if page.base is not None}
     new = {full(page.path): _scan(page.path, page.new) for page in changes if page.new is not None}
+    if old.keys() == new.keys() and all(page.generated_by in TASKS for page in (*old.values(), *new.values())):
+        return None  # neither the links nor the headings of such pages count
     known = {link for page in old.values() for link in page.links}
     added = {path: [link for link in page.links if link not in known] for path, page in new.items()}
     takes_away = any(path not in new or _offers_less(page, new[path]) for path, page in old.items())

@@ -30,19 +30,28 @@ class Findings(NamedTuple):
 
 
 def pages_of(wiki: Wiki, *, published: bool = True) -> list[str]:
-    return [path for path in wiki.graph.pages if (path in wiki.published) == published and not path.endswith(CANVAS)]
+    return [path for path in wiki.pages if (path in wiki.published) == published and not path.endswith(CANVAS)]
 
 
 def find(wiki: Wiki, stale_days: int) -> Findings:
-    scans = {path: scan for path, scan in wiki.graph.pages.items() if path in wiki.published}
-    edges = [edge for path in scans for edge in wiki.graph.edges(path)]
+    """Return the findings, and add the pages that prove to have no fault to `wiki.sound`."""
+    scans = {path: scan for path, scan in wiki.unchecked.items() if path in wiki.published}
+    doubtful: list[Edge] = []
+    targets = {path: known for path, known in wiki.sound.items() if path in wiki.published}
+    for path, scan in scans.items():
+        edges = list(wiki.graph.edges(path))
+        targets[path] = [edge.targets[0] for edge in edges if edge.targets]
+        odd = [edge for edge in edges if not edge.works or len(edge.targets) > 1]
+        doubtful += odd
+        if not (odd or scan.undefined_footnotes or scan.frontmatter_error):
+            wiki.sound[path] = targets[path]
     footnotes = [Finding(path, f"[^{label}]") for path, scan in scans.items() for label in scan.undefined_footnotes]
     return Findings(
-        _broken(wiki, [edge for edge in edges if not edge.works]) + footnotes,
+        _broken(wiki, [edge for edge in doubtful if not edge.works]) + footnotes,
         [Finding(path, scan.frontmatter_error) for path, scan in scans.items() if scan.frontmatter_error],
-        _orphans(wiki, edges),
+        _orphans(wiki, {target for path in targets for target in targets[path] if target != path}),
         _stale(wiki, stale_days),
-        _ambiguous(wiki, [edge for edge in edges if len(edge.targets) > 1]),
+        _ambiguous(wiki, [edge for edge in doubtful if len(edge.targets) > 1]),
     )
 
 
@@ -74,8 +83,7 @@ def _ambiguous(wiki: Wiki, edges: list[Edge]) -> list[Finding]:
     return found
 
 
-def _orphans(wiki: Wiki, edges: list[Edge]) -> list[Finding]:
-    linked = {edge.targets[0] for edge in edges if edge.targets and edge.targets[0] != edge.source}
+def _orphans(wiki: Wiki, linked: set[str]) -> list[Finding]:
     # Readers start at the wiki's front page, and a link to a folder shows that folder's.
     fronts = {join(folder, name) for folder in {wiki.folder, *(linked - wiki.graph.paths)} for name in _FRONT_PAGES}
     reached = linked | fronts | {wiki.index}

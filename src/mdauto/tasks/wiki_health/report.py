@@ -26,7 +26,7 @@ def run(context: Context) -> Result:
     page, stale_days = own_page.target(context, _TASK), context["with"]["stale_days"]
     wiki = Wiki(context, page)
     found = find(wiki, stale_days)
-    wiki.save_cache()
+    wiki.cache.save(wiki.sound)
 
     summary = (
         f"{counted(len(found.broken_links), 'broken link')}, "
