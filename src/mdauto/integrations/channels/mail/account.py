@@ -7,6 +7,7 @@ from ipaddress import ip_address
 from typing import Any, Literal, NamedTuple, Self
 from urllib.parse import urlsplit
 
+from mdauto.integrations.channels.mail import providers
 from mdauto.integrations.channels.protocol import ChannelError
 from mdauto.markup import one_line
 
@@ -34,14 +35,15 @@ class Account:
     folder: str
     sent: str | None
     archive: str | None
-    authserv_id: str | None
+    receiving_host: providers.Provider | None
 
     @classmethod
     def of(cls, settings: Mapping[str, Any], secret: Callable[[str], str]) -> Self:
         encrypted = settings.get("security") != "none"
+        imap = _server(settings["imap"], encrypted, 993 if encrypted else 143)
         return cls(
             address=settings["address"],
-            imap=_server(settings["imap"], encrypted, 993 if encrypted else 143),
+            imap=imap,
             smtp=_server(settings["smtp"], encrypted, 465 if encrypted else 25) if settings.get("smtp") else None,
             user=settings.get("user") or settings["address"],
             password=secret(settings["password"]),
@@ -49,7 +51,7 @@ class Account:
             folder=settings.get("folder") or "INBOX",
             sent=settings.get("sent"),
             archive=settings.get("archive"),
-            authserv_id=settings.get("authserv_id"),
+            receiving_host=providers.receiving_host(settings.get("authserv_id"), imap.host),
         )
 
     def redacted(self, said: object) -> str:
@@ -65,7 +67,7 @@ class Account:
         return ChannelError(message, "Check the network and the channel's servers.", retry_after=RETRY_SECONDS)
 
     def login_refused(self, server: Server) -> ChannelError:
-        fix = f"Check `user` and the secret {self.password_name}. Gmail needs an app password."
+        fix = f"Check `user` and the secret {self.password_name}. {providers.login_advice(server.host)}".strip()
         return ChannelError(f"{server} refused the login of {self.user}.", fix)
 
 

@@ -7,7 +7,7 @@ from email.policy import EmailPolicy, Policy
 from typing import Any, cast
 
 from mdauto.contract.channels import ChannelTrigger
-from mdauto.integrations.channels.mail import trust
+from mdauto.integrations.channels.mail import dmarc, trust
 from mdauto.integrations.channels.mail.imap import Mail, Mailbox, MailRef
 from mdauto.integrations.channels.protocol import Change, Item
 from mdauto.integrations.channels.text import clean_body, iso_time
@@ -75,7 +75,7 @@ def to_item(mail: Mail, mailbox: Mailbox, change: Change) -> Item:
         body=body,
         at=iso_time(mail.info.arrived),
         ref=dict(ref),
-        authentic=trust.is_authentic(message, sender, account.authserv_id),
+        authentic=dmarc.passed(message, sender, account.receiving_host),
         automatic=automatic,
         more={
             "recipients": [_header_line(trust.lowered(each.addr_spec), 320) for each in recipients[:_MAX_LISTED]],

@@ -1,22 +1,23 @@
-"""Who a mail is from, whether that is proved, and whether it may be answered."""
+"""Who a mail is from, and whether it may be answered."""
 
 import re
 from email.errors import InvalidHeaderDefect
 from email.message import EmailMessage
 
-import authres  # type: ignore[import-untyped]
-
 from mdauto.limits import KB
 
 MARKER = "X-Mdauto"
 HEADER_CHARACTERS = 4 * KB
-_MAX_COMMENTS = 50
 _ROBOT = re.compile(r"(^|[-_.+])(no[-_.]?reply|do[-_.]?not[-_.]?reply|daemon)($|[-_.+])|^(postmaster|bounces?)($|\+)")
 
 
 def raw_headers(message: EmailMessage, name: str) -> list[str]:
     """Return a header's values from the top down, unfolded, with encoded words left as they are."""
-    return [re.sub(r"\r?\n", "", value).strip() for key, value in message.raw_items() if key.lower() == name]
+    return [unfolded(value) for key, value in message.raw_items() if key.lower() == name]
+
+
+def unfolded(value: str) -> str:
+    return re.sub(r"\r?\n", "", value).strip()
 
 
 def lowered(address: str) -> str:
@@ -36,32 +37,6 @@ def sender(message: EmailMessage, head: bytes) -> str:
         return ""
     address = header.addresses[0]
     return lowered(address.addr_spec) if address.domain and address.addr_spec in values[0] else ""
-
-
-def is_authentic(message: EmailMessage, address: str, authserv_id: str | None) -> bool:
-    """Return whether the receiving host says that the sender's domain passed DMARC.
-
-    Hosts add their header on top (RFC 8601), so whatever lies below the first verdict may be the sender's.
-    """
-    if not (address and authserv_id):
-        return False
-    for value in raw_headers(message, "authentication-results"):
-        # authres recurses into comments, and reads on from inside one where that overflows.
-        if len(value) > HEADER_CHARACTERS or value.count("(") > _MAX_COMMENTS:
-            return False
-        try:
-            header = authres.parse_value(value)
-        except authres.AuthResError:
-            return False  # it may be the host's own
-        verdicts = [each for each in header.results if getattr(each, "method", "") == "dmarc"]
-        if header.authserv_id != authserv_id.lower() and not verdicts:
-            continue  # a filter behind the receiving host
-        if header.authserv_id != authserv_id.lower() or len(verdicts) != 1:
-            return False
-        verdict = verdicts[0]
-        domains = [lowered(each.value) for each in verdict.properties if (each.type, each.name) == ("header", "from")]
-        return verdict.result == "pass" and verdict.version in (None, "1") and domains == [address.rpartition("@")[2]]
-    return False
 
 
 def is_automatic(message: EmailMessage, address: str, own_address: str) -> bool:
