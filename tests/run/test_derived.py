@@ -71,6 +71,17 @@ def test_qmd_is_refreshed_only_where_it_indexes_this_wiki_and_pages_changed(desk
     assert len(calls()) == 4
 
 
+def test_qmds_settings_in_the_workspace_come_first_and_their_commands_are_not_run(desk, qmd):
+    calls = qmd(desk.outside)
+    desk.put(".qmd/index.yml", "collections: {notes: {path: ./wiki}}")
+    desk.run()
+    assert len(calls()) == 2
+    calls = qmd(desk.root)
+    desk.put(".qmd/index.yml", "collections: {notes: {path: ./wiki, update: make}}")
+    desk.run()
+    assert calls() == []
+
+
 def test_a_qmd_that_hangs_is_ended_and_tried_again(desk, qmd):
     qmd(desk.root, embed="sleep 600")
     desk.settings(hook_timeout="1s")

@@ -26,13 +26,26 @@ from mdauto.workspace.workspace import Workspace
 @click.option("--test", is_flag=True, help="Land as usual, but serve no slot and leave the state alone.")
 @click.option("--key", help="Run at most once for this key, and otherwise return the earlier run.")
 @click.option("--due", is_flag=True, help="Run it only if a tick would.")
+@click.option(
+    "--detach-after",
+    type=click.IntRange(0),
+    metavar="SECONDS",
+    help="With --due, wait no longer than this, and let the run go on in the background.",
+)
 @click.option("--new-conversation", is_flag=True, help="With `resume`, start the agent's conversation afresh.")
 @click.option("--proving", is_flag=True, hidden=True)
 @click.option("--claimant", hidden=True)
 @click.option("--from-python", is_flag=True, hidden=True)
 @json_option
 def run_command(
-    slug: str, due: bool, proving: bool, claimant: str | None, from_python: bool, as_json: bool, **choices: Any
+    slug: str,
+    due: bool,
+    detach_after: int | None,
+    proving: bool,
+    claimant: str | None,
+    from_python: bool,
+    as_json: bool,
+    **choices: Any,
 ) -> None:
     """Run an automation, and land its result as one commit.
 
@@ -43,7 +56,15 @@ def run_command(
     """
     if due and any(choices.values()):
         raise click.UsageError("--due runs exactly what a tick would, so it takes no other option.")
+    if detach_after is not None and (as_json or not due):
+        raise click.UsageError("--detach-after goes with --due, and not with --json.")
     workspace, request = options.workspace(), RunRequest(slug, **choices)
+    if detach_after is not None:
+        from mdauto.scheduling.detaching import run_if_due_within
+
+        code, printed = run_if_due_within(workspace, slug, detach_after)
+        output.say(f"{slug} goes on in the background. See `auto show {slug}`." if code is None else printed.rstrip())
+        sys.exit(code or 0)
     if proving:
         request = request._replace(test=True, because="Because a script is proved before it is approved.")
     if from_python:

@@ -43,6 +43,31 @@ class TestSlack:
         assert len(pages) == 3
         assert [item.body for page in pages for item in page] == [each["text"] for each in service.messages]
 
+    @pytest.mark.parametrize("replies", [1, 12])
+    def test_older_threads_that_all_grow_are_read_within_the_rate_limit(self, service, poller, replies):
+        parents = [service.arrive(f"Question {number}")["ts"] for number in range(60)]
+        poller.news()
+        sent = [service.arrive(f"{ts} {n}", thread_ts=ts)["text"] for n in range(replies) for ts in parents]
+        calls, got = [], []
+
+        def is_over_the_limit(request):
+            calls.extend([request] if request.path.endswith("conversations.replies") else [])
+            return len(calls) > 50 and request is calls[-1]
+
+        for minute in range(3):
+            calls.clear()
+            with service.failing(service.rate_limited, when=is_over_the_limit):
+                got += [item.body for item in poller.news()]
+            if not minute:
+                sent += [service.arrive("Late", thread_ts=parents[-1])["text"], service.arrive("Elsewhere")["text"]]
+        assert sorted(got) == sorted(sent) and poller.cursor["owed"] == {}
+
+    def test_a_thread_that_is_deleted_meanwhile_stops_nothing(self, service, poller):
+        service.arrive("Answer", thread_ts=service.arrive("Question")["ts"])
+        gone = 200, {"ok": False, "error": "thread_not_found"}, {}
+        with service.failing(gone, when=lambda request: request.path.endswith("conversations.replies")):
+            assert [item.body for item in poller.news()] == ["Question"]
+
     def test_a_reply_that_is_also_sent_to_the_channel_comes_once(self, service, poller):
         service.arrive("Answer", thread_ts=service.arrive("Question")["ts"], subtype="thread_broadcast")
         assert [item.body for item in poller.news()] == ["Question", "Answer"]
@@ -105,6 +130,30 @@ class TestTelegram:
         for _ in range(120):
             service.arrive("Elsewhere", sender=service.stranger)
         assert poller.receive("Here").body == "Here"
+
+    @pytest.mark.parametrize("notice", ["to", "from", "expired"])
+    def test_a_group_is_followed_when_it_becomes_a_supergroup(self, service, notice):
+        group, supergroup = {"id": -5, "type": "group"}, {"id": -1007, "type": "supergroup"}
+        moved = (
+            400,
+            {"ok": False, "error_code": 400, "description": "", "parameters": {"migrate_to_chat_id": -1007}},
+            {},
+        )
+        poller = Poller(service, chat=-5)
+        service.arrive("Elsewhere", chat={"id": -1009, "type": "supergroup"})
+        before = poller.receive("Before", chat=group)
+        if notice == "to":
+            service.arrive(None, chat=group, migrate_to_chat_id=-1007)
+        elif notice == "from":
+            service.arrive(None, chat=supergroup, migrate_from_chat_id=-5)
+        service.requests.clear()
+        with service.failing(moved, when=lambda request: request.fields.get("chat_id") == "-5"):
+            assert poller.receive("After", chat=supergroup).body == "After"
+            service.arrive("Elsewhere", chat={"id": -1009, "type": "supergroup"})
+            assert poller.receive("Later", chat=supergroup).body == "Later"
+            assert sum("MemberCount" in each.path for each in service.requests) == (notice == "expired")
+            poller.answer(before, "Answer")
+        assert service.sent() == [("-1007", "Answer")] and "reply_parameters" not in service.requests[-1].fields
 
     def test_a_reply_goes_to_the_topic_with_no_live_mention(self, service, poller):
         item = poller.receive(chat={"id": -100}, is_topic_message=True, message_thread_id=7)

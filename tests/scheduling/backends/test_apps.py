@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 import tomli_w
-from support import TALLY
+from support import TALLY, until
 
 from mdauto import clock
 from mdauto.contract.schedule import Timetable
@@ -58,6 +58,22 @@ def test_the_prompt_only_points_at_the_contract(awkward, app):
     for _ in range(2):
         subprocess.run(["/bin/sh", "-c", command], env=awkward.env | {"AUTO_NOW": "2026-03-02T09:05"}, check=True)
     assert awkward.tally() == 2  # the proving run, and the slot's
+
+
+def test_a_run_outlives_the_shell_of_the_claude_app(desk):
+    desk.automation(run='until [ -e "$OUTSIDE/go" ]; do sleep 0.1; done; echo Late.', schedule="hourly")
+    [file] = install(desk, "claude")
+    [command] = [line for line in file.read_text().splitlines() if line.endswith("--due --detach-after 40")]
+    shell = subprocess.run(
+        ["/bin/sh", "-c", f"{command.removesuffix('40')}0; kill -9 0"],
+        env=desk.env | {"AUTO_TRUST": "committed"},
+        capture_output=True,
+        start_new_session=True,
+        timeout=60,
+    )
+    assert b"in the background" in shell.stdout
+    (desk.outside / "go").touch()
+    until(lambda: [run["status"] for run in desk.json("history")] == ["no-op"])
 
 
 @APPS

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from email.utils import parsedate_to_datetime
 from http.client import HTTPException
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.error import URLError
 
 from slack_sdk import WebClient
@@ -29,7 +29,7 @@ from mdauto.markup import one_line
 
 MAX_TEXT = 4000  # Slack splits a longer message
 THREAD_SECONDS = 7 * 86400
-MAX_NEW_THREADS = 20  # each costs a call, and Slack allows about 50 a minute
+MAX_THREADS = 20  # in one poll: each costs a call, and Slack allows about 50 a minute
 # The other subtypes are joins, topics and such.
 TEXT_SUBTYPES = (None, "bot_message", "file_share", "me_message", "thread_broadcast")
 TOKEN_ERRORS = ("invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive")
@@ -41,6 +41,15 @@ FIXES = {
 }
 
 Message = dict[str, Any]
+
+
+class _News(NamedTuple):
+    """What one poll found. Threads are mapped to the time after which their replies are new."""
+
+    messages: list[Message]  # oldest first
+    read: dict[Decimal, Decimal]
+    owed: dict[Decimal, Decimal]  # the threads that are left for the next polls
+    has_more: bool
 
 
 class SlackChannel:
@@ -59,14 +68,17 @@ class SlackChannel:
             newest = self._call(self.client.conversations_history, channel=self.channel, limit=999)
             return Polled([], {"after": str(_known_until(newest))})
         after = Decimal(cursor["after"])
-        messages, has_more = self._since(after)
-        if not messages:
-            return Polled([], dict(cursor))
-        with_text = [each for each in messages[:MAX_ITEMS] if each.get("subtype") in TEXT_SUBTYPES]
-        own_id = self._call(self.client.auth_test)["user_id"]
-        names = self._names({each["user"] for each in with_text if each.get("user")})
-        items = [self._item(each, own_id, names) for each in with_text]
-        return Polled(items, {"after": messages[:MAX_ITEMS][-1]["ts"]}, has_more or len(messages) > MAX_ITEMS)
+        owed = {Decimal(thread): Decimal(since) for thread, since in cursor.get("owed", {}).items()}
+        news = self._since(after, owed)
+        taken, owed = news.messages[:MAX_ITEMS], news.owed
+        if len(news.messages) > MAX_ITEMS:
+            last = Decimal(taken[-1]["ts"])
+            cut_short = {Decimal(each.get("thread_ts", 0)) for each in news.messages[MAX_ITEMS:]}
+            owed |= {thread: max(since, last) for thread, since in news.read.items() if thread in cut_short}
+        if taken:
+            after = max(after, Decimal(taken[-1]["ts"]))
+        following = {"after": str(after), "owed": {str(thread): str(since) for thread, since in owed.items()}}
+        return Polled(self._items(taken), following, news.has_more or len(news.messages) > MAX_ITEMS)
 
     def act(self, action: str, ref: Mapping[str, Any] | None, arguments: Mapping[str, Any]) -> None:
         require_action(action, "slack")
@@ -90,22 +102,51 @@ class SlackChannel:
             unfurl_media=False,
         )
 
-    def _since(self, after: Decimal) -> tuple[list[Message], bool]:
-        """Return the messages and replies after a time, oldest first, and whether more are waiting.
+    def _since(self, after: Decimal, owed: Mapping[Decimal, Decimal]) -> _News:
+        """Return the messages and replies after a time, and the replies that earlier polls still owe.
 
         The history leaves replies out, so it is read further back, for the threads that have grown.
         """
         pages = list(self._pages(self.client.conversations_history, oldest=str(after - THREAD_SECONDS)))
-        found = {each["ts"]: each for page in pages for each in page["messages"]}
-        threads = sorted(Decimal(ts) for ts, each in found.items() if Decimal(each.get("latest_reply", 0)) > after)
-        deferred = [thread for thread in threads if thread > after][MAX_NEW_THREADS:]
+        history = {Decimal(each["ts"]): each for page in pages for each in page["messages"]}
+        grown = sorted(ts for ts, each in history.items() if Decimal(each.get("latest_reply", 0)) > after)
+        room = MAX_THREADS - len({*owed, *(thread for thread in grown if thread <= after)})
+        deferred = [thread for thread in grown if thread > after][max(room, 0) :]
         # What came while we were reading waits: taking it could move the cursor past a message that we never saw.
         until = min([_known_until(pages[0]), *deferred])
-        for thread in threads:
-            if thread < until:
-                for page in self._pages(self.client.conversations_replies, ts=str(thread), oldest=str(after)):
-                    found |= {each["ts"]: each for each in page["messages"]}
-        return [found[ts] for ts in sorted(found, key=Decimal) if after < Decimal(ts) <= until], bool(deferred)
+        found = {ts: each for ts, each in history.items() if after < ts <= until}
+        unread = {thread: after for thread in grown if thread < until} | dict(owed)
+        read: dict[Decimal, Decimal] = {}
+        is_limited = False
+        for thread in sorted(unread, key=lambda each: (unread[each], each))[:MAX_THREADS]:
+            try:
+                replies = self._replies(thread, unread[thread])
+            except ChannelError as error:
+                if not (read and error.retry_after):
+                    raise
+                is_limited = True  # what was read is kept, or a long backlog would meet the limit on every try
+                break
+            found |= {ts: each for ts, each in replies.items() if ts <= max(until, after)}
+            read[thread] = unread.pop(thread)
+        return _News([found[ts] for ts in sorted(found)], read, unread, bool(deferred or unread) and not is_limited)
+
+    def _replies(self, thread: Decimal, since: Decimal) -> dict[Decimal, Message]:
+        """Return a thread's replies after a time, without those that the history shows too."""
+        pages = self._pages(self.client.conversations_replies, ts=str(thread), oldest=str(since))
+        replies = {Decimal(each["ts"]): each for page in pages for each in page["messages"] or ()}
+        return {
+            ts: each
+            for ts, each in replies.items()
+            if ts > max(since, thread) and each.get("subtype") != "thread_broadcast"
+        }
+
+    def _items(self, messages: list[Message]) -> list[Item]:
+        with_text = [each for each in messages if each.get("subtype") in TEXT_SUBTYPES]
+        if not with_text:
+            return []
+        own_id = self._call(self.client.auth_test)["user_id"]
+        names = self._names({each["user"] for each in with_text if each.get("user")})
+        return [self._item(each, own_id, names) for each in with_text]
 
     def _pages(self, method: Callable[..., SlackResponse], **fields: Any) -> Iterator[SlackResponse]:
         following = None
@@ -147,8 +188,10 @@ class SlackChannel:
             return method(**fields)
         except SlackApiError as error:
             answer: SlackResponse = error.response
-            if isinstance(answer.data, dict) and answer["error"] == "already_reacted":
-                return answer
+            if isinstance(answer.data, dict) and answer["error"] == (
+                "already_reacted" if sending else "thread_not_found"
+            ):
+                return answer  # there is nothing left to do, or to read
             raise self._failure(answer, sending) from None
         except URLError:  # urllib raises it only until the request has gone out whole
             raise self.service.unreachable() from None

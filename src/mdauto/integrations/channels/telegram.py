@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from telebot import apihelper, types
@@ -22,6 +23,12 @@ _types: Any = types
 _library_settings = threading.Lock()  # they are global, and each channel has its own address
 
 
+class _Migrated(ChannelError):
+    def __init__(self, supergroup: str) -> None:
+        super().__init__(f"The Telegram group has become the supergroup {supergroup}.", "Set `chat` to that.")
+        self.supergroup = supergroup
+
+
 class TelegramChannel:
     def __init__(self, settings: Mapping[str, Any], secret: Callable[[str], str]) -> None:
         self.service = web_service.WebService("Telegram", settings["token"], "the bot's token, from @BotFather")
@@ -39,10 +46,10 @@ class TelegramChannel:
         if any(each["update_id"] == cursor["last"] for each in updates):
             updates = self._updates(offset=cursor["last"] + 1)
         messages = [each["message"] for each in updates if "message" in each]
-        items = [_item(each) for each in messages if self.chat in ("", str(each["chat"]["id"])) and _text_of(each)]
-        return Polled(
-            items, {"last": updates[-1]["update_id"] if updates else cursor["last"]}, len(updates) == PAGE_SIZE
-        )
+        supergroup = cursor.get("supergroup") or self._supergroup(messages)
+        ours = [each for each in messages if not self.chat or str(each["chat"]["id"]) in (self.chat, supergroup)]
+        following = {"last": updates[-1]["update_id"] if updates else cursor["last"], "supergroup": supergroup}
+        return Polled([_item(each) for each in ours if _text_of(each)], following, len(updates) == PAGE_SIZE)
 
     def act(self, action: str, ref: Mapping[str, Any] | None, arguments: Mapping[str, Any]) -> None:
         require_action(action, "telegram")
@@ -50,16 +57,39 @@ class TelegramChannel:
         text = require_sendable(arguments["text"], MAX_TEXT, "Telegram")
         # Telegram finds @mentions and /commands even in plain text, but not in a preformatted block.
         is_live = re.search(r"(?<![\w/])[@/]\w", text, re.ASCII)
-        self._call(
+        send = partial(
+            self._call,
             _library.send_message,
             sending=True,
-            chat_id=ref["chat"],
             text=text,
             entities=[_types.MessageEntity("pre", 0, utf16_length(text))] if is_live else None,
-            message_thread_id=ref.get("topic"),
-            reply_parameters=_types.ReplyParameters(ref["message"], allow_sending_without_reply=True),
             link_preview_options=_types.LinkPreviewOptions(is_disabled=True),
         )
+        try:
+            quoted = _types.ReplyParameters(ref["message"], allow_sending_without_reply=True)
+            send(chat_id=ref["chat"], message_thread_id=ref.get("topic"), reply_parameters=quoted)
+        except _Migrated as migrated:
+            send(chat_id=migrated.supergroup)  # there the message's number is another message's
+
+    def _supergroup(self, messages: list[dict[str, Any]]) -> str | None:
+        """Return the new id of the channel's group, if it has become a supergroup."""
+        for message in messages:
+            here = str(message["chat"]["id"])
+            if here == self.chat and "migrate_to_chat_id" in message:
+                return str(message["migrate_to_chat_id"])
+            if str(message.get("migrate_from_chat_id")) == self.chat:
+                return here
+        strange = [each["chat"] for each in messages if str(each["chat"]["id"]) != self.chat]
+        if self.chat.startswith("-") and any(chat.get("type") == "supergroup" for chat in strange):
+            # The notice may have expired, or have come before the first poll.
+            try:
+                self._call(_library.get_chat_member_count, chat_id=self.chat)
+            except _Migrated as migrated:
+                return migrated.supergroup
+            except ChannelError as error:
+                if error.retry_after:  # the messages must wait for the answer
+                    raise
+        return None
 
     def _updates(self, offset: int | None) -> list[dict[str, Any]]:
         return list(self._call(_library.get_updates, offset=offset, limit=PAGE_SIZE, allowed_updates=["message"]))
@@ -69,8 +99,9 @@ class TelegramChannel:
             _library.API_URL = self.address + "/bot{0}/{1}"
             _library.LONG_POLLING_TIMEOUT = 0  # as an argument, 0 would mean the library's ten seconds
             _library.RETRY_ON_ERROR = False
+            _library.CONNECT_TIMEOUT = _library.READ_TIMEOUT = web_service.CALL_SECONDS
             try:
-                return method(self.service.token, timeout=web_service.CALL_SECONDS, **fields)
+                return method(self.service.token, **fields)
             except apihelper.ApiException as error:
                 raise self._failure(error, sending) from None
             except KeyError:
@@ -79,6 +110,8 @@ class TelegramChannel:
     def _failure(self, error: apihelper.ApiException, sending: bool) -> ChannelError:
         answer = getattr(error, "result_json", {})
         status, reason = error.result.status_code, answer.get("description", "")
+        if supergroup := answer.get("parameters", {}).get("migrate_to_chat_id"):
+            return _Migrated(str(supergroup))
         if status == 404:  # the token is part of the path
             return self.service.bad_token(reason or "HTTP 404")
         if status == 409:

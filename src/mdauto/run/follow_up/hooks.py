@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from mdauto import clock, files, locks, markup
@@ -23,26 +24,36 @@ def planned(workspace: Workspace) -> HookJob | None:
 
     They are fixed when a run starts, so that a later tick never runs a command that nobody has approved.
     """
-    commands = workspace.settings.after_wiki_change
-    if commands is None and shutil.which("qmd") and _qmd_indexes(workspace.root / workspace.wiki):
-        commands = _QMD
+    commands = _commands(workspace)
     if not commands:
         return None
     digest = programs.digest_of(workspace.root, commands)
     return {"commands": list(commands), "timeout": workspace.settings.hook_timeout, "programs": digest}
 
 
-def _qmd_indexes(wiki: Path) -> bool:
-    """Return whether qmd's settings list the wiki.
+def _commands(workspace: Workspace) -> Sequence[str]:
+    if (commands := workspace.settings.after_wiki_change) is not None:
+        return commands
+    return _QMD if shutil.which("qmd") and _qmd_indexes(workspace.root, workspace.root / workspace.wiki) else ()
+
+
+def _qmd_indexes(root: Path, wiki: Path) -> bool:
+    """Return whether the settings that qmd uses in the workspace list the wiki.
 
     With no collection qmd succeeds at doing nothing, so its exit says nothing.
     """
     import yaml
 
+    nearby = (folder / ".qmd" / name for folder in (root, *root.parents) for name in ("index.yaml", "index.yml"))
+    local = next(filter(os.path.exists, nearby), None)
     usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "qmd")
     try:
-        settings = yaml.safe_load(files.read(Path(os.environ.get("QMD_CONFIG_DIR") or usual, "index.yml")) or b"")
-        folders = [Path(collection["path"]).expanduser().resolve() for collection in settings["collections"].values()]
+        file = local or Path(os.environ.get("QMD_CONFIG_DIR") or usual, "index.yml")
+        collections = yaml.safe_load(files.read(file) or b"")["collections"].values()
+        folders = [(root / Path(collection["path"]).expanduser()).resolve() for collection in collections]
+        # `qmd update` runs these commands, and a file that a pull can bring has nobody's approval.
+        if local and any(collection.get("update") for collection in collections):
+            return False
     except (yaml.YAMLError, OSError, LookupError, TypeError, AttributeError):
         return False
     return any(wiki.is_relative_to(folder) or folder.is_relative_to(wiki) for folder in folders)
@@ -84,8 +95,9 @@ def _is_outdated(workspace: Workspace, job: HookJob) -> bool:
     """
     if programs.digest_of(workspace.root, job["commands"]) != job["programs"]:
         return True
-    commands = workspace.settings.after_wiki_change
-    return list(_QMD if commands is None else commands) != list(job["commands"])
+    if workspace.settings.after_wiki_change is None and not shutil.which("qmd"):
+        return tuple(job["commands"]) != _QMD  # another command's PATH may have it
+    return list(_commands(workspace)) != list(job["commands"])
 
 
 def _run(workspace: Workspace, job: HookJob, observer: Observer) -> str | None:

@@ -29,6 +29,7 @@ class App(Scheduler):
     """The base of the backends that write one task file for each automation."""
 
     file_name: ClassVar[str]
+    run_options: ClassVar[tuple[str, ...]] = ()
 
     @property
     @abstractmethod
@@ -107,7 +108,7 @@ class App(Scheduler):
         return found
 
     def _prompt(self, contract: Contract) -> str:
-        run = shlex.join([self.entry.python, "-P", "-m", "mdauto", "run", contract.slug, "--due"])
+        run = shlex.join([self.entry.python, "-P", "-m", "mdauto", "run", contract.slug, "--due", *self.run_options])
         return (
             "Run this command exactly as it is, wait for it to end, and report what it printed:\n\n"
             f"    cd {shlex.quote(self.entry.root)} && {run}\n\n"

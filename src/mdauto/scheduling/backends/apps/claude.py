@@ -21,6 +21,8 @@ _REGISTRIES = "Library/Application Support/Claude/claude-code-sessions/*/*/sched
 
 class Claude(App):
     file_name = "SKILL.md"
+    # The app's shell ends a command after two minutes, and by some reports after 48 seconds.
+    run_options = ("--detach-after", "40")
 
     @property
     def folder(self) -> Path:
