@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from mdauto.cli.main import auto
+from mdauto.cli.group import auto
 from mdauto.contract.schema import contract_schema, settings_schema
 
 REFERENCE = Path(__file__).parents[1] / "docs/reference"

@@ -24,10 +24,9 @@ def imported(desk, *args):
 @pytest.mark.parametrize(
     ("command", "libraries", "features", "most"),
     [
-        (["tick"], "psutil yaml", "run.pipeline run.session workspace.landing workspace.scratch health.audit", 80),
         (["run", "task"], "cronsim", "events health scheduling contract.schedule run.execute.prompt", 132),
     ],
-    ids=["idle-tick", "plain-run"],
+    ids=["plain-run"],
 )
 def test_it_imports_only_what_it_uses(desk, command, libraries, features, most):
     desk.automation(run=ADD_FACT, schedule="daily")
@@ -36,3 +35,11 @@ def test_it_imports_only_what_it_uses(desk, command, libraries, features, most):
     assert [name for name in unwanted if name.startswith("mdauto.") and not find_spec(name)] == []
     assert modules & unwanted == set()
     assert 40 < sum(name.startswith("mdauto") for name in modules) <= most
+
+
+def test_an_idle_tick_imports_next_to_nothing(desk):
+    desk.automation(run=ADD_FACT, schedule="daily")
+    imported(desk, "tick")
+    modules = imported(desk, "tick")
+    assert modules & {*LIBRARIES.split(), "click", "yaml", "sqlite3", "subprocess"} == set()
+    assert 0 < sum(name.startswith("mdauto") for name in modules) <= 10

@@ -1,6 +1,7 @@
 """The one clock. `AUTO_NOW` sets the time that a command starts from, and it runs on from there."""
 
 import os
+import sys
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cache
 from itertools import pairwise
@@ -9,9 +10,11 @@ from mdauto.errors import AutoError
 
 # Two commands that start from the same AUTO_NOW, or two machines, disagree a little on what has happened yet.
 SLACK = timedelta(minutes=2)
+READ = "mdauto.clock"  # the audit event by which `idle.inputs` learns that a tick depends on the time
 
 
 def now() -> datetime:
+    sys.audit(READ)
     shift = _shift(os.environ.get("AUTO_NOW", ""))  # first, so that the clock never reads earlier than its start
     return datetime.now(UTC) + shift
 

@@ -1,17 +1,23 @@
 """The tick that a scheduler calls every minute: it syncs, starts due runs, drains events, repairs and notifies.
 
-An idle tick reads the contracts and a few rows. Whatever else a busy one needs is imported where it is needed.
+One that finds nothing to do is not repeated until something that it read has changed: see `idle`.
 """
 
-import subprocess
+from functools import cached_property
 
-from mdauto import clock, health
+from mdauto import clock
+from mdauto.builder import repair
 from mdauto.contract.model import Contract
+from mdauto.detach import always_has_work, hand_over
 from mdauto.errors import InvalidFile
-from mdauto.events import pending
-from mdauto.run import subcommand
+from mdauto.events import pending, triggers
+from mdauto.events.drain import drain
+from mdauto.health import notices
+from mdauto.idle import inputs
+from mdauto.run import syncing
 from mdauto.run.request import Observer, RunRequest
-from mdauto.scheduling import heartbeat, slot_cache
+from mdauto.scheduling import children, heartbeat, slot_cache, unattended
+from mdauto.scheduling.due import is_kept_waiting
 from mdauto.vocabulary import RunTrigger
 from mdauto.workspace.db import follow_ups, runs
 from mdauto.workspace.db.scheduling import has_passing_hold
@@ -27,19 +33,20 @@ class Agenda:
         found = workspace.catalog.all().values()
         self.invalid = [contract for contract in found if isinstance(contract, InvalidFile)]
         self.contracts = [contract for contract in found if isinstance(contract, Contract)]
-        self.unsettled = slot_cache.unsettled(workspace, filter(workspace.may_run, self.contracts), clock.now())
+        with inputs.foreseen():
+            self.unsettled = slot_cache.unsettled(workspace, filter(workspace.may_run, self.contracts), clock.now())
 
     @property
     def notifies(self) -> bool:
         """Whether anybody has asked to be notified. `Workspace.has_audience` would read the contracts again."""
         return bool(self._workspace.settings.notify) or any(contract.notify for contract in self.contracts)
 
-    @property
+    @cached_property
     def is_idle(self) -> bool:
         """Whether there is no slot to check, nothing to recover, no conflict to try again and no follow-up."""
         database = self._workspace.database
         return not (
-            self.unsettled
+            any(not is_kept_waiting(self._workspace, contract) for contract in self.unsettled)
             or self._may_need_recovery()
             or has_passing_hold(database)
             or follow_ups.has_work_for_a_tick(database)
@@ -47,8 +54,6 @@ class Agenda:
 
     def decide_and_record(self) -> tuple[list[RunRequest], list[Receipt]]:
         """Return the runs that should start now, and the skips that were newly recorded. It starts none."""
-        from mdauto.scheduling import unattended
-
         return unattended.decide_and_record_all(self._workspace, self.unsettled, self._observer)
 
     def _may_need_recovery(self) -> bool:
@@ -70,21 +75,16 @@ def tick(
 
     `via` names the scheduler that calls. With `detach`, any work goes to a second tick, which runs `in_background`.
     """
-    if via:
-        heartbeat.mark(workspace, via)
     if not detach:
         _sync(workspace, observer)
     agenda = Agenda(workspace, observer)
     rules = pending.rules_among(agenda.contracts)
-    pending.collect(workspace, rules)
+    triggers.collect(workspace, rules)
     has_events = pending.listens(rules) or pending.has_work(workspace)
-    syncs = workspace.settings.sync is not None
-    if detach and (syncs or has_events or not agenda.is_idle or _repairs_due(workspace, agenda)):
-        # A caller that reads our output would wait for the runs, so only a scheduler's log is handed on.
-        streams = None if via or is_logged else subprocess.DEVNULL
-        subcommand.start(
-            workspace.root, ["tick", "--in-background"], start_new_session=True, stdout=streams, stderr=streams
-        )
+    if detach and (
+        always_has_work(workspace) or has_events or not agenda.is_idle or repair.due(workspace, agenda.contracts)
+    ):
+        hand_over(workspace, is_logged=is_logged)
         return []
     for invalid in agenda.invalid if not (via or in_background) else ():
         observer.warn(str(invalid))
@@ -100,7 +100,7 @@ def tick(
         receipts += _run_repairs(workspace, agenda, in_background)
     finally:  # a tick that fails is the most important thing to hear of
         if agenda.notifies:
-            health.send_notifications(workspace, observer, only_if_due=receipts == [])
+            notices.send_notifications(workspace, observer, only_if_due=receipts == [])
     return receipts
 
 
@@ -112,8 +112,6 @@ def due(workspace: Workspace, observer: Observer) -> list[RunRequest]:
 
 def _sync(workspace: Workspace, observer: Observer) -> None:
     if workspace.settings.sync:
-        from mdauto.run import syncing
-
         syncing.attempt(workspace, observer)
 
 
@@ -123,8 +121,7 @@ def _run_slots(
     """Run what is due, while the `auto` command `alongside` runs. If the agenda is idle, neither starts."""
     if agenda.is_idle:
         return []
-    from mdauto.scheduling import children, unattended
-
+    inputs.give_up()
     with children.running_alongside(workspace, alongside):
         return unattended.run_all_due(workspace, agenda.unsettled, observer, in_background=in_background)
 
@@ -133,8 +130,7 @@ def _run_slots_and_events(
     workspace: Workspace, agenda: Agenda, observer: Observer, in_background: bool
 ) -> list[Receipt]:
     """Run what is due and drain the events, so that neither waits for the other. Then drain what the runs caused."""
-    from mdauto.events.drain import drain
-
+    inputs.give_up()
     workspace.check_state()
     workspace.history.refresh()
     newest = runs.newest_position(workspace.database)
@@ -147,18 +143,6 @@ def _run_slots_and_events(
     return list({receipt.run: receipt for receipt in (*receipts, *reversed(by_events))}.values())
 
 
-def _repairs_due(workspace: Workspace, agenda: Agenda) -> list[str]:
-    if all(contract.repair != "auto" for contract in agenda.contracts):
-        return []
-    from mdauto.builder import repair
-
-    return repair.due(workspace, agenda.contracts)
-
-
 def _run_repairs(workspace: Workspace, agenda: Agenda, in_background: bool) -> list[Receipt]:
-    commands = [["repair", slug, "--auto"] for slug in _repairs_due(workspace, agenda)]
-    if not commands:
-        return []
-    from mdauto.scheduling import children
-
-    return children.run_in_parallel(workspace, commands, in_background=in_background)
+    commands = [["repair", slug, "--auto"] for slug in repair.due(workspace, agenda.contracts)]
+    return children.run_in_parallel(workspace, commands, in_background=in_background) if commands else []

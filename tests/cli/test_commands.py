@@ -11,7 +11,7 @@ import click
 import pytest
 from support import ADD_FACT, AUTO
 
-from mdauto.cli.main import auto
+from mdauto.cli.group import auto
 
 _REFERENCES = runpy.run_path(str(Path(__file__).parents[2] / "scripts/write_references.py"))
 ROOT, *COMMANDS = _REFERENCES["contexts"](click.Context(auto, info_name="auto", terminal_width=78))

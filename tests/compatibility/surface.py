@@ -13,7 +13,7 @@ from fastapi.testclient import TestClient
 from scheduling.backends.conftest import CRONTAB
 
 import mdauto
-from mdauto.cli.main import auto
+from mdauto.cli.group import auto
 from mdauto.server.mcp.server import make_server
 from mdauto.server.web.app import make_app
 

@@ -26,7 +26,7 @@ def runbook_path(workspace: Workspace, slug: str) -> str:
 
 def contract_in(draft: Mapping[str, str], slug: str) -> Contract:
     """Return the draft's contract. Raises AutoError if it is missing or invalid."""
-    from mdauto.contract.checking import check_contract  # slow, and an idle tick may load this module
+    from mdauto.contract.checking import check_contract  # slow, and every full tick loads this module
 
     path = contract_path(slug)
     if path not in draft:

@@ -37,10 +37,8 @@ class RepairOptions(NamedTuple):
 
 def due(workspace: Workspace, contracts: Iterable[Contract]) -> list[str]:
     """Return the slug for which `auto repair SLUG --auto` would start, if any. Repairs go one at a time."""
-    automatic = [contract for contract in contracts if contract.repair == "auto"]
-    if not automatic or locks.is_held(workspace.local / "repairing"):
-        return []
-    return next(([contract.slug] for contract in automatic if _is_due(workspace, contract)), [])
+    found = next((each.slug for each in contracts if each.repair == "auto" and _is_due(workspace, each)), None)
+    return [found] if found and not locks.is_held(workspace.local / "repairing") else []
 
 
 def _is_due(workspace: Workspace, contract: Contract) -> bool:
@@ -100,7 +98,7 @@ def repair(
     workspace: Workspace, slug: str, options: RepairOptions, observer: Observer, *, automatic: bool = False
 ) -> Receipt:
     """Run a repair, and return its receipt. Raises AutoError only before anything is spent."""
-    from mdauto.builder.repair_rounds import find_fix  # an idle tick may load this module to call `due`
+    from mdauto.builder.repair_rounds import find_fix  # every full tick loads this module, to call `due`
 
     if not automatic:
         decide.refuse_inside_a_run("repair")

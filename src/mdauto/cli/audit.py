@@ -104,7 +104,7 @@ def report_command(spend: bool, period: timedelta, send: bool, as_json: bool) ->
 @click.command("notify", hidden=True)
 def notify_command() -> None:
     """Send the notifications that are new, and print the warnings as JSON. Every session calls this as it ends."""
-    from mdauto import health
+    from mdauto.health import notices
     from mdauto.run.request import Observer
 
     warnings: list[str] = []
@@ -113,7 +113,7 @@ def notify_command() -> None:
         def warn(self, text: str) -> None:
             warnings.append(text)
 
-    health.send_notifications(options.workspace(), Collecting())
+    notices.send_notifications(options.workspace(), Collecting())
     output.print_json(warnings)
 
 

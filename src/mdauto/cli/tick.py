@@ -1,6 +1,5 @@
 """`auto tick`, `due` and `watch`, which start or list what is due."""
 
-import sys
 from pathlib import Path
 
 import click
@@ -22,23 +21,9 @@ def tick_command(detach: bool, log: Path | None, via: str | None, in_background:
 
     Example: AUTO_NOW=2026-03-02T09:00 auto tick
     """
-    from mdauto.cli.progress import Logged
-    from mdauto.scheduling import heartbeat
-    from mdauto.tick import tick
+    from mdauto.cli.ticking import run_tick
 
-    if log:
-        heartbeat.log_to(log)
-    receipts = tick(
-        options.workspace(), Logged(), via=via, detach=detach, in_background=in_background, is_logged=bool(log)
-    )
-    if as_json:
-        output.print_json([receipt.to_json() for receipt in receipts])
-        return
-    for run in receipts[-50:]:
-        line = f"{output.when(run.started)}  {run.slug}: {run.verdict}  {run.run}  {run.summary or ''}"
-        output.say(line.rstrip(), output.COLOURS.get(run.status))
-    if not (receipts or detach or via) and sys.stdout.isatty():
-        output.say("Nothing is due.")
+    run_tick(detach=detach, log=log, via=via, in_background=in_background, as_json=as_json)
 
 
 @click.command("due")

@@ -1,6 +1,6 @@
 """Working off the queue: collect, route and fire, again and again, until a chain of rules has run its course."""
 
-from mdauto.events import channels, pending, routing
+from mdauto.events import channels, pending, routing, triggers
 from mdauto.events.runner import fire, is_firing
 from mdauto.integrations.process.signals import Interruption
 from mdauto.run.request import Observer
@@ -21,7 +21,7 @@ def drain(workspace: Workspace, observer: Observer, *, in_background: bool = Fal
         if Interruption.signalled:
             return
         rules = pending.rules_among(workspace.catalog.valid())
-        pending.collect(workspace, rules)
+        triggers.collect(workspace, rules)
         if events.to_route(database, 1):
             routing.route(workspace, rules, observer)
         ready = firings.ready_progress(database)

@@ -10,7 +10,7 @@ from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, InvalidFile
 from mdauto.events import attention
 from mdauto.findings import Finding, error, warning
-from mdauto.health import sources
+from mdauto.health import sources, sync_checks
 from mdauto.health.audiences import audiences
 from mdauto.health.checks import Checks
 from mdauto.health.codes import Code
@@ -94,8 +94,6 @@ def audit(
 
 
 def _sync(workspace: Workspace) -> Iterator[tuple[str | None, Finding]]:
-    from mdauto.health import sync_checks  # it loads all of landing, which a tick that checks for news does not need
-
     yield from ((None, finding) for finding in sync_checks.findings(workspace))
     yield from sync_checks.unpinned_rules(workspace)
 

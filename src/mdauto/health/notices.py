@@ -10,6 +10,7 @@ from mdauto.health.audiences import Audience, Topic, audiences
 from mdauto.health.audit import audit
 from mdauto.health.codes import Code, Shown, is_shown
 from mdauto.health.results import Audit
+from mdauto.idle import inputs
 from mdauto.run.follow_up import notify
 from mdauto.run.request import Observer
 from mdauto.run.review import queries
@@ -28,15 +29,25 @@ _OVERDUE = (Code.STALE, Code.NEVER_RUN, Code.MISSED)
 _MAX_LINES = 30
 
 
-def is_due(workspace: Workspace) -> bool:
+def send_notifications(workspace: Workspace, observer: Observer, *, only_if_due: bool = False) -> None:
+    """Send each audience what is new to it, and turn a failure into a warning."""
+    try:
+        if workspace.has_audience and (not only_if_due or _is_due(workspace)):
+            _send_news(workspace, observer)
+    except (AutoError, OSError) as error:
+        observer.warn(f"No notification could be sent: {error}")
+
+
+def _is_due(workspace: Workspace) -> bool:
     """Return whether it is time for a tick that ran nothing to check for news."""
-    return abs(clock.now().timestamp() - (LAST_CHECK.get(workspace.database) or 0)) >= _CHECK_EVERY
+    last = LAST_CHECK.get(workspace.database) or 0
+    with inputs.foreseen():
+        inputs.wake_at(datetime.fromtimestamp(last + _CHECK_EVERY, UTC))
+        return abs(clock.now().timestamp() - last) >= _CHECK_EVERY
 
 
-def send_news(workspace: Workspace, observer: Observer, *, only_if_due: bool) -> None:
+def _send_news(workspace: Workspace, observer: Observer) -> None:
     """Audit the workspace, and send each audience what it has not yet been told."""
-    if only_if_due and not is_due(workspace):
-        return
     with locks.wait_for(workspace.local / "notifying"):
         LAST_CHECK.set(workspace.database, clock.now().timestamp())
         found = audit(workspace, thorough=False)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from mdauto.findings import Finding
 from mdauto.health.freshness import Freshness
 
-if TYPE_CHECKING:  # it loads typing_extensions, which a tick that checks for news does not need
+if TYPE_CHECKING:  # it loads typing_extensions, which only the JSON needs
     from mdauto.health.json_types import AuditEntry, AuditFinding, AuditReport
 
 

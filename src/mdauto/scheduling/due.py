@@ -1,6 +1,7 @@
 """Deciding from an automation's receipts whether its newest slot should run now."""
 
 from collections import deque
+from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import pairwise, takewhile
 from typing import NamedTuple
@@ -9,6 +10,9 @@ from mdauto import clock, markup
 from mdauto.backoff import Backoff
 from mdauto.contract.model import Contract
 from mdauto.contract.schedule import Timetable
+from mdauto.errors import AutoError
+from mdauto.idle import inputs
+from mdauto.run import syncing
 from mdauto.run.request import RunRequest
 from mdauto.run.skips import Skip, skipped
 from mdauto.scheduling import approval, pauses, slot_cache
@@ -62,10 +66,20 @@ def decide_and_record(workspace: Workspace, contract: Contract, claimant: str | 
     return Verdict(request, skip, recorded)
 
 
+def is_kept_waiting(workspace: Workspace, contract: Contract) -> bool:
+    """Return whether the newest slot has its skip already, and still waits for an approval or for a pause to end."""
+    with inputs.foreseen(), suppress(AutoError, OSError):  # deciding on the slot reports the fault
+        slot = timetable_of(workspace, contract).latest_slot(clock.now())
+        if slot and workspace.history.anywhere(Kind.SKIP, slug=contract.slug, slot=slot, limit=1):
+            inputs.wake_at(*pauses.ends(workspace))
+            if pause := pauses.pause_of(workspace, contract):
+                return not pause.is_lasting  # which settles the slot
+            return not approval.status_of(workspace, contract).allows
+    return False
+
+
 def _skip_if_claimed(workspace: Workspace, contract: Contract, request: RunRequest) -> None:
     if workspace.settings.sync:
-        from mdauto.run import syncing  # an idle tick that notifies imports this module
-
         syncing.refuse_unless_free(workspace, contract, request)
 
 

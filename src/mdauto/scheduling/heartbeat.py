@@ -1,16 +1,17 @@
 """The signs that a scheduler is alive: its log, its mark, and the ping to the outside."""
 
-import json
 import os
 import re
 import sys
-import time
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from mdauto import clock, damage, limits
 from mdauto.errors import AutoError
+from mdauto.idle import inputs
+from mdauto.idle.mark import write as write_mark
+from mdauto.run.follow_up.notify import address_of
 from mdauto.run.request import Observer
 from mdauto.workspace.workspace import Workspace
 
@@ -38,11 +39,8 @@ def mark(workspace: Workspace, scheduler: str) -> None:
     """Record that a scheduler has ticked now."""
     if not re.fullmatch(r"[a-z]+", scheduler):
         raise AutoError(f"{scheduler!r} is not a scheduler's name.", "Use lowercase letters, as in `--via cron`.")
-    file = mark_file(workspace, scheduler)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{scheduler}-{os.getpid()}")
-    draft.write_text(json.dumps({"at": clock.stamp(clock.now()), "awake": time.monotonic()}))
-    draft.replace(file)
+    with inputs.unrecorded():
+        write_mark(str(mark_file(workspace, scheduler)))
 
 
 def read_mark(workspace: Workspace, scheduler: str) -> tuple[datetime, float | None] | None:
@@ -62,9 +60,7 @@ def is_watched(workspace: Workspace) -> bool:
 
 def ping(destination: str, observer: Observer) -> None:
     """Request the URL that `ping` in auto.yaml names, and warn if that fails."""
-    import httpx  # only a tick that pings pays for these
-
-    from mdauto.run.follow_up.notify import address_of
+    import httpx  # only a tick that pings pays for it
 
     try:
         with httpx.stream("GET", address_of(destination), timeout=_PING_TIMEOUT, follow_redirects=True) as response:

@@ -54,6 +54,11 @@ def pause_of(workspace: Workspace, contract: Contract) -> Pause | None:
     return None
 
 
+def ends(workspace: Workspace) -> list[datetime]:
+    """Return the moments at which pauses run out."""
+    return [datetime.fromisoformat(each["until"]) for each in _requested(workspace).values() if each["until"]]
+
+
 def _requested(workspace: Workspace) -> dict[str, PauseRequest]:
     """Return the pauses by scope. One that a wrong clock began after now begins now, and keeps its length."""
     found = PAUSES.all(workspace.database)

@@ -8,6 +8,7 @@ from datetime import datetime
 
 from mdauto import clock
 from mdauto.contract.model import Contract
+from mdauto.idle import inputs
 from mdauto.scheduling.timetables import timetable_of
 from mdauto.workspace.db.scheduling import SETTLED_SLOTS, SettledSlot
 from mdauto.workspace.workspace import Workspace
@@ -30,7 +31,9 @@ def forget(workspace: Workspace, slug: str) -> None:
 
 def unsettled(workspace: Workspace, contracts: Iterable[Contract], now: datetime) -> list[Contract]:
     """Return those of the contracts whose newest slot has to be checked."""
-    newest = [(contract, timetable_of(workspace, contract).latest_slot(now)) for contract in contracts]
+    timetables = [(contract, timetable_of(workspace, contract)) for contract in contracts]
+    inputs.wake_at(*(next(timetable.slots_after(now), None) for _, timetable in timetables))
+    newest = [(contract, timetable.latest_slot(now)) for contract, timetable in timetables]
     entries = SETTLED_SLOTS.all(workspace.database)
     return [contract for contract, slot in newest if slot and entries.get(contract.slug) != _entry(contract, slot)]
 

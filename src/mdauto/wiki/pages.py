@@ -44,7 +44,7 @@ def split(text: str, *, as_typed: bool = False) -> tuple[dict[str, Any], str]:
 
     With `as_typed` every value is text, so that `No`, `1.10` and `10:00` stay as they are.
     """
-    import yaml  # here, since an idle tick loads this module and reads no page
+    import yaml  # here, since most commands load this module and read no page
     from frontmatter.default_handlers import YAMLHandler
 
     handler = YAMLHandler()

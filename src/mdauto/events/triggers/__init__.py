@@ -67,6 +67,8 @@ def matches(trigger: Trigger, event: Event, read_report: ReadReport) -> bool:
 
 def collect(workspace: Workspace, rules: Sequence[Contract]) -> None:
     """Queue the events that these rules' triggers wait for, but for channels', which `events.channels` polls."""
+    if not rules:
+        return
     with locks.wait_for(workspace.local / "events" / "collecting"):
         written_at = WRITTEN_AT.all(workspace.database)
         watches, now = [], time.time()  # the clock of files, which AUTO_NOW does not move

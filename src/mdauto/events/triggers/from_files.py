@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 from mdauto import clock
 from mdauto.contract.triggers import Trigger
+from mdauto.events.triggers import file_causes
 from mdauto.events.triggers.base import ReadReport, Watch, shown_name
 from mdauto.run.sources import sightings, triggered
+from mdauto.run.sources.queue import REMINDER, Queue
 from mdauto.workspace.db import events
 from mdauto.workspace.db.events import Event
 from mdauto.workspace.db.rules import REMINDED, SEEN_FILES
@@ -35,8 +37,6 @@ def collect(workspace: Workspace, watches: Sequence[Watch]) -> None:
         return
     scan, found = os.urandom(4).hex(), []
     if changes:
-        from mdauto.events.triggers import file_causes  # loads the lander, which an idle tick does not need
-
         chains = file_causes.chains(workspace, changes, seen["commit"])
         found = [_event(f"files:{scan}", path, changes[path], chains.get(path, [])) for path in sorted(changes)]
     with database.transaction():
@@ -53,8 +53,6 @@ def _remind(workspace: Workspace, watch: Watch, commit: str | None) -> None:
     reminded = REMINDED.get(database, rule.slug) or {"commit": None, "records": []}
     if reminded["commit"] == commit or not sightings.file_of(workspace, rule.slug).exists():
         return
-    from mdauto.run.sources.queue import REMINDER, Queue  # an idle tick does not need it
-
     workspace.history.refresh()
     queue = Queue(workspace, rule)
     records = [

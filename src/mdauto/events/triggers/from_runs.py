@@ -5,8 +5,10 @@ from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from mdauto import clock, files, limits
+from mdauto.contract.phrases import contains_phrase
 from mdauto.contract.triggers import Trigger
 from mdauto.events.triggers.base import ReadReport, Watch, shown_name
+from mdauto.idle import inputs
 from mdauto.run import report
 from mdauto.vocabulary import COMPLETED, Decision, Reason, Status
 from mdauto.workspace.db import events, firings
@@ -29,8 +31,6 @@ def matches_output(trigger: Trigger, event: Event, read_report: ReadReport) -> b
     run = event.fields["run"]
     if run["status"] == Decision.ACCEPTED or not _passes_filters(trigger, run):
         return False
-    from mdauto.contract.phrases import contains_phrase  # compiles patterns that an idle tick does not need
-
     return any(contains_phrase(read_report(), phrase) for phrase in trigger.keys["phrase"])
 
 
@@ -80,7 +80,8 @@ def collect(workspace: Workspace, watches: Sequence[Watch]) -> None:
     Other machines' runs count only for the rules that a `runtime` pins to this one.
     """
     workspace.history.refresh()
-    database, history, start = workspace.database, workspace.history, clock.now() - _LOOK_BACK
+    with inputs.foreseen():  # time only takes runs out of this span
+        database, history, start = workspace.database, workspace.history, clock.now() - _LOOK_BACK
     finished = history.landed(Kind.NOT_TEST, started_from=start, without_event="")
     taken = history.landed(Kind.NOT_TEST, Kind.ACCEPTED, started_from=start, without_event=":accepted")
     found = [(run, False) for run in reversed(finished)] + [(run, True) for run in reversed(taken)]

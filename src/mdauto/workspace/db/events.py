@@ -14,7 +14,6 @@ _COLUMNS = "id, kind, name, at, chain, rule, fields, position, attempts"
 # No wait is longer than a day, so one that seems to be was set under a wrong clock.
 _WAIT_IS_OVER = "not_before - ? NOT BETWEEN 1e-9 AND 86400"
 _TO_ROUTE = f"NOT routed AND {_WAIT_IS_OVER}"
-# This and the two queries on firings stand here so that an idle tick need not load their module.
 FIRING_IS_READY = f"""state IN ('open', 'ready', 'waiting') AND {_WAIT_IS_OVER}
     AND (state != 'waiting' OR json_extract(progress, '$.results.awaits') IN (
         SELECT run FROM decisions UNION ALL SELECT supersessions.run FROM supersessions
@@ -109,6 +108,13 @@ def has_work(database: Database) -> bool:
     query = f"SELECT 1 FROM events WHERE {_TO_ROUTE} UNION ALL SELECT 1 FROM firings WHERE {FIRING_IS_READY} LIMIT 1"
     now = clock.now().timestamp()
     return bool(database.query(query, now, now))
+
+
+def waits(database: Database) -> list[datetime]:
+    """Return the moments until which events and firings have been put off."""
+    query = """SELECT not_before FROM events WHERE NOT routed
+        UNION SELECT not_before FROM firings WHERE state IN ('open', 'ready', 'waiting')"""
+    return [datetime.fromtimestamp(moment, UTC) for (moment,) in database.query(query)]
 
 
 def any_actions_held(database: Database) -> bool:

@@ -1,8 +1,6 @@
-"""Reading what earlier commits did, through GitPython. No run needs this, so none pays for the import."""
+"""Reading what earlier commits did, through GitPython."""
 
 from collections.abc import Collection, Iterator
-
-import git
 
 from mdauto.workspace.git import objects
 from mdauto.workspace.git.command import GitError
@@ -13,6 +11,8 @@ from mdauto.workspace.record.outcome import PageChange
 
 def ask(repo: Repository, *args: str) -> str:
     """Run a git command through GitPython's wrapper, since `git.Repo` cannot open SHA-256 or reftable repositories."""
+    import git  # slow, and most commands that load this module never ask
+
     try:
         return str(
             git.Git(repo.top).execute(repo.git.command(*args), env=repo.git.env | {"GIT_DIR": str(repo.git_dir)})
