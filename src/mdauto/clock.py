@@ -19,6 +19,11 @@ def now() -> datetime:
     return datetime.now(UTC) + shift
 
 
+def for_child() -> dict[str, str]:
+    """Return the variables with which a child's clock runs on from this one."""
+    return {"AUTO_NOW": now().isoformat()} if os.environ.get("AUTO_NOW") else {}
+
+
 @cache
 def _shift(start: str) -> timedelta:
     if not start:

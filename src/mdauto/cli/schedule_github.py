@@ -44,6 +44,7 @@ def run_due(slug: str, workflow_run: str) -> None:
     from mdauto.health.run_notice import notify_of_run
     from mdauto.run import held
     from mdauto.scheduling.unattended import run_if_due
+    from mdauto.workspace.db.follow_ups import PUBLICATIONS
 
     workspace = options.workspace()
     with _as_plain_text():
@@ -51,6 +52,11 @@ def run_due(slug: str, workflow_run: str) -> None:
             receipt = run_if_due(workspace, slug, observer, f"github-{workflow_run}", notify=False)
             notify_of_run(workspace, receipt, observer)
         summary.show(workspace, receipt)
+    unpublished = list(PUBLICATIONS.all(workspace.database).values())  # no later command will try them: the runner goes
+    for each in unpublished:
+        why = each.error or f"Apply the patch that is attached to the run: auto show {each.job['run']}"
+        level = "warning" if receipt.status == Status.HELD else "error"
+        _annotate(level, f"{slug}: the pull request was not opened, and this runner cannot open it later. {why}")
     if receipt.status == Status.HELD and held.local_file(workspace, receipt.run).exists():
         _annotate("warning", f"{slug} is held, and its patch is lost with this runner: it may not be pushed.")
     elif receipt.status == Status.HELD:
@@ -59,6 +65,8 @@ def run_due(slug: str, workflow_run: str) -> None:
         _annotate("warning", f"{slug} was blocked. {receipt.summary}")
     elif receipt.status in (Status.FAILED, Status.PENDING) or receipt.reason == Reason.OFFLINE:
         _annotate("error", f"{slug}: {receipt.verdict}. {receipt.summary or ''}")
+        sys.exit(1)
+    if unpublished and receipt.status != Status.HELD:
         sys.exit(1)
 
 

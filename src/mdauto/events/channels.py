@@ -9,7 +9,7 @@ from mdauto.contract.channels import KINDS, identity_of, kind_of, listened_to
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.events.credentials import secret_reader
-from mdauto.integrations.channels import open_channel
+from mdauto.integrations.channels.offloaded import OffloadedChannel
 from mdauto.integrations.channels.protocol import Channel, ChannelError, Item
 from mdauto.integrations.masking import Mask
 from mdauto.scheduling import approval
@@ -37,7 +37,7 @@ def open_by_name(workspace: Workspace, name: str, mask: Mask) -> Channel:
     settings = workspace.settings.channels.get(name)
     if settings is None or not KINDS[kind_of(settings)].is_polled:
         raise AutoError(f"auto.yaml has no mail, chat or board channel {name}.", "Describe it under `channels`.")
-    return open_channel(kind_of(settings), settings[kind_of(settings)], secret_reader(mask))
+    return OffloadedChannel(kind_of(settings), settings[kind_of(settings)], secret_reader(mask))
 
 
 def _poll_if_due(workspace: Workspace, name: str) -> None:

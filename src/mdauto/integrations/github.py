@@ -10,6 +10,8 @@ from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
+from mdauto.integrations import tls
+
 if TYPE_CHECKING:
     import ssl
 
@@ -31,6 +33,7 @@ class Failure(Enum):
     BAD_TOKEN = auto()  # no header could carry it
     BAD_ADDRESS = auto()
     UNREACHABLE = auto()
+    UNTRUSTED = auto()  # its certificate
     NO_ANSWER = auto()
     BAD_ANSWER = auto()  # a success, but not with the JSON that GitHub would send
     REDIRECTED_AWAY = auto()
@@ -105,6 +108,8 @@ class Client:
         except (httpx.InvalidURL, httpx.UnsupportedProtocol):
             raise GitHubError(Failure.BAD_ADDRESS) from None
         except httpx.HTTPError as error:
+            if why := tls.distrust(error):
+                raise GitHubError(Failure.UNTRUSTED, why) from None
             is_unsent = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError)
             failure = Failure.UNREACHABLE if is_unsent else Failure.NO_ANSWER
             raise GitHubError(failure, self._redacted(str(error) or type(error).__name__)) from None

@@ -196,16 +196,16 @@ class Confinement:
         self, hosts: Sequence[str], public: Sequence[str] | None, env: dict[str, str], stack: ExitStack
     ) -> Gateway:
         """Start the proxy, and point the environment at it."""
-        from mdauto.integrations.process.proxy import Allowed, Proxy  # a plain run does without it
+        from mdauto.integrations.process import gateway  # a plain run does without it
 
-        allowed = Allowed(hosts, public)
-        proxy, socket = Proxy(allowed, env), self.beside / "proxy"
+        allowed = gateway.Allowed(hosts, public)
+        proxy, socket = gateway.Proxy(allowed, env), self.beside / "proxy"
         for name in _PROXY_VARIABLES:
             env.pop(name, None)
         for name in ("NO_PROXY", "no_proxy"):
             if env.get(name) == os.environ.get(name):
                 env.pop(name, None)
-        if self._run.trial and allowed == Allowed():  # no grant would help a draft, so nothing need be named
+        if self._run.trial and allowed == gateway.Allowed():  # no grant would help a draft, so nothing need be named
             return Gateway()
         self.refused = proxy.refused
         self.beside.mkdir(mode=0o700, exist_ok=True)

@@ -14,7 +14,10 @@ def start(
     root: Path, args: Sequence[str], env: Mapping[str, str] | None = None, **options: Any
 ) -> "subprocess.Popen[bytes]":
     """Start `auto ARGS` in a workspace, with this interpreter and this clock. `options` go to Popen."""
-    clock_runs_on = {"AUTO_NOW": clock.now().isoformat()} if os.environ.get("AUTO_NOW") else {}
+    environment = {**(env or os.environ), **clock.for_child()}
+    return subprocess.Popen(command(root, args), env=environment, stdin=subprocess.DEVNULL, **options)
+
+
+def command(root: Path, args: Sequence[str]) -> list[str]:
     # -P: a file in the workspace must never be imported in place of ours.
-    argv = [sys.executable, "-P", "-m", "mdauto", "-C", str(root), *args]
-    return subprocess.Popen(argv, env={**(env or os.environ), **clock_runs_on}, stdin=subprocess.DEVNULL, **options)
+    return [sys.executable, "-P", "-m", "mdauto", "-C", str(root), *args]

@@ -11,12 +11,12 @@ from mdauto import clock, damage, limits
 from mdauto.errors import AutoError
 from mdauto.idle import inputs
 from mdauto.idle.mark import write as write_mark
+from mdauto.integrations.http import ping as pings
 from mdauto.run.follow_up.notify import address_of
 from mdauto.run.request import Observer
 from mdauto.workspace.workspace import Workspace
 
 _MAX_LOG_BYTES = 1 * limits.MB
-_PING_TIMEOUT = 10
 _WATCH_IS_ALIVE = timedelta(minutes=5)
 
 
@@ -60,13 +60,8 @@ def is_watched(workspace: Workspace) -> bool:
 
 def ping(destination: str, observer: Observer) -> None:
     """Request the URL that `ping` in auto.yaml names, and warn if that fails."""
-    import httpx  # only a tick that pings pays for it
-
     try:
-        with httpx.stream("GET", address_of(destination), timeout=_PING_TIMEOUT, follow_redirects=True) as response:
-            if response.is_error:
-                observer.warn(f"The ping was answered with HTTP {response.status_code}.")
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        observer.warn(f"The ping failed: {type(error).__name__}.")  # its words may quote the URL, which is a secret
+        if fault := pings.send(address_of(destination)):
+            observer.warn(fault)
     except AutoError as error:
         observer.warn(f"The ping failed. {error}")

@@ -11,6 +11,7 @@ import pytest
 
 from mdauto.contract.channels import ACTIONS_BY_KIND, KINDS, ChannelKind, ChannelTrigger, identity_of
 from mdauto.integrations import channels
+from mdauto.integrations.channels.offloaded import SECRET_KEYS
 from mdauto.integrations.channels.protocol import Item
 
 SCHEMA = json.loads(files("mdauto.contract").joinpath("schema.json").read_text())["$defs"]
@@ -37,6 +38,10 @@ def test_the_polled_kinds_are_those_with_an_adapter():
 def test_each_polled_kind_has_an_extra_of_its_name():
     project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text())["project"]
     assert POLLED - set(project["optional-dependencies"]) == set()
+
+
+def test_each_polled_kind_names_its_secret_where_its_child_is_given_it():
+    assert [name for name in POLLED if set(SECRET_KEYS).isdisjoint(SETTINGS[name]["required"])] == []
 
 
 def test_a_new_adapter_is_trusted_with_nothing_by_default():

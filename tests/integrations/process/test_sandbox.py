@@ -10,8 +10,8 @@ from scheduling.clockwork import loopback
 
 from mdauto.integrations.agents.protocol import Mechanism
 from mdauto.integrations.process import installs, sandbox
+from mdauto.integrations.process.gateway import Allowed, Proxy
 from mdauto.integrations.process.policy import Gateway, Policy
-from mdauto.integrations.process.proxy import Allowed, Proxy
 
 
 @pytest.fixture(params=[Mechanism.BUBBLEWRAP, Mechanism.LANDLOCK])
@@ -102,16 +102,14 @@ def test_the_public_web_does_not_include_this_machine():
         assert " 200 " in ask(Proxy(Allowed([site.address]), {}), f"CONNECT {site.address} HTTP/1.1\r\n\r\n")
 
 
-def test_requests_go_on_through_the_persons_own_proxy(monkeypatch):
-    monkeypatch.setattr("mdauto.integrations.process.proxy.checked_addresses", lambda *_: [])
+def test_requests_go_on_through_the_persons_own_proxy():
     with socket.create_server(("127.0.0.1", 0)) as theirs:
-        proxy = Proxy(Allowed(["site.invalid"]), {"HTTPS_PROXY": f"http://me:pw@127.0.0.1:{theirs.getsockname()[1]}"})
+        proxy = Proxy(Allowed(["127.0.0.2"]), {"HTTPS_PROXY": f"http://me:pw@127.0.0.1:{theirs.getsockname()[1]}"})
         with proxy.listening(None) as port, socket.create_connection(("127.0.0.1", int(port))) as client:
-            client.sendall(b"CONNECT site.invalid:443 HTTP/1.1\r\n\r\n")
+            client.sendall(b"CONNECT 127.0.0.2:443 HTTP/1.1\r\n\r\n")
             with theirs.accept()[0] as passed:
                 assert (
-                    passed.recv(999)
-                    == b"CONNECT site.invalid:443 HTTP/1.1\r\nProxy-Authorization: Basic bWU6cHc=\r\n\r\n"
+                    passed.recv(999) == b"CONNECT 127.0.0.2:443 HTTP/1.1\r\nProxy-Authorization: Basic bWU6cHc=\r\n\r\n"
                 )
 
 

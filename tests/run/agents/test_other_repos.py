@@ -58,6 +58,15 @@ def test_a_held_run_publishes_on_accept_and_again_if_that_fails(desk, upstream, 
     assert [pull["head"] for pull in github.pulls] == [f"auto/task/{accepted['run']}"]
 
 
+def test_a_pull_request_that_a_workflow_may_not_open_turns_its_job_red(desk, upstream, github):
+    desk.automation(run=EDIT, schedule="daily", **github.keys)
+    github.refusal = (403, {"message": "GitHub Actions is not permitted to create or approve pull requests."})
+    job = desk.auto("schedule", "github-run", "task", "1", env={"AUTO_TRUST": "committed"}, exits=1)
+    [error] = [line for line in job.stdout.splitlines() if line.startswith("::error::")]
+    assert "Allow GitHub Actions to create and approve pull requests" in error
+    assert f"The branch {upstream.branches()[0]} is pushed" in error
+
+
 def test_a_clone_is_retried_for_the_network_and_never_blamed_on_the_agent(desk, upstream, github, claude, codex):
     real_git, once = os.readlink(desk.bin / "git"), '[ ! -e "$OUTSIDE/failed" ] && : > "$OUTSIDE/failed"'
     outage = f'case "$*" in *ls-remote*) {once} && echo "Could not resolve host" >&2 && exit 128;; esac'

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import pytest
 
 from mdauto.contract.model import Contract
+from mdauto.integrations import offload
 from mdauto.integrations.sources import bounds
 from mdauto.run.sources import changes, ledger
 from mdauto.run.sources.queue import Queue
@@ -26,12 +28,18 @@ class Failure(NamedTuple):
     passing: bool
 
 
+def on_a_thread(function, *args):
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(function, *args).result()
+
+
 class Watcher:
     """Looks again and again, and takes all that it finds. Its records stay in memory."""
 
     def __init__(self, root, monkeypatch):
         self.root, self.records, self._monkeypatch = root, [], monkeypatch
         subprocess.run(["git", "init", "--quiet", "--template=", root], check=True)
+        monkeypatch.setattr(offload, "call", on_a_thread)  # quicker than a child, and it sees the tests' bounds
         monkeypatch.setattr(ledger, "records_of", lambda *_: list(self.records))
 
     def __call__(self, *sources, targets=(), timeout=30, take=True):

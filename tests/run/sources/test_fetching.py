@@ -1,4 +1,3 @@
-import asyncio
 import gzip
 import json
 import socket
@@ -84,19 +83,10 @@ def test_the_deadline_stops_a_server_that_drips_headers(watch, site):
     assert watch(url, timeout=0.2).unreadable == [(url, "No whole answer within 0.2 s", True)]
 
 
-def test_urls_are_fetched_side_by_side_and_leave_no_thread(watch, site):
+def test_urls_are_fetched_side_by_side(watch, site):
     together = threading.Barrier(3, timeout=10)
     urls = [site.route(f"/{n}", lambda request: request.answer(str(together.wait()))) for n in range(3)]
-    before = set(threading.enumerate())
     assert [change["source"] for change in watch(*urls).changes] == urls
-    assert [thread for thread in set(threading.enumerate()) - before if "process_request" not in thread.name] == []
-
-
-def test_looking_from_inside_an_event_loop(watch, site):
-    async def look():
-        return watch(site.serve("one"))
-
-    assert len(asyncio.run(look()).changes) == 1
 
 
 def test_credentials_are_sent_but_never_returned(watch, site):

@@ -6,7 +6,7 @@ from mdauto import markup
 from mdauto.errors import AutoError
 from mdauto.events.actions.base import ActionContext, Fields, Preview
 from mdauto.events.credentials import secret_reader
-from mdauto.integrations import secrets
+from mdauto.integrations import offload, secrets
 from mdauto.integrations.http.calls import HttpFailed
 from mdauto.integrations.http.preparing import prepare
 from mdauto.integrations.http.sending import send
@@ -21,7 +21,7 @@ def perform(context: ActionContext, request: dict[str, Any]) -> None:
         call = prepare(request, context.fields, secret_reader(mask), mask)
         if "basic" in request:  # a short password is not recognised inside a longer base64 text
             mask.add({"basic": call.headers["Authorization"].removeprefix("Basic ")})
-        reply = send(call, allowed_hosts=context.workspace.settings.http_allow)
+        reply = offload.call(send, call, allowed_hosts=context.workspace.settings.http_allow)
     except AutoError as error:
         raise AutoError(mask.text(error.message), error.fix) from None
     # A token that the service gives out may be meant for the next step's header.

@@ -193,8 +193,8 @@ class SlackChannel:
             ):
                 return answer  # there is nothing left to do, or to read
             raise self._failure(answer, sending) from None
-        except URLError:  # urllib raises it only until the request has gone out whole
-            raise self.service.unreachable() from None
+        except URLError as error:  # urllib raises it only until the request has gone out whole
+            raise self.service.unreachable(error) from None
         except (OSError, HTTPException, ValueError) as error:
             raise self.service.no_answer(type(error).__name__, sending=sending) from None
 

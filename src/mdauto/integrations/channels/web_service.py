@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from mdauto.integrations import tls
 from mdauto.integrations.channels.protocol import ChannelError
 from mdauto.markup import one_line
 
@@ -40,7 +41,10 @@ class WebService:
         wait = max(1.0, float(str(seconds))) if str(seconds).isdecimal() else RETRY_SECONDS
         return ChannelError(f"{self.name}'s rate limit was reached.", retry_after=wait)
 
-    def unreachable(self) -> ChannelError:
+    def unreachable(self, cause: BaseException) -> ChannelError:
+        if why := tls.distrust(cause):
+            message = f"The certificate of {self.name} is not trusted: {why}."
+            return ChannelError(message, tls.FIX, retry_after=RETRY_SECONDS)  # as behind a hotel's login page
         fix = "Check the network, and `api_url` if it is set."
         return ChannelError(f"Could not connect to {self.name}.", fix, retry_after=RETRY_SECONDS)
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
+from mdauto.integrations import tls
 from mdauto.integrations.decoding import decode
 from mdauto.integrations.http.addresses import Resolver, checked_addresses
 from mdauto.integrations.http.calls import Call, HttpFailed, Reply
@@ -50,8 +51,9 @@ def send(
     except (httpx.InvalidURL, ValueError):
         raise HttpFailed("The URL, or one that it redirects to, is malformed.") from None
     except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-        reason = ": its TLS certificate is not trusted" if "CERTIFICATE_VERIFY_FAILED" in str(error) else ""
-        raise HttpFailed(f"Could not connect to {host}{reason}.") from None
+        if tls.distrust(error):
+            raise HttpFailed(f"Could not connect to {host}: its TLS certificate is not trusted.", tls.FIX) from None
+        raise HttpFailed(f"Could not connect to {host}.") from None
     except (httpx.HTTPError, OSError) as error:
         raise HttpFailed(f"The exchange with {host} broke off ({type(error).__name__}).") from None
     raise HttpFailed(f"{host} redirected more than {MAX_REDIRECTS} times.", "Give the final URL.")

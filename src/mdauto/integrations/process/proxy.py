@@ -1,12 +1,16 @@
-"""The proxy that is a confined command's only way out. It passes on what goes to listed hosts, and opens no TLS."""
+"""The proxy that is a confined command's only way out. It passes on what goes to listed hosts, and opens no TLS.
+
+It looks up names, so it runs in a process of its own, which `gateway` starts.
+"""
 
 import base64
+import json
 import os
 import socket
+import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
 
@@ -52,31 +56,17 @@ def _parsed(entry: str) -> tuple[str, Sequence[int]]:
         return "", ()
 
 
-class Proxy:
+class _Server:
     """Serves one command. `refused` gains each host that it was not allowed, spelt as a grant."""
 
-    def __init__(self, allowed: Allowed, env: Mapping[str, str]) -> None:
+    def __init__(self, allowed: Allowed, settings: Mapping[str, str]) -> None:
         self.refused: list[str] = []
         self._allowed = allowed
-        self._settings = {name.lower(): value for name, value in sorted(env.items()) if value}  # the person's own proxy
+        self._settings = settings  # the person's own proxy
         self._open: set[socket.socket] = set()
 
-    @contextmanager
-    def listening(self, file: Path | None) -> Iterator[str]:
-        """Serve on a socket at this path, or else on a port of the loopback, and yield which."""
-        with _listener(file) as listener:
-            address, closing = str(file or listener.getsockname()[1]), threading.Event()
-            threading.Thread(target=self._accept, args=(listener, closing), daemon=True).start()
-            try:
-                yield address
-            finally:
-                closing.set()
-                for each in (listener, *self._open.copy()):
-                    with suppress(OSError):
-                        each.shutdown(socket.SHUT_RDWR)
-
-    def _accept(self, listener: socket.socket, closing: threading.Event) -> None:
-        while not closing.is_set():
+    def accept(self, listener: socket.socket) -> None:
+        while True:
             with suppress(OSError):
                 client, _ = listener.accept()
                 if len(self._open) >= _MAX_CONNECTIONS:
@@ -152,16 +142,6 @@ class Proxy:
         return upstream
 
 
-def _listener(file: Path | None) -> socket.socket:
-    if file is None:
-        return socket.create_server(("127.0.0.1", 0))
-    folder = os.open(file.parent, os.O_RDONLY)
-    try:  # a socket's path may have only 107 bytes
-        return socket.create_server(f"/proc/self/fd/{folder}/{file.name}", family=socket.AF_UNIX)
-    finally:
-        os.close(folder)
-
-
 def _resolves(host: str) -> bool:
     try:
         return bool(socket.getaddrinfo(host, None))
@@ -198,3 +178,17 @@ def _carry(source: socket.socket, sink: socket.socket) -> None:
             sink.sendall(chunk)
     with suppress(OSError):
         sink.shutdown(socket.SHUT_WR)
+
+
+def _main(descriptor: str) -> None:
+    """Serve on an inherited socket, by the terms on stdin's first line. When stdin ends, print what was refused."""
+    allowed, settings = json.loads(sys.stdin.readline())
+    server = _Server(Allowed(*allowed), settings)
+    threading.Thread(target=server.accept, args=(socket.socket(fileno=int(descriptor)),), daemon=True).start()
+    sys.stdin.read()
+    print(json.dumps(server.refused), flush=True)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    _main(sys.argv[1])

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
 from mdauto import markup
-from mdauto.integrations import github
+from mdauto.integrations import github, offload, tls
 from mdauto.integrations.github import Failure, GitHubError
 from mdauto.run.repos.address import Address
 from mdauto.run.repos.errors import RepoError
@@ -15,6 +16,10 @@ from mdauto.vocabulary import Reason
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _BODY_CHARACTERS = 60_000  # GitHub refuses more than 65,536
 _ACCESS = "Give the token write access to this repository's contents and pull requests."
+_ALLOW_WORKFLOWS = (
+    'Turn on "Allow GitHub Actions to create and approve pull requests" in its Settings, Actions, General. '
+    "Open this one yourself, from that branch."
+)
 
 
 def api_for(address: Address) -> str | None:
@@ -35,19 +40,33 @@ def api_for(address: Address) -> str | None:
 
 
 class PullRequests:
-    """The pull requests of one repository. Every failure is a RepoError."""
+    """The pull requests of one repository, asked for in a child process. Every failure is an AutoError."""
 
     def __init__(self, api: str, address: Address, token: str, seconds_left: Callable[[], float]) -> None:
-        *_, self._owner, name = ["", *address.path.strip("/").removesuffix(".git").split("/")]
-        self._path = f"/repos/{self._owner}/{name}/pulls"
-        self._address = address
-        self._client = github.Client(api, token, timeout=lambda: max(seconds_left(), 0.01), redirect_writes=True)
+        self._requests: Callable[[], _Requests] = lambda: _Requests(api, address, token, seconds_left())
 
     def find(self, branch: str) -> str | None:
         """Return the URL of the branch's pull request, if it has one.
 
         Closed ones count: what a person has merged or turned down is not proposed again.
         """
+        return offload.call(self._requests().find, branch)
+
+    def open_draft(self, branch: str, target: str, title: str, body: str) -> str:
+        """Open a draft pull request and return its URL, or that of one which was opened meanwhile."""
+        return offload.call(self._requests().open_draft, branch, target, title, body)
+
+
+class _Requests:
+    """What the child does for `PullRequests`. Every failure is a RepoError."""
+
+    def __init__(self, api: str, address: Address, token: str, seconds: float) -> None:
+        *_, self._owner, name = ["", *address.path.strip("/").removesuffix(".git").split("/")]
+        self._path = f"/repos/{self._owner}/{name}/pulls"
+        self._address = address
+        self._client = github.Client(api, token, timeout=partial(max, seconds, 0.01), redirect_writes=True)
+
+    def find(self, branch: str) -> str | None:
         try:
             found = self._client.request("GET", self._path, query={"head": f"{self._owner}:{branch}", "state": "all"})
         except GitHubError as error:
@@ -55,7 +74,6 @@ class PullRequests:
         return self._link(found[0] if isinstance(found, list) else found) if found else None
 
     def open_draft(self, branch: str, target: str, title: str, body: str) -> str:
-        """Open a draft pull request and return its URL, or that of one which was opened meanwhile."""
         if len(body) > _BODY_CHARACTERS:
             body = body[:_BODY_CHARACTERS] + "\n\n… (cut short)"
         draft = {"head": branch, "base": target, "title": title, "body": body, "draft": True}
@@ -67,6 +85,9 @@ class PullRequests:
             if error.status == 422 and "draft pull requests are not supported" in error.body.lower():
                 message = f"The branch {branch} is pushed, but {self._address} does not offer draft pull requests."
                 raise RepoError(Reason.CONFIG, message, "Open the pull request yourself, from that branch.") from None
+            if "github actions is not permitted to create" in error.body.lower():
+                message = f"The branch {branch} is pushed, but {self._address} forbids pull requests to workflows."
+                raise RepoError(Reason.CONFIG, message, _ALLOW_WORKFLOWS) from None
             raise self._repo_error(error) from None
 
     def _repo_error(self, error: GitHubError) -> RepoError:
@@ -78,6 +99,9 @@ class PullRequests:
                 return RepoError(Reason.CONFIG, "GitHub's API has no valid address.", "Check GITHUB_API_URL.")
             case Failure.UNREACHABLE | Failure.NO_ANSWER:
                 return RepoError(Reason.NETWORK, f"GitHub's API could not be reached for {self._address}: {error}")
+            case Failure.UNTRUSTED:
+                message = f"The certificate of GitHub's API for {self._address} is not trusted: {error}."
+                return RepoError(Reason.CONFIG, message, tls.FIX)
             case Failure.BAD_ANSWER | Failure.REDIRECTED_AWAY:
                 return self._not_github()
         message = f"GitHub answered {error.status} for {self._address}: {markup.one_line(error.body, 400)}"

@@ -107,7 +107,7 @@ class Queue:
         """Fetch the URLs. Their items wait only if the automation takes items."""
         if not self.urls:
             return
-        from mdauto.integrations.sources.remote import read_urls  # httpx is slow to import
+        from mdauto.integrations.sources.remote import read_urls  # its parsers are slow to import
 
         seen = self.seen
         for source, answer in read_urls(self.urls, seen.readings).items():

@@ -1,5 +1,6 @@
 """The `auto serve` process: the web in a thread, beside the watcher, which needs the main one for its signals."""
 
+import re
 import socket
 import threading
 import time
@@ -12,6 +13,7 @@ import uvicorn
 from mdauto import watch
 from mdauto.errors import AutoError
 from mdauto.health import cached_audit
+from mdauto.integrations import offload
 from mdauto.integrations.process.signals import Interruption
 from mdauto.run.request import Observer
 from mdauto.server.service import jobs, tokens, webhooks
@@ -76,7 +78,10 @@ def _refresh_audit_cache(root: Path, server: uvicorn.Server) -> None:
 
 def _listening(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        if ":" in host:
+            return socket.create_server((host, port), family=socket.AF_INET6)
+        is_name = not re.fullmatch(r"[0-9.]*", host)
+        return socket.create_server((offload.call(socket.gethostbyname, host) if is_name else host, port))
     except OSError as error:
         cause = str(error.strerror).partition(" (while")[0]
         fix = "Choose another with --port or --host. `--port 0` picks a free port."

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import psutil
 import pytest
+from integrations.forks.watching import watch_forks
 from support import TALLY, until
 
 NOW = "2030-01-07T09:05"
@@ -67,6 +68,7 @@ def test_one_schedule_serves_all_clones_and_is_audited(first, clone, server):
     first.automation("anywhere", run=TALLY, **HOURLY)
     first.automation("pinned", run=TALLY, runtime="gpu", **HOURLY)
     second = clone()
+    notes = watch_forks(second)
     name = install(first)
     assert findings(first) == [("scheduler-stopped", None)]
 
@@ -94,6 +96,7 @@ def test_one_schedule_serves_all_clones_and_is_audited(first, clone, server):
     assert findings(first, env={"TEMPORAL_ADDRESS": ""}) == [("scheduler-unchecked", None)]
     assert second.json("schedule", "uninstall", "temporal") == {"removed": ["temporal"]}
     assert "has no schedule" in first.auto("schedule", "status", exits=1).stdout
+    assert [note for note in notes() if note.startswith("FORKED")] == []
 
 
 def test_a_worker_runs_only_what_is_approved_there_and_of_its_runtime(first, clone, server):

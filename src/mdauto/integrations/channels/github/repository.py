@@ -57,8 +57,8 @@ class Repository:
         match error.failure:
             case Failure.BAD_TOKEN:
                 return service.bad_token("it holds characters that no token has")
-            case Failure.BAD_ADDRESS | Failure.UNREACHABLE:
-                return service.unreachable()
+            case Failure.BAD_ADDRESS | Failure.UNREACHABLE | Failure.UNTRUSTED:
+                return service.unreachable(error)
             case Failure.NO_ANSWER | Failure.BAD_ANSWER:
                 return service.no_answer(error.reason, sending=sending)
             case Failure.REDIRECTED_AWAY:

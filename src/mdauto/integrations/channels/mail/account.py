@@ -1,12 +1,12 @@
 """A mail channel's settings, and how its servers are reached."""
 
-import ssl
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 from typing import Any, Literal, NamedTuple, Self
 from urllib.parse import urlsplit
 
+from mdauto.integrations import tls
 from mdauto.integrations.channels.mail import providers
 from mdauto.integrations.channels.protocol import ChannelError
 from mdauto.markup import one_line
@@ -60,9 +60,8 @@ class Account:
         return one_line(words.replace(self.password, "***") if self.password else words)
 
     def unreachable(self, server: Server, error: Exception) -> ChannelError:
-        if isinstance(error, ssl.SSLCertVerificationError):
-            fix = "Use the host name on the certificate, or name a private authority's file in SSL_CERT_FILE."
-            return ChannelError(f"The certificate of {server} is not trusted: {error.verify_message}", fix)
+        if why := tls.distrust(error):
+            return ChannelError(f"The certificate of {server} is not trusted: {why}", tls.FIX)
         message = f"The connection to {server} failed: {self.redacted(error)}"
         return ChannelError(message, "Check the network and the channel's servers.", retry_after=RETRY_SECONDS)
 

@@ -205,6 +205,8 @@ class Github(Scheduler):
         yield from (f"{why.message} {why.fix}" for _, why in self._offered if isinstance(why, NoKey))
         if any(TOKEN in needs.secrets for needs in self._needs.values()):
             yield f"{TOKEN} is the job's own, and lets a run push here. For another repository, use GH_TOKEN."
+        if any(needs.pull_requests for needs in self._needs.values()):
+            yield 'Turn on "Allow GitHub Actions to create and approve pull requests" in Settings, Actions, General.'
         for contract in self._contracts:
             if contract.catch_up is not None and contract.catch_up < _OFTEN_LATE_BY:
                 yield f"{contract.slug} will miss slots: GitHub is often later than its `catch_up` allows."

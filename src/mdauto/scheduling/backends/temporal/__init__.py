@@ -1,7 +1,7 @@
 """Temporal: one schedule on a server, shared by all clones, and the workers that serve it.
 
 `scheduler.py` installs and checks the schedule, and `worker.py` is `auto worker`. This module, `scheduler.py`,
-`spec.py` and `child.py` work without the SDK, which is an optional extra.
+`spec.py`, `child.py` and `questions.py` work without the SDK, which is an optional extra.
 """
 
 from mdauto import extras

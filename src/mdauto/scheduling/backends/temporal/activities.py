@@ -4,21 +4,20 @@ They only ever ask `auto` what is due, so the server can make nothing else run.
 """
 
 import asyncio
-from datetime import datetime
 
 from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from mdauto import clock
 from mdauto.errors import AutoError
+from mdauto.integrations import offload
 from mdauto.locks import Lock
 from mdauto.run.request import Observer
 from mdauto.scheduling import children, heartbeat
-from mdauto.scheduling.backends.temporal import child, server
+from mdauto.scheduling.backends.temporal import child, questions, server
 from mdauto.scheduling.backends.temporal.spec import Names
 from mdauto.scheduling.backends.temporal.workflows import EXECUTE, LIST_DUE, LIST_WORKERS, Due, Result
 from mdauto.vocabulary import Reason, Status
-from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
@@ -99,14 +98,13 @@ class Activities:
     def _runtimes(self) -> dict[str, str | None]:
         """Return each automation's runtime, by slug."""
         try:
-            return {contract.slug: contract.runtime for contract in Workspace(self._workspace.root).catalog.valid()}
+            return offload.call(questions.runtimes, self._workspace.root)
         except AutoError as error:
             self._observer.warn(str(error))
             raise _passed_on("the contracts cannot be read") from None
 
     def _has_been_tried(self, due: Due) -> bool:
-        history, slot = Workspace(self._workspace.root).history, datetime.fromisoformat(due.slot)
-        return bool(history.anywhere(Kind.ATTEMPTED, slug=due.slug, slot_from=slot, limit=1))
+        return offload.call(questions.has_been_tried, self._workspace.root, due.slug, due.slot)
 
     def _say(self, line: str) -> None:
         self._observer.tell(f"{clock.now().astimezone():%Y-%m-%d %H:%M:%S}  {line}".rstrip())

@@ -1,20 +1,18 @@
-"""The Temporal backend. The SDK is imported only when the server is asked."""
+"""The Temporal backend. The SDK is imported only by the child that asks the server."""
 
 from datetime import UTC
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Any
 
 from mdauto import clock, markup
 from mdauto.contract.schedule import Timetable
 from mdauto.errors import AutoError
 from mdauto.findings import Finding, SlugFinding, error, warning
+from mdauto.integrations import offload
 from mdauto.scheduling.backends.entry import record_file
 from mdauto.scheduling.backends.scheduler import Scheduler
 from mdauto.scheduling.backends.temporal import NoAddress, require_extra, spec
-from mdauto.scheduling.backends.temporal.spec import Names, names_of
-
-if TYPE_CHECKING:
-    from mdauto.scheduling.backends.temporal.server import ScheduleState, Server
+from mdauto.scheduling.backends.temporal.spec import Names, ScheduleState, names_of
 
 
 class Temporal(Scheduler):
@@ -45,11 +43,11 @@ class Temporal(Scheduler):
         return {self.where: "".join(f"{term}: {value}\n" for term, value in terms.items())}
 
     def install(self) -> None:
-        self._server().put_schedule()
+        self._ask("put_schedule")
 
     def uninstall(self) -> bool:
         try:
-            return self._server().delete_schedule()
+            return bool(self._ask("delete_schedule"))
         except AutoError as cause:
             record = record_file(self.workspace, self.entry.name)
             way_out = f" If the server is gone for good, delete {record}." if record.exists() else ""
@@ -70,15 +68,15 @@ class Temporal(Scheduler):
 
     def findings(self) -> list[SlugFinding]:
         try:
-            server, pinned = self._server(), self._pinned()
-            return self._findings_in(server.inspect(list(pinned)), pinned)
+            pinned = self._pinned()
+            return self._findings_in(self._ask("inspect", list(pinned)), pinned)
         except NoAddress as cause:  # as under cron, which says nothing about the schedule
             message = f"The Temporal schedule was not checked. {cause.message}"
             return [(None, warning("scheduler-unchecked", message, cause.fix))]
         except AutoError as cause:
             return [self.broken(f"it cannot be checked. {cause.message}", cause.fix or self.reinstall_fix)]
 
-    def _findings_in(self, state: "ScheduleState", pinned: dict[str, list[str]]) -> list[SlugFinding]:
+    def _findings_in(self, state: ScheduleState, pinned: dict[str, list[str]]) -> list[SlugFinding]:
         schedule = self._names.schedule
         if not state.exists:
             return [self.broken(f"the namespace {state.namespace} has no schedule {schedule}.")]
@@ -92,11 +90,10 @@ class Temporal(Scheduler):
             return [(None, error("scheduler-stopped", "No worker serves the Temporal schedule.", fix))]
         return [(slug, _no_worker(runtime)) for runtime in state.unserved if runtime for slug in pinned[runtime]]
 
-    def _server(self) -> "Server":
+    def _ask(self, function: str, *args: Any) -> Any:
+        """Call a function of `server.py` for this workspace's schedule."""
         require_extra()
-        from mdauto.scheduling.backends.temporal.server import Server
-
-        return Server(self._names)
+        return offload.call_by_name(f"{__package__}.server:{function}", self._names, *args)
 
     def _pinned(self) -> dict[str, list[str]]:
         """Return the slugs of the scheduled automations that are pinned to each runtime."""

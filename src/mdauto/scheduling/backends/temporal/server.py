@@ -2,10 +2,9 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from temporalio.api.enums.v1 import TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
@@ -27,7 +26,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from mdauto import markup
 from mdauto.errors import AutoError
 from mdauto.scheduling.backends.temporal import NoAddress, spec
-from mdauto.scheduling.backends.temporal.spec import Names
+from mdauto.scheduling.backends.temporal.spec import Names, ScheduleState
 
 _KINDS = (TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW, TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY)
 _GONE_AFTER = timedelta(minutes=3)  # an idle worker polls every minute
@@ -39,39 +38,19 @@ CONNECTION_FIX = (
 T = TypeVar("T")
 
 
-class ScheduleState(NamedTuple):
-    """What a server says of a workspace's schedule and its workers."""
-
-    namespace: str
-    exists: bool = True
-    is_changed: bool = False
-    is_paused: bool = False
-    unserved: Sequence[str | None] = ()  # the runtimes whose queues no worker polls; None is the common queue
+def put_schedule(names: Names) -> None:
+    """Create or update the schedule. A pause that was made on the server is kept."""
+    asyncio.run(connect(lambda client: _put_schedule(client, names)))
 
 
-class Server:
-    """Blocking calls on one workspace's schedule. Each connects anew, and raises AutoError if it fails."""
-
-    def __init__(self, names: Names) -> None:
-        self._names = names
-
-    def put_schedule(self) -> None:
-        """Create or update the schedule. A pause that was made on the server is kept."""
-        _call(lambda client: _put_schedule(client, self._names))
-
-    def delete_schedule(self) -> bool:
-        """Delete the schedule, and return whether there was one."""
-        return _call(lambda client: _delete_schedule(client, self._names))
-
-    def inspect(self, runtimes: Sequence[str]) -> ScheduleState:
-        """Return the schedule's state, as far as its first fault."""
-        return _call(lambda client: _inspect(client, self._names, [None, *runtimes]))
+def delete_schedule(names: Names) -> bool:
+    """Delete the schedule, and return whether there was one."""
+    return asyncio.run(connect(lambda client: _delete_schedule(client, names)))
 
 
-def _call(call: Callable[[Client], Awaitable[T]]) -> T:
-    """Connect and wait for the call's result. It runs in a thread, since the caller may have an event loop."""
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, connect(call)).result()
+def inspect(names: Names, runtimes: Sequence[str]) -> ScheduleState:
+    """Return the schedule's state, as far as its first fault."""
+    return asyncio.run(connect(lambda client: _inspect(client, names, [None, *runtimes])))
 
 
 async def _inspect(client: Client, names: Names, runtimes: Sequence[str | None]) -> ScheduleState:

@@ -6,6 +6,7 @@ no edit of a contract needs a reinstall.
 
 import os
 import re
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -67,3 +68,13 @@ def names_of(workspace: Workspace) -> Names:
     name = re.split("[/:]", re.sub(r"/*(\.git)?/*$", "", address.lower()))[-1]
     mark = digest(os.fsencode("\0".join((first, name, branch, workspace.repo.prefix))))[:10]
     return Names("-".join(["mdauto", *re.findall("[a-z0-9]+", name[:32]), mark]))
+
+
+class ScheduleState(NamedTuple):
+    """What a server says of a workspace's schedule and its workers."""
+
+    namespace: str
+    exists: bool = True
+    is_changed: bool = False
+    is_paused: bool = False
+    unserved: Sequence[str | None] = ()  # the runtimes whose queues no worker polls; None is the common queue

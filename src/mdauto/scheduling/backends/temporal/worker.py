@@ -11,6 +11,7 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from mdauto import markup
 from mdauto.errors import AutoError
+from mdauto.integrations import tls
 from mdauto.run.request import Observer
 from mdauto.scheduling.backends.temporal import server
 from mdauto.scheduling.backends.temporal.activities import Activities
@@ -27,6 +28,7 @@ def work(workspace: Workspace, dead_after: timedelta, observer: Observer) -> Non
     logging.getLogger("temporalio.activity").addFilter(
         lambda record: not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
     )
+    tls.use_one_trust_store()
     asyncio.run(_work(workspace, names_of(workspace), dead_after, observer))
 
 
@@ -36,6 +38,8 @@ async def _work(workspace: Workspace, names: Names, dead_after: timedelta, obser
             observer.warn(f"There is no schedule {names.schedule} yet. Run `auto schedule install temporal`.")
         return client
 
+    # Reading the runtimes starts git, which must come before the network.
+    pinned = f", also what is pinned to {' or '.join(workspace.runtimes)}" if workspace.runtimes else ""
     # Containers may share both a host name and a process id.
     client = await server.connect(greet, f"{os.getpid()}@{os.uname().nodename}-{os.urandom(2).hex()}")
     workers = _workers(client, workspace, names, dead_after, observer)
@@ -44,7 +48,6 @@ async def _work(workspace: Workspace, names: Names, dead_after: timedelta, obser
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             asyncio.get_running_loop().add_signal_handler(number, signalled.set)
     polling = [asyncio.create_task(worker.run()) for worker in workers]
-    pinned = f", also what is pinned to {' or '.join(workspace.runtimes)}" if workspace.runtimes else ""
     observer.tell(f"Working for {names.schedule} as {client.identity}. It runs what is approved here{pinned}.")
     await asyncio.wait([asyncio.create_task(signalled.wait()), *polling], return_when=asyncio.FIRST_COMPLETED)
     await asyncio.gather(*(worker.shutdown() for worker in workers))
