@@ -14,6 +14,7 @@ from mdauto.errors import AutoError, InvalidFile, Problem
 from mdauto.health.audit import audit
 from mdauto.health.json_types import AuditReport
 from mdauto.run import subcommand
+from mdauto.run.review import listing as run_lists
 from mdauto.run.review import queries
 from mdauto.workspace import workspace
 from mdauto.workspace.record.receipt import Receipt
@@ -54,9 +55,17 @@ class Workspace:
         """Return the audit, as `auto audit --json` gives it."""
         return _plain(audit(self._now()).to_json())
 
-    def history(self, slug: str | None = None, *, limit: int | None = None) -> builtins.list[Receipt]:
-        """Return the runs of one automation or of all, newest first and with the skips."""
-        return queries.runs(self._now(), slug, limit)
+    def history(
+        self, slug: str | None = None, *, limit: int | None = None, grep: str | None = None
+    ) -> builtins.list[Receipt]:
+        """Return the runs of one automation or of all, newest first and with the skips. `grep` is a phrase to find."""
+        return run_lists.runs(self._now(), slug, limit, grep=grep)
+
+    def show(self, name: str) -> dict[str, Any]:
+        """Return a run's receipt with its report and diff. `name` is its id, a slug for its latest run, or a commit."""
+        now = self._now()
+        found = queries.details(now, queries.resolve(now, name))._asdict()
+        return dict(found.pop("receipt").to_json() | found)
 
 
 def open_workspace(path: str | PathLike[str] = ".") -> Workspace:

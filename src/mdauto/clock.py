@@ -61,6 +61,14 @@ def stamp(moment: datetime) -> str:
     return moment.isoformat(timespec="seconds")
 
 
+def shown(moment: datetime | str, zone_name: str | None, layout: str = "%Y-%m-%d %H:%M") -> str:
+    """Return a time as people are shown it: in the workspace's zone or else the machine's, and with that zone."""
+    at = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
+    at = at.astimezone(zone(zone_name) if zone_name else None)
+    name = at.tzname() or ""
+    return f"{at:{layout}} {name if name[:1].isalpha() else f'UTC{name}'}"
+
+
 def span(seconds: float) -> str:
     """Return a duration as people say it, in its two largest units."""
     units = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))

@@ -75,4 +75,12 @@ def test_bash_completes_commands_slugs_and_run_ids(desk):
     if "not supported for Bash versions" in done.stderr:
         pytest.skip("This bash is older than 4.4.")
     assert done.stderr == ""
-    assert done.stdout.splitlines() == ["history", "asking", f"{quiet} {held}", quiet, held, "page-watch", ""]
+    assert done.stdout.splitlines() == [
+        "history",
+        "asking",
+        f"asking quiet {quiet} {held}",
+        quiet,
+        held,
+        "page-watch",
+        "",
+    ]

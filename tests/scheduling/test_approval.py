@@ -126,7 +126,7 @@ def test_trust_covers_only_what_is_committed(desk):
 def test_a_pause_holds_until_its_end_or_a_resume_and_not_against_a_person(desk):
     armed(desk)
     said = desk.auto("pause", "task", "--for", "2d", "--reason", "on holiday", at=feb(1, "08:30")).stdout
-    assert said == "task: It is paused until 2027-02-03 08:30: on holiday. Run `auto resume task`.\n"
+    assert said == "task: It is paused until 2027-02-03 08:30 UTC: on holiday. Run `auto resume task`.\n"
     assert [tick(desk, feb(1, time)) for time in ("09:00", "09:01")] == [["paused"], []]
     assert "on holiday" in desk.auto("next", "task", at=feb(2)).stdout
     assert desk.run(at=feb(2, "08:00"))["status"] == "no-op"

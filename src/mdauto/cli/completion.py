@@ -73,6 +73,10 @@ def runs(workspace: Workspace, typed: str) -> Offers:
     return _described([*queries.running(workspace), *recorded])
 
 
+def runs_and_slugs(context: click.Context, parameter: click.Parameter, typed: str) -> list["CompletionItem"]:
+    return [*slugs(context, parameter, typed), *runs(context, parameter, typed)]
+
+
 @_completer
 def held_runs(workspace: Workspace, _: str) -> Offers:
     from mdauto.run.review import queries

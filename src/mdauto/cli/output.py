@@ -4,12 +4,12 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from mdauto import markup
+from mdauto import clock, markup
+from mdauto.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -123,6 +123,11 @@ def diff(text: str, remarks: Mapping[int, Sequence[tuple[str, str]]] | None = No
     click.echo("\n".join(lines))
 
 
-def when(moment: str | None) -> str:
-    """Format a timestamp in the reader's zone, so that the runs of automations in several zones compare."""
-    return datetime.fromisoformat(moment).astimezone().strftime("%Y-%m-%d %H:%M") if moment else ""
+def when(moment: str | None, layout: str = "%Y-%m-%d %H:%M") -> str:
+    """Format a timestamp in the workspace's zone, so that the runs of automations in several zones compare."""
+    if not moment:
+        return ""
+    context = click.get_current_context().find_root()
+    if "zone" not in context.meta:
+        context.meta["zone"] = Workspace.find(context.obj).zone_name
+    return clock.shown(moment, context.meta["zone"], layout)

@@ -1,5 +1,8 @@
 """`auto history` and `show`, for looking at runs."""
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 import click
 
 from mdauto import markup
@@ -7,7 +10,9 @@ from mdauto.cli import completion, held_actions, options, output, summary
 from mdauto.cli.options import json_option
 from mdauto.run import marks
 from mdauto.run.review import queries
-from mdauto.workspace.record.receipt import Receipt
+
+if TYPE_CHECKING:
+    from mdauto.run.review.listing import Stretch
 
 _TABLE_ROWS, _JSON_ROWS = 20, 1000
 
@@ -20,68 +25,75 @@ _TABLE_ROWS, _JSON_ROWS = 20, 1000
     metavar="N",
     help=f"How many; {_TABLE_ROWS}, or {_JSON_ROWS} as JSON. 0 is all.",
 )
-@click.option("--all", "everything", is_flag=True, help="Also show no-ops and archived runs in the table.")
+@click.option("--all", "everything", is_flag=True, help="Also show no-ops, archived runs and each skip.")
+@click.option("--grep", metavar="TEXT", help="Only runs with this in their report, summary or changed paths.")
 @click.option("--events", is_flag=True, help="Show the events instead: what fired, what did not, and why.")
 @json_option
-def history_command(slug: str | None, limit: int | None, everything: bool, events: bool, as_json: bool) -> None:
+def history_command(
+    slug: str | None, limit: int | None, everything: bool, grep: str | None, events: bool, as_json: bool
+) -> None:
     """List runs, newest first, with those that were skipped.
 
-    Example: auto history wiki-health --all
+    Example: auto history wiki-health --grep "broken link"
     """
+    from mdauto.run.review import listing
+
     workspace = options.workspace()
+    if events and grep is not None:
+        raise click.UsageError("--grep searches runs, so it does not go with --events.")
     max_rows = (_JSON_ROWS if as_json else _TABLE_ROWS) if limit is None else limit or None
     if events:
         from mdauto.cli.events import show_history
 
         show_history(slug, max_rows, as_json)
         return
-    runs = queries.runs(workspace, slug, max_rows, quiet_ones=everything or as_json)
     if as_json:
-        output.print_json([run.to_json() for run in runs])
+        output.print_json([run.to_json() for run in listing.runs(workspace, slug, max_rows, grep=grep)])
         return
-    runs = [run for run in queries.running(workspace) if slug in (None, run.slug)] + runs
-    rows = [
-        (
-            run.run,
-            output.when(run.started),
-            run.slug,
-            (queries.standing(run), summary.colour(run)),
-            _summary_cell(run),
-        )
-        for run in runs
-    ]
+    slug = slug and queries.known_slug(workspace, slug)
+    newest = listing.runs(workspace, slug, max_rows, grep=grep)
+    is_whole = everything or grep is not None
+    single = [run for run in queries.running(workspace) if slug in (None, run.slug) and grep is None]
+    rows = [listing.Stretch(run, run) for run in (*single, *(newest if is_whole else ()))]
+    rows += [] if is_whole else listing.stretches(workspace, slug, max_rows)
     if rows:
-        output.table(("Run", "Started", "Automation", "Status", "Summary"), rows)
-    shown = {run.run for run in runs}
-    if any(run.run not in shown for run in queries.runs(workspace, slug, max_rows)):
+        output.table(("Run", "Started", "Automation", "Status", "Summary"), map(_row, rows))
+    if not is_whole and (quiet := next((run for run in newest if run.is_quiet), None)):
         output.say("No-ops are hidden, as are archived runs. `--all` shows them.")
+        if quiet.attempts:
+            output.say(f"`auto show {quiet.slug}` prints its latest report, no-op or not.")
+    elif not rows and grep is not None:
+        output.say(f"No report, summary or changed path has {markup.one_line(grep)!r}.")
     elif not rows:
         output.say(f"{slug} has not run yet." if slug else "Nothing has run yet. `auto list` shows what can.")
     if limit is None and len(rows) >= _TABLE_ROWS:
         output.say("`--limit 0` shows older runs too.")
 
 
-def _summary_cell(run: Receipt) -> output.Cell:
-    labels = run.labels or {}
+def _row(stretch: "Stretch") -> Sequence[output.Cell]:
+    run, labels = stretch.newest, stretch.newest.labels or {}
     words = [labels.get("title") or run.summary or "", *(f"#{tag}" for tag in labels.get("tags", ()))]
-    return " ".join(words), labels.get("colour")
+    if stretch.length > 1:
+        words.insert(0, f"{stretch.length:,} times since {output.when(stretch.oldest.started)}.")
+    status = queries.standing(run, in_a_list=True), summary.colour(run)
+    return run.run, output.when(run.started), run.slug, status, (" ".join(words), labels.get("colour"))
 
 
 @click.command("show")
-@click.argument("run", shell_complete=completion.runs)
+@click.argument("run", shell_complete=completion.runs_and_slugs)
 @click.option("--steps", is_flag=True, help="Replay what its agent did, and name its transcripts.")
 @json_option
 def show_command(run: str, steps: bool, as_json: bool) -> None:
     """Show a run's report, its diff and what was refused.
 
-    RUN is a run's id, or the start of one.
+    RUN is a run's id or the start of one, an automation for its latest report, or a commit.
 
-    Example: auto show 3f2a
+    Example: auto show wiki-health
     """
     workspace = options.workspace()
-    if held_actions.show(workspace, run, as_json):
+    if run not in workspace.catalog.slugs() and held_actions.show(workspace, run, as_json):
         return
-    receipt = queries.find(workspace, run)
+    receipt = queries.resolve(workspace, run)
     found = queries.details(workspace, receipt)
     taken, transcripts = (
         (queries.steps(workspace, receipt), queries.transcripts(workspace, receipt)) if steps else ([], [])
@@ -109,7 +121,7 @@ def show_command(run: str, steps: bool, as_json: bool) -> None:
     if steps:
         output.say("\nSteps:" if taken else "")
         for step in taken:
-            output.say(f"  {step['at'][11:19]}  {step['agent']}  {step['kind']:6} {step['text']}")
+            output.say(f"  {output.when(step['at'], '%H:%M:%S')}  {step['agent']}  {step['kind']:6} {step['text']}")
         output.say("\n  ".join(["Transcripts:", *transcripts]) if transcripts else "No transcript is on this machine.")
 
 

@@ -85,6 +85,8 @@ def _next_step(receipt: Receipt) -> str | None:
         return f"Nothing landed, since this was a dry run. `auto show {run}` has its report."
     if receipt.is_blocked:
         return f"No page changed. Next: `auto show {run}` for all that was blocked."
+    if receipt.is_report:
+        return f"Next: `auto show {receipt.slug}` to read the report."
     if receipt.status == Status.HELD and not receipt.awaits_decision:  # an earlier run, which its key has found
         return None
     return {

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from statistics import median
 
 from mdauto import clock, markup
@@ -59,6 +59,9 @@ class Checks:
             paused=self._pause.why if self._pause else None,
         )
 
+    def _shown(self, moment: datetime) -> str:
+        return clock.shown(moment, self._workspace.zone_name, "%Y-%m-%d at %H:%M")
+
     def _validity(self) -> Iterator[Finding]:
         for problem in validate.problems_here(self._workspace, self._contract):
             yield error(Code.INVALID, f"{problem.file}:{problem.line}: {problem.message}", problem.fix)
@@ -67,19 +70,19 @@ class Checks:
         freshness, last, due = self._timeliness
         if freshness in (Freshness.LATE, Freshness.STALE) and last and due:
             ago = clock.span((clock.now() - due).total_seconds())
-            message = f"It was due {ago} ago, and last completed on {last.finished_at.astimezone():%Y-%m-%d at %H:%M}."
+            message = f"It was due {ago} ago, and last completed on {self._shown(last.finished_at)}."
             fix = self._overdue_fix(last)
             yield error(Code.STALE, message, fix) if freshness == Freshness.STALE else warning(Code.LATE, message, fix)
         slot = self._timetable.latest_slot(clock.now() - _TIME_TO_START) if freshness == Freshness.NEVER_RUN else None
         since = self._approval_status.since
         if slot and self._approval_status.state != "never" and not self._running and (since is None or slot >= since):
-            message = f"Its slot on {slot.astimezone():%Y-%m-%d at %H:%M} has passed, and it has never completed."
+            message = f"Its slot on {self._shown(slot)} has passed, and it has never completed."
             yield error(Code.NEVER_RUN, message, self._overdue_fix(None))
 
     def _missed(self) -> Iterator[Finding]:
         is_armed = self._runs_here and self._approval_status.allows and not (self._pause or self._running)
         if is_armed and (slot := lapsed_slot(self._workspace, self._contract, self._timetable)):
-            message = f"Its slot on {slot.astimezone():%Y-%m-%d at %H:%M} was missed, and is past `catch_up`."
+            message = f"Its slot on {self._shown(slot)} was missed, and is past `catch_up`."
             yield error(
                 Code.MISSED, message, f"`auto run {self._slug}` runs it now. A longer `catch_up` allows a later start."
             )

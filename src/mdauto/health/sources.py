@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from mdauto import files, markup
+from mdauto import clock, files, markup
 from mdauto.contract.model import Contract
 from mdauto.findings import Finding, warning
 from mdauto.health.codes import Code
@@ -24,7 +24,7 @@ def findings(workspace: Workspace, contract: Contract, *, thorough: bool) -> Ite
             yield from _backlog(workspace, contract, last)
             has_no_source = last.status == Status.FAILED and not last.attempts  # its failure is the one notice
             if last.contract == contract.digest and not has_no_source:
-                yield from _failing(contract, last)
+                yield from _failing(workspace, contract, last)
             if thorough and last.commit and workspace.settings.sync and not workspace.journal.folder(last.run).exists():
                 yield from _seen_only_here(workspace, contract, last)
 
@@ -34,11 +34,12 @@ def source_of(finding: Finding) -> str:
     return finding.message.rpartition(_UNREADABLE)[0]
 
 
-def _failing(contract: Contract, last: Receipt) -> Iterator[Finding]:
+def _failing(workspace: Workspace, contract: Contract, last: Receipt) -> Iterator[Finding]:
     for each in last.unreadable:
         since = datetime.fromisoformat(each["since"])
         if not each["transient"] or last.started_at - since >= _PASSING_OUTAGE:
-            message = f"{each['source']}{_UNREADABLE}{since.astimezone():%Y-%m-%d}: {each['cause'].rstrip('.')}."
+            day = clock.shown(since, workspace.zone_name).split()[0]
+            message = f"{each['source']}{_UNREADABLE}{day}: {each['cause'].rstrip('.')}."
             yield warning(Code.SOURCE_FAILING, message, f"Mend it, or take it out of what {contract.path} reads.")
 
 
@@ -51,9 +52,8 @@ def _backlog(workspace: Workspace, contract: Contract, last: Receipt) -> Iterato
         since = min(
             map(datetime.fromisoformat, filter(None, [last.queue["since"], *(run.started for run in rejected)]))
         )
-        message = (
-            f"Its sources have {markup.counted(count, 'item')} waiting, since {since.astimezone():%Y-%m-%d %H:%M}."
-        )
+        when = clock.shown(since, workspace.zone_name)
+        message = f"Its sources have {markup.counted(count, 'item')} waiting, since {when}."
         fix = f"`auto run {contract.slug}` takes the next now, and `auto approve {contract.slug} --from-now` skips all."
         yield warning(Code.BACKLOG, message, fix)
 

@@ -139,12 +139,20 @@ def body_of(workspace: Workspace, receipt: Receipt, *, private_too: bool = False
     if not receipt.output:
         return markup.decode(files.read(workspace.journal.folder(receipt.run) / "output.md") or b"")
     content = files.read_regular(workspace.root / receipt.output, limits.PAGE_BYTES)
-    if not content or receipt.run.encode() not in content[:200]:
-        content = committed_file(workspace, receipt, receipt.output) or b""
-    committed = markup.decode(text.to_lf(content).partition(b"\n---\n")[2]).strip("\n")
+    if not is_output_of(receipt, content):
+        content = committed_file(workspace, receipt, receipt.output)
     if published := released(workspace, receipt):
         return _body(receipt, [], str(published.get("report", "")))
-    return committed
+    return body_in(content or b"")
+
+
+def is_output_of(receipt: Receipt, content: bytes | None) -> bool:
+    """Return whether a file is this run's output. After a prune or a revert, its path may hold another's."""
+    return receipt.run.encode() in (content or b"")[:200]
+
+
+def body_in(output: bytes) -> str:
+    return markup.decode(text.to_lf(output).partition(b"\n---\n")[2]).strip("\n")
 
 
 def of_run(workspace: Workspace, receipt: Receipt, *, private_too: bool = False) -> str:

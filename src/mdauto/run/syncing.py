@@ -168,5 +168,5 @@ def _wait_unless_pinned(workspace: Workspace, contract: Contract, cause: str) ->
 
 def _skip_if_taken(workspace: Workspace, existing: claims.Claim, request: RunRequest) -> None:
     if existing.keeps_out(workspace, request.claimant):
-        summary = f"{existing.host} has claimed it, until {existing.expires.astimezone():%Y-%m-%d %H:%M}."
+        summary = f"{existing.host} has claimed it, until {clock.shown(existing.expires, workspace.zone_name)}."
         raise Skip(Reason.ALREADY_RUNNING, summary, recorded=request.trigger == RunTrigger.MANUAL)

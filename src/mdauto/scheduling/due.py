@@ -127,6 +127,8 @@ def _request_or_skip(
         summary = f"{approval.why_not(status)} Run `auto approve {contract.slug}`."
         raise Skip(Reason.UNAPPROVED, summary, recorded=not tries)
     if is_too_late and not tries:
+        if why := pauses.why_paused_at(workspace, contract, [slot])[0]:
+            raise _Settled(Reason.PAUSED, why)
         raise _Settled(Reason.MISSED, f"No tick came within `catch_up` ({clock.span(contract.catch_up or 0)}).")
     if any(outcome.stage == "running" for outcome in unlanded):
         raise Skip(Reason.ALREADY_RUNNING, "An earlier run of it was still under way.", recorded=not tries)
@@ -157,7 +159,7 @@ def lapsed_slot(workspace: Workspace, contract: Contract, timetable: Timetable) 
     if skips := workspace.history.anywhere(Kind.SKIP, slug=contract.slug, slot=slot):
         return None if skips[0].reason == Reason.PAUSED else slot
     approved = approval.schedule_since(workspace, contract)  # no tick has come to record it
-    return slot if approved and approved <= slot else None
+    return slot if approved and approved <= slot and not pauses.why_paused_at(workspace, contract, [slot])[0] else None
 
 
 def _unlanded(workspace: Workspace, contract: Contract) -> list[Receipt]:
@@ -222,7 +224,7 @@ def _retry_clause(tries: list[Receipt], now: datetime, is_too_late: bool) -> str
 def _missed_before(
     workspace: Workspace, contract: Contract, timetable: Timetable, slot: datetime, since: datetime | None
 ) -> list[Receipt]:
-    """Return a `missed` skip for each slot between the last one that is accounted for and this one."""
+    """Return a `missed` or `paused` skip for each slot between the last one that is accounted for and this one."""
     now, unlanded = clock.now(), _unlanded(workspace, contract)
     last = workspace.history.anywhere(slug=contract.slug, slot_until=now, limit=1, by=Order.SLOT)
     known = [datetime.fromisoformat(run.slot) for run in last if run.slot]
@@ -241,7 +243,8 @@ def _missed_before(
     finishes += [run.finished_at for run in unlanded if _serves_by_hand(run, start, now)]
     taken = {datetime.fromisoformat(run.slot).timestamp() for run in unlanded if run.slot and not run.dry_run}
     missed: list[Receipt] = []
-    for each, following in pairwise(passed):
+    paused = pauses.why_paused_at(workspace, contract, list(passed)[:-1]) if len(passed) > 1 else []
+    for (each, following), why in zip(pairwise(passed), paused, strict=True):
         if (
             each.timestamp() in taken
             or any(each <= finish < following for finish in finishes)
@@ -250,7 +253,9 @@ def _missed_before(
             continue
         is_cut = len(passed) > _MAX_MISSED + 1 and not missed
         earlier = f" Nor any since {start:%Y-%m-%d %H:%M}." if is_cut else ""
-        summary = f"No tick could start it before its next slot.{earlier}"
-        missed.append(skipped(workspace, contract, _slot_request(contract, each), Reason.MISSED, summary))
+        reason, summary = (
+            (Reason.PAUSED, why) if why else (Reason.MISSED, "No tick could start it before its next slot.")
+        )
+        missed.append(skipped(workspace, contract, _slot_request(contract, each), reason, summary + earlier))
         missed[-1].started = missed[-1].finished = clock.stamp(each)
     return missed

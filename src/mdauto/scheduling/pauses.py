@@ -3,6 +3,7 @@
 A command's pause has a scope, which is a slug, `project:<name>` or `*`.
 """
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import takewhile
 from typing import NamedTuple
@@ -14,12 +15,13 @@ from mdauto.scheduling import slot_cache
 from mdauto.vocabulary import Status
 from mdauto.workspace.catalog import SETTINGS
 from mdauto.workspace.db.runs import Kind
-from mdauto.workspace.db.scheduling import PAUSES, RESUMED, PauseRequest
+from mdauto.workspace.db.scheduling import PAST_PAUSES, PAUSES, RESUMED, PauseRequest
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 FAILURES_THAT_PAUSE = 5
 _EVERYTHING = "*"
+_PAST_PAUSES = 10
 
 
 class Pause(NamedTuple):
@@ -45,9 +47,10 @@ def pause_of(workspace: Workspace, contract: Contract) -> Pause | None:
     ):
         pause = requested.get(scope)
         if pause and not (pause["until"] and datetime.fromisoformat(pause["until"]) <= now):
-            until = f" until {pause['until'][:16].replace('T', ' ')}" if pause["until"] else ""
-            reason = f": {markup.one_line(pause['reason']).rstrip('.')}" if pause["reason"] else ""
-            return Pause(f"{what} paused{until}{reason}.", f"Run `auto resume {argument}`.", is_lasting=not until)
+            until = f" until {clock.shown(pause['until'], workspace.zone_name)}" if pause["until"] else ""
+            return Pause(
+                f"{what} paused{until}{_reason(pause)}.", f"Run `auto resume {argument}`.", is_lasting=not until
+            )
     if _has_failed_too_often(workspace, contract.slug):
         fix = f"Mend it, then run `auto resume {contract.slug}`. A run by hand that completes resumes it too."
         return Pause(f"It is paused after {FAILURES_THAT_PAUSE} failures in a row.", fix, by_failures=True)
@@ -57,6 +60,34 @@ def pause_of(workspace: Workspace, contract: Contract) -> Pause | None:
 def ends(workspace: Workspace) -> list[datetime]:
     """Return the moments at which pauses run out."""
     return [datetime.fromisoformat(each["until"]) for each in _requested(workspace).values() if each["until"]]
+
+
+def why_paused_at(workspace: Workspace, contract: Contract, moments: Sequence[datetime]) -> list[str | None]:
+    """Return, for each of these past times, the sentence that says why the automation was paused then, if it was."""
+    current, database = pause_of(workspace, contract), workspace.database
+    if current and (current.by_failures or not contract.enabled or workspace.project_of(contract).paused):
+        return [current.why] * len(moments)  # these have no beginning on record
+    found: list[str | None] = [None] * len(moments)
+    for scope in (_EVERYTHING, f"project:{contract.project}", contract.slug):
+        for each in filter(None, [*(PAST_PAUSES.get(database, scope) or ()), PAUSES.get(database, scope)]):
+            start, end = (stamp and datetime.fromisoformat(stamp) for stamp in (each.get("at"), each["until"]))
+            for number, moment in enumerate(moments):
+                if (not start or start <= moment) and (not end or moment < end):
+                    found[number] = f"It was paused{_reason(each)}."
+    return found
+
+
+def _reason(pause: PauseRequest) -> str:
+    return f": {markup.one_line(pause['reason']).rstrip('.')}" if pause["reason"] else ""
+
+
+def _end(workspace: Workspace, scope: str) -> None:
+    """End a scope's pause, and remember when it held, for the slots that no tick has looked at yet."""
+    database, now = workspace.database, clock.now()
+    if ended := PAUSES.get(database, scope):
+        ended["until"] = clock.stamp(min(now, datetime.fromisoformat(ended["until"])) if ended["until"] else now)
+        PAST_PAUSES.set(database, [*(PAST_PAUSES.get(database, scope) or ()), ended][-_PAST_PAUSES:], scope)
+        PAUSES.delete(database, scope)
 
 
 def _requested(workspace: Workspace) -> dict[str, PauseRequest]:
@@ -107,7 +138,9 @@ def covered(workspace: Workspace, scope: str) -> list[Contract]:
 
 def pause(workspace: Workspace, scope: str, length: timedelta | None, reason: str | None) -> None:
     """Pause a scope for a length of time, or until it is resumed."""
-    _store(workspace, scope, length, reason)
+    with workspace.database.transaction():
+        _end(workspace, scope)
+        _store(workspace, scope, length, reason)
     for contract in covered(workspace, scope):  # it may take the place of a pause without an end
         slot_cache.forget(workspace, contract.slug)
 
@@ -115,7 +148,7 @@ def pause(workspace: Workspace, scope: str, length: timedelta | None, reason: st
 def resume(workspace: Workspace, scope: str) -> None:
     """End a scope's pause, and stop counting its automations' failures so far. `*` ends the narrower pauses too."""
     for name in PAUSES.all(workspace.database) if scope == _EVERYTHING else [scope]:
-        PAUSES.delete(workspace.database, name)
+        _end(workspace, name)
     for contract in covered(workspace, scope):
         slot_cache.forget(workspace, contract.slug)
         for newest in _counted_runs(workspace, contract.slug)[:1]:

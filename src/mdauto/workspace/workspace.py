@@ -62,6 +62,14 @@ class Workspace:
     def settings(self) -> Settings:
         return self.catalog.settings()
 
+    @cached_property
+    def zone_name(self) -> str | None:
+        """The zone in which times are shown. Broken settings must not hide the history, so then it is the machine's."""
+        try:
+            return self.settings.timezone
+        except AutoError:
+            return None
+
     @property
     def wiki(self) -> str:
         return self.settings.wiki.rstrip("/") or "."
@@ -119,7 +127,7 @@ class Workspace:
 
     def reread(self) -> None:
         """Forget the settings, which a sync may have changed."""
-        for cached in ("settings", "index_path", "log_path"):
+        for cached in ("settings", "zone_name", "index_path", "log_path"):
             vars(self).pop(cached, None)
 
     def check_state(self) -> None:

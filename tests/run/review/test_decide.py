@@ -113,7 +113,7 @@ def test_history_is_newest_first_and_its_table_hides_no_ops(desk):
     table = desk.auto("history").stdout
     assert (first in table, second in table, "`--all`" in table) == (True, False, True)
     assert second in desk.auto("history", "--all").stdout
-    assert "`auto history task`" in desk.auto("show", "task", exits=2).stderr
+    assert "`auto history task`" in desk.auto("undo", "task", exits=2).stderr
     for command in ("show", "history"):
         assert "There is no" in desk.auto(command, "../\udcff", exits=2).stderr
     assert "There is no run" in desk.auto("undo", "", exits=2).stderr

@@ -60,6 +60,9 @@ def test_the_official_client_drives_every_tool(desk, approve):
         finished = await call("finish_run", run=begun["run"], report="Rewrote the end.")
         assert (finished["status"], finished["report"]) == ("promoted", "Rewrote the end.")
         assert desk.text(PAGE) == f"{TOPIC}by hand\n"
+        assert [each["run"] for each in (await call("list_runs", grep="the END"))["runs"]] == [begun["run"]]
+        for name in ("mine", finished["commit"]):
+            assert (await call("get_run", run=name))["report"] == "Rewrote the end."
         blamed = await call("blame", page=PAGE, first_line=44)
         assert [(each["text"], each["run"]) for each in blamed["lines"]] == [("by hand", begun["run"])]
         assert "has ended" in await refusal("finish_run", run=begun["run"])

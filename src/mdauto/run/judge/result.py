@@ -21,6 +21,8 @@ def take_report(run: Run, report: str) -> None:
         run.note(f"The report was cut at {megabytes} MB. `auto show {run.id} --steps` names the whole transcript.")
     run.outcome.report = content[: limits.REPORT_BYTES].decode(errors="ignore").strip("\n")
     run.receipt.summary = None if run.contract.output_format == "json" else summary_of(run.outcome.report)
+    keeps_pages = (run.contract.wiki_targets or run.contract.repos) and not run.contract.render
+    run.receipt.brief = bool(run.outcome.report.strip()) and not keeps_pages
 
 
 def summary_of(report: str) -> str | None:

@@ -9,7 +9,7 @@ from mdauto.run.maintenance import proposal
 from mdauto.run.request import Observer
 from mdauto.run.review import queries
 from mdauto.run.session import Session
-from mdauto.workspace.db import follow_ups, run_index, runs
+from mdauto.workspace.db import follow_ups, run_index, runs, texts
 from mdauto.workspace.db.runs import Filter, Kind
 from mdauto.workspace.git import objects
 from mdauto.workspace.landing import lander, ledgers
@@ -62,6 +62,7 @@ def _prune(workspace: Workspace, age: timedelta, observer: Observer, *, dry_run:
     result = lander.land(workspace.repo, compose)
     for run in transcripts:
         files.remove(workspace.journal.folder(run))
+    texts.forget(workspace.database, transcripts)  # some were private, and are gone for good
     _prune_local(workspace, cutoff)
     return Pruned(*result.value, len(transcripts), result.commit)
 

@@ -6,13 +6,14 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from mdauto import files, markup
+from mdauto import clock, files, markup
 from mdauto.errors import AutoError
 from mdauto.run import held, report
-from mdauto.vocabulary import Status
+from mdauto.vocabulary import Reason, Status
 from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.git import patch
 from mdauto.workspace.journal import REFUSED_PATCH, STEPS
+from mdauto.workspace.record import trailers
 from mdauto.workspace.record.outcome import Outcome
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
@@ -26,16 +27,12 @@ class Details(NamedTuple):
     refused_diff: str
 
 
-def runs(workspace: Workspace, slug: str | None, limit: int | None, *, quiet_ones: bool = True) -> list[Receipt]:
-    """Return the runs of one automation or all, newest first, with the pending on top."""
-    slug = slug and markup.spelt(slug)  # SQLite takes no stray bytes
-    unlanded = pending(workspace)
-    if slug and not (workspace.history.anywhere(slug=slug, limit=1) or any(run.slug == slug for run in unlanded)):
-        slug = workspace.catalog.known(slug)
-    recorded = workspace.history.runs(*([] if quiet_ones else [Kind.NOT_QUIET]), slug=slug or None, limit=limit)
-    known = {run.run for run in recorded}
-    waiting = [run for run in unlanded if slug in (None, run.slug) and run.run not in known]
-    return [*reversed(waiting), *(report.in_full(workspace, run) for run in recorded)][:limit]
+def known_slug(workspace: Workspace, typed: str) -> str:
+    """Return the slug that was meant, of an automation that has a contract or has had a run. Raises AutoError."""
+    slug = markup.spelt(typed)  # SQLite takes no stray bytes
+    if workspace.history.anywhere(slug=slug, limit=1) or any(run.slug == slug for run in pending(workspace)):
+        return slug
+    return workspace.catalog.known(slug)
 
 
 def pending(workspace: Workspace) -> list[Receipt]:
@@ -66,13 +63,72 @@ def find(workspace: Workspace, prefix: str) -> Receipt:
     return _unlanded(workspace, outcome) if outcome else report.in_full(workspace, workspace.history.find(prefix))
 
 
-def standing(receipt: Receipt) -> str:
+def latest(workspace: Workspace, slug: str) -> Receipt:
+    """Return an automation's newest run that did any work, no-op or not. Raises AutoError if it has had none."""
+    history, now = workspace.history, clock.now() + clock.SLACK
+    waiting = [run for run in reversed(pending(workspace)) if run.slug == slug]
+    found = (
+        waiting
+        or history.landed(Kind.MAY_COST, slug=slug, started_until=now, limit=1)
+        or history.landed(slug=slug, limit=1)
+        or [run for run in running(workspace) if run.slug == slug]
+    )
+    if not found:
+        raise AutoError(f"{slug} has not run yet, so it has no report.", f"`auto run {slug}` runs it.")
+    return report.in_full(workspace, found[0])
+
+
+def resolve(workspace: Workspace, name: str) -> Receipt:
+    """Return the run that a person means: an automation's latest, the one whose id starts so, or a commit's."""
+    name = markup.spelt(name).strip()
+    try:
+        slug = known_slug(workspace, name)
+    except AutoError as unknown:
+        no_slug = unknown
+    else:
+        return latest(workspace, slug)
+    is_id = bool(re.fullmatch("[0-9a-f]*", name.lower()))
+    if is_id and (workspace.journal.find(name.lower()) or workspace.history.anywhere(run_prefix=name.lower(), limit=1)):
+        return find(workspace, name)
+    if found := of_commit(workspace, name):
+        return found
+    if is_id:
+        return find(workspace, name)
+    raise AutoError(f"There is no run, automation or commit {markup.one_line(name, 100)!r}.", no_slug.fix)
+
+
+def of_commit(workspace: Workspace, revision: str) -> Receipt | None:
+    """Return the run that a commit holds or decides on, or None if this names no commit. Raises AutoError."""
+    git = workspace.repo.git
+    asked = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    commit = git.line(*asked, ok=(0, 1, 128)) if revision.isprintable() else ""
+    if not re.fullmatch("[0-9a-f]+", commit):
+        return None
+    runs = [run.run for run in workspace.history.anywhere(commit=commit)]
+    if not runs:  # a rebase or a sync has given the run another commit
+        keys = f"key={trailers.RUN},key={trailers.DECISION}"
+        runs = git.line("log", "-1", f"--format=%(trailers:{keys},valueonly)", commit, "--").split()
+    if not runs:
+        raise AutoError(f"The commit {commit[:12]} holds no run.", f"`git show {commit[:12]}` shows it.")
+    if len(runs) > 1:
+        raise AutoError(f"The commit {commit[:12]} holds several runs: {markup.some(runs, 20)}.", "Name one of them.")
+    return find(workspace, runs[0])
+
+
+def status_word(receipt: Receipt) -> str:
+    """Return a run's verdict as a list of runs gives it."""
+    if (receipt.status, receipt.reason) == (Status.SKIPPED, Reason.PAUSED):
+        return "paused"
+    return "report" if receipt.is_report else receipt.verdict
+
+
+def standing(receipt: Receipt, *, in_a_list: bool = False) -> str:
     marks = (
         receipt.decision or (receipt.superseded_by and f"superseded by {receipt.superseded_by}"),
         "duplicate" if receipt.duplicate_of else "test run" if receipt.test else None,
         "dry run" if receipt.dry_run else None,
     )
-    return ", ".join([receipt.verdict, *filter(None, marks)])
+    return ", ".join([status_word(receipt) if in_a_list else receipt.verdict, *filter(None, marks)])
 
 
 def awaiting_decision(workspace: Workspace) -> list[Receipt]:

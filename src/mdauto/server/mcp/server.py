@@ -37,6 +37,7 @@ def make_server(root: Path) -> MCPServer:
         _tool(tools.update_automation, _OVERWRITES),
         _tool(tools.delete_automation, _OVERWRITES),
         _tool(tools.run_automation, _RUNS),
+        _tool(tools.list_runs, _READS),
         _tool(tools.get_run, _READS),
         _tool(tools.begin_run, _RUNS),
         _tool(tools.finish_run, _RUNS),

@@ -15,10 +15,12 @@ _AGENT = Caller("an MCP client", "admin")
 _WAIT, _MAX_WAIT = 20, 50  # seconds; clients commonly give up on a call after 60
 _SHOWN_CHARACTERS = 20_000
 _CHARACTERS_A_LINE = 80  # of JSON around its text
+_LISTED_KEYS = ("run", "slug", "status", "reason", "decision", "started", "summary", "changed")
 
 Slug = Annotated[str, Field(description="The automation's name: lowercase letters, digits and hyphens.")]
 Text = Annotated[str, Field(description="The whole contract: frontmatter between --- lines, then the task.")]
 RunId = Annotated[str, Field(description="A run's id.")]
+RunName = Annotated[str, Field(description="A run's id, a slug for that automation's latest report, or a commit's id.")]
 Key = Annotated[str | None, Field(description="A repeated call with the same key gives the same run.")]
 Wait = Annotated[float, Field(ge=0, le=_MAX_WAIT, description="How long to wait for the run to end.")]
 
@@ -75,11 +77,23 @@ class Tools:
         started = starting.start_run(Workspace(self._root), _AGENT, slug, dry_run=dry_run, key=idempotency_key)
         return self.get_run(started.run, wait_seconds)
 
-    def get_run(self, run: RunId, wait_seconds: Wait = 0) -> dict[str, Any]:
+    def list_runs(
+        self,
+        slug: Annotated[str | None, Field(description="Only this automation's.")] = None,
+        grep: Annotated[str | None, Field(description="A phrase in the report, summary or changed paths.")] = None,
+        before: Annotated[str | None, Field(description="`next` of the last answer, for older runs.")] = None,
+    ) -> dict[str, Any]:
+        """List or search the runs that have ended, newest first. get_run has each one's report."""
+        page = runs.list_runs(Workspace(self._root), _AGENT, slug, before=before, grep=grep)
+        listed = [{key: value for key, value in run.to_json().items() if key in _LISTED_KEYS} for run in page.runs]
+        return {"runs": listed, "next": page.next}
+
+    def get_run(self, run: RunName, wait_seconds: Wait = 0) -> dict[str, Any]:
         """Read a run's receipt, report and diff.
 
         `status` is running, promoted (pages changed), no-op, held (a person decides), failed, skipped or pending.
         """
+        run = runs.find_run(Workspace(self._root), _AGENT, run).run
         runs.wait_for_run(Workspace(self._root), _AGENT, run, wait_seconds)
         described = runs.describe_run(Workspace(self._root), _AGENT, run).to_json()
         for key in ("notes", "report", "diff", "refused_diff"):

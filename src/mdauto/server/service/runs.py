@@ -3,12 +3,14 @@
 import posixpath
 import re
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from mdauto import markup
+from mdauto.errors import AutoError
 from mdauto.run import marks, report
-from mdauto.run.review import blame, queries
+from mdauto.run.review import blame, queries, search
 from mdauto.server.service import jobs, tickets
 from mdauto.server.service.caller import Caller, require_admin, require_automation, require_change, sees, visible_slugs
 from mdauto.server.service.errors import Conflict, NotFound
@@ -48,6 +50,27 @@ def get_run(workspace: Workspace, caller: Caller, run: str) -> Receipt:
     if receipt is None or not sees(workspace, caller, receipt.slug):
         raise NotFound(f"There is no run {run[:64]!r}.")
     return receipt
+
+
+def find_run(workspace: Workspace, caller: Caller, name: str) -> Receipt:
+    """Return the run that `name` stands for: its id, a slug for that automation's latest report, or a commit's id."""
+    if name in workspace.catalog.slugs():
+        return latest_run(workspace, caller, name)
+    with suppress(NotFound):
+        return get_run(workspace, caller, name)
+    with suppress(AutoError):  # its words may name runs that the caller must not see
+        if re.fullmatch("[0-9a-f]{7,64}", name) and (found := queries.of_commit(workspace, name)):
+            return get_run(workspace, caller, found.run)
+    raise NotFound(f"There is no run {name[:64]!r}.")
+
+
+def latest_run(workspace: Workspace, caller: Caller, slug: str) -> Receipt:
+    """Return an automation's newest run that did any work, no-op or not."""
+    require_automation(workspace, caller, slug)
+    try:
+        return queries.latest(workspace, slug)
+    except AutoError as none:
+        raise NotFound(none.message) from None
 
 
 def get_details(workspace: Workspace, caller: Caller, run: str) -> queries.Details:
@@ -108,14 +131,19 @@ def list_runs(
     *,
     limit: int = 50,
     before: str | None = None,
+    grep: str | None = None,
 ) -> RunPage:
-    """Return a page of runs, with skips and without dry runs. `before` is the last page's `next`."""
+    """Return a page of runs, with skips and without dry runs. `before` is the last page's `next`.
+
+    `grep` is a phrase to find in their reports, summaries and changed paths.
+    """
     going, visible = under_way(workspace, caller, slug), visible_slugs(workspace, caller)
     limit = max(1, min(limit, MAX_PAGE_SIZE))
     found = workspace.history.anywhere(
         Kind.LISTED,
         slug=slug and markup.spelt(slug),
         slugs=visible,
+        text=search.prepared(workspace, grep) if grep and grep.strip() else None,
         started_before=before and markup.spelt(before),
         limit=limit + 1,
     )

@@ -29,7 +29,8 @@ def is_api(request: Request) -> bool:
 
 def current_workspace(request: Request) -> Workspace:
     """Return a new Workspace for each request, so that it sees the files as they are."""
-    return Workspace(request.app.state.root)
+    workspace = request.state.workspace = Workspace(request.app.state.root)
+    return workspace
 
 
 CurrentWorkspace = Annotated[Workspace, Depends(current_workspace)]

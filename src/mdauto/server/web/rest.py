@@ -100,15 +100,19 @@ def list_runs(
     slug: str | None = None,
     limit: _Limit = 50,
     before: str | None = None,
+    grep: Annotated[str | None, Query(description="A phrase in a run's report, summary or changed paths.")] = None,
 ) -> Response:
     """`runs` have ended, newest first, and `under_way` have not. Pass `next` as `before` for the following page."""
-    return AsciiJSON(asdict(runs.list_runs(workspace, caller, slug, limit=limit, before=before)))
+    return AsciiJSON(asdict(runs.list_runs(workspace, caller, slug, limit=limit, before=before, grep=grep)))
 
 
 @router.get("/runs/{run}", tags=["runs"], response_model=runs.RunDetails)
 def get_run(workspace: CurrentWorkspace, caller: CurrentCaller, run: str) -> Response:
-    """Its receipt, plus `notes`, `report`, `diff`, `refused_diff` and `attachments`."""
-    return AsciiJSON(runs.describe_run(workspace, caller, run).to_json())
+    """Its receipt, plus `notes`, `report`, `diff`, `refused_diff` and `attachments`.
+
+    In place of a run's id, `run` may be a slug, for that automation's latest report, or a commit's id.
+    """
+    return AsciiJSON(runs.describe_run(workspace, caller, runs.find_run(workspace, caller, run).run).to_json())
 
 
 @router.get("/runs/{run}/attachments/{name}", tags=["runs"], response_class=Response)

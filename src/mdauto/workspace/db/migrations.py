@@ -57,5 +57,6 @@ MIGRATIONS: list[tuple[str, ...]] = [
         "DELETE FROM facts WHERE name GLOB 'hooks/*' OR name GLOB 'publications/*' OR name GLOB 'undelivered/*'",
         "DELETE FROM facts WHERE name = 'history/head'",  # so that the receipts are indexed with their new keys
         "CREATE TABLE supersessions (run TEXT, later TEXT, PRIMARY KEY (run, later)) WITHOUT ROWID",
+        "CREATE TABLE texts (run TEXT PRIMARY KEY, stamp TEXT NOT NULL, text TEXT NOT NULL)",
     ),
 ]

@@ -22,7 +22,7 @@ _UNDECIDED = "status = 'held' AND NOT EXISTS (SELECT 1 FROM decisions WHERE deci
 _SUPERSEDED_BY = """(SELECT newer.run FROM supersessions JOIN runs AS newer ON newer.run = supersessions.later
     WHERE supersessions.run = runs.run AND newer.position IS NOT NULL)"""
 _AWAITS_DECISION = f"{_UNDECIDED} AND {_SUPERSEDED_BY} IS NULL"
-_DID_NOTHING = "status = 'no-op' OR reason IS 'unchanged'"
+_DID_NOTHING = "(status = 'no-op' AND json_extract(receipt, '$.brief') IS NOT 1) OR reason IS 'unchanged'"
 _IS_ARCHIVED = f"json_extract({_LABELS}, '$.archived') IS 1"
 _IS_NEWEST = f"""(json_extract(receipt, '$.trigger') = 'event' OR json_extract(receipt, '$.queue.taken') OR NOT EXISTS (
     SELECT 1 FROM runs AS newer WHERE slug = runs.slug AND position > runs.position AND {_DID_WORK}
@@ -80,6 +80,8 @@ class Filter(TypedDict, total=False):
     trigger: RunTrigger
     key: str | None
     other_key_than: str
+    commit: str  # that holds the run, or a decision on it
+    text: str | None  # as `run.review.search.prepared` gives it
     session: str | None
     comparison: str
     contract: str  # its digest
@@ -101,6 +103,8 @@ _CONDITIONS = {
     "run_prefix": "run >= ? AND run < ? || char(1114111)",
     "runs": "run IN (SELECT value FROM json_each(?))",
     "slugs": "slug IN (SELECT value FROM json_each(?))",
+    "commit": "commit_id = ? OR run IN (SELECT run FROM decisions WHERE commit_id = ?)",
+    "text": "run IN (SELECT run FROM texts WHERE instr(text, ?))",
     "other_key_than": "key IS NOT ?",
     "positive_metric": "json_extract(receipt, '$.metrics.' || ?) > 0",
     "started_from": "started >= ?",

@@ -41,6 +41,7 @@ class SettledSlot(TypedDict):
 
 APPROVALS = Facts[Approval]("approval/")  # by slug
 PAUSES = Facts[PauseRequest]("pause/")  # by slug, `project:<name>` or `*`
+PAST_PAUSES = Facts[list[PauseRequest]]("paused/")  # likewise: the last few that were ended or replaced
 RESUMED = Facts[str]("resumed/")  # by slug: the newest run at `auto resume`, up to which failures do not count
 SETTLED_SLOTS = Facts[SettledSlot]("settled/")  # by slug
 

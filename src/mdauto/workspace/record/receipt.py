@@ -24,7 +24,7 @@ UNNAMED = "(a page that is not committed)"
 # What a bare receipt has. A new field is left out of one until it is listed here.
 _BARE = """version run slug agent status reason because trigger test repair slot key started finished attempts changed
     uncommitted supersedes cost_usd cost_estimated tokens tool_calls model session comparison duplicate_of memory
-    bare local_memory contract sources queue unreadable patch edits sandbox output commit"""
+    brief bare local_memory contract sources queue unreadable patch edits sandbox output commit"""
 
 
 if TYPE_CHECKING:
@@ -63,6 +63,7 @@ class Receipt:
     status: Status
     reason: Reason | None = None
     summary: str | None = None
+    brief: bool = False  # its report is the work, as with a digest, or a contract without targets
     because: str | None = None
     trigger: RunTrigger = RunTrigger.MANUAL
     test: bool = False
@@ -139,13 +140,18 @@ class Receipt:
         return self.reason == Reason.BLOCKED
 
     @property
+    def is_report(self) -> bool:
+        """Whether it changed no page, and is there to be read."""
+        return self.brief and self.status == Status.NO_OP and not self.reason
+
+    @property
     def awaits_decision(self) -> bool:
         return self.status == Status.HELD and not (self.decision or self.superseded_by)
 
     @property
     def is_quiet(self) -> bool:
         """Whether a history folds it away: it did nothing, or a rule archived it, and it needs nobody."""
-        did_nothing = self.status == Status.NO_OP or self.reason == Reason.UNCHANGED
+        did_nothing = (self.status == Status.NO_OP and not self.brief) or self.reason == Reason.UNCHANGED
         return (did_nothing or bool((self.labels or {}).get("archived"))) and not (
             self.is_blocked or self.awaits_decision
         )

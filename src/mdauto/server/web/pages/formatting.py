@@ -1,5 +1,6 @@
 """The template filters that format times, amounts and messages."""
 
+from contextvars import ContextVar
 from datetime import datetime
 
 from markupsafe import Markup, escape
@@ -9,6 +10,8 @@ from mdauto.run.budget import dollars
 from mdauto.vocabulary import Status
 from mdauto.workspace.record.receipt import Receipt
 
+# The workspace's, while a page is rendered. A macro in another file sees none of the page's variables.
+ZONE = ContextVar[str | None]("zone", default=None)
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
 
@@ -23,9 +26,8 @@ def relative(stamp: str) -> str:
 
 
 def moment(stamp: str) -> str:
-    """Return a time's date and hour, in the zone that it was recorded in."""
-    at = datetime.fromisoformat(stamp)
-    return f"{at.day} {at:%b %Y, %H:%M}"
+    """Return a time's date, hour and zone, which are those that the commands print."""
+    return clock.shown(stamp, ZONE.get(), "%d %b %Y, %H:%M").removeprefix("0")
 
 
 def seconds_of(run: Receipt) -> float | None:

@@ -16,6 +16,7 @@ from mdauto.errors import InvalidFile
 from mdauto.health import cached_audit
 from mdauto.health.codes import Code, Shown, is_shown
 from mdauto.health.results import Audit, Audited
+from mdauto.run import spend
 from mdauto.server.service import runs
 from mdauto.server.service.caller import visible_slugs
 from mdauto.server.web.access import CurrentCaller, CurrentWorkspace
@@ -53,11 +54,10 @@ def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller) -
     running = {run.slug for run in runs.under_way(workspace, caller) if run.status == Status.RUNNING}
     workspace.history.refresh()
     recent = run_queries.recent(workspace.database, [each.slug for each in audit.automations], _RECENT_RUNS)
-    now = clock.now()
-    spend = run_queries.cost_by_slug(workspace.database, now - timedelta(days=_SPEND_DAYS), now)
-    estimates = run_queries.slugs_with_estimates(workspace.database, now - timedelta(days=_SPEND_DAYS), now)
+    spent = spend.by_slug(workspace, timedelta(days=_SPEND_DAYS), clock.now())
+    costs = {slug: each.dollars for slug, each in spent.items()}
     rows = [
-        _row(workspace, each, contracts.get(each.slug), recent[each.slug], spend.get(each.slug), each.slug in running)
+        _row(workspace, each, contracts.get(each.slug), recent[each.slug], costs.get(each.slug), each.slug in running)
         for each in audit.automations
     ]
     choices = {
@@ -65,15 +65,17 @@ def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller) -
     }
     chosen = {name: value for name in choices if (value := request.query_params.get(name))}
     shown = [row for row in rows if all(value in row.marks[name] for name, value in chosen.items())]
+    listed = {row.audited.slug for row in shown}
+    total = spend.together([its for slug, its in spent.items() if slug in listed or (visible is None and not chosen)])
     return page(
         request,
         "overview.html",
         rows=shown,
         total=len(rows),
         findings=Audit(audit.findings, [row.audited for row in shown]).by_slug(),
-        spent=sum(row.spend or 0 for row in shown),
-        estimates=estimates,
-        estimated=any(row.audited.slug in estimates for row in shown),
+        spent=total.dollars,
+        estimated=total.estimated,
+        estimates={slug for slug, its in spent.items() if its.estimated},
         days=_SPEND_DAYS,
         choices=choices,
         chosen=chosen,

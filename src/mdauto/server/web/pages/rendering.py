@@ -58,6 +58,7 @@ def page(request: Request, template: str, status: int = HTTPStatus.OK, /, **show
     """Render a template, adding the viewer, the CSRF token and the message of the last redirect."""
     key, _, place = request.cookies.get(_DONE_COOKIE, "").partition(".")
     done = _DONE.get(key) if place == _place(request.scope["path"]) and status == HTTPStatus.OK else None
+    formatting.ZONE.set(request.state.workspace.zone_name if hasattr(request.state, "caller") else None)
     html = _templates.get_template(template).render(
         request=request,
         viewer=getattr(request.state, "caller", None),
