@@ -4,19 +4,22 @@ import builtins
 import json
 import signal
 import subprocess
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any, TypeVar, cast
 
-from mdauto import markup
+from mdauto import files, markup
 from mdauto.authoring import listing
 from mdauto.errors import AutoError, InvalidFile, Problem
 from mdauto.health.audit import audit
 from mdauto.health.json_types import AuditReport
 from mdauto.run import subcommand
 from mdauto.run.review import listing as run_lists
-from mdauto.run.review import queries
+from mdauto.run.review import proposed, queries
 from mdauto.workspace import workspace
+from mdauto.workspace.record.outcome import PageChange
 from mdauto.workspace.record.receipt import Receipt
 
 __all__ = ["AutoError", "Receipt", "Workspace", "open_workspace"]
@@ -45,11 +48,49 @@ class Workspace:
         """
         flags = {"--dry-run": dry_run, "--test": test, f"--agent={agent}": agent, f"--key={key}": key is not None}
         printed = _call(self.root, "run", "--json", "--from-python", *(f for f in flags if flags[f]), "--", slug)
-        if "error" not in printed:
-            return Receipt.from_json(printed)
-        if printed["problems"]:
-            raise InvalidFile([Problem(**problem) for problem in printed["problems"]])
-        raise AutoError(printed["error"], printed["fix"])
+        return Receipt.from_json(printed)
+
+    def proposal(self, run: str) -> dict[str, bytes | None]:
+        """Return each page of a held run as the run left it. None stands for one that it deletes."""
+        return {page.path: page.new for page in self._proposed(run)}
+
+    def _proposed(self, run: str) -> builtins.list[PageChange]:
+        now = self._now()
+        return proposed.pages_of(now, queries.find(now, run))
+
+    def accept(
+        self,
+        run: str,
+        *,
+        only: Sequence[str] | None = None,
+        edits: Mapping[str, str | bytes] | None = None,
+        reason: str | None = None,
+    ) -> dict[str, Any]:
+        """Do what `auto accept` does. Each of `edits` is a page's whole text, in place of that in `proposal`."""
+        if only is not None and not only:
+            raise AutoError("No page is chosen.", "Choose one, or reject the run.")
+        flags = [f"--only={path}" for path in ([only] if isinstance(only, str) else only or ())]
+        if not edits:
+            return self._decide("accept", run, reason, *flags)
+        bases = {page.path: page.base for page in self._proposed(run)}
+        pages = [
+            PageChange(path, bases.get(path), text.encode() if isinstance(text, str) else text)
+            for path, text in edits.items()
+        ]
+        with NamedTemporaryFile() as file:
+            Path(file.name).write_bytes(files.to_json(pages))
+            return self._decide("accept", run, reason, *flags, f"--edits-in={file.name}")
+
+    def reject(self, run: str, *, reason: str | None = None) -> dict[str, Any]:
+        """Do what `auto reject` does, and return its JSON."""
+        return self._decide("reject", run, reason)
+
+    def undo(self, run: str, *, reason: str | None = None) -> dict[str, Any]:
+        """Do what `auto undo` does, and return its JSON."""
+        return self._decide("undo", run, reason)
+
+    def _decide(self, command: str, run: str, reason: str | None, *flags: str) -> dict[str, Any]:
+        return _call(self.root, command, "--json", *flags, *([f"--reason={reason}"] if reason else []), "--", run)
 
     def audit(self) -> AuditReport:
         """Return the audit, as `auto audit --json` gives it."""
@@ -79,12 +120,12 @@ def _plain(document: _Json) -> _Json:
 
 
 def _call(root: Path, *args: str) -> dict[str, Any]:
-    """Run a command in a child, and return its JSON.
+    """Run a command in a child, and return its JSON or raise its refusal.
 
     Landing forks and catches signals, which is unsafe in the caller.
     """
     if any("\0" in arg for arg in args):
-        raise AutoError("A slug, agent or key cannot hold a NUL character.")
+        raise AutoError("An argument cannot hold a NUL character.")
     # In a session of its own, so that it gets a Ctrl-C once, from here: a second would not wait for the record.
     child = subcommand.start(root, args, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True)
     try:
@@ -94,7 +135,12 @@ def _call(root: Path, *args: str) -> dict[str, Any]:
         child.communicate()
         raise
     try:
-        return dict(json.loads(printed))
+        answer = dict(json.loads(printed))
     except ValueError:
         cause = markup.one_line(markup.decode(complaint[-500:])) or f"exit {child.returncode}"
         raise AutoError(f"The run's process ended without a result: {cause}", "See `auto history`.") from None
+    if "error" not in answer:
+        return answer
+    if answer["problems"]:
+        raise InvalidFile([Problem(**problem) for problem in answer["problems"]])
+    raise AutoError(answer["error"], answer["fix"])

@@ -7,7 +7,7 @@ from mdauto.builder import agent_calls, drafts, prompt_parts, proof, scenarios, 
 from mdauto.builder.scenarios import Scenario
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
-from mdauto.run.review import decide
+from mdauto.run.review import proposed
 from mdauto.run.run import Run
 from mdauto.vocabulary import Reason
 from mdauto.workspace import programs
@@ -32,7 +32,7 @@ class _Rounds:
     def __init__(self, run: Run, contract: Contract, consent: trial_workspace.Consent, snapshot: Snapshot) -> None:
         self._run, self._workspace, self._contract, self._consent = run, run.workspace, contract, consent
         self._snapshot, self._uncommitted = snapshot, set(snapshot.drafts)  # copied now, before anyone edits on
-        self._own = decide.repairable(self._workspace, contract)
+        self._own = proposed.repairable(self._workspace, contract)
         self._before = drafts.on_disk(self._workspace, contract)
         earlier = proof.of(self._workspace, contract.slug)
         self._scenarios: list[StoredScenario] = earlier["scenarios"] if earlier else []
@@ -73,7 +73,7 @@ class _Rounds:
         reply = agent_calls.ask(self._run, parts, self._fix, tools)
 
         def allows(path: str) -> bool:
-            is_new = decide.is_new_script(path) and drafts.is_free(workspace, path)
+            is_new = proposed.is_new_script(path) and drafts.is_free(workspace, path)
             return is_new or (path in self._own and reply.written[path] is not None)
 
         fix, dropped = drafts.revised(self._fix, reply.written, allows)

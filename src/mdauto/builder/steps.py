@@ -15,7 +15,7 @@ from mdauto.run import ask_agent
 from mdauto.run.land import recover
 from mdauto.run.maintenance import index
 from mdauto.run.request import Observer, RunRequest
-from mdauto.run.review.decide import is_new_script
+from mdauto.run.review.proposed import is_new_script
 from mdauto.run.run import Run
 from mdauto.run.skips import Skip
 from mdauto.vocabulary import Reason

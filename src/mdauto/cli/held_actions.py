@@ -1,8 +1,9 @@
-"""`auto show`, `accept` and `reject` for the id of a rule's held actions. Each returns False for any other id."""
+"""`auto show`, `accept` and `reject` for the id of a rule's held actions. Any other id is left to the caller."""
 
 import sys
 
 from mdauto.cli import options, output
+from mdauto.errors import AutoError
 from mdauto.vocabulary import Decision
 from mdauto.workspace.db import events
 from mdauto.workspace.workspace import Workspace
@@ -24,16 +25,21 @@ def show(workspace: Workspace, prefix: str, as_json: bool) -> bool:
     return firing is not None
 
 
-def decide(prefix: str, decision: Decision, as_json: bool) -> bool:
+def decide(prefix: str, decision: Decision, as_json: bool, *, reason: str | None, in_part: bool = False) -> None:
+    """Decide on held actions and exit, if the id is theirs."""
     workspace = options.workspace()
     if not _any_are_held(workspace):
-        return False
+        return
     from mdauto.events import dead_letters, drain
     from mdauto.events.held import decide_held_actions, find_held_actions
 
     firing = find_held_actions(workspace, prefix)
     if firing is None:
-        return False
+        return
+    if in_part:
+        raise AutoError(f"{firing.id} is a rule's actions, which are sent as they are, or not at all.")
+    if reason:
+        output.say("The reason is not kept: only a decision on a run has one.", "yellow", to_stderr=True)
     decide_held_actions(workspace, firing, accepted=decision == Decision.ACCEPTED)
     with options.working() as observer:
         left = [dead_letters.describe(workspace, each) for each in drain.see_through(workspace, [firing], observer)]

@@ -1,7 +1,7 @@
 """Setting up a scratch checkout for a run."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ from mdauto.contract.model import Contract
 from mdauto.run import earlier_runs, report
 from mdauto.run.run import CONTEXT, GIT_CONFIG, PREVIOUS, TMP, Run
 from mdauto.run.sources import are_read_for
-from mdauto.vocabulary import Status
+from mdauto.vocabulary import Decision, Status
 from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.git.merge import Conflict, merge
 from mdauto.workspace.git.repository import Head
@@ -24,6 +24,7 @@ from mdauto.workspace.scratch.snapshot import Snapshot
 from mdauto.workspace.workspace import ORIGIN, Workspace
 
 if TYPE_CHECKING:
+    from mdauto.run.feedback.entries import Feedback, Private
     from mdauto.run.sources.handing import Batch
 
 
@@ -56,12 +57,31 @@ class PreviousRun:
 
         worked = [outcome for outcome in self.pending if outcome.receipt.completed and not outcome.receipt.test]
         previous = history.last(slug, Kind.DID_WORK)
+        self.last = worked[-1].as_pending() if worked else previous
         self.previous_report = f"{worked[-1].report}\n" if worked else ""
         if previous and not worked:
             self.previous_report = report.of_run(workspace, previous, private_too=True)
+        # A script may parse its JSON report, so only the context tells it.
+        if self.last and not (contract.is_script and contract.output_format == "json"):
+            self.previous_report = _fate(worked[-1].receipt if worked else self.last) + self.previous_report
+        self._workspace, self._contract, self._commit = workspace, contract, head.commit
+        self._feedback: Feedback | None = None
         # The runs that may hand private text on. Whether a pending one does is known once it has landed.
         private = [previous.run if previous and previous.bare else None, self.local_memory]
         self.private_runs = [*dict.fromkeys(filter(None, private)), *(each.receipt.run for each in self.pending)]
+
+    def feedback(self, returned: Mapping[str, list[str]]) -> list[dict[str, Any]]:
+        """Return what people made of earlier runs. `returned` has the items that come back, by rejected run."""
+        workspace, contract = self._workspace, self._contract
+        if self._feedback is None and not contract.uses and workspace.history.may_have_feedback(contract.slug):
+            from mdauto.run.feedback.entries import gather  # a run that has none does without it
+
+            self._feedback = gather(workspace, contract.slug, self._commit, returned)
+        return self._feedback.entries if self._feedback else []
+
+    @property
+    def private_feedback(self) -> "list[Private]":
+        return self._feedback.private if self._feedback else []
 
     def _take_local_memory(self, workspace: Workspace, run: str) -> None:
         """Take the memory that a run kept out of its commit, unless state.json has been given another since."""
@@ -73,6 +93,22 @@ class PreviousRun:
             self.lacks_local_memory = True
             return
         self.local_memory = None
+
+
+def _fate(run: Receipt) -> str:
+    """Return the line above a report that says what became of its run, unless that simply landed."""
+    if run.decision == Decision.ACCEPTED:
+        changed = " and ".join(
+            word for word, is_so in (("in part", run.turned_down), ("with edits", run.edited)) if is_so
+        )
+        fate = f"was accepted {changed}, so the pages differ from this report" if changed else "was accepted"
+    elif run.decision:
+        fate = f"was {run.decision} by a person, so its changes are not in the pages"
+    elif run.status == Status.HELD:
+        fate = "is held for a person's decision, so its changes are not in the pages"
+    else:
+        return ""
+    return f"> The run {run.run}, which wrote this report, {fate}.\n\n"
 
 
 def _newest(runs: Sequence[Receipt]) -> Receipt | None:
@@ -149,8 +185,11 @@ class RunInputs:
         self.snapshot.discard()
 
 
-def context_of(workspace: Workspace, contract: Contract, receipt: Receipt, previous: PreviousRun) -> dict[str, Any]:
+def context_of(
+    workspace: Workspace, contract: Contract, receipt: Receipt, previous: PreviousRun, batch: "Batch | None" = None
+) -> dict[str, Any]:
     """Return the facts that a run finds in $AUTO_CONTEXT."""
+    feedback, last = previous.feedback(batch.returned() if batch else {}), previous.last
     return {
         "run": receipt.run,
         "slug": contract.slug,
@@ -159,6 +198,8 @@ def context_of(workspace: Workspace, contract: Contract, receipt: Receipt, previ
         "until": receipt.started,
         "because": receipt.because,
         "memory": previous.memory,
+        "previous": last and {"run": last.run, "status": last.status, "decision": last.decision},
+        **({"feedback": feedback} if feedback else {}),
         "sources": list(contract.sources),
         "events": [],
         "wiki": workspace.wiki,
@@ -172,10 +213,10 @@ def context_of(workspace: Workspace, contract: Contract, receipt: Receipt, previ
 def _note_private_text(run: Run, inputs: RunInputs) -> None:
     previous, request = inputs.previous, run.request
     is_handed_some = inputs.snapshot.drafts or previous.private_runs or request.outside_text or request.follows
-    if is_handed_some or run.workspace.settings.sync or run.contract.is_unconfined:
+    if is_handed_some or previous.private_feedback or run.workspace.settings.sync or run.contract.is_unconfined:
         from mdauto.run.private import exposure  # a plain run does not need it
 
-        exposure.note(run, inputs.snapshot, previous.private_runs, previous.pending)
+        exposure.note(run, inputs.snapshot, previous.private_runs, previous.pending, previous.private_feedback)
 
 
 def prepare(
@@ -190,7 +231,7 @@ def prepare(
     else:
         run.observer.stage("Preparing the scratch checkout")
     checkout.show(inputs.snapshot, run.outcome.branch, drafts or (lambda _: True))
-    context = context_of(run.workspace, run.contract, run.receipt, inputs.previous) | {
+    context = context_of(run.workspace, run.contract, run.receipt, inputs.previous, inputs.batch) | {
         "events": list(run.request.events),
         **inputs.facts,
     }

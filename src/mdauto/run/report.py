@@ -13,7 +13,7 @@ from mdauto.vocabulary import Decision, Status
 from mdauto.workspace.git.command import GitError
 from mdauto.workspace.record import outputs
 from mdauto.workspace.record.outcome import Outcome, Withheld
-from mdauto.workspace.record.receipt import KEPT_LOCAL, NO_OP, Receipt, bare_copy
+from mdauto.workspace.record.receipt import KEPT_LOCAL, NO_OP, DecisionRecord, Receipt, Remarks, bare_copy
 from mdauto.workspace.workspace import Workspace
 
 _BLOCK = "run"
@@ -79,10 +79,35 @@ def local_attachments(workspace: Workspace, receipt: Receipt) -> dict[str, Path]
 
 def in_full(workspace: Workspace, receipt: Receipt) -> Receipt:
     """Return a receipt with what was kept out of its commit. That is for a person's eyes, and never for a commit."""
-    if not (receipt.bare or receipt.local_memory == receipt.run) or not (local := kept(workspace, receipt.run)):
+    if not (receipt.bare or receipt.local_memory == receipt.run):
         return receipt
-    standing = ("status", "reason", "output", "commit", "decision", "superseded_by", "labels", "patch")
-    return replace(local.receipt, **{key: getattr(receipt, key) for key in standing})
+    if local := kept(workspace, receipt.run):
+        standing = ("status", "reason", "output", "commit", "decision", "superseded_by", "labels", "patch")
+        receipt = replace(local.receipt, **{key: getattr(receipt, key) for key in standing})
+    if receipt.decision:
+        accepted = remarks_on(workspace, receipt.run, Decision.ACCEPTED)
+        reason = remarks_on(workspace, receipt.run, receipt.decision).reason
+        return replace(receipt, decision_reason=reason, turned_down=[*accepted.turned_down], edited=[*accepted.edited])
+    return receipt
+
+
+def keep_remarks(workspace: Workspace, run: str, decision: Decision, remarks: Remarks) -> None:
+    """Keep all that a person said with a decision, of which less is committed."""
+    files.save_json(workspace.journal.folder(run) / f"{decision}.json", remarks.to_json())
+
+
+def whole_remarks(workspace: Workspace, record: DecisionRecord) -> Remarks:
+    """Return a decision's remarks, with the private ones if it was made on this machine."""
+    file, committed = workspace.journal.folder(record.run) / f"{record.decision}.json", record.remarks
+    is_here = committed.local and record.run.isalnum()
+    local = damage.load(file, damage.Kind.PRIVATE, lambda data: Remarks.from_json(dict(data))) if is_here else None
+    return local if local and local.at == committed.at else committed
+
+
+def remarks_on(workspace: Workspace, run: str, decision: Decision) -> Remarks:
+    """Return the whole remarks of a decision, which are empty if it was not made."""
+    records = workspace.history.decision_records(run)
+    return next((whole_remarks(workspace, each) for each in records if each.decision == decision), Remarks())
 
 
 def released(workspace: Workspace, receipt: Receipt) -> dict[str, Any]:

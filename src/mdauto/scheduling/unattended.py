@@ -7,7 +7,7 @@ from mdauto.errors import AutoError
 from mdauto.run import held, pipeline
 from mdauto.run.private import release
 from mdauto.run.request import Observer, RunRequest
-from mdauto.run.review import decide
+from mdauto.run.review import decide, editing
 from mdauto.run.session import Session
 from mdauto.run.skips import Skip
 from mdauto.scheduling import approval, children, due, pauses
@@ -96,6 +96,8 @@ def _accept_cleared_holds(workspace: Workspace, observer: Observer) -> None:
             if runs_commands and not approval.status_of(workspace, contract).allows:
                 continue
             if workspace.asks_for_review(contract) or pauses.pause_of(workspace, contract):
+                continue
+            if editing.folder(workspace, receipt.run).exists():  # a person has begun to edit it
                 continue
             is_private = receipt.reason == Reason.PRIVATE
             if is_private and not release.is_public_now(workspace, contract, receipt):

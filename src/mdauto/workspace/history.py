@@ -40,6 +40,7 @@ class History:
                 records, replacing = records_in(self._repo, head, *([] if gone is None else [f"^{indexed}"]))
                 run_index.append(database, _in_order(records), replacing)
             run_index.HEAD.set(database, head)
+            run_index.LAST_READ.set(database, {"commit": head, "position": runs.newest_position(database)})
 
     def _commits_gone(self, indexed: str | None, head: str | None) -> list[str] | None:
         """Return the indexed commits that the branch has lost, or None if the whole index must be read again."""
@@ -120,6 +121,21 @@ class History:
     def decisions(self, run: str) -> dict[Decision, str]:
         """Return each decision on a run, with its commit."""
         return runs.decisions(self._database, run)
+
+    def decision_records(self, *ids: str) -> list[DecisionRecord]:
+        """Return the decisions on some runs as they were committed, newest first."""
+        if not self._fresh:
+            self.refresh()
+        return runs.decision_records(self._database, ids)
+
+    def may_have_feedback(self, slug: str) -> bool:
+        """Return whether a person has decided against an automation, or may have corrected it. It starts no process."""
+        if self.last(slug, Kind.HAS_FEEDBACK):
+            return True
+        read, known = run_index.LAST_READ.get(self._database), run_index.CORRECTIONS.get(self._database, slug)
+        if read and known and known["last_read"] == read["commit"]:
+            return bool(known["found"])
+        return bool(read and self.landed(Kind.CHANGED_PAGES, slug=slug, until_position=read["position"], limit=1))
 
     def in_order(self) -> list[Receipt | DecisionRecord]:
         """Return the branch's runs and decisions, oldest first."""

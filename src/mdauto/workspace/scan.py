@@ -10,7 +10,7 @@ from mdauto.workspace.git import objects
 from mdauto.workspace.git.conversion import Conversions
 from mdauto.workspace.git.repository import Repository
 from mdauto.workspace.record import log, outputs, trailers
-from mdauto.workspace.record.receipt import DecisionRecord, Receipt, Record, Reverted, parse_output
+from mdauto.workspace.record.receipt import DecisionRecord, Receipt, Record, Remarks, Reverted, parse_output
 
 
 class _Change(NamedTuple):
@@ -88,7 +88,8 @@ def parse(path: str, content: bytes, commit: str | None) -> Receipt | DecisionRe
     """Return the receipt or decision in a file under outputs/, if it is one."""
     if decision := outputs.decision_in(path):
         try:
-            return DecisionRecord(str(json.loads(content)["run"]), decision, commit or "")
+            said = json.loads(content)
+            return DecisionRecord(str(said["run"]), decision, commit or "", Remarks.from_json(said))
         except (ValueError, LookupError, TypeError):
             return None
     parsed = parse_output(content)

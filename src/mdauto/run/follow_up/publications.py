@@ -51,9 +51,12 @@ def release(workspace: Workspace, run: str) -> None:
         PUBLICATIONS.update(workspace.database, key, job | {"released": True})
 
 
-def cancel(workspace: Workspace, run: str) -> None:
-    for key in _jobs_of(workspace, run):
+def cancel(workspace: Workspace, run: str) -> bool:
+    """Drop a run's pull requests, and return whether it had any."""
+    jobs = _jobs_of(workspace, run)
+    for key in jobs:
         PUBLICATIONS.remove(workspace.database, key)
+    return bool(jobs)
 
 
 def follow_remote(workspace: Workspace, landed_again: Receipt) -> None:
@@ -94,7 +97,8 @@ def _follow_history(workspace: Workspace) -> None:
         for run in workspace.history.landed(run=job["run"]):
             is_held = run.status == Status.HELD or job.get("held")
             released = run.decision == Decision.ACCEPTED or not (is_held or run.run in outbox.runs(workspace))
-            if run.decision == Decision.REJECTED or (run.duplicate_of and not is_held):
+            is_partial = any(each.remarks.partial for each in workspace.history.decision_records(run.run))
+            if run.decision == Decision.REJECTED or is_partial or (run.duplicate_of and not is_held):
                 PUBLICATIONS.remove(workspace.database, key)
             elif released != job["released"]:
                 PUBLICATIONS.update(workspace.database, key, job | {"released": released})

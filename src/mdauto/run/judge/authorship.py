@@ -102,6 +102,7 @@ class Authorship:
             if commit.run:
                 kept = cache(partial(self._kept, commit.run))
                 is_whole = provenance.owns_commit(commit.is_as_made, kept)
-                yield brought if is_whole else brought & provenance.new_words(path, kept() or {})
+                own = provenance.without_typed(edit, provenance.acceptance(self._workspace, commit.run), path).gained
+                yield brought & own if is_whole else brought & provenance.new_words(path, kept() or {})
             if not wanted.total():
                 return

@@ -21,8 +21,8 @@ from mdauto.workspace.workspace import Workspace
 def objection(run: Run, snapshot: Snapshot) -> str | None:
     """Return the sentence that says which working links the run would break, or None. Note its new dead links."""
     full, changes = run.workspace.repo.full, run.outcome.pages
-    old = {full(page.path): _scan(page.path, page.base) for page in changes if page.base is not None}
-    new = {full(page.path): _scan(page.path, page.new) for page in changes if page.new is not None}
+    old = {full(page.path): scan(page.path, page.base) for page in changes if page.base is not None}
+    new = {full(page.path): scan(page.path, page.new) for page in changes if page.new is not None}
     if old.keys() == new.keys() and all(page.generated_by in TASKS for page in (*old.values(), *new.values())):
         return None  # neither the links nor the headings of such pages count
     known = {link for page in old.values() for link in page.links}
@@ -31,7 +31,7 @@ def objection(run: Run, snapshot: Snapshot) -> str | None:
     if not (takes_away or any(added.values()) or new.keys() - old.keys()):
         return None
 
-    start = _Start(run.workspace, snapshot)
+    start = Start(run.workspace, snapshot)
     after = start.graph_with(new, without=old.keys() - new.keys())
     private = start.drafts | {full(page.path) for page in changes if page.private}
     sources = [path for path in added if path not in private and after.layout.may_be_page(path) and after.scan(path)]
@@ -48,7 +48,7 @@ def objection(run: Run, snapshot: Snapshot) -> str | None:
     )
 
 
-def _scan(path: str, content: bytes) -> Scan:
+def scan(path: str, content: bytes) -> Scan:
     return links.scan(path, content if links.is_scanned(path) else b"")
 
 
@@ -70,7 +70,7 @@ def _listed(run: Run, edges: list[Edge], private: set[str]) -> str:
     return markup.some(list(dict.fromkeys(map(named, edges))))
 
 
-class _Start:
+class Start:
     """The files that a run started from. Its checkout will not do, since that also holds its refused changes."""
 
     def __init__(self, workspace: Workspace, snapshot: Snapshot) -> None:

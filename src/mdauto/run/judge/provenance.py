@@ -8,10 +8,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 
+from mdauto.run import report
 from mdauto.run.judge import words
 from mdauto.run.judge.words import Edit, Words
+from mdauto.vocabulary import Decision
 from mdauto.workspace.landing import own_edits
 from mdauto.workspace.record.outcome import PageChange
+from mdauto.workspace.record.receipt import Remarks
 from mdauto.workspace.workspace import Workspace
 
 Edits = Mapping[str, Edit]  # by path
@@ -25,7 +28,20 @@ def kept_edits(workspace: Workspace, run: str, *, only_uncommitted: bool = False
     for page in kept.uncommitted:
         draft, other = Edit.between(page.base, page.new), edits.get(page.path, Edit(Counter(), Counter()))
         edits[page.path] = Edit(draft.added | other.added, draft.removed | other.removed)
-    return edits
+    accepted = acceptance(workspace, run)
+    return {path: without_typed(edit, accepted, path) for path, edit in edits.items()}
+
+
+def acceptance(workspace: Workspace, run: str) -> Remarks:
+    """Return the remarks with which a run was accepted. The lines that a person typed then are theirs."""
+    return report.remarks_on(workspace, run, Decision.ACCEPTED)
+
+
+def without_typed(edit: Edit, accepted: Remarks, path: str) -> Edit:
+    if path not in accepted.typed:
+        return edit
+    is_typed = accepted.has_typed(path)
+    return Edit(Counter({line: count for line, count in edit.added.items() if not is_typed(line)}), edit.removed)
 
 
 def new_words(path: str, edits: Edits) -> Words:

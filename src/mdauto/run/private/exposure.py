@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mdauto import damage, files, limits
 from mdauto.run.private import phrases
-from mdauto.run.private.published import COMMITS, IGNORED, MESSAGE, Consent, pushed_commit
+from mdauto.run.private.published import COMMITS, IGNORED, MESSAGE, RUN, Consent, pushed_commit
 from mdauto.run.run import Run
 from mdauto.vocabulary import Status
 from mdauto.workspace.git import objects
@@ -31,7 +31,13 @@ class Exposure(NamedTuple):
     earlier: list[str]  # the runs whose report, memory or conversation it was given
 
 
-def note(run: Run, snapshot: Snapshot, earlier: Sequence[str], pending: Sequence[Outcome]) -> None:
+def note(
+    run: Run,
+    snapshot: Snapshot,
+    earlier: Sequence[str],
+    pending: Sequence[Outcome],
+    feedback: Sequence[tuple[str, str | None, str]],
+) -> None:
     """Write down what is private among a run's inputs, unless an earlier attempt has."""
     if (run.folder / EXPOSURE).exists():
         return
@@ -46,6 +52,9 @@ def note(run: Run, snapshot: Snapshot, earlier: Sequence[str], pending: Sequence
         ):
             if found:
                 passages.setdefault(origin, []).extend(found)
+    for decided, path, text in feedback:
+        if not (path and consent.covers(path)):
+            passages.setdefault(RUN + decided, []).append(text)
     if run.request.outside_text:
         passages[MESSAGE] = [str(event["fields"].get(key) or "") for event in events for key in ("subject", "body")]
     quotable = [*named, *(path for path in snapshot.drafts if not consent.covers_all_drafts and consent.covers(path))]

@@ -136,7 +136,7 @@ class _Screening:
         changed = {page.path for page in self._outcome.pages}
         for origin, passages in self._shown.items():
             path = origin.removeprefix(IGNORED)
-            if origin in (COMMITS, MESSAGE) or path in changed or not self._was_opened(path):
+            if origin in (COMMITS, MESSAGE) or origin.startswith(RUN) or path in changed or not self._was_opened(path):
                 continue
             if self._published.lacks(origin, phrases.of(passages)):
                 self._blame(origin, passages)

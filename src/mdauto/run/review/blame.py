@@ -76,6 +76,7 @@ class _Tracing:
     def __init__(self, workspace: Workspace, lines: Sequence[bytes]) -> None:
         self._workspace, self._lines = workspace, lines
         self._kept = cache(partial(provenance.kept_edits, workspace))
+        self._typed = cache(lambda run, path: provenance.acceptance(workspace, run).has_typed(path))
         self._written: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
         self._places: list[tuple[str, str, Wanted]] = []
 
@@ -132,7 +133,7 @@ class _Tracing:
 
     def _author(self, line: bytes, path: str, commit: page_log.Commit | None) -> str | None:
         if commit and commit.run and not commit.is_edge and self._is_whole(commit):
-            return commit.run
+            return None if self._typed(commit.run, path)(line) else commit.run
         # Amended, squashed, or left in a draft that a person may have committed since.
         within = [(run, self._kept(run)) for run in self._runs_by_commit.get(commit.oid, ())] if commit else []
         drafts = self._in_drafts if line.strip() else []

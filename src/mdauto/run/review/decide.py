@@ -2,28 +2,24 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from mdauto import clock, files, locks, markup, text
+from mdauto import clock, locks, markup
 from mdauto.contract.model import Contract
-from mdauto.contract.targets import INSTRUCTION_FILES, Targets, fold, on_date
 from mdauto.errors import AutoError
-from mdauto.run import held, report
+from mdauto.run import report
 from mdauto.run.follow_up import hooks, publications
 from mdauto.run.land import commit, recover
 from mdauto.run.land.generate import NotGenerated
 from mdauto.run.request import Observer
-from mdauto.run.review import queries
+from mdauto.run.review import editing, parts, proposed, queries
+from mdauto.run.review.remarks import checked_reason, mask_of, public_part
 from mdauto.run.session import Session
-from mdauto.vocabulary import Decision, Status
-from mdauto.wiki import index
-from mdauto.workspace import programs
+from mdauto.vocabulary import Decision
 from mdauto.workspace.db.runs import Kind
-from mdauto.workspace.git import commits
 from mdauto.workspace.git.merge import Conflict
 from mdauto.workspace.landing import lander, ledgers, own_edits
 from mdauto.workspace.landing.edits import Edit, LogEntry, Merge, Proposal
@@ -31,7 +27,7 @@ from mdauto.workspace.landing.rebase import rebase
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record import log, outputs, state, trailers
 from mdauto.workspace.record.outcome import Outcome, PageChange
-from mdauto.workspace.record.receipt import VERSION, DecisionRecord, Receipt, without_names
+from mdauto.workspace.record.receipt import VERSION, DecisionRecord, Receipt, Remarks, without_names
 from mdauto.workspace.workspace import Workspace
 
 
@@ -41,6 +37,9 @@ class Decided(NamedTuple):
     decision: Decision
     changed: list[str]
     commit: str
+    reason: str | None
+    turned_down: list[str]
+    edited: list[str]
 
 
 def refuse_inside_a_run(verb: str) -> None:
@@ -48,33 +47,88 @@ def refuse_inside_a_run(verb: str) -> None:
         raise AutoError(f"`auto {verb}` is a person's decision, so it does not work from inside a run.")
 
 
-def accept(workspace: Workspace, prefix: str, observer: Observer) -> Decided:
-    """Land a held run's changes."""
+def reason_of(workspace: Workspace, verb: str, typed: str | None) -> str | None:
+    """Return a reason as it is kept. Later runs take it for a person's words, so no run may give one."""
+    if typed:
+        refuse_inside_a_run(f"{verb} --reason")
+    return checked_reason(workspace, typed)
+
+
+def to_edit(
+    workspace: Workspace, prefix: str, only: Sequence[str] | None = None, edits: Sequence[PageChange] = ()
+) -> tuple[str, list[editing.Offer]]:
+    """Return a held run's id, and its pages for a person to edit. That may take hours, so it holds no lock."""
     refuse_inside_a_run("accept")
+    receipt = _landed(workspace, prefix)
+    chosen = proposed.chosen(workspace, receipt, only)
+    _require_whole_moves(workspace, chosen.pages, chosen.turned_down)
+    if not (offers := editing.offers(workspace, receipt.run, chosen.pages, edits)):
+        raise AutoError(f"The run {receipt.run} proposes no text that could be edited.", "Accept it as it is.")
+    return receipt.run, offers
+
+
+def accept(
+    workspace: Workspace,
+    prefix: str,
+    observer: Observer,
+    *,
+    only: Sequence[str] | None = None,
+    edits: Sequence[PageChange] | None = None,
+    reason: str | None = None,
+) -> Decided:
+    """Land a held run's changes: all, or `only` those to some pages. `edits` take the place of the run's own."""
+    refuse_inside_a_run("accept")
+    reason = reason_of(workspace, "accept", reason)
     with deciding(workspace, prefix, observer) as receipt:
-        _require_undecided(receipt)
-        contract = workspace.catalog.contract(receipt.slug) if receipt.slug in workspace.catalog.slugs() else None
-        pages = [_with_index_block(workspace, page) for page in held.changes(workspace, receipt)]
-        details = next((page.new for page in pages if _is_details(workspace, page)), None)
-        pages = [page for page in pages if not _is_details(workspace, page)]
-        if contract is None:
-            _require_plain_pages(workspace, receipt, pages)
-        else:
-            require = _require_own_files if receipt.repair else _require_targets
-            require(workspace, on_date(contract, receipt.date), pages)
-        pages = _following_renames(workspace, receipt, pages)
-        decided = land(workspace, receipt, Decision.ACCEPTED, pages, contract, observer, details=details)
-        publications.release(workspace, receipt.run)
+        chosen = proposed.chosen(workspace, receipt, only)
+        taken = _as_edited(workspace, receipt, chosen, edits, observer)
+        left = sorted([*chosen.turned_down, *taken.turned_down])
+        _require_whole_moves(workspace, taken.pages, left)
+        details = next((page.new for page in taken.pages if proposed.is_details(workspace, page)), None)
+        pages, whole = (_without_details(workspace, each) for each in (taken.pages, chosen.pages + chosen.turned_down))
+        broken, dead = parts.link_trouble(workspace, receipt.run, pages, whole) if pages != whole else ("", "")
+        if broken and not taken.edited:
+            fix = "Choose the pages that mend them too, or leave out the page that they lead to."
+            raise AutoError(f"Without the other pages, working links would break: {broken}.", fix)
+        typed, cut = editing.persons_lines(whole, [page for page in pages if page.path in taken.edited])
+        is_partial = only is not None or bool(left)
+        said = Remarks("", reason, [], is_partial, [page.path for page in left], taken.edited, typed, cut)
+        decided = land(workspace, receipt, Decision.ACCEPTED, pages, chosen.contract, observer, said, details=details)
+        if not is_partial:
+            publications.release(workspace, receipt.run)
+        elif publications.cancel(workspace, receipt.run):
+            observer.tell("Its pull requests are turned down with the rest.")
+    if broken or dead:
+        observer.warn(f"These links lead nowhere now: {', '.join(filter(None, (broken, dead)))}.")
     return as_it_stands(workspace, decided)
 
 
-def _following_renames(workspace: Workspace, receipt: Receipt, pages: list[PageChange]) -> list[PageChange]:
-    """Return the edits under the names that their pages have now, unless such a name is protected."""
-    edited = [page.path for page in pages if None not in (page.base, page.new)]
-    gone = [path for path in edited if not os.path.lexists(workspace.root / path)]
-    names = commits.names_now(workspace.repo, str(receipt.commit), gone) if gone else {}
-    plain = {old: new for old, new in names.items() if Targets(["."]).allows(new) and not _is_runners(workspace, new)}
-    return [page._replace(path=plain.get(page.path, page.path)) for page in pages]
+def _as_edited(
+    workspace: Workspace,
+    receipt: Receipt,
+    chosen: proposed.Chosen,
+    edits: Sequence[PageChange] | None,
+    observer: Observer,
+) -> editing.Applied:
+    if edits is None:
+        if editing.has_edits(workspace, receipt.run, chosen.pages):
+            observer.warn(
+                f"Your earlier edit is not part of this. It stays in {editing.folder(workspace, receipt.run)}"
+            )
+        return editing.Applied(chosen.pages, [], [])
+    editable = {page.path for page in (*chosen.pages, *chosen.turned_down) if page.new is not None}
+    if unknown := [markup.spelt(edit.path) for edit in edits if edit.path not in editable]:
+        raise AutoError(f"The run {receipt.run} proposes no text for {markup.some(unknown)}.")
+    editing.keep(workspace, receipt.run, edits)
+    return editing.applied(workspace, chosen.pages, {edit.path: edit for edit in edits}, mask_of(workspace))
+
+
+def _without_details(workspace: Workspace, pages: Sequence[PageChange]) -> list[PageChange]:
+    return [page for page in pages if not proposed.is_details(workspace, page)]
+
+
+def _require_whole_moves(workspace: Workspace, taken: Sequence[PageChange], left: Sequence[PageChange]) -> None:
+    parts.require_whole_moves(_without_details(workspace, taken), _without_details(workspace, left))
 
 
 def as_it_stands(workspace: Workspace, decided: Decided) -> Decided:
@@ -91,59 +145,12 @@ def as_it_stands(workspace: Workspace, decided: Decided) -> Decided:
     raise AutoError(message, f"`auto show {decided.run}` says how it stands.")
 
 
-def _require_targets(workspace: Workspace, contract: Contract, pages: Sequence[PageChange]) -> None:
-    targets = programs.targets_of(workspace, contract)
-    if outside := [page.path for page in pages if not targets.allows(page.path) or _is_runners(workspace, page.path)]:
-        fix = f"Add them to `wiki_targets` in {contract.path}, or reject the run."
-        raise AutoError(f"{contract.slug} may no longer change {markup.some(outside)}, as its patch does.", fix)
-
-
-def _require_plain_pages(workspace: Workspace, receipt: Receipt, pages: Sequence[PageChange]) -> None:
-    """Raise AutoError unless these are pages that any contract could name, since the run's own is gone."""
-    anywhere = Contract(path="", digest="", body="", slug=receipt.slug, title="", retries=0, wiki_targets=(".",))
-    targets = programs.targets_of(workspace, anywhere)
-    if outside := [page.path for page in pages if not targets.allows(page.path) or _is_runners(workspace, page.path)]:
-        message = (
-            f"The contract of {receipt.slug} is gone, and only a contract can allow a change to {markup.some(outside)}."
-        )
-        raise AutoError(message, f"Restore automations/{receipt.slug}.md, or reject the run.")
-
-
-def _is_details(workspace: Workspace, page: PageChange) -> bool:
-    return page.path == workspace.log_path and page.base == b""
-
-
-def _is_runners(workspace: Workspace, path: str) -> bool:
-    return fold(path) in (fold(state.PATH), fold(workspace.log_path))
-
-
-def is_new_script(path: str) -> bool:
-    """Return whether a build or a repair may add a file of this name."""
-    is_plain = re.fullmatch(r"scripts(/[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}){1,4}", path) is not None
-    return is_plain and fold(path).rpartition("/")[2] not in INSTRUCTION_FILES
-
-
-def repairable(workspace: Workspace, contract: Contract) -> set[str]:
-    """Return the files that a repair may change: the contract, and the scripts that nothing else runs."""
-    others = [command for each in workspace.catalog.valid() if each.slug != contract.slug for command in each.commands]
-    shared = programs.executed_by(workspace.root, [*others, *programs.settings_commands(workspace)])
-    own = programs.executed_by(workspace.root, contract.commands).keys() - shared.keys()
-    return {contract.path, *(path for path in own if Targets([path]).allows(path))}
-
-
-def _require_own_files(workspace: Workspace, contract: Contract, pages: Sequence[PageChange]) -> None:
-    own = repairable(workspace, contract) | {
-        page.path for page in pages if page.base is None and is_new_script(page.path)
-    }
-    if outside := [page.path for page in pages if page.path not in own]:
-        message = f"A repair may change only {contract.slug}'s own contract and scripts, not {markup.some(outside)}."
-        raise AutoError(message, f"Reject it, and run `auto repair {contract.slug}` again.")
-
-
-def reject(workspace: Workspace, prefix: str, observer: Observer) -> Decided:
+def reject(workspace: Workspace, prefix: str, observer: Observer, *, reason: str | None = None) -> Decided:
+    """Turn down all of a held run's changes."""
+    said = Remarks(reason=reason_of(workspace, "reject", reason))
     with deciding(workspace, prefix, observer) as receipt:
-        _require_undecided(receipt)
-        decided = land(workspace, receipt, Decision.REJECTED, [], contract_if_valid(workspace, receipt), observer)
+        proposed.require_undecided(receipt)
+        decided = land(workspace, receipt, Decision.REJECTED, [], contract_if_valid(workspace, receipt), observer, said)
         publications.cancel(workspace, receipt.run)
     if receipt.queue and receipt.queue["taken"]:
         back = receipt.queue["reserved"].get(receipt.run, 0)
@@ -156,44 +163,24 @@ def reject(workspace: Workspace, prefix: str, observer: Observer) -> Decided:
     return as_it_stands(workspace, decided)
 
 
-def _with_index_block(workspace: Workspace, page: PageChange) -> PageChange:
-    """Return a held change to the index with the index's block on both sides.
-
-    The held run's own commit may have added the block, right beside the lines that its patch changes.
-    """
-    if page.path != workspace.index_path or text.block_of(page.base or b"", index.BLOCK) is not None:
-        return page
-    block = text.block_of(files.read(workspace.root / page.path) or b"", index.BLOCK)
-    if block is None or page.new is None:
-        return page
-    base = index.HEADING if page.base is None else page.base
-    return page._replace(
-        base=text.with_block(base, index.BLOCK, block), new=text.with_block(page.new, index.BLOCK, block)
-    )
-
-
 @contextmanager
 def deciding(workspace: Workspace, prefix: str, observer: Observer) -> Iterator[Receipt]:
     """Open a session for a decision, and give the landed run that it is about."""
     workspace.check_state()
     with Session(workspace, observer), locks.wait_for(workspace.local / "deciding"):
-        workspace.history.refresh()
-        receipt = queries.find(workspace, prefix)
-        if receipt.commit is None:
-            if receipt.dry_run:
-                raise AutoError(f"{receipt.run} was a dry run, which lands nothing.", f"Use `auto run {receipt.slug}`.")
-            raise AutoError(f"The run {receipt.run} has not landed: it is {queries.standing(receipt)}.")
+        receipt = _landed(workspace, prefix)
         workspace.journal.folder(receipt.run).mkdir(parents=True, exist_ok=True)
-        yield workspace.history.find(receipt.run)  # as it was committed, since the decision is too
+        yield receipt
 
 
-def _require_undecided(receipt: Receipt) -> None:
-    is_in_the_wiki = (receipt.decision or receipt.status) in ("promoted", "accepted")
-    fix = f"`auto undo {receipt.run}` takes its changes back." if is_in_the_wiki else ""
-    if receipt.status != Status.HELD:
-        raise AutoError(f"The run {receipt.run} is not held: it is {queries.standing(receipt)}.", fix)
-    if receipt.decision:
-        raise AutoError(f"The run {receipt.run} has been {receipt.decision} already.", fix)
+def _landed(workspace: Workspace, prefix: str) -> Receipt:
+    workspace.history.refresh()
+    receipt = queries.find(workspace, prefix)
+    if receipt.commit is None:
+        if receipt.dry_run:
+            raise AutoError(f"{receipt.run} was a dry run, which lands nothing.", f"Use `auto run {receipt.slug}`.")
+        raise AutoError(f"The run {receipt.run} has not landed: it is {queries.standing(receipt)}.")
+    return workspace.history.find(receipt.run)  # as it was committed, since the decision is too
 
 
 def contract_if_valid(workspace: Workspace, receipt: Receipt) -> Contract | None:
@@ -209,6 +196,7 @@ def land(
     pages: Sequence[PageChange],
     contract: Contract | None,
     observer: Observer,
+    said: Remarks,
     draft_lines: Sequence[bytes] = (),
     details: bytes | None = None,
 ) -> Decided:
@@ -223,7 +211,7 @@ def land(
     released = _released(workspace, receipt) if decision == Decision.ACCEPTED else {}
     remembering = replace(receipt, memory=released["memory"]) if released else receipt
 
-    def compose(versions: Versions) -> tuple[Proposal, list[str]]:
+    def compose(versions: Versions) -> tuple[Proposal, tuple[Remarks, Remarks]]:
         builder = ledgers.IndexBuilder(workspace, versions.commit)
         versions.load([*workspace.ledgers, path, *(page.path for page in pages)])
         try:
@@ -237,34 +225,36 @@ def land(
                 raise AutoError(message, f"If that has moved, edit it by hand: see `auto show {receipt.run}`.")
         else:
             own_edits.keep(workspace.journal.folder(receipt.run), rebased)
-        facts: dict[str, object] = {
-            "run": receipt.run,
-            "slug": receipt.slug,
-            "decision": decision,
-            "at": clock.stamp(now),
-        }
         drafts = [page.path for page in rebased.uncommitted]
-        unnamed = commit.uncommitted_pages(versions, drafts) if receipt.bare else ()
-        facts |= {"uncommitted": without_names(drafts, unnamed), "edits": own_edits.digest_of(rebased.committed)}
-        facts |= {"released": released} if released else {}
-        named = without_names(changed, unnamed)
-        record = json.dumps({"version": VERSION, **facts, "changed": named}, indent=2, ensure_ascii=False) + "\n"
-        entry = log.decision_entry(receipt, title, decision, now.date().isoformat(), named, workspace.log_path, details)
+        unnamed = commit.uncommitted_pages(versions, [*drafts, *said.turned_down]) if receipt.bare else ()
+        whole = said._replace(at=clock.stamp(now), changed=changed)
+        public = public_part(receipt, whole, rebased, unnamed)
+        if public.local:
+            report.keep_remarks(workspace, receipt.run, decision, whole)
+        facts = {"version": VERSION, "run": receipt.run, "slug": receipt.slug, "decision": decision, **public.to_json()}
+        facts |= {"changed": public.changed, "uncommitted": without_names(drafts, unnamed)}
+        facts |= {"edits": own_edits.digest_of(rebased.committed)} | ({"released": released} if released else {})
+        record = json.dumps(facts, indent=2, ensure_ascii=False) + "\n"
+        entry = log.decision_entry(receipt, title, decision, public, workspace.log_path, details)
         edits: list[Edit] = [Merge(path, None, record.encode()), *page_edits]
         edits += [*ledgers.restoring(workspace, versions), LogEntry(workspace.log_path, entry)]
         if decision == Decision.ACCEPTED and remembering.memory is not None and not (receipt.test or has_newer_memory):
             edits.append(ledgers.state_edit(versions, remembering, state.after_accept))
         edits.append(builder.edit(versions[workspace.index_path].committed.content, page_edits))
-        return Proposal(
-            f"{receipt.slug}: {decision} {receipt.run}\n\n{trailers.DECISION}: {receipt.run}\n", edits
-        ), changed
+        message = f"{receipt.slug}: {decision} {receipt.run}\n\n{trailers.DECISION}: {receipt.run}\n"
+        return Proposal(message, edits), (whole, public)
 
     result = lander.land(workspace.repo, compose, turn=turn)
     assert result.commit
-    workspace.history.add_landed(DecisionRecord(receipt.run, decision, result.commit), result.parent, result.commit)
-    if result.value:
+    whole, public = result.value
+    record = DecisionRecord(receipt.run, decision, result.commit, public)
+    workspace.history.add_landed(record, result.parent, result.commit)
+    if whole.changed:
         hooks.enqueue(workspace, hooks.planned(workspace))
-    return Decided(receipt.run, receipt.slug, decision, result.value, result.commit)
+    if whole.reason and not public.reason:
+        observer.tell("The run has private text, so your reason stays on this machine too.")
+    lists = [*whole.turned_down], [*whole.edited]
+    return Decided(receipt.run, receipt.slug, decision, [*whole.changed], result.commit, whole.reason, *lists)
 
 
 def _released(workspace: Workspace, receipt: Receipt) -> dict[str, Any]:
@@ -278,7 +268,10 @@ def _released(workspace: Workspace, receipt: Receipt) -> dict[str, Any]:
 def _way_out_of_conflict(receipt: Receipt, decision: Decision) -> str:
     if decision == Decision.UNDONE:
         return f"Nothing was changed. Undo later runs first, or edit the page by hand: see `auto show {receipt.run}`."
-    return f"Nothing was changed. `auto run {receipt.slug}` starts afresh from the pages as they are."
+    return (
+        f"Nothing was changed. `auto accept {receipt.run} --edit` shows both versions, for you to choose. "
+        f"`auto run {receipt.slug}` starts afresh from the pages as they are."
+    )
 
 
 def _generated(

@@ -179,12 +179,15 @@ class Batch:
         facts: Json = {"events": self.events, "fetched": self._texts.listed, "unreadable": unreadable}
         if self._contract.takes_items or TRIGGERS in self._queue.seen.listings:
             facts["changes"] = changes.listed(self._queue, self.items, self._later)
+        return facts
+
+    def returned(self) -> dict[str, list[str]]:
+        """Return the names of the items that have come back, by the rejected run that had them."""
         rejected: dict[str, list[str]] = {}
         for item in self.items:
             if run := self._queue.ledger.rejected_run(item.keys[0], item.version):
                 rejected.setdefault(run, []).append(markup.printable(item.name))
-        feedback = [{"run": run, "decision": "rejected", "items": names} for run, names in rejected.items()]
-        return facts | ({"feedback": feedback} if feedback else {})
+        return rejected
 
     def lay(self, run: Run, snapshot: Snapshot, checkout: Checkout) -> None:
         """Put the texts and the handed files into a checkout. A file counts as taken in the version that is there."""

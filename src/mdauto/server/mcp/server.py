@@ -41,6 +41,8 @@ def make_server(root: Path) -> MCPServer:
         _tool(tools.get_run, _READS),
         _tool(tools.begin_run, _RUNS),
         _tool(tools.finish_run, _RUNS),
+        _tool(tools.reject_run, _OVERWRITES),
+        _tool(tools.undo_run, _OVERWRITES),
         _tool(tools.blame, _READS),
         _tool(tools.audit, _READS),
     ]

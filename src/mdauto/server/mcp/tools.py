@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from mdauto.server.service import Caller, automations, oversight, runs, starting
+from mdauto.server.service import Caller, automations, decisions, oversight, runs, starting
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
@@ -22,6 +22,7 @@ Text = Annotated[str, Field(description="The whole contract: frontmatter between
 RunId = Annotated[str, Field(description="A run's id.")]
 RunName = Annotated[str, Field(description="A run's id, a slug for that automation's latest report, or a commit's id.")]
 Key = Annotated[str | None, Field(description="A repeated call with the same key gives the same run.")]
+Why = Annotated[str | None, Field(description="The person's reason. It is committed, and the next runs are told.")]
 Wait = Annotated[float, Field(ge=0, le=_MAX_WAIT, description="How long to wait for the run to end.")]
 
 
@@ -124,6 +125,14 @@ class Tools:
         """Have a run from begin_run judged and landed. If `status` is still `running`, follow it with get_run."""
         ended = starting.finish_run(Workspace(self._root), _AGENT, run, report, failed, timeout=_MAX_WAIT)
         return self.get_run(ended.run)
+
+    def reject_run(self, run: RunId, reason: Why = None) -> dict[str, Any]:
+        """Turn down a held run's changes, when the person asks for that. Only they can accept one."""
+        return decisions.reject(Workspace(self._root), _AGENT, run, reason=reason)._asdict()
+
+    def undo_run(self, run: RunId, reason: Why = None) -> dict[str, Any]:
+        """Take back a run's changes to pages, when the person asks for that. Later edits are kept."""
+        return decisions.undo(Workspace(self._root), _AGENT, run, reason=reason)._asdict()
 
     def blame(
         self,

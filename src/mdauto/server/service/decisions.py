@@ -1,16 +1,21 @@
 """Accepting, rejecting, undoing and approving. Each waits until it is done."""
 
 import json
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from mdauto.builder import proof as proofs
 from mdauto.events import dead_letters
 from mdauto.events.held import find_held_actions
+from mdauto.run.review import decide
 from mdauto.run.review.decide import Decided
+from mdauto.run.review.editing import Offer
+from mdauto.run.review.undo import changed_pages
 from mdauto.scheduling import approval_request
 from mdauto.server.service import jobs, runs
 from mdauto.server.service.caller import Caller, require_automation, require_change, require_decider, sees
 from mdauto.server.service.errors import NotFound
+from mdauto.workspace.record.outcome import PageChange
 from mdauto.workspace.record.receipt import Receipt, digest
 from mdauto.workspace.workspace import Workspace
 
@@ -22,25 +27,48 @@ class Approved(NamedTuple):
     proof: Receipt | None
 
 
-def accept(workspace: Workspace, caller: Caller, run: str) -> Decided:
-    """Land a held run's changes."""
+def accept(
+    workspace: Workspace,
+    caller: Caller,
+    run: str,
+    *,
+    only: Sequence[str] | None = None,
+    edits: Sequence[PageChange] | None = None,
+    reason: str | None = None,
+) -> Decided:
+    """Land a held run's changes: all, or `only` those to some pages, and with `edits` in place of its own."""
     require_decider(caller, "accept changes")
-    return _decide(workspace, caller, jobs.Task.ACCEPT, run)
+    return _decide(workspace, caller, jobs.Task.ACCEPT, run, only=only, edits=edits, reason=reason)
 
 
-def reject(workspace: Workspace, caller: Caller, run: str) -> Decided:
+def pages_to_edit(
+    workspace: Workspace, caller: Caller, run: str, only: Sequence[str] | None, edits: Sequence[PageChange] = ()
+) -> list[Offer]:
+    """Return a held run's pages as accepting would leave them, with the edits made so far."""
+    require_decider(caller, "edit a proposal")
+    return decide.to_edit(workspace, runs.get_run(workspace, caller, run).run, only, edits)[1]
+
+
+def reject(workspace: Workspace, caller: Caller, run: str, *, reason: str | None = None) -> Decided:
     """Turn down a held run's changes."""
-    return _decide(workspace, caller, jobs.Task.REJECT, run)
+    return _decide(workspace, caller, jobs.Task.REJECT, run, reason=reason)
 
 
-def undo(workspace: Workspace, caller: Caller, run: str) -> Decided:
+def undo(workspace: Workspace, caller: Caller, run: str, *, reason: str | None = None) -> Decided:
     """Take back a run's changes to pages."""
-    return _decide(workspace, caller, jobs.Task.UNDO, run)
+    return _decide(workspace, caller, jobs.Task.UNDO, run, reason=reason)
 
 
-def _decide(workspace: Workspace, caller: Caller, task: jobs.Task, run: str) -> Decided:
+def pages_to_undo(workspace: Workspace, caller: Caller, run: str) -> list[str]:
+    """Return the pages that a run changed. Raises AutoError if it cannot be undone."""
     require_change(caller)
-    return Decided(*jobs.call(workspace, caller, task, run=runs.get_run(workspace, caller, run).run))
+    return changed_pages(workspace, runs.get_run(workspace, caller, run))
+
+
+def _decide(workspace: Workspace, caller: Caller, task: jobs.Task, run: str, **choices: object) -> Decided:
+    require_change(caller)
+    found = runs.get_run(workspace, caller, run).run
+    return Decided(*jobs.call(workspace, caller, task, timeout=None, run=found, **choices))
 
 
 def request_approval(workspace: Workspace, caller: Caller, slug: str) -> approval_request.Request:

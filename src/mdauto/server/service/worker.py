@@ -27,11 +27,12 @@ from mdauto.server.service.jobs import Task
 from mdauto.vocabulary import Reason
 from mdauto.workspace.db.firings import Firing
 from mdauto.workspace.landing import lander
+from mdauto.workspace.record.outcome import PageChange
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 _SILENT = Observer()
-_Decision = Callable[[Workspace, str, Observer], decide.Decided]
+_Decision = Callable[..., decide.Decided]
 
 
 def work(workspace: Workspace, job: str) -> None:
@@ -88,7 +89,9 @@ def _finish(workspace: Workspace, _: Caller, run: str, report: str, failed: str 
     return receipt.to_json()
 
 
-def _change_pages(decision: _Decision, workspace: Workspace, caller: Caller, run: str) -> decide.Decided:
+def _change_pages(
+    decision: _Decision, workspace: Workspace, caller: Caller, run: str, **choices: Any
+) -> decide.Decided:
     """Accept or undo a run. If the contract has `generates` commands, require approval first.
 
     They run as the contract has them now, which may be somebody else's edit.
@@ -99,7 +102,12 @@ def _change_pages(decision: _Decision, workspace: Workspace, caller: Caller, run
         if isinstance(contract, Contract) and contract.generates:
             is_as_it_ran = contract.digest == receipt.contract
             require_approved(workspace, caller if is_as_it_ran else caller._replace(is_person=False), contract)
-        return decision(workspace, run, _SILENT)
+        return decision(workspace, run, _SILENT, **choices)
+
+
+def _accept(workspace: Workspace, caller: Caller, edits: list[list[Any]] | None, **choices: Any) -> decide.Decided:
+    pages = None if edits is None else [PageChange(*each) for each in edits]
+    return _change_pages(decide.accept, workspace, caller, edits=pages, **choices)
 
 
 def _recover(workspace: Workspace, _: Caller) -> None:
@@ -136,8 +144,8 @@ _TASKS: dict[str, Callable[..., Any]] = {
     Task.BEGIN: _begin,
     Task.FINISH: _finish,
     Task.RECOVER: _recover,
-    Task.ACCEPT: partial(_change_pages, decide.accept),
-    Task.REJECT: lambda workspace, _, run: decide.reject(workspace, run, _SILENT),
+    Task.ACCEPT: _accept,
+    Task.REJECT: lambda workspace, _, run, reason: decide.reject(workspace, run, _SILENT, reason=reason),
     Task.UNDO: partial(_change_pages, undo),
     Task.APPROVE: _approve,
     Task.DECIDE_ACTIONS: _decide_actions,

@@ -46,6 +46,10 @@ class NewRun(_RequestBody):
     test: bool = Field(False, description="Land, but serve no slot and leave the state alone.")
 
 
+class Deciding(_RequestBody):
+    reason: str | None = Field(None, description="Why. It is logged, and the automation's next runs are told.")
+
+
 class NewEvent(_RequestBody):
     name: str = Field(examples=["deploy"])
     fields: dict[str, Any] = {}

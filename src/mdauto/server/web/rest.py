@@ -129,15 +129,19 @@ def stop_run(workspace: CurrentWorkspace, caller: CurrentCaller, run: str) -> Re
 
 
 @router.post("/runs/{run}/reject", tags=["runs"], response_model=_DECIDED)
-def reject_run(workspace: CurrentWorkspace, caller: CurrentCaller, run: str) -> Response:
+def reject_run(
+    workspace: CurrentWorkspace, caller: CurrentCaller, run: str, deciding: models.Deciding | None = None
+) -> Response:
     """Turn down a held run's changes."""
-    return AsciiJSON(decisions.reject(workspace, caller, run)._asdict())
+    return AsciiJSON(decisions.reject(workspace, caller, run, reason=deciding.reason if deciding else None)._asdict())
 
 
 @router.post("/runs/{run}/undo", tags=["runs"], response_model=_DECIDED)
-def undo_run(workspace: CurrentWorkspace, caller: CurrentCaller, run: str) -> Response:
+def undo_run(
+    workspace: CurrentWorkspace, caller: CurrentCaller, run: str, deciding: models.Deciding | None = None
+) -> Response:
     """Take back a run's changes to pages."""
-    return AsciiJSON(decisions.undo(workspace, caller, run)._asdict())
+    return AsciiJSON(decisions.undo(workspace, caller, run, reason=deciding.reason if deciding else None)._asdict())
 
 
 @router.get("/events", tags=["events"])

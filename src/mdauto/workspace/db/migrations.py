@@ -55,6 +55,7 @@ MIGRATIONS: list[tuple[str, ...]] = [
             FROM json_each('{"hooks/": "hook", "publications/": "publish", "undelivered/": "notify"}') AS kinds
             JOIN facts ON name GLOB kinds.key || '*'""",
         "DELETE FROM facts WHERE name GLOB 'hooks/*' OR name GLOB 'publications/*' OR name GLOB 'undelivered/*'",
+        "ALTER TABLE decisions ADD COLUMN remarks TEXT NOT NULL DEFAULT '{}'",
         "DELETE FROM facts WHERE name = 'history/head'",  # so that the receipts are indexed with their new keys
         "CREATE TABLE supersessions (run TEXT, later TEXT, PRIMARY KEY (run, later)) WITHOUT ROWID",
         "CREATE TABLE texts (run TEXT PRIMARY KEY, stamp TEXT NOT NULL, text TEXT NOT NULL)",

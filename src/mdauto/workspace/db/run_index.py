@@ -3,6 +3,7 @@
 import json
 from collections.abc import Container, Iterable
 from datetime import datetime
+from typing import Any, TypedDict
 
 from mdauto.vocabulary import Decision, Reason, Status
 from mdauto.workspace.db.database import Database
@@ -13,6 +14,25 @@ from mdauto.workspace.record.receipt import DecisionRecord, Receipt, Record, Rev
 HEAD = Facts[str | None]("history/head")  # the commit that the index describes
 # By each commit that took something off the branch, or holds a record that another holds too, as a squash may.
 ENTANGLED = Facts[bool]("history/entangled/")
+
+
+class LastRead(TypedDict):
+    """When the index last met commits that this clone had not landed itself. Only those can hold a correction."""
+
+    commit: str | None
+    position: int  # of the newest run by then
+
+
+class Corrections(TypedDict):
+    """What people had corrected of an automation's lines, when that was last looked for."""
+
+    last_read: str | None
+    commit: str
+    found: list[dict[str, Any]]
+
+
+LAST_READ = Facts[LastRead]("history/last-read")
+CORRECTIONS = Facts[Corrections]("history/corrections/")  # by slug
 
 
 def append(database: Database, records: Iterable[Record], replacing: Container[str] = ()) -> None:
@@ -27,8 +47,9 @@ def append(database: Database, records: Iterable[Record], replacing: Container[s
             continue
         _note_twins(database, record)
         if isinstance(record, DecisionRecord):
-            row = (record.run, record.decision, position, record.commit)
-            database.execute(f"INSERT OR {'REPLACE' if replace else 'IGNORE'} INTO decisions VALUES (?, ?, ?, ?)", *row)
+            row = (record.run, record.decision, position, record.commit, json.dumps(record.remarks.to_json()))
+            verb = "REPLACE" if replace else "INSERT OR IGNORE"
+            database.execute(f"{verb} INTO decisions VALUES (?, ?, ?, ?, ?)", *row)
         else:
             database.execute("DELETE FROM runs WHERE run = ? AND position IS NULL", record.run)
             _insert(database, record, position, local=0, replace=replace)

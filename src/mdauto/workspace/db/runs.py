@@ -8,12 +8,17 @@ from typing import NamedTuple, TypedDict
 
 from mdauto.vocabulary import PASSING_HOLDS, SLEPT, Decision, Reason, RunTrigger, Status
 from mdauto.workspace.db.database import Database
-from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.record.receipt import DECIDED_FIELDS, DecisionRecord, Receipt, Remarks
 
 SKIP, DRY_RUN = 1, 2  # the values of the column `local`
 # Where one machine has accepted a run and another rejected it, its change is in the pages, whichever came last.
 _DECISION = """(SELECT decision FROM decisions WHERE decisions.run = runs.run
     ORDER BY decision = 'undone' DESC, decision = 'accepted' DESC LIMIT 1)"""
+_REASON = _DECISION.replace("SELECT decision", "SELECT remarks")
+_ACCEPTANCE = "(SELECT remarks FROM decisions WHERE decisions.run = runs.run AND decision = 'accepted')"
+# The values of `DECIDED_FIELDS`.
+_DECIDED = f"""CASE WHEN run IN (SELECT run FROM decisions) THEN json_array(json_extract({_REASON}, '$.reason'),
+    json(json_extract({_ACCEPTANCE}, '$.turned_down')), json(json_extract({_ACCEPTANCE}, '$.edited'))) END"""
 _LABELS = "(SELECT labels FROM labels WHERE labels.run = runs.run)"
 _COMPARISON = "json_extract(receipt, '$.comparison')"
 _COMPLETED = "status IN ('promoted', 'no-op', 'held') AND NOT test"
@@ -59,6 +64,11 @@ class Kind(Enum):
     NOT_REDONE = _IS_NEWEST
     HAS_MEMORY = "json_type(receipt, '$.memory') = 'object'"
     ACCEPTED = "run IN (SELECT run FROM decisions WHERE decision = 'accepted')"
+    # A person took it other than as it was, or said why.
+    HAS_FEEDBACK = """run IN (SELECT run FROM decisions WHERE decision != 'accepted' OR json_extract(remarks, '$.local')
+        OR coalesce(json_extract(remarks, '$.reason'), json_extract(remarks, '$.turned_down'),
+            json_extract(remarks, '$.edited')) IS NOT NULL) AND json_extract(receipt, '$.repair') IS NOT 1"""
+    CHANGED_PAGES = f"(status = 'promoted' OR {ACCEPTED}) AND json_extract(receipt, '$.repair') IS NOT 1"
     HAS_SLOT = "slot IS NOT NULL"
     HAS_NO_SLOT = "slot IS NULL"
     HAS_SOURCES = "json_extract(receipt, '$.sources') IS NOT NULL"
@@ -92,6 +102,7 @@ class Filter(TypedDict, total=False):
     slot_from: datetime
     slot_until: datetime
     after_position: int
+    until_position: int
     landed_after: str  # a run's id
     started_before: str | None  # a run's id, for paging
     without_event: str  # the suffix of the id of the event that the run has not yet caused
@@ -112,6 +123,7 @@ _CONDITIONS = {
     "slot_from": "slot >= ?",
     "slot_until": "slot <= ?",
     "after_position": "position > ?",
+    "until_position": "position <= ?",
     "landed_after": "position > (SELECT position FROM runs WHERE run = ?)",
     "started_before": "(started, rowid) < (SELECT started, rowid FROM runs WHERE run = ?)",
     "without_event": "NOT EXISTS (SELECT 1 FROM events WHERE id = 'run:' || runs.run || ?)",
@@ -131,15 +143,17 @@ def select(
 ) -> list[Receipt]:
     """Return the runs that are of all these kinds and fit the filter."""
     where, values = _where(kinds, fields)
-    columns = f"receipt, {_DECISION}, {_SUPERSEDED_BY}, {_LABELS}"
+    columns = f"receipt, {_DECISION}, {_DECIDED}, {_SUPERSEDED_BY}, {_LABELS}"
     rows = database.query(
         f"SELECT {columns} FROM runs WHERE {where} ORDER BY {order.value} LIMIT ?", *values, limit or -1
     )
     return [
         Receipt.from_json(
-            json.loads(stored) | {"decision": decision, "superseded_by": later, "labels": labels and json.loads(labels)}
+            json.loads(stored)
+            | {"decision": decision, "superseded_by": later, "labels": labels and json.loads(labels)}
+            | (dict(zip(DECIDED_FIELDS, json.loads(decided), strict=True)) if decided else {})
         )
-        for stored, decision, later, labels in rows
+        for stored, decision, decided, later, labels in rows
     ]
 
 
@@ -175,6 +189,17 @@ def decisions(database: Database, run: str) -> dict[Decision, str]:
     """Return each decision on a run, with its commit."""
     rows = database.query("SELECT decision, commit_id FROM decisions WHERE run = ?", run)
     return {Decision(decision): commit for decision, commit in rows}
+
+
+def decision_records(database: Database, runs: Collection[str]) -> list[DecisionRecord]:
+    """Return the decisions on some runs, newest first."""
+    query = (
+        f"SELECT run, decision, commit_id, remarks FROM decisions WHERE {_CONDITIONS['runs']} ORDER BY position DESC"
+    )
+    return [
+        DecisionRecord(run, Decision(decision), commit, Remarks.from_json(json.loads(remarks)))
+        for run, decision, commit, remarks in database.query(query, _bound(runs))
+    ]
 
 
 def outputs_of(database: Database, runs: dict[str, str]) -> dict[str, tuple[str, str]]:

@@ -1,55 +1,48 @@
 """The log: one entry per landed run or decision, among whatever people wrote."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from mdauto import limits, markup, text
-from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.record.receipt import Receipt, Remarks
 
 HEADING = b"# Log\n"
 _MAX_FILES = 20
 _FEWEST_BYTES_MOVED = 32 * limits.KB
 # The whole entry must still have our shape: one that a person has annotated inside is theirs.
 _ENTRY = (
-    rb"(?m)^## \[\d{4}-\d\d-\d\d\] automation \| .*\n\r?\n(?:- (?:Status|Summary|Changed): .*\n)+"
+    rb"(?m)^## \[\d{4}-\d\d-\d\d\] automation \| .*\n\r?\n(?:- (?:Status|Summary|Reason|Changed|Edited|Turned down): .*\n)+"
     rb"(?:- Details:\r?\n(?:  >.*\n)+)?- Output: .*, run `([\w-]+)`\r?\n(?:\r?\n)?"
 )
 _DATED = rb"(?P<kind>\#\#\#? (?=.*?\d{4}-)|[-*] (?=[\[*_]{0,3}\d{4}-)).*?(?P<date>\d{4}-\d\d-\d\d)"
 
 
 def entry(receipt: Receipt, title: str, log_path: str, details: bytes | None = None) -> bytes:
-    return _entry(receipt, receipt.date, title, receipt.label, receipt.summary, receipt.changed, log_path, details)
+    summary = markup.inline(receipt.summary or "", 500 if receipt.is_blocked else 200)
+    facts = {"Status": receipt.label, "Summary": summary, "Changed": _listed(receipt.changed)}
+    return _entry(receipt, receipt.date, title, facts, log_path, details)
 
 
 def decision_entry(
-    receipt: Receipt,
-    title: str,
-    decision: str,
-    date: str,
-    changed: list[str],
-    log_path: str,
-    details: bytes | None = None,
+    receipt: Receipt, title: str, decision: str, remarks: Remarks, log_path: str, details: bytes | None = None
 ) -> bytes:
-    return _entry(receipt, date, title, decision, None, changed, log_path, details)
+    facts = {"Status": decision, "Reason": markup.inline(remarks.reason or "", limits.REASON_CHARACTERS)}
+    lists = {"Changed": remarks.changed, "Edited": remarks.edited, "Turned down": remarks.turned_down}
+    facts |= {name: _listed(paths) for name, paths in lists.items()}
+    return _entry(receipt, remarks.at[:10], title, facts, log_path, details)
+
+
+def _listed(paths: Sequence[str]) -> str:
+    return markup.some([markup.inline(path) for path in paths], _MAX_FILES)
 
 
 def _entry(
-    receipt: Receipt,
-    date: str,
-    title: str,
-    status: str,
-    summary: str | None,
-    changed: list[str],
-    log_path: str,
-    details: bytes | None,
+    receipt: Receipt, date: str, title: str, facts: Mapping[str, str], log_path: str, details: bytes | None
 ) -> bytes:
-    lines = [f"## [{date}] automation | {markup.inline(title)}", "", f"- Status: {status}"]
-    if summary:
-        lines.append(f"- Summary: {markup.inline(summary, 500 if receipt.is_blocked else 200)}")
-    if changed:
-        lines.append(f"- Changed: {markup.some([markup.inline(path) for path in changed], _MAX_FILES)}")
+    lines = [f"## [{date}] automation | {markup.inline(title)}", ""]
+    lines += [f"- {name}: {value}" for name, value in facts.items() if value]
     if details:
         lines += ["- Details:", *map(_quoted, markup.decode(details).splitlines())]
     return "\n".join([*lines, ""]).encode() + output_line(receipt, log_path) + b"\n"
@@ -72,8 +65,8 @@ def output_line(receipt: Receipt, log_path: str) -> bytes:
 
 
 def runs_named(content: bytes) -> set[str]:
-    """Return the ids in a log, but for those that a run's details merely mention."""
-    return {run.decode() for run in re.findall(rb"(?m)^  >.*|\b([0-9a-f]{12})\b", content) if run}
+    """Return the ids in a log, but for those that a run's details or a reason merely mention."""
+    return {run.decode() for run in re.findall(rb"(?m)^  >.*|^- Reason: .*|\b([0-9a-f]{12})\b", content) if run}
 
 
 class _Dated(NamedTuple):

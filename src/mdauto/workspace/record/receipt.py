@@ -1,7 +1,7 @@
 """A run's receipt: the frontmatter of its output, and what `--json` prints."""
 
 import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from enum import StrEnum
@@ -17,7 +17,8 @@ PRIVATE_CLAIM = "(on a private page)"
 _WORDS: dict[str, type[StrEnum]] = {"status": Status, "reason": Reason, "trigger": RunTrigger, "decision": Decision}
 # A receipt without the key `repair` is a repair's if its `because` is one of these.
 _BECAUSE_OF_REPAIR = ("Because a repair was asked for.", "Because it failed 3 times in a row, and `repair` is `auto`.")
-_NOT_STORED = ("output", "commit", "decision", "superseded_by", "dry_run", "labels")
+DECIDED_FIELDS = ("decision_reason", "turned_down", "edited")
+_NOT_STORED = ("output", "commit", "decision", *DECIDED_FIELDS, "superseded_by", "dry_run", "labels")
 
 KEPT_LOCAL = "Its report is private, and stays on the machine that ran it."
 UNNAMED = "(a page that is not committed)"
@@ -101,6 +102,9 @@ class Receipt:
     output: str | None = None
     commit: str | None = None
     decision: Decision | None = None
+    decision_reason: str | None = None
+    turned_down: list[str] = field(default_factory=list)  # the pages that were left out when it was accepted
+    edited: list[str] = field(default_factory=list)  # those that a person edited first
     superseded_by: str | None = None
     dry_run: bool = False
     labels: dict[str, Any] | None = None  # from `organize`, on this machine
@@ -176,12 +180,59 @@ class Receipt:
         return self.verdict + (", duplicate" if self.duplicate_of else ", test run" if self.test else "")
 
 
+class Remarks(NamedTuple):
+    """What a decision's file says, beyond its verdict."""
+
+    at: str = ""
+    reason: str | None = None
+    changed: Sequence[str] = ()
+    partial: bool = False  # pages were chosen, so its pull requests are turned down too
+    turned_down: Sequence[str] = ()
+    edited: Sequence[str] = ()
+    typed: Mapping[str, str] = {}  # by page, the `line_id` of each line that the person added, with spaces between
+    cut: Mapping[str, str] = {}  # likewise, of the page's own lines that they removed
+    local: bool = False  # the rest is private, and stays on the machine that decided
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Remarks":
+        """Read what is sound of a decision's file, which a person may have edited."""
+
+        def is_sound(key: str, value: object) -> bool:
+            if key in ("typed", "cut"):
+                return isinstance(value, dict) and all(isinstance(each, str) for each in value.values())
+            if key in ("changed", "turned_down", "edited"):
+                return isinstance(value, list) and all(isinstance(each, str) for each in value)
+            return isinstance(value, str if key in ("at", "reason") else bool)
+
+        return cls(**{key: data[key] for key in cls._fields if is_sound(key, data.get(key))})
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: value for key, value in self._asdict().items() if value}
+
+    def has_typed(self, path: str) -> Callable[[bytes], bool]:
+        """Return a test of whether the person added a line to a page, so that it is not the run's."""
+        return _among(self.typed.get(path, ""))
+
+    def has_cut(self, path: str) -> Callable[[bytes], bool]:
+        return _among(self.cut.get(path, ""))
+
+
+def line_id(line: bytes) -> str:
+    return digest(line)[:10]
+
+
+def _among(ids: str) -> Callable[[bytes], bool]:
+    known = set(ids.split())
+    return lambda line: bool(known) and line_id(line) in known
+
+
 class DecisionRecord(NamedTuple):
     """A decision on a run, and the commit that holds it."""
 
     run: str
     decision: Decision
     commit: str
+    remarks: Remarks = Remarks()
 
 
 class Reverted(NamedTuple):

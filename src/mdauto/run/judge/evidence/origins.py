@@ -40,6 +40,8 @@ class Origins:
         if path in self._stamps:
             found = files.status(self._checkout.file(path))
             return found is None or found.st_ctime_ns != self._stamps[path]
+        if "AUTO_CONTEXT" in path:  # as a command names it: it has the run's memory and feedback
+            return True
         records = (state.PATH, self._run.workspace.log_path)
         if is_glob(path) and any(fnmatchcase(each, path) for each in records):
             return True
