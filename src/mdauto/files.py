@@ -25,6 +25,14 @@ def read_regular(file: Path, limit: int) -> bytes | None:
         return stream.read(min(limit, os.fstat(stream.fileno()).st_size))
 
 
+def read_end(file: Path, limit: int) -> bytes:
+    """Return at most the last `limit` bytes of a file, or none if it is missing."""
+    with suppress(FileNotFoundError), file.open("rb") as stream:
+        stream.seek(max(0, os.fstat(stream.fileno()).st_size - limit))
+        return stream.read(limit)
+    return b""
+
+
 def status(file: Path) -> os.stat_result | None:
     try:
         return file.lstat()

@@ -18,6 +18,7 @@ from mdauto.contract.reading import INVALID, Reader
 from mdauto.contract.schedule import Timetable
 from mdauto.contract.schema import reading_schema
 from mdauto.contract.yaml_source import compose, decode, split_frontmatter
+from mdauto.errors import InvalidFile
 
 Data = dict[str, Any]
 Lines = dict[tuple[str, ...], int]
@@ -49,6 +50,16 @@ def check_contract(path: str, raw: bytes) -> Data:
         data |= {"lines": own, "in_cloud": in_cloud}
     faults.raise_any()
     return data
+
+
+def readable_keys(raw: bytes) -> Data:
+    """Return the keys of a contract that are sound by themselves, whatever else is wrong with it."""
+    faults = Faults("")
+    try:
+        data = _read("contract", split_frontmatter(decode(raw, faults), faults)[0], faults)[0]
+    except InvalidFile:
+        return {}
+    return {key: value for key, value in data.items() if INVALID not in (value if isinstance(value, list) else [value])}
 
 
 def _check_together(data: Data, lines: Lines, closing_line: int | None, faults: Faults) -> None:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 from mdauto import damage, files, limits
@@ -65,9 +66,17 @@ def note(
 
 def read(run: Run) -> Exposure | None:
     """Return what `note` wrote, or None if that is damaged."""
-    return damage.load(
-        run.folder / EXPOSURE, damage.Kind.PRIVATE, lambda data: damage.shaped(Exposure(*data), Exposure)
-    )
+    return _load(run.folder)
+
+
+def has_passages(folder: Path) -> bool:
+    """Return whether the run that has this folder, and has not landed, was shown private text."""
+    found = _load(folder)
+    return bool(found and found.passages)
+
+
+def _load(folder: Path) -> Exposure | None:
+    return damage.load(folder / EXPOSURE, damage.Kind.PRIVATE, lambda data: damage.shaped(Exposure(*data), Exposure))
 
 
 def _drafts(snapshot: Snapshot, consent: Consent, pending: Sequence[Outcome]) -> Iterator[tuple[str, list[str]]]:

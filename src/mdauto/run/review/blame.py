@@ -36,7 +36,13 @@ Wanted = dict[bytes, list[int]]  # by what a line said at some time, its numbers
 
 def blame(workspace: Workspace, page: str) -> list[Line]:
     """Return who wrote each line of a page as it is on disk. `page` is relative to the workspace."""
-    path, content = _read(workspace, page)
+    return of_content(workspace, *_read(workspace, page))
+
+
+def of_content(workspace: Workspace, path: str, content: bytes) -> list[Line]:
+    """Return who wrote each line of this version of a page."""
+    if b"\0" in content or len(content) > limits.PAGE_BYTES:
+        raise AutoError(f"{markup.spelt(path)} is not UTF-8 text, or is too large for a page.")
     lines = diff.bare_lines(content)
     found = [Line(number, markup.decode(line), None, None, [], []) for number, line in enumerate(lines, 1)]
     for (run, written_to), written in _Tracing(workspace, lines).runs(path, content).items():
@@ -62,10 +68,7 @@ def _read(workspace: Workspace, page: str) -> tuple[str, bytes]:
     for candidate in (page, f"{page}.md", workspace.in_wiki(page), workspace.in_wiki(f"{page}.md")):
         file = (root / candidate).resolve() if markup.is_plain_name(candidate) else root
         if file.is_relative_to(root) and ".git" not in file.relative_to(root).parts and files.is_regular(file):
-            content = files.read_regular(file, limits.PAGE_BYTES + 1) or b""
-            if b"\0" in content or len(content) > limits.PAGE_BYTES:
-                raise AutoError(f"{name} is not UTF-8 text, or is too large for a page.")
-            return file.relative_to(root).as_posix(), content
+            return file.relative_to(root).as_posix(), files.read_regular(file, limits.PAGE_BYTES + 1) or b""
     example = posixpath.normpath(workspace.in_wiki("topic.md"))
     raise AutoError(f"There is no page {name} in this workspace.", f"Give its path, such as {example}.")
 

@@ -5,6 +5,7 @@ The functions take a fresh `Workspace` and a `Caller`, are safe in any thread, a
 - `automations`: list, read, check, create, update, delete, pause and resume
 - `starting`: start a run, or begin and finish one that an agent drives
 - `runs`: read, list, wait for and stop runs, and read their attachments
+- `reports` and `wiki`: the latest reports, and the pages that they link to
 - `decisions`: accept, reject, undo and approve
 - `building`: have an automation built from a sentence
 - `oversight`: the audit, the inbox, events and dead letters

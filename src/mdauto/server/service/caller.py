@@ -25,6 +25,11 @@ class Caller(NamedTuple):
         return self.role == "admin" and self.is_person
 
     @property
+    def sees_private(self) -> bool:
+        """Whether they may read what is not committed: drafts, and the reports that are kept on this machine."""
+        return self.role == "admin"
+
+    @property
     def sees_everything(self) -> bool:
         return self.role in ("admin", "read-only")
 

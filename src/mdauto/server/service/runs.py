@@ -5,13 +5,14 @@ import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from mdauto import markup
 from mdauto.errors import AutoError
 from mdauto.run import marks, report
-from mdauto.run.review import blame, queries, search
-from mdauto.server.service import jobs, tickets
+from mdauto.run.review import blame, printed, queries, search
+from mdauto.server.service import jobs, private_runs, tickets
 from mdauto.server.service.caller import Caller, require_admin, require_automation, require_change, sees, visible_slugs
 from mdauto.server.service.errors import Conflict, NotFound
 from mdauto.vocabulary import Status
@@ -49,7 +50,7 @@ def get_run(workspace: Workspace, caller: Caller, run: str) -> Receipt:
     receipt = tickets.find(workspace, run) if re.fullmatch("[0-9a-f]{1,64}", run) else None
     if receipt is None or not sees(workspace, caller, receipt.slug):
         raise NotFound(f"There is no run {run[:64]!r}.")
-    return receipt
+    return private_runs.as_seen_by(workspace, caller, receipt)
 
 
 def find_run(workspace: Workspace, caller: Caller, name: str) -> Receipt:
@@ -79,7 +80,7 @@ def get_details(workspace: Workspace, caller: Caller, run: str) -> queries.Detai
     return (
         queries.Details(receipt, "", "", "", "")
         if receipt.status == Status.RUNNING
-        else queries.details(workspace, receipt)
+        else private_runs.details(workspace, caller, receipt)
     )
 
 
@@ -87,13 +88,13 @@ def describe_run(workspace: Workspace, caller: Caller, run: str) -> RunDetails:
     """Return a run's details and the names of its attachments, as REST and MCP give them."""
     texts = get_details(workspace, caller, run)._asdict()
     receipt: Receipt = texts.pop("receipt")
-    return RunDetails(**vars(receipt), **texts, attachments=list(_attachments(workspace, receipt)))
+    return RunDetails(**vars(receipt), **texts, attachments=list(_attachments(workspace, caller, receipt)))
 
 
 def get_marks(workspace: Workspace, caller: Caller, details: queries.Details) -> dict[int, list[marks.Mark]]:
     """Return a run's claims by their line in its diff. Only an admin gets the passages, which may be private."""
     found = marks.of_run(workspace, details.receipt).marks
-    return marks.in_diff(workspace, details.diff, [each for each in found if caller.role == "admin" or not each.source])
+    return marks.in_diff(workspace, details.diff, [each for each in found if caller.sees_private or not each.source])
 
 
 def blame_page(workspace: Workspace, caller: Caller, page: str) -> list[blame.Line]:
@@ -104,7 +105,14 @@ def blame_page(workspace: Workspace, caller: Caller, page: str) -> list[blame.Li
 
 def get_steps(workspace: Workspace, caller: Caller, run: str) -> list[dict[str, Any]]:
     """Return the steps that a run's agent has taken so far."""
-    return queries.steps(workspace, get_run(workspace, caller, run))
+    receipt = get_run(workspace, caller, run)
+    return [] if private_runs.is_hidden(workspace, caller, receipt) else queries.steps(workspace, receipt)
+
+
+def get_printed(workspace: Workspace, caller: Caller, run: Receipt) -> printed.Printed:
+    """Return the end of what a running script has printed, which is untrusted text."""
+    is_shown = run.status == Status.RUNNING and not private_runs.is_hidden(workspace, caller, run)
+    return printed.so_far(workspace, run.run) if is_shown else printed.Printed()
 
 
 def wait_for_run(workspace: Workspace, caller: Caller, run: str, seconds: float) -> Receipt:
@@ -121,7 +129,9 @@ def under_way(workspace: Workspace, caller: Caller, slug: str | None = None) -> 
     going = {
         run.run: run for run in found if run.status in (Status.RUNNING, Status.PENDING) and slug in (None, run.slug)
     }
-    return [run for run in going.values() if sees(workspace, caller, run.slug)]
+    return [
+        private_runs.as_seen_by(workspace, caller, run) for run in going.values() if sees(workspace, caller, run.slug)
+    ]
 
 
 def list_runs(
@@ -129,6 +139,8 @@ def list_runs(
     caller: Caller,
     slug: str | None = None,
     *,
+    standing: str | None = None,
+    until: datetime | None = None,
     limit: int = 50,
     before: str | None = None,
     grep: str | None = None,
@@ -144,10 +156,12 @@ def list_runs(
         slug=slug and markup.spelt(slug),
         slugs=visible,
         text=search.prepared(workspace, grep) if grep and grep.strip() else None,
+        standing=standing,
+        started_until=until,
         started_before=before and markup.spelt(before),
         limit=limit + 1,
     )
-    runs = [report.in_full(workspace, run) for run in found[:limit]]
+    runs = [private_runs.as_seen_by(workspace, caller, run) for run in found[:limit]]
     return RunPage(runs, found[limit - 1].run if len(found) > limit else None, going)
 
 
@@ -179,24 +193,24 @@ def _stop(workspace: Workspace, caller: Caller, run: str) -> Receipt:
 
 def list_attachments(workspace: Workspace, caller: Caller, run: str) -> list[str]:
     """Return the names of the files that landed beside a run's output."""
-    return list(_attachments(workspace, get_run(workspace, caller, run)))
+    return list(_attachments(workspace, caller, get_run(workspace, caller, run)))
 
 
 def read_attachment(workspace: Workspace, caller: Caller, run: str, name: str) -> bytes:
     """Return an attachment's untrusted bytes. Only a name that the run has is looked up, so none leads elsewhere."""
     receipt = get_run(workspace, caller, run)
-    if local := report.local_attachments(workspace, receipt).get(name):
+    if caller.sees_private and (local := report.local_attachments(workspace, receipt).get(name)):
         return local.read_bytes()
-    path = _attachments(workspace, receipt).get(name)
+    path = _attachments(workspace, caller, receipt).get(name)
     content = commits.files_at(workspace.repo, receipt.commit, [path]).get(path) if path else None
     if content is None:
         raise NotFound(f"The run {receipt.run} has no attachment {name[:100]!r}.")
     return content
 
 
-def _attachments(workspace: Workspace, receipt: Receipt) -> dict[str, str]:
+def _attachments(workspace: Workspace, caller: Caller, receipt: Receipt) -> dict[str, str]:
     """Return the workspace path of each attachment, by its name."""
-    if not (receipt.commit and receipt.output):
+    if not (receipt.commit and receipt.output) or private_runs.is_hidden(workspace, caller, receipt):
         return {}
     if receipt.bare:
         return {name: str(file) for name, file in report.local_attachments(workspace, receipt).items()}

@@ -113,6 +113,12 @@ def log_in(request: Request, workspace: CurrentWorkspace, token: str = "") -> Re
     return response
 
 
+@router.get("/alive", dependencies=[Depends(current_caller)])
+def alive() -> Response:
+    """Tell an open page that the server is there, and that its login holds."""
+    return Response(status_code=204)
+
+
 @router.post("/logout", dependencies=[Depends(current_caller)])
 def log_out(request: Request, workspace: CurrentWorkspace) -> Response:
     tokens.close_session(workspace, _session(request))

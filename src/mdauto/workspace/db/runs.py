@@ -53,6 +53,7 @@ class Kind(Enum):
     NOT_SLEPT = f"NOT (reason IS 'interrupted' AND json_extract(receipt, '$.summary') IS '{SLEPT}')"
     # The same rule as `Receipt.is_quiet`.
     NOT_QUIET = f"reason IS 'blocked' OR ({_AWAITS_DECISION}) OR NOT ({_DID_NOTHING} OR {_IS_ARCHIVED})"
+    WORTH_READING = f"status != 'failed' AND reason IS NOT 'unchanged' AND NOT {_IS_ARCHIVED}"
     COMPLETED = _COMPLETED
     DID_WORK = _DID_WORK
     FRESHENS = f"({_COMPLETED}) OR reason = 'unchanged'"
@@ -86,6 +87,7 @@ class Filter(TypedDict, total=False):
     slug: str | None
     slugs: Collection[str] | None
     status: Status
+    standing: str | None  # its decision, `superseded` or `blocked`, and else its status
     reason: Reason
     trigger: RunTrigger
     key: str | None
@@ -97,7 +99,7 @@ class Filter(TypedDict, total=False):
     contract: str  # its digest
     positive_metric: str  # the name of a metric that is above 0
     started_from: datetime | None
-    started_until: datetime
+    started_until: datetime | None
     slot: datetime
     slot_from: datetime
     slot_until: datetime
@@ -116,6 +118,8 @@ _CONDITIONS = {
     "slugs": "slug IN (SELECT value FROM json_each(?))",
     "commit": "commit_id = ? OR run IN (SELECT run FROM decisions WHERE commit_id = ?)",
     "text": "run IN (SELECT run FROM texts WHERE instr(text, ?))",
+    "standing": f"""coalesce({_DECISION}, CASE WHEN {_SUPERSEDED_BY} IS NOT NULL THEN 'superseded'
+        WHEN reason = 'blocked' THEN reason END, status) = ?""",
     "other_key_than": "key IS NOT ?",
     "positive_metric": "json_extract(receipt, '$.metrics.' || ?) > 0",
     "started_from": "started >= ?",
@@ -179,6 +183,13 @@ def _bound(value: object) -> object:
 def slugs(database: Database) -> list[str]:
     """Return every slug that has had a run, with or without a contract now."""
     return [slug for (slug,) in database.query("SELECT DISTINCT slug FROM runs")]
+
+
+def changed_by(database: Database, slugs: Collection[str]) -> set[str]:
+    """Return the paths that the promoted and accepted runs of these slugs have changed."""
+    query = f"""SELECT DISTINCT path.value FROM runs, json_each(receipt, '$.changed') AS path
+        WHERE {_CONDITIONS["slugs"]} AND position IS NOT NULL AND (status = 'promoted' OR {Kind.ACCEPTED.value})"""
+    return {path for (path,) in database.query(query, json.dumps(list(slugs)))}
 
 
 def newest_position(database: Database) -> int:

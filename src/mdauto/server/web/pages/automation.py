@@ -10,11 +10,13 @@ from mdauto.errors import AutoError
 from mdauto.health import cached_audit
 from mdauto.server.service import Conflict, NotFound, automations, decisions, runs, starting
 from mdauto.server.service.caller import require_change
+from mdauto.server.service.wiki import Wiki
 from mdauto.server.web.access import CurrentCaller, CurrentWorkspace
-from mdauto.server.web.pages import untrusted
+from mdauto.server.web.pages import filters, untrusted
 from mdauto.server.web.pages.charts import charts_of
 from mdauto.server.web.pages.contract_summary import summarize
 from mdauto.server.web.pages.rendering import page, redirect
+from mdauto.server.web.pages.titles import labels_of
 
 router = APIRouter(prefix="/automations/{slug}")
 Field = Annotated[str, Form()]
@@ -22,12 +24,15 @@ _PAGE_SIZE = 60
 
 
 @router.get("")
-def show(
-    request: Request, workspace: CurrentWorkspace, caller: CurrentCaller, slug: str, before: str | None = None
-) -> Response:
+def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller, slug: str) -> Response:
     automation = automations.get_automation(workspace, caller, slug)
     contract = automations.get_contract(workspace, caller, slug) if automation["valid"] else None
-    history = runs.list_runs(workspace, caller, slug, limit=_PAGE_SIZE, before=before)
+    asked = filters.of_request(request, workspace)._replace(automation=None)
+    history = runs.list_runs(
+        workspace, caller, slug, standing=asked.status, until=asked.until, limit=_PAGE_SIZE, before=asked.before
+    )
+    is_picked = bool(asked.q or asked.status)  # then each run was asked for, and none is folded away
+    charted = runs.list_runs(workspace, caller, slug, limit=_PAGE_SIZE) if is_picked else history
     audit = cached_audit.audit(workspace, {slug: contract} if contract else workspace.catalog.all())
     return page(
         request,
@@ -36,11 +41,17 @@ def show(
         audited=next(each for each in audit.automations if each.slug == slug),
         contract=contract,
         terms=summarize(workspace, contract, automation["in_english"] or "") if contract else {},
-        body=untrusted.rendered(contract.body, {}) if contract else "",
+        body=untrusted.rendered_contract(contract.body, Wiki(workspace, caller).finder(contract.path))
+        if contract
+        else "",
         history=history,
-        stretches=[(quiet, list(stretch)) for quiet, stretch in groupby(history.runs, lambda run: run.is_quiet)],
-        charts=charts_of(history.runs),
-        is_first_page=before is None,
+        stretches=[
+            (quiet, list(its)) for quiet, its in groupby(history.runs, lambda run: run.is_quiet and not is_picked)
+        ],
+        charts=charts_of(charted.runs),
+        asked=asked,
+        standings=filters.STANDINGS,
+        title=labels_of(workspace, slug, contract).title,
     )
 
 

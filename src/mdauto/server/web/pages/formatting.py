@@ -1,12 +1,14 @@
 """The template filters that format times, amounts and messages."""
 
+import re
 from contextvars import ContextVar
-from datetime import datetime
+from datetime import date, datetime
 
 from markupsafe import Markup, escape
 
 from mdauto import clock, markup
 from mdauto.run.budget import dollars
+from mdauto.server.service import Caller
 from mdauto.vocabulary import Status
 from mdauto.workspace.record.receipt import Receipt
 
@@ -40,6 +42,24 @@ def seconds_of(run: Receipt) -> float | None:
 def duration(run: Receipt) -> str:
     seconds = seconds_of(run)
     return "" if seconds is None else clock.span(seconds) if seconds else "under 1s"
+
+
+def elapsed(run: Receipt) -> str:
+    return clock.span(max(int((clock.now() - run.started_at).total_seconds()), 0))
+
+
+def day_name(day: date, today: date) -> str:
+    """Return a date as a heading, such as "Today" or "Monday, 2 March"."""
+    name = f"{day:%A}, {day.day} {day:%B}{'' if day.year == today.year else f' {day.year}'}"
+    return {0: "Today", 1: "Yesterday"}.get((today - day).days, name)
+
+
+def advice(text: str | None, viewer: Caller | None) -> str:
+    """Return mdauto's own words, less the sentences that advise a command, unless the viewer may give commands."""
+    if viewer is None or viewer.role == "admin":
+        return text or ""
+    sentences = re.findall(r"(?:`[^`\n]*`|[^\n])+?(?:[.!?] +|$)|\n", text or "", re.M)
+    return "".join(each for each in sentences if not re.search("`(?:auto|git|pip) ", each)).strip()
 
 
 def money(amount: object, estimated: object = False) -> str:

@@ -13,6 +13,7 @@ from mdauto import clock
 from mdauto.contract.model import Contract
 from mdauto.contract.schedule import Timetable
 from mdauto.errors import InvalidFile
+from mdauto.findings import Level
 from mdauto.health import cached_audit
 from mdauto.health.codes import Code, Shown, is_shown
 from mdauto.health.results import Audit, Audited
@@ -21,6 +22,7 @@ from mdauto.server.service import runs
 from mdauto.server.service.caller import visible_slugs
 from mdauto.server.web.access import CurrentCaller, CurrentWorkspace
 from mdauto.server.web.pages.rendering import page
+from mdauto.server.web.pages.titles import labels_of
 from mdauto.vocabulary import Status
 from mdauto.workspace.db import runs as run_queries
 from mdauto.workspace.db.runs import RunSummary
@@ -28,6 +30,7 @@ from mdauto.workspace.workspace import Workspace
 
 router = APIRouter()
 _RECENT_RUNS, _SPEND_DAYS = 16, 30
+_FINDINGS = 4  # past these, only errors are in sight
 
 
 class Row(NamedTuple):
@@ -38,7 +41,7 @@ class Row(NamedTuple):
     schedule: str
     recent: list[RunSummary]
     spend: float | None
-    marks: dict[str, list[str]]  # what each filter finds it by
+    marks: dict[str, list[str] | None]  # what each filter finds it by; None if a fault hides that
 
 
 @router.get("/")
@@ -50,29 +53,34 @@ def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller) -
     try:
         zone = clock.zone(workspace.settings.timezone)
     except InvalidFile:  # the findings say what is wrong with the settings
-        zone, contracts = clock.zone(None), {}
+        zone = clock.zone(None)
     running = {run.slug for run in runs.under_way(workspace, caller) if run.status == Status.RUNNING}
     workspace.history.refresh()
     recent = run_queries.recent(workspace.database, [each.slug for each in audit.automations], _RECENT_RUNS)
     spent = spend.by_slug(workspace, timedelta(days=_SPEND_DAYS), clock.now())
     costs = {slug: each.dollars for slug, each in spent.items()}
     rows = [
-        _row(workspace, each, contracts.get(each.slug), recent[each.slug], costs.get(each.slug), each.slug in running)
+        _row(workspace, zone, each, contracts.get(slug), recent[slug], costs.get(slug), slug in running)
         for each in audit.automations
+        for slug in [each.slug]
     ]
     choices = {
-        name: sorted({mark for row in rows for mark in row.marks[name]}) for name in ("tag", "project", "status")
+        name: sorted({mark for row in rows for mark in row.marks[name] or ()}) for name in ("tag", "project", "status")
     }
     chosen = {name: value for name in choices if (value := request.query_params.get(name))}
-    shown = [row for row in rows if all(value in row.marks[name] for name, value in chosen.items())]
-    listed = {row.audited.slug for row in shown}
-    total = spend.together([its for slug, its in spent.items() if slug in listed or (visible is None and not chosen)])
+    shown = [row for row in rows if all(_fits(row.marks[name], value) for name, value in chosen.items())]
+    findings = Audit(audit.findings, [row.audited for row in shown]).by_slug()
+    errors = sum(finding.level == Level.ERROR for _, finding in findings)
+    titles = {row.audited.slug: row.title for row in shown}
+    total = spend.together([its for slug, its in spent.items() if slug in titles or (visible is None and not chosen)])
     return page(
         request,
         "overview.html",
         rows=shown,
         total=len(rows),
-        findings=Audit(audit.findings, [row.audited for row in shown]).by_slug(),
+        findings=findings,
+        unfolded=max(errors, _FINDINGS),
+        titles=titles,
         spent=total.dollars,
         estimated=total.estimated,
         estimates={slug for slug, its in spent.items() if its.estimated},
@@ -84,8 +92,13 @@ def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller) -
     )
 
 
+def _fits(marks: list[str] | None, chosen: str) -> bool:
+    return marks is None or chosen in marks
+
+
 def _row(
     workspace: Workspace,
+    zone: tzinfo,
     audited: Audited,
     contract: object,
     recent: list[RunSummary],
@@ -94,13 +107,13 @@ def _row(
 ) -> Row:
     status: list[str] = [audited.freshness or Code.INVALID, *([Status.RUNNING] if running else [])]
     status += [finding.code for finding in audited.findings if is_shown(finding, Shown.AS_STATUS)]
-    if not isinstance(contract, Contract):
-        return Row(audited, audited.slug, "", recent, spend, {"tag": [], "project": [], "status": status})
-    schedule = _in_english(tuple(contract.schedule), clock.zone(contract.timezone or workspace.settings.timezone))
-    if contract.triggers:
-        schedule = "on events" if schedule == "on demand" else f"{schedule}; on events"
-    marks = {"tag": list(contract.tags), "project": [contract.project] if contract.project else [], "status": status}
-    return Row(audited, contract.title, schedule, recent, spend, marks)
+    labels, schedule = labels_of(workspace, audited.slug, contract), ""
+    if isinstance(contract, Contract):
+        schedule = _in_english(tuple(contract.schedule), clock.zone(contract.timezone) if contract.timezone else zone)
+        if contract.triggers:
+            schedule = "on events" if schedule == "on demand" else f"{schedule}; on events"
+    marks = {"tag": labels.tags, "project": labels.projects, "status": status}
+    return Row(audited, labels.title, schedule, recent, spend, marks)
 
 
 @lru_cache(maxsize=4096)

@@ -11,8 +11,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from mdauto import markup
 from mdauto.health.codes import Shown, where_shown
 from mdauto.server.web.access import form_token
-from mdauto.server.web.pages import diffs, formatting
+from mdauto.server.web.pages import diffs, formatting, untrusted
 from mdauto.server.web.pages.kept_form import kept_form
+from mdauto.server.web.pages.way_back import way_back
 from mdauto.workspace.record.receipt import digest
 
 # A redirect names what was done in a cookie, which the page that it leads to uses up. So no link can make a page claim
@@ -40,15 +41,20 @@ _templates = Environment(
     auto_reload=False,
 )
 _templates.filters |= {
+    "advice": formatting.advice,
     "counted": markup.counted,
+    "day_name": formatting.day_name,
     "diff_files": diffs.files_of,
     "duration": formatting.duration,
+    "elapsed": formatting.elapsed,
     "moment": formatting.moment,
     "money": formatting.money,
     "printable": markup.printable,
     "relative": formatting.relative,
     "segment": lambda name: quote(name, safe="", errors="replace"),
     "sentence": formatting.sentence,
+    "some": markup.some,
+    "without_colours": untrusted.without_colours,
 }
 _templates.globals["kept_form"] = kept_form
 _templates.globals |= {"Shown": Shown, "where_shown": where_shown}
@@ -88,4 +94,5 @@ def redirect(*segments: str, done: str | None = None) -> Response:
 def error_page(request: Request, status: int, message: str, fix: str) -> Response:
     message = "There is no page at this address." if message == "Not Found." else message
     heading = _HEADINGS.get(status, "That could not be done")
-    return page(request, "error.html", status, status=status, heading=heading, message=message, fix=fix)
+    back = way_back(request)
+    return page(request, "error.html", status, status=status, heading=heading, message=message, fix=fix, back=back)

@@ -2,15 +2,16 @@
 
 import re
 from typing import NamedTuple
-from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
 from markupsafe import Markup
 
 from mdauto.run.marks import Mark
 from mdauto.server.service import Caller, decisions, runs
+from mdauto.server.service.wiki import Wiki
 from mdauto.server.web.access import CurrentCaller, CurrentWorkspace
 from mdauto.server.web.pages import untrusted
+from mdauto.server.web.pages.formatting import advice
 from mdauto.server.web.pages.rendering import page, redirect
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
@@ -38,14 +39,12 @@ def run_view(workspace: Workspace, caller: Caller, run: str) -> RunView:
     """Return a run with its notes and report rendered, and the addresses of its attachments."""
     details = runs.get_details(workspace, caller, run)
     receipt, notes, report, diff, refused = details
-    names = runs.list_attachments(workspace, caller, run)
-    files = {name: f"/runs/{quote(receipt.run)}/files/{quote(name, errors='replace')}" for name in names}
-    is_json = report.lstrip().startswith(("{", "[")) and report.rstrip().endswith(("}", "]"))
-    text = Markup("<pre>%s</pre>") % report[: untrusted.SHOWN_CHARACTERS] if is_json else None
+    files = untrusted.attachment_addresses(receipt.run, runs.list_attachments(workspace, caller, run))
+    find_page = Wiki(workspace, caller).finder(receipt.output)
     return RunView(
         receipt,
-        untrusted.rendered(_HEADLINE.sub("", notes), files),
-        text or untrusted.rendered(report, files),
+        untrusted.rendered(advice(_HEADLINE.sub("", notes), caller), files, find_page),
+        untrusted.rendered(report, files, find_page),
         len(report) > untrusted.SHOWN_CHARACTERS,
         diff,
         refused,
@@ -67,6 +66,7 @@ def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller, r
         run=receipt,
         has_contract=receipt.slug in workspace.catalog.slugs(),
         compared=compared if len(compared) > 1 and this in compared else [],
+        printed=runs.get_printed(workspace, caller, receipt),
         steps=steps[-_MAX_STEPS:],
         steps_left_out=max(len(steps) - _MAX_STEPS, 0),
     )
