@@ -66,6 +66,23 @@ def test_a_killed_build_resumes_without_paying_again_and_overwrites_nothing(desk
     assert model.calls() == ["plan", "draft", "quiet-day", *ATTACKS, "review"]
 
 
+def test_a_build_stops_in_a_trial_and_needs_no_scenario_from_the_agent(desk, model):
+    none = [{"scenarios": []}]
+    model.says(draft=[model.draft(f"[ -f data/quick ] || sleep 600\n{model.script}")])
+    model.says(quiet_day=none, source_down=none, bad_data=none, twice=none)
+    process = desk.spawn("build", "keep prices")
+    until(lambda: list(desk.home.rglob("trial-*/workspace/.git/auto/journal/*")))
+    assert desk.json("build", "--stop")["status"] == "stopped"
+    assert (desk.wait(process).returncode, list(desk.home.rglob("trial-*"))) == (75, [])
+
+    desk.put("data/quick", "")
+    build = desk.json("build", "--resume")
+    assert [trial["kind"] for trial in build["trials"]] == ["ordinary", "twice"]
+    assert [point["by"] for point in build["quality"] if point["id"] == "quiet-day"] == ["model"]
+    desk.auto("build", "--discard", build["id"][:6])
+    assert (desk.json("build", "--list"), desk.text("scripts/prices.sh").count("sleep")) == ([], 1)
+
+
 def test_rounds_are_bounded_and_a_draft_keeps_to_its_own_files(desk, model):
     straying = model.draft(also={"wiki/topic.md": "gone", "automations/second.md": "---\n---\nMore."})
     leaking = model.draft(model.script + "TOKEN=ghp_" + "a1" * 18, keys="sandbox: false\n")

@@ -2,7 +2,7 @@ FETCH = """"$AUTO_PYTHON" -IS -c '
 import os, urllib.request
 print(urllib.request.urlopen(os.environ["FEED"], timeout=20).read().decode())'
 """
-STOP = [{"scenarios": []}]  # stalls the build after its first trial, which is all that these tests need
+STOP = [{"code": "wrong"}]  # stalls the build after its first trial, which is all that these tests need
 
 
 def test_a_draft_cannot_write_outside_read_private_files_or_set_anything_off(desk, model):

@@ -79,6 +79,38 @@ def test_http_is_guarded_masked_and_never_retried_while_the_chain_goes_on(desk, 
     assert notes(desk)[-1] == "after *** ***"
 
 
+def test_a_retry_waits_for_a_rule_that_may_act_and_follows_its_edits(desk, phone):
+    def hooks(*urls):
+        rule(desk, "hook", "go", *({"http": {"url": f"http://{url}"}} for url in urls))
+
+    def refused(cause):
+        assert cause in desk.auto("dead-letters", "retry", letter["id"], exits=1).stdout
+        assert [each["id"] for each in desk.json("dead-letters")] == [letter["id"]]
+
+    desk.settings(http_allow=[phone.address])
+    hooks(f"{phone.address}/first", "localhost:1/second")  # `http_allow` refuses it
+    emit(desk, "go")
+    desk.auto("tick")
+    (letter,) = desk.json("dead-letters")
+    desk.auto("pause", "hook", "--reason", "away")
+    refused("paused: away")
+    desk.auto("resume", "hook")
+    hooks(f"{phone.address}/first")
+    refused("no longer has this action")
+
+    hooks(f"{phone.address}/other", f"{phone.address}/first", "localhost:1/second/v2")
+    (letter,) = desk.json("dead-letters", "retry", letter["id"], exits=1)["not_through"]
+    hooks(f"{phone.address}/second", f"{phone.address}/other", f"{phone.address}/first")
+    desk.put("automations/hook.md", desk.text("automations/hook.md").replace("/second", "/second/v3"))
+    refused("auto approve hook")
+    desk.commit()
+    desk.auto("tick")
+    assert phone.got == ["/first"]
+    assert "/second/v3" in desk.auto("dead-letters", "show", letter["id"]).stdout
+    desk.auto("dead-letters", "retry", letter["id"])
+    assert (phone.got, desk.json("dead-letters")) == (["/first", "/second/v3"], [])
+
+
 def test_a_notification_is_retried_then_dead_for_a_month_and_never_sent_twice(desk, phone):
     with loopback() as down:
         down.status = 500

@@ -1,6 +1,5 @@
 """`auto new`: writing a contract to start from."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -13,7 +12,7 @@ from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, InvalidFile, Problem
 from mdauto.run import choose
 from mdauto.run.maintenance import index
-from mdauto.run.validate import PLACEHOLDER, problems_here
+from mdauto.run.validate import PLACEHOLDER, problems_before_saving
 from mdauto.workspace.catalog import FOLDER
 from mdauto.workspace.workspace import Workspace
 
@@ -44,7 +43,12 @@ class Draft(NamedTuple):
     comment: str = ""
 
 
-def create(
+def create(workspace: Workspace, slug: str, **fields: Any) -> str:
+    """Write a contract from the `fields` of `blank`, and return its path."""
+    return write(workspace, blank(workspace, free_slug(workspace, slug), **fields))
+
+
+def blank(
     workspace: Workspace,
     slug: str,
     *,
@@ -53,9 +57,8 @@ def create(
     agents: Sequence[str] = (),
     targets: Sequence[str] = (),
     run: str | None = None,
-) -> str:
-    """Write a contract with a placeholder for its body, and return its path."""
-    slug = free_slug(workspace, slug)
+) -> Draft:
+    """Return a contract with a placeholder for its body."""
     targets = list(targets) or [workspace.in_wiki(f"{slug}.md")]
     keys = {
         "title": title or title_of(slug),
@@ -69,7 +72,7 @@ def create(
         "tags": [],
     }
     body = _SCRIPT_BODY if run else _AGENT_BODY.format(targets=", ".join(targets))
-    return write(workspace, Draft(slug, keys, body))
+    return Draft(slug, keys, body)
 
 
 def title_of(slug: str) -> str:
@@ -78,26 +81,34 @@ def title_of(slug: str) -> str:
 
 def free_slug(workspace: Workspace, typed: str) -> str:
     """Return the slug that was typed. Raises AutoError if it is malformed or taken."""
+    slug = checked_slug(typed)
+    if (workspace.root / FOLDER / f"{slug}.md").exists():
+        raise _exists_error(f"{FOLDER}/{slug}.md")
+    return slug
+
+
+def checked_slug(typed: str) -> str:
+    """Return the slug that was typed. Raises AutoError if it is malformed."""
     slug = typed.removesuffix(".md")
     if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", slug):
         like = "-".join(re.findall("[a-z0-9]+", slug.lower())) or "release-watch"
         raise AutoError(f"{slug!r} is not a slug.", f"Use lowercase letters, digits and hyphens, as in {like}.")
     if slug == "readme":
         raise AutoError(f"{FOLDER}/readme.md is never read as a contract.", "Choose another slug.")
-    if (workspace.root / FOLDER / f"{slug}.md").exists():
-        raise _exists_error(f"{FOLDER}/{slug}.md")
     return slug
+
+
+def text_of(draft: Draft) -> str:
+    header = yaml.dump(dict(draft.keys), Dumper=_ReadableDumper, sort_keys=False, allow_unicode=True, width=1 << 20)
+    comment = "".join(f"# {line}\n" for line in draft.comment.splitlines())
+    return f"---\n{comment}{header}---\n{draft.body}"
 
 
 def write(workspace: Workspace, draft: Draft, *, must_fit_settings: bool = False) -> str:
     """Write a valid contract, whole and over no file, and return its path."""
-    path = f"{FOLDER}/{draft.slug}.md"
-    header = yaml.dump(dict(draft.keys), Dumper=_ReadableDumper, sort_keys=False, allow_unicode=True, width=1 << 20)
-    comment = "".join(f"# {line}\n" for line in draft.comment.splitlines())
-    text = f"---\n{comment}{header}---\n{draft.body}"
-    contract = _checked(workspace, path, text.encode(errors="surrogateescape"))
-    # Problems are given a line of the contract's file, which is not there yet.
-    if must_fit_settings and (problems := list(problems_here(workspace, contract._replace(path=os.devnull)))):
+    path, text = f"{FOLDER}/{draft.slug}.md", text_of(draft)
+    checked = _checked(workspace, path, text.encode(errors="surrogateescape"))
+    if must_fit_settings and (problems := problems_before_saving(workspace, checked)):
         raise _not_written_error(path, problems)
     file = workspace.root / path
     with ExitStack() as unless_written:
@@ -122,13 +133,13 @@ def _not_written_error(path: str, problems: Sequence[Problem]) -> AutoError:
     return AutoError("\n".join([f"{path} was not written.", *faults]))
 
 
-def _checked(workspace: Workspace, path: str, content: bytes) -> Contract:
+def _checked(workspace: Workspace, path: str, content: bytes) -> dict[str, Any]:
     try:
-        contract = Contract.from_data(check_contract(path, content))
+        checked = check_contract(path, content)
     except InvalidFile as invalid:
         raise _not_written_error(path, invalid.problems) from None
     known = choose.known_names(workspace)
-    if unknown := [name for name in contract.agents if name not in known]:
+    if unknown := [name for name in Contract.from_data(checked).agents if name not in known]:
         fix = f"Use one of {', '.join(known)}, or describe it under `agents` in auto.yaml."
         raise AutoError(f"There is no agent {unknown[0]!r}.", fix)
-    return contract
+    return checked

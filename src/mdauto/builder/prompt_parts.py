@@ -6,10 +6,10 @@ from importlib.resources import files
 
 from mdauto import limits, markup
 from mdauto.builder import drafts
-from mdauto.builder.state import Build
 from mdauto.contract.schema import contract_schema, task_schemas
 from mdauto.run import report
 from mdauto.run.execute.prompt import material
+from mdauto.workspace.build_state import Build
 from mdauto.workspace.db.proofs import StoredScenario, Trial
 from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.workspace import Workspace

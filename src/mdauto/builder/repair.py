@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from mdauto import clock, locks
 from mdauto.builder import agent_calls, drafts, trial_workspace
-from mdauto.builder.state import ConsentKind
 from mdauto.builder.trial_workspace import Consent
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
@@ -18,6 +17,7 @@ from mdauto.run.session import Session
 from mdauto.run.skips import Skip
 from mdauto.scheduling import approval, pauses
 from mdauto.vocabulary import Reason, RunTrigger, Status
+from mdauto.workspace.build_state import ConsentKind
 from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace

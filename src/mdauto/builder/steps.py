@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from mdauto import clock, markup
-from mdauto.builder import agent_calls, drafts, prompt_parts, proof, quality, scenarios, state, trial_workspace, trials
+from mdauto.builder import agent_calls, drafts, prompt_parts, proof, quality, scenarios, trial_workspace, trials
 from mdauto.builder.agent_calls import Reply, Stalled
 from mdauto.builder.scenarios import Scenario, ScenarioKind
-from mdauto.builder.state import Build, BuildStatus, ConsentKind, Step
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.run import ask_agent
@@ -19,7 +18,8 @@ from mdauto.run.review.proposed import is_new_script
 from mdauto.run.run import Run
 from mdauto.run.skips import Skip
 from mdauto.vocabulary import Reason
-from mdauto.workspace import programs
+from mdauto.workspace import build_state, programs
+from mdauto.workspace.build_state import Build, BuildStatus, ConsentKind, Step
 from mdauto.workspace.db.proofs import StoredProof
 from mdauto.workspace.workspace import Workspace
 
@@ -29,21 +29,26 @@ _MAX_QUESTIONS = 3
 
 def advance(workspace: Workspace, build_id: str, observer: Observer) -> Build:
     """Run a build's steps until it ends, needs the person, or stalls."""
-    with state.claim(workspace, build_id):
-        build = state.load(workspace, build_id)
-        if build.status in state.FINISHED or build.questions:
+    with build_state.claim(workspace, build_id):
+        build = build_state.load(workspace, build_id)
+        if build.status in build_state.FINISHED or build.questions:
             return build
+        build_state.stop_file(workspace, build.id).unlink(missing_ok=True)
         steps = _Steps(workspace, build, observer)
         build.status, build.message, build.consent = BuildStatus.RUNNING, "", None
         steps.tell(f"Build {build.id} is under way")
         try:
             recover.recover(workspace, observer)  # ends the agent of a build that was killed
             while build.status == BuildStatus.RUNNING:
+                if steps.is_asked_to_stop():
+                    raise Stalled(Reason.STOPPED, "It was stopped.")
                 _STEPS[build.step](steps)
-                state.save(workspace, build)
+                build_state.save(workspace, build)
         except (AutoError, OSError) as error:
             build.status, build.message = BuildStatus.STALLED, str(error)
-            state.save(workspace, build)
+            if steps.is_asked_to_stop() or (isinstance(error, Stalled) and error.reason == Reason.STOPPED):
+                build.status, build.message = BuildStatus.STOPPED, "The steps that it finished are kept."
+            build_state.save(workspace, build)
     return build
 
 
@@ -51,10 +56,13 @@ class _Steps:
     def __init__(self, workspace: Workspace, build: Build, observer: Observer) -> None:
         self.workspace, self.build, self.observer = workspace, build, observer
 
+    def is_asked_to_stop(self) -> bool:
+        return build_state.stop_file(self.workspace, self.build.id).exists()
+
     def tell(self, text: str) -> None:
         """Save a line of progress, and show it."""
         self.build.note(text)
-        state.save(self.workspace, self.build)
+        build_state.save(self.workspace, self.build)
         self.observer.tell(text)
 
     @contextmanager
@@ -65,6 +73,7 @@ class _Steps:
         terms = agent_calls.agent_contract(None, build.agent, build.model)
         try:
             with ask_agent.on_account(self.workspace, terms, request, self.observer) as run:
+                run.interruption.also_stop_when(self.is_asked_to_stop)
                 try:
                     yield run
                 finally:
@@ -151,6 +160,7 @@ class _Steps:
         # A scenario that replaces a URL which a fix has renamed would pass without staging anything.
         build.scenarios = [each for each in build.scenarios if each["responses"].keys() <= contract.env.keys()]
         with trial_workspace.set_up(self.workspace, build.id, build.files) as staged:
+            staged.is_asked_to_stop = self.is_asked_to_stop
             if faults := list(trials.static_faults(staged, contract, build.files, list(build.files))):
                 return self._end_round(faults)
             build.digests = proof.digests(
@@ -186,7 +196,7 @@ class _Steps:
         return None
 
     def _untried_kind(self) -> ScenarioKind | None:
-        have = {each["kind"] for each in self.build.scenarios}
+        have = {each["kind"] for each in self.build.scenarios} | set(self.build.unstaged)
         return next((kind for kind in scenarios.ATTACKS if kind not in have), None)
 
     def attack(self) -> None:
@@ -201,8 +211,11 @@ class _Steps:
                 sample,
             ]
             found = scenarios.read(self._ask(["attack"], parts).data, kind, self._contract)
-            if not found:
-                raise Stalled(Reason.LOGIC, f"The agent gave no {kind} scenario that can be staged.")
+            if not found and kind == ScenarioKind.TWICE:
+                found = [scenarios.ORDINARY_DAY._replace(kind=kind)]
+            elif not found:
+                build.unstaged.append(kind)
+                self.tell(f"The agent gave no {kind} scenario that can be staged, so that is left to the review")
             build.scenarios += [scenario.to_json() for scenario in found]
         else:
             build.step = Step.TEST

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -71,6 +71,10 @@ def sandbox_problem(contract: Contract) -> str | None:
     return None
 
 
+def folder_of(workspace: Workspace, name: str) -> Path:
+    return pool.home_of(workspace.repo) / f"trial-{name}"
+
+
 @contextmanager
 def set_up(
     workspace: Workspace, name: str, draft: Mapping[str, str], sources: Sequence[str] = ()
@@ -79,7 +83,7 @@ def set_up(
 
     Only one process at a time may use a `name`. Of ignored files, only `sources` are copied.
     """
-    folder = pool.home_of(workspace.repo) / f"trial-{name}"
+    folder = folder_of(workspace, name)
     root = folder / "workspace"
     files.remove(folder)
     snapshot = Snapshot(workspace.repo, workspace.repo.head().commit, folder / "snapshot")
@@ -117,6 +121,7 @@ class TrialWorkspace:
 
     def __init__(self, real: Workspace, copy: Workspace) -> None:
         self._real, self.copy = real, copy
+        self.is_asked_to_stop: Callable[[], bool] = lambda: False
         self._git = copy.repo.git.using(*_GIT)
         self._start = self._commit()
         copy.settings = real.settings
@@ -148,6 +153,7 @@ class TrialWorkspace:
 
         def work(run: Run) -> None:
             run.allowance = allowance
+            run.interruption.also_stop_when(self.is_asked_to_stop)
             run.stand_in_for_secrets({name: f"dummy-{os.urandom(8).hex()}" for name in contract.secrets})
             shown, real = [copy.root.with_name("responses")], self._real.repo
             run.trial = Trial({**contract.env, **urls}, consent.network, shown, hidden=[real.top, real.common_dir])

@@ -7,14 +7,14 @@ from typing import Any, NoReturn
 import click
 
 from mdauto import markup
-from mdauto.builder.state import CONSENTS, Build, BuildStatus, ConsentKind
 from mdauto.cli import completion, options, output
 from mdauto.cli.options import json_option
 from mdauto.errors import AutoError, InvalidFile
+from mdauto.workspace.build_state import CONSENTS, Build, BuildStatus, ConsentKind
 from mdauto.workspace.db.proofs import Point
 from mdauto.workspace.workspace import Workspace
 
-_EXIT_CODES = {BuildStatus.DONE: 0, BuildStatus.WAITING: 3, BuildStatus.STALLED: 75}
+_EXIT_CODES = {BuildStatus.DONE: 0, BuildStatus.WAITING: 3, BuildStatus.STALLED: 75, BuildStatus.STOPPED: 75}
 _agent = click.option("--agent", help="Use this agent.")
 _model = click.option("--model", help="Use this model.")
 _network = click.option(
@@ -29,6 +29,8 @@ _unsandboxed = click.option(
 @click.argument("words", nargs=-1, metavar="SENTENCE")
 @click.option("--resume", is_flag=True, help="Go on with the build whose id is given, or the newest unfinished one.")
 @click.option("--answer", "answers", multiple=True, help="With --resume: one for each question, in order.")
+@click.option("--stop", is_flag=True, help="Stop the build whose id is given, or the newest that is running.")
+@click.option("--discard", metavar="ID", help="Stop a build, and delete its record and its draft.")
 @click.option("--list", "listing", is_flag=True, help="List the builds on this machine.")
 @_agent
 @_model
@@ -36,13 +38,21 @@ _unsandboxed = click.option(
 @_unsandboxed
 @json_option
 def build_command(
-    words: tuple[str, ...], resume: bool, answers: tuple[str, ...], listing: bool, as_json: bool, **choices: Any
+    words: tuple[str, ...],
+    resume: bool,
+    answers: tuple[str, ...],
+    stop: bool,
+    discard: str | None,
+    listing: bool,
+    as_json: bool,
+    **choices: Any,
 ) -> None:
     """Have an agent turn a sentence into a tested automation.
 
     It does not run unattended until you approve it.
 
-    Exits 0 when it is built, 1 if it failed or is a duplicate, 3 if it waits for you, and 75 if it stalled.
+    Exits 0 when it is built, 1 if it failed or is a duplicate, 3 if it waits for you, and 75 if it stalled or
+    was stopped.
 
     Example: auto build "keep a page of our competitors' prices"
     """
@@ -51,6 +61,15 @@ def build_command(
     workspace, text = options.workspace(), " ".join(words)
     if listing:
         _show_builds(builds.listed(workspace), as_json)
+        return
+    if [resume, stop, discard is not None].count(True) > 1:
+        raise click.UsageError("Give only one of --resume, --stop and --discard.")
+    if stop or discard is not None:
+        ended = builds.stop(workspace, text or None) if discard is None else builds.discard(workspace, discard)
+        if as_json:
+            output.print_json(ended.view())
+        else:
+            output.say(f"Build {ended.id}: {f'{ended.status}. Next: {ended.next_step}' if stop else 'discarded.'}")
         return
     if answers and not resume:
         raise click.UsageError("--answer goes with --resume.")

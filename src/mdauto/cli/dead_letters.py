@@ -82,7 +82,18 @@ def show_firing(found: dict[str, Any], as_json: bool) -> None:
         output.print_json(found)
         return
     output.say(f"{found['slug']}: {found['id']}, when {found['event']}.\n{found['why']}")
+    if found["edited"]:
+        output.say("Its rule has been edited since. A retry does this:")
     show_actions(found["actions"])
+    if found["obstacle"]:
+        output.say(f"It cannot go now. {found['obstacle']}", "yellow")
+
+
+def show_left(left: list[dict[str, Any]]) -> None:
+    """Print what did not get through, and what becomes of it."""
+    for each in left:
+        fate = {"dead": "kept as the dead letter", "held": "held as"}.get(each["state"], "waits to go by itself as")
+        output.say(f"  Not through, and {fate} {each['id']}: {each['obstacle'] or each['why']}", "red")
 
 
 def _one_or_all(letter: str | None, everything: bool) -> str | None:
@@ -96,7 +107,7 @@ def _one_or_all(letter: str | None, everything: bool) -> str | None:
 @click.option("--all", "everything", is_flag=True, help="Every dead letter.")
 @json_option
 def retry_letters(letter: str | None, everything: bool, as_json: bool) -> None:
-    """Try again now. Exits 1 if any is still not through.
+    """Try again now, as the rule stands. Exits 1 if any is still not through.
 
     Example: auto dead-letters retry --all
     """
@@ -104,14 +115,13 @@ def retry_letters(letter: str | None, everything: bool, as_json: bool) -> None:
 
     workspace = options.workspace()
     with options.working() as observer:
-        again = dead_letters.retry(workspace, dead_letters.chosen(workspace, _one_or_all(letter, everything)))
-        left = [dead_letters.describe(workspace, each) for each in drain.see_through(workspace, again, observer)]
+        again, kept = dead_letters.retry(workspace, dead_letters.chosen(workspace, _one_or_all(letter, everything)))
+        left = [dead_letters.describe(workspace, each) for each in kept + drain.see_through(workspace, again, observer)]
     if as_json:
         output.print_json({"retried": len(again), "not_through": left})
     else:
         output.say(f"Tried {markup.counted(len(again), 'dead letter')} again.")
-        for each in left:
-            output.say(f"  Not through, and now {each['id']}: {each['why']}", "red")
+        show_left(left)
     sys.exit(int(bool(left)))
 
 

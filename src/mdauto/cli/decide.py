@@ -95,7 +95,7 @@ def _from_here(workspace: Workspace, path: str) -> str:
 def _open_editor(paths: Sequence[Path], as_json: bool) -> None:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     # The editor is a command line, as for git. The names are arguments, since a run has chosen them.
-    command = ["sh", "-c", f'{editor} "$@"', editor, *paths]
+    command = ["sh", "-c", f'{editor} "$@"', editor, *map(str, paths)]
     if code := subprocess.run(command, stdout=sys.stderr if as_json else None).returncode:
         fix = "Set EDITOR to a program that is installed." if code in (126, 127) else ""
         raise AutoError(f"The editor `{markup.one_line(editor)}` exited with {code}, so nothing was accepted.", fix)

@@ -30,6 +30,7 @@ def decide(prefix: str, decision: Decision, as_json: bool, *, reason: str | None
     workspace = options.workspace()
     if not _any_are_held(workspace):
         return
+    from mdauto.cli.dead_letters import show_left
     from mdauto.events import dead_letters, drain
     from mdauto.events.held import decide_held_actions, find_held_actions
 
@@ -47,6 +48,5 @@ def decide(prefix: str, decision: Decision, as_json: bool, *, reason: str | None
         output.print_json({"id": firing.id, "slug": firing.slug, "decision": decision, "not_through": left})
     else:
         output.say(f"{firing.slug}: {decision} the actions {firing.id}", "green")
-        for each in left:
-            output.say(f"  Not through, and now {each['id']}: {each['why']}", "red")
+        show_left(left)
     sys.exit(int(bool(left)))

@@ -10,6 +10,7 @@ from mdauto.workspace.db.firings import Firing
 from mdauto.workspace.workspace import Workspace
 
 _MAX_ROUNDS = 50
+_WAIT_SECONDS = 60  # for a watcher that took a firing first, whose result is then ours
 
 
 def drain(workspace: Workspace, observer: Observer, *, in_background: bool = False) -> None:
@@ -36,6 +37,6 @@ def drain(workspace: Workspace, observer: Observer, *, in_background: bool = Fal
 def see_through(workspace: Workspace, ready: list[Firing], observer: Observer) -> list[Firing]:
     """Run these firings now, in this process, and return what is left of them."""
     for slug in dict.fromkeys(firing.slug for firing in ready):
-        fire(workspace, slug, observer)
+        fire(workspace, slug, observer, timeout=_WAIT_SECONDS)
     left = [found for firing in ready for found in firings.left_of(workspace.database, firing)]
     return list({firing.id: firing for firing in left}.values())

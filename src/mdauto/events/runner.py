@@ -10,7 +10,7 @@ from mdauto.errors import AutoError
 from mdauto.events import actions
 from mdauto.events.actions import answers, on_channel, start_run
 from mdauto.events.actions.base import ActionContext, Safety, TooSoon, TryAgain
-from mdauto.events.obstacles import obstacle_to
+from mdauto.events.obstacles import why_it_cannot_act
 from mdauto.events.triggers import from_runs
 from mdauto.integrations.process.signals import Interruption
 from mdauto.run.receipts import zone_name
@@ -23,7 +23,7 @@ from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 _BACKOFF = Backoff(first=60, factor=10, longest=3600)
-_MAX_RETRIES = 3
+MAX_RETRIES = 3
 _MAX_INTERRUPTIONS = 5
 _BUDGET_RECHECK_SECONDS = 900
 _EVENT_OVERHEAD = 200  # bytes beside an event's fields
@@ -37,9 +37,9 @@ class Halt(NamedTuple):
     seconds: float = 0
 
 
-def fire(workspace: Workspace, slug: str, observer: Observer) -> None:
-    """Take a rule's ready firings as far as they go, unless another process is doing so."""
-    lock = locks.attempt(_lock_file(workspace, slug), timeout=0.1)
+def fire(workspace: Workspace, slug: str, observer: Observer, *, timeout: float = 0.1) -> None:
+    """Take a rule's ready firings as far as they go, unless another process is still doing so after `timeout`."""
+    lock = locks.attempt(_lock_file(workspace, slug), timeout)
     if lock is None:
         return
     with lock:
@@ -64,15 +64,10 @@ def _lock_file(workspace: Workspace, slug: str) -> Path:
 
 def _rule_or_block(workspace: Workspace, slug: str) -> Contract | None:
     """Return the rule if it may act. Otherwise record why its firings wait; if it is gone, they are dead letters."""
-    is_gone = slug not in workspace.catalog.slugs()
-    try:
-        rule = workspace.catalog.contract(slug)
-        if not (obstacle := obstacle_to(workspace, rule)):
-            return rule
-        why = obstacle.why
-    except AutoError as error:
-        why = "Its rule no longer exists." if is_gone else error.message
-    firings.block_ready(workspace.database, slug, why, as_dead_letters=is_gone)
+    why = why_it_cannot_act(workspace, slug)
+    if why is None:
+        return workspace.catalog.contract(slug)
+    firings.block_ready(workspace.database, slug, why, as_dead_letters=slug not in workspace.catalog.slugs())
     return None
 
 
@@ -224,7 +219,7 @@ def _perform(context: ActionContext, action: Action) -> Halt | Firing | None:
     except TryAgain as error:
         if error.maybe_sent and not kind.safety.repeatable:
             raise AutoError(f"{error.message} It may have been sent.", error.fix) from None
-        if firing.attempts >= _MAX_RETRIES:
+        if firing.attempts >= MAX_RETRIES:
             raise
         attempts = firing.attempts + 1
         return _retry_later(firing, action, str(error), attempts, max(error.seconds, _BACKOFF.wait(attempts)))
@@ -263,7 +258,7 @@ def _halt_if_unfinished(firing: Firing, receipt: Receipt) -> Halt | None:
     if outcome == (Status.FAILED, Reason.INTERRUPTED) and firing.attempts < _MAX_INTERRUPTIONS:
         firing.attempts += 1
         return Halt(FiringState.READY, f"The run {receipt.run} was interrupted, so its events go to a new one.")
-    if receipt.status == Status.FAILED and receipt.reason in TRANSIENT_REASONS and firing.attempts < _MAX_RETRIES:
+    if receipt.status == Status.FAILED and receipt.reason in TRANSIENT_REASONS and firing.attempts < MAX_RETRIES:
         firing.attempts += 1
         why = f"The run {receipt.run} failed ({receipt.reason}), and is tried again later."
         return Halt(FiringState.READY, why, _BACKOFF.wait(firing.attempts))

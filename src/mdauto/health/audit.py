@@ -18,6 +18,7 @@ from mdauto.health.results import Audit, Audited
 from mdauto.run.review import queries
 from mdauto.scheduling import backends, heartbeat
 from mdauto.wiki import index
+from mdauto.workspace import build_state
 from mdauto.workspace.catalog import FOLDER
 from mdauto.workspace.db import follow_ups, runs
 from mdauto.workspace.git import objects
@@ -87,6 +88,7 @@ def audit(
         else:
             own.get(owner or "", result.findings).append(finding)
     result.findings.extend(_follow_ups(workspace))
+    result.findings.extend(_builds(workspace))
     result.findings.extend(_index(workspace) if thorough else ())
     fix = "Take from that file what you need, and delete it."
     result.findings.extend(warning(Code.SET_ASIDE, each.message, fix) for each in damage.listed(workspace.local))
@@ -149,6 +151,20 @@ def _rules(workspace: Workspace) -> Iterator[tuple[str | None, Finding]]:
     for item in attention.items(workspace):
         level = error if item.code == Code.CHANNEL_FAILING else warning
         yield item.slug, level(item.code, item.message, item.fix, item.id)
+
+
+def _builds(workspace: Workspace) -> Iterator[Finding]:
+    """Yield a warning for each build that waits for a person, or has stalled."""
+    kinds = {
+        build_state.BuildStatus.WAITING: (Code.BUILD_WAITING, "waits for you"),
+        build_state.BuildStatus.STALLED: (Code.BUILD_STALLED, "has stalled"),
+    }
+    for build in build_state.load_all(workspace):
+        if build.status in kinds:
+            code, words = kinds[build.status]
+            cause = " ".join(build.questions) or build.message.partition("\n  Fix: ")[0]
+            message = f"The build “{markup.one_line(build.request, 80)}” {words}. {markup.one_line(cause, 500)}"
+            yield warning(code, message, f"Run {build.next_step} `auto build --discard {build.id}` drops it.", build.id)
 
 
 def _schedulers(workspace: Workspace, needed: bool) -> Iterator[tuple[str | None, Finding]]:

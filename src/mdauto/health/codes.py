@@ -21,6 +21,8 @@ class Code(StrEnum):
     PENDING = "pending"
     REFUSED = "refused"
     SET_ASIDE = "set-aside"
+    BUILD_WAITING = "build-waiting"
+    BUILD_STALLED = "build-stalled"
     BUDGET = "budget"
     GONE_QUIET = "gone-quiet"
     BACKLOG = "backlog"
@@ -72,6 +74,8 @@ _SHOWN: dict[str, Shown] = {
     Code.PENDING: Shown.IN_NOTICES | Shown.IN_REPORT | Shown.WITH_RUN_LINK,
     Code.REFUSED: Shown.WITH_RUN_LINK,
     Code.SET_ASIDE: Shown.IN_NOTICES,
+    Code.BUILD_WAITING: Shown.IN_INBOX | Shown.WITH_INBOX_LINK,
+    Code.BUILD_STALLED: Shown.IN_INBOX | Shown.WITH_INBOX_LINK,
     Code.BUDGET: Shown.IN_NOTICES,
     Code.GONE_QUIET: Shown.IN_NOTICES | Shown.WITH_RUN_LINK,
     Code.BACKLOG: Shown.IN_REPORT,

@@ -1,7 +1,8 @@
 """`auto validate`: every fault in the settings and contracts, and what this machine cannot enforce."""
 
+import os
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mdauto.contract import channels
 from mdauto.contract.model import Contract, grants_of
@@ -67,6 +68,15 @@ def problems_here(workspace: Workspace, contract: Contract) -> Iterator[Problem]
                 locate(repo, workspace.root)
         except AutoError as error:
             yield problem("repos", error.message, error.fix)
+
+
+def problems_before_saving(workspace: Workspace, checked: dict[str, Any]) -> list[Problem]:
+    """Return `problems_here` for what `check_contract` made of a text that is in no file yet."""
+    contract = Contract.from_data(checked)
+    return [
+        problem._replace(file=contract.path, line=checked["lines"].get(problem.message.partition(":")[0]))
+        for problem in problems_here(workspace, contract._replace(path=os.devnull))
+    ]
 
 
 def _lack_of_a_sandbox(workspace: Workspace, contract: Contract) -> AutoError | None:

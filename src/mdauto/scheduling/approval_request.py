@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from difflib import unified_diff
 from itertools import islice, takewhile
 from typing import Any, NamedTuple
@@ -55,11 +55,32 @@ def request(workspace: Workspace, slug: str) -> Request:
     else:  # there is nothing to compare with, so the contract is shown whole and its scripts are named
         diff = "".join(f"    {line}".rstrip() + "\n" for line in now[contract.path][1].splitlines())
     state = ApprovalState.NEVER if not then else ApprovalState.CHANGED if differing else ApprovalState.APPROVED
-    upcoming = [clock.stamp(slot) for slot in next_slots(workspace, contract, 3)]
-    schedule, warnings = timetable_of(workspace, contract).english, list(_warnings(workspace, contract))
+    upcoming = [clock.stamp(slot) for slot in _next_runs(workspace, contract)]
+    schedule, warnings = _when_it_runs(workspace, contract), list(_warnings(workspace, contract))
     may = _permissions(workspace, contract, [path for path in now if path != contract.path])
     notes = list(_notes(workspace, contract, state))
     return Request(contract.slug, contract.title, state, diff, may, schedule, upcoming, notes, warnings, now)
+
+
+def _when_it_runs(workspace: Workspace, contract: Contract) -> str:
+    """Return the words that end the sentence "It runs", as they hold once it is approved."""
+    timetable = timetable_of(workspace, contract)
+    if not contract.enabled:
+        return "only by hand, while its contract says `enabled: false`"
+    times = [timetable.english] * timetable.by_clock + ["whenever one of its triggers fires"] * bool(contract.triggers)
+    if not times:
+        return "on demand: when a person, a program or a rule starts it"
+    where = "" if workspace.may_run(contract) else f", on the machines of the runtime {contract.runtime} and not here"
+    return ", and ".join(times) + where
+
+
+def _next_runs(workspace: Workspace, contract: Contract) -> list[datetime]:
+    """Return the next slots at which it will run, which are none during a pause."""
+    pause = pauses.pause_of(workspace, contract)
+    if pause and not pause.until:
+        return []
+    start = datetime.fromisoformat(pause.until) if pause and pause.until else clock.now()
+    return list(islice(timetable_of(workspace, contract).slots_after(start), 3))
 
 
 def _diff(path: str, old: str, new: str) -> str:
@@ -120,7 +141,7 @@ def _warnings(workspace: Workspace, contract: Contract) -> Iterator[str]:
     if pause := pauses.pause_of(workspace, contract):
         yield f"{pause.why} {pause.fix}"
     is_ticked = heartbeat.is_watched(workspace) or backends.installed(workspace)
-    if (timetable.by_clock or contract.triggers) and not is_ticked:
+    if contract.enabled and (timetable.by_clock or contract.triggers) and not is_ticked:
         yield "No scheduler is installed here. `auto schedule install` adds one, and `auto watch` is one."
 
 

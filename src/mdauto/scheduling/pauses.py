@@ -31,6 +31,8 @@ class Pause(NamedTuple):
     fix: str
     by_failures: bool = False
     is_lasting: bool = False  # only `auto resume` or an edit of the contract ends it
+    is_own: bool = False  # resuming the automation ends it, which is not so for its project's or for everything's
+    until: str | None = None
 
 
 def pause_of(workspace: Workspace, contract: Contract) -> Pause | None:
@@ -49,11 +51,15 @@ def pause_of(workspace: Workspace, contract: Contract) -> Pause | None:
         if pause and not (pause["until"] and datetime.fromisoformat(pause["until"]) <= now):
             until = f" until {clock.shown(pause['until'], workspace.zone_name)}" if pause["until"] else ""
             return Pause(
-                f"{what} paused{until}{_reason(pause)}.", f"Run `auto resume {argument}`.", is_lasting=not until
+                f"{what} paused{until}{_reason(pause)}.",
+                f"Run `auto resume {argument}`.",
+                is_lasting=not until,
+                is_own=scope == contract.slug,
+                until=pause["until"],
             )
     if _has_failed_too_often(workspace, contract.slug):
         fix = f"Mend it, then run `auto resume {contract.slug}`. A run by hand that completes resumes it too."
-        return Pause(f"It is paused after {FAILURES_THAT_PAUSE} failures in a row.", fix, by_failures=True)
+        return Pause(f"It is paused after {FAILURES_THAT_PAUSE} failures in a row.", fix, by_failures=True, is_own=True)
     return None
 
 

@@ -47,8 +47,8 @@ def test_each_role_sees_only_its_own_buttons_and_automations(desk, site):
     member, reader = site.visitor("editor", "member"), site.visitor("screen", "read-only")
 
     for visitor, on_automation, on_run in (
-        (site.admin, ["Run", "Test", "Approve…", "Pause", "Edit"], ["Accept", "Reject"]),
-        (member, ["Pause", "Edit"], ["Reject"]),
+        (site.admin, ["Run", "Dry run", "Test", "Approve…", "Pause…", "Edit"], ["Accept", "Reject"]),
+        (member, ["Pause…", "Edit"], ["Reject"]),
         (reader, [], []),
     ):
         assert visitor.controls("/automations/task") == on_automation
@@ -88,7 +88,7 @@ def test_approving_shows_what_changed_and_covers_only_that(desk, site):
     desk.automation(run="echo first", schedule="monthly")
     assert site.admin.controls("/inbox") == ["Approve…"]
     shown = digest_in(site.admin.read(address))
-    assert "Approved." in site.admin.submit(address, digest=shown).text
+    assert "Approved," in site.admin.submit(address, digest=shown).text
 
     desk.automation(run="exit 1", schedule="monthly")
     page = site.admin.read(address)

@@ -14,6 +14,11 @@ _BLANK = re.compile(r"<([a-z_]+)>")
 
 def create(workspace: Workspace, template: Template, slug: str, answers: Answers, keys: Mapping[str, Any]) -> str:
     """Write a template's contract, and return its path. `keys` replace its own."""
+    return new.write(workspace, draft(workspace, template, slug, answers, keys), must_fit_settings=True)
+
+
+def draft(workspace: Workspace, template: Template, slug: str, answers: Answers, keys: Mapping[str, Any]) -> new.Draft:
+    """Return the contract that `create` would write."""
     target = keys.get("wiki_targets", [""])[0]
     own = {
         "slug": [slug],
@@ -25,8 +30,7 @@ def create(workspace: Workspace, template: Template, slug: str, answers: Answers
     # Under another slug it is one of several, which the template's title would not tell apart.
     title = template.contract["title"] if slug == template.name else new.title_of(slug)
     filled = {"title": title, "slug": slug} | _filled(template.contract, answers | own) | {"title": title, **keys}
-    draft = new.Draft(slug, filled, _filled(template.body, own), _filled(template.runbook, own))
-    return new.write(workspace, draft, must_fit_settings=True)
+    return new.Draft(slug, filled, _filled(template.body, own), _filled(template.runbook, own))
 
 
 def _filled(value: Any, answers: Answers) -> Any:

@@ -24,6 +24,11 @@ class Interruption:
         self._reason: Reason | None = None
         self._clock_gap = _clock_gap()
 
+    def also_stop_when(self, is_asked: Callable[[], bool]) -> None:
+        """Stop the run also when the work that it is a part of is asked to stop."""
+        earlier = self._is_asked_to_stop
+        self._is_asked_to_stop = lambda: earlier() or is_asked()
+
     def reason(self) -> Reason | None:
         """Return `stopped` or `interrupted` once the run should end, and None until then."""
         if self._reason is None and self._is_asked_to_stop():

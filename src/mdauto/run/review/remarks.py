@@ -15,11 +15,10 @@ from mdauto.workspace.workspace import Workspace
 
 def mask_of(workspace: Workspace) -> Mask:
     """Return a mask of the secrets that any contract or agent declares, since a person may paste any of them."""
-    declaring = (*workspace.catalog.valid(), *workspace.settings.agents.values())
+    declared = {name for each in workspace.catalog.valid() for name in each.secrets}
+    declared |= {name for each in workspace.settings.agents.values() for name in each.secrets}
     # The keyring is asked only for what it has, since a locked one takes seconds to refuse each name.
-    return secrets.mask_of(
-        {name for each in declaring for name in each.secrets} & {*os.environ, *secrets.stored_names()}
-    )
+    return secrets.mask_of(declared & {*os.environ, *secrets.stored_names()})
 
 
 def checked_reason(workspace: Workspace, typed: str | None) -> str | None:

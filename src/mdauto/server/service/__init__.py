@@ -7,6 +7,7 @@ The functions take a fresh `Workspace` and a `Caller`, are safe in any thread, a
 - `runs`: read, list, wait for and stop runs, and read their attachments
 - `reports` and `wiki`: the latest reports, and the pages that they link to
 - `decisions`: accept, reject, undo and approve
+- `creating`: write one from a template or a few fields
 - `building`: have an automation built from a sentence
 - `oversight`: the audit, the inbox, events and dead letters
 - `tokens` and `webhooks`: who may call

@@ -9,7 +9,8 @@ from mdauto.authoring import listing
 from mdauto.contract.checking import check_contract
 from mdauto.contract.formats import KEBAB_CASE
 from mdauto.contract.model import Contract
-from mdauto.errors import AutoError
+from mdauto.errors import AutoError, InvalidFile
+from mdauto.run import validate
 from mdauto.scheduling import approval, pauses, slot_cache
 from mdauto.server.service.approval_gate import editing_lock
 from mdauto.server.service.caller import Caller, require_automation, require_change, visible_slugs
@@ -69,21 +70,24 @@ def get_contract(workspace: Workspace, caller: Caller, slug: str) -> Contract:
     return workspace.catalog.contract(slug)
 
 
-def check_text(slug: str, text: str) -> Contract:
-    """Return the contract that this text would be, or raise InvalidFile with all of its faults."""
+def check_text(workspace: Workspace, slug: str, text: str) -> Contract:
+    """Return the contract that this text would be, or raise InvalidFile with the faults that `auto validate` finds."""
     if not KEBAB_CASE.fullmatch(slug) or len(slug) > MAX_SLUG_LENGTH or slug == "readme":
         fix = f"Use up to {MAX_SLUG_LENGTH} lowercase letters, digits and hyphens, as in release-watch."
         raise AutoError(f"{slug[:MAX_SLUG_LENGTH]!r} cannot be a slug.", fix)
     content = text.encode(errors="surrogatepass")  # the check then refuses it as not UTF-8
     if len(content) > limits.CONTRACT_BYTES:
         raise TooLarge(f"A contract is at most {limits.CONTRACT_BYTES // limits.MB} MB.")
-    return Contract.from_data(check_contract(f"{FOLDER}/{slug}.md", content))
+    data = check_contract(f"{FOLDER}/{slug}.md", content)
+    if problems := validate.problems_before_saving(workspace, data):
+        raise InvalidFile(problems)
+    return Contract.from_data(data)
 
 
 def create_automation(workspace: Workspace, caller: Caller, slug: str, text: str) -> AutomationDetails:
     """Write a new contract, and return it as `get_automation` does. A member must be its only `author`."""
     require_change(caller)
-    contract = check_text(slug, text)
+    contract = check_text(workspace, slug, text)
     if not caller.sees_everything and set(contract.author) != {caller.name}:
         raise Forbidden("A member creates only automations of their own.", f"Write `author: {caller.name}`.")
     with editing_lock(workspace, slug):
@@ -100,7 +104,7 @@ def update_automation(workspace: Workspace, caller: Caller, slug: str, text: str
     """Replace a contract, and return it as it now is. If it no longer has this `digest`, raise Conflict."""
     require_change(caller)
     require_automation(workspace, caller, slug)
-    contract = check_text(slug, text)
+    contract = check_text(workspace, slug, text)
     with editing_lock(workspace, slug):
         old = _require_unchanged(workspace, caller, slug, digest)
         if not caller.sees_everything and set(contract.author) != set(workspace.catalog.contract(slug).author):
@@ -125,6 +129,10 @@ def pause(
     require_change(caller)
     require_automation(workspace, caller, slug)
     pauses.pause(workspace, slug, length, reason and markup.one_line(markup.spelt(reason), 200))
+
+
+def get_pause(workspace: Workspace, caller: Caller, slug: str) -> pauses.Pause | None:
+    return pauses.pause_of(workspace, get_contract(workspace, caller, slug))
 
 
 def resume(workspace: Workspace, caller: Caller, slug: str) -> None:

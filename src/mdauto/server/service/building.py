@@ -1,4 +1,4 @@
-"""Listing, starting and answering builds. They spend money and run drafts, so they take an admin in the dashboard."""
+"""Starting, answering and ending builds. They spend money and run drafts, so they take an admin in the dashboard."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,6 +7,12 @@ from mdauto.builder import builds
 from mdauto.server.service.caller import Caller, require_decider
 from mdauto.server.service.errors import NotFound
 from mdauto.workspace.workspace import Workspace
+
+
+def list_agents(workspace: Workspace, caller: Caller) -> list[str]:
+    """Return the installed agents, of which a build needs one."""
+    require_decider(caller, "build")
+    return builds.installed_agents(workspace)
 
 
 def list_builds(workspace: Workspace, caller: Caller) -> list[dict[str, Any]]:
@@ -34,3 +40,16 @@ def reply_to_build(
     asked = get_build(workspace, caller, build)["consent"]
     network, unsandboxed = allows if asked == "network" else None, asked == "unsandboxed" and bool(allows)
     builds.reply(workspace, build, answers=answers, network=network, unsandboxed=unsandboxed)
+
+
+def resume_build(workspace: Workspace, caller: Caller, build: str, agent: str, model: str) -> None:
+    """Let a stalled or stopped build go on with this agent and model. A blank one is the usual one."""
+    builds.reply(workspace, get_build(workspace, caller, build)["id"], agent=agent, model=model)
+
+
+def stop_build(workspace: Workspace, caller: Caller, build: str) -> None:
+    builds.stop(workspace, get_build(workspace, caller, build)["id"])
+
+
+def discard_build(workspace: Workspace, caller: Caller, build: str) -> None:
+    builds.discard(workspace, get_build(workspace, caller, build)["id"])

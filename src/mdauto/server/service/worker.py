@@ -132,7 +132,11 @@ def _decide_actions(workspace: Workspace, _: Caller, held: str, accepted: bool) 
 
 
 def _retry(workspace: Workspace, _: Caller, letter: str) -> list[dict[str, Any]]:
-    return _run_firings(workspace, dead_letters.retry(workspace, dead_letters.chosen(workspace, letter)))
+    again, kept = dead_letters.retry(workspace, dead_letters.chosen(workspace, letter))
+    if kept:
+        why = dead_letters.describe(workspace, kept[0])["obstacle"]
+        raise Conflict(f"Nothing was sent, and the dead letter is kept. {why}")
+    return _run_firings(workspace, again)
 
 
 def _run_firings(workspace: Workspace, ready: list[Firing]) -> list[dict[str, Any]]:

@@ -41,6 +41,7 @@ class Firing:
     not_before: float = 0
     # The rest is its progress.
     actions: list[Action] = field(default_factory=list)
+    planned: list[Action] = field(default_factory=list)  # all of the rule's steps, as of the last retry by hand
     step: int = 0
     attempts: int = 0
     sending: bool = False  # set around an outward action: found set, nobody knows whether it was sent
@@ -66,6 +67,7 @@ class Firing:
             state=state,
             origin=self.origin,
             actions=actions,
+            planned=self.planned,
             attempts=attempts,
             released=self.released,
             restricted=self.restricted,
@@ -105,6 +107,11 @@ def find(database: Database, prefix: str, state: FiringState) -> Firing | None:
     if len(found) > 1:
         raise AutoError(f"{prefix!r} could be {', '.join(firing.id for firing in found[:5])}.", "Type more of the id.")
     return found[0] if found else None
+
+
+def first_actions(database: Database, firing: Firing) -> list[Action]:
+    """Return all the steps of the firing that this one stems from, or none if that has expired."""
+    return next((each.actions for each in _select(database, "id = ?", firing.origin)), [])
 
 
 def held(database: Database) -> list[Firing]:

@@ -13,7 +13,8 @@ _MAX_FILES = 20
 _FEWEST_BYTES_MOVED = 32 * limits.KB
 # The whole entry must still have our shape: one that a person has annotated inside is theirs.
 _ENTRY = (
-    rb"(?m)^## \[\d{4}-\d\d-\d\d\] automation \| .*\n\r?\n(?:- (?:Status|Summary|Reason|Changed|Edited|Turned down): .*\n)+"
+    rb"(?m)^## \[\d{4}-\d\d-\d\d\] automation \| .*\n\r?\n"
+    rb"(?:- (?:Status|Summary|Reason|Changed|Edited|Turned down): .*\n)+"
     rb"(?:- Details:\r?\n(?:  >.*\n)+)?- Output: .*, run `([\w-]+)`\r?\n(?:\r?\n)?"
 )
 _DATED = rb"(?P<kind>\#\#\#? (?=.*?\d{4}-)|[-*] (?=[\[*_]{0,3}\d{4}-)).*?(?P<date>\d{4}-\d\d-\d\d)"

@@ -1,13 +1,15 @@
 """One automation: its contract and history, and the forms that run, pause, edit and approve it."""
 
+from datetime import timedelta
 from http import HTTPStatus
 from itertools import groupby
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Request, Response
 
 from mdauto.errors import AutoError
 from mdauto.health import cached_audit
+from mdauto.health.codes import Code
 from mdauto.server.service import Conflict, NotFound, automations, decisions, runs, starting
 from mdauto.server.service.caller import require_change
 from mdauto.server.service.wiki import Wiki
@@ -34,11 +36,14 @@ def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller, s
     is_picked = bool(asked.q or asked.status)  # then each run was asked for, and none is folded away
     charted = runs.list_runs(workspace, caller, slug, limit=_PAGE_SIZE) if is_picked else history
     audit = cached_audit.audit(workspace, {slug: contract} if contract else workspace.catalog.all())
+    audited = next(each for each in audit.automations if each.slug == slug)
     return page(
         request,
         "automation.html",
         automation=automation,
-        audited=next(each for each in audit.automations if each.slug == slug),
+        audited=audited,
+        is_sound=not any(finding.code == Code.INVALID for finding in audited.findings),
+        pause=automations.get_pause(workspace, caller, slug) if contract else None,
         contract=contract,
         terms=summarize(workspace, contract, automation["in_english"] or "") if contract else {},
         body=untrusted.rendered_contract(contract.body, Wiki(workspace, caller).finder(contract.path))
@@ -56,8 +61,8 @@ def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller, s
 
 
 @router.post("/run")
-def start(workspace: CurrentWorkspace, caller: CurrentCaller, slug: str, test: Field = "") -> Response:
-    return redirect("runs", starting.start_run(workspace, caller, slug, test=bool(test)).run)
+def start(workspace: CurrentWorkspace, caller: CurrentCaller, slug: str, test: Field = "", dry: Field = "") -> Response:
+    return redirect("runs", starting.start_run(workspace, caller, slug, test=bool(test), dry_run=bool(dry)).run)
 
 
 @router.post("/stop")
@@ -66,18 +71,29 @@ def stop(workspace: CurrentWorkspace, caller: CurrentCaller, slug: str) -> Respo
     return redirect("automations", slug)
 
 
+@router.get("/pause")
+def ask_pause(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller, slug: str) -> Response:
+    require_change(caller)
+    return page(request, "pause.html", **automations.get_automation(workspace, caller, slug))
+
+
 @router.post("/pause")
-def pause(workspace: CurrentWorkspace, caller: CurrentCaller, slug: str) -> Response:
-    automations.pause(workspace, caller, slug)
+def pause(
+    workspace: CurrentWorkspace,
+    caller: CurrentCaller,
+    slug: str,
+    amount: Annotated[int | None, Form(ge=1, le=999)] = None,
+    unit: Annotated[Literal["hours", "days", "weeks"], Form()] = "days",
+    reason: Field = "",
+) -> Response:
+    automations.pause(workspace, caller, slug, timedelta(**{unit: amount}) if amount else None, reason.strip() or None)
     return redirect("automations", slug)
 
 
 @router.post("/resume")
 def resume(workspace: CurrentWorkspace, caller: CurrentCaller, slug: str) -> Response:
     automations.resume(workspace, caller, slug)
-    if why := automations.get_automation(workspace, caller, slug)["paused"]:
-        raise Conflict(f"It is still paused. {why}", "Resume ends only an automation's own pause.")
-    return redirect("automations", slug)
+    return redirect("automations", slug)  # which says so if a wider pause still holds
 
 
 @router.get("/edit")

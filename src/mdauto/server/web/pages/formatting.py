@@ -59,7 +59,7 @@ def advice(text: str | None, viewer: Caller | None) -> str:
     if viewer is None or viewer.role == "admin":
         return text or ""
     sentences = re.findall(r"(?:`[^`\n]*`|[^\n])+?(?:[.!?] +|$)|\n", text or "", re.M)
-    return "".join(each for each in sentences if not re.search("`(?:auto|git|pip) ", each)).strip()
+    return "".join(each for each in sentences if not re.match("(?!An admin).*`(?:auto|git|pip) ", each)).strip()
 
 
 def money(amount: object, estimated: object = False) -> str:

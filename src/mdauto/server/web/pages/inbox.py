@@ -24,6 +24,8 @@ def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller) -
         if item["code"] == Code.HELD and item["run"]:
             with suppress(NotFound):  # decided a moment ago
                 _add_held(workspace, caller, item["run"], sections)
+        elif item["code"] in (Code.BUILD_WAITING, Code.BUILD_STALLED):
+            sections["builds"].append(item)
         elif item["code"] != Code.DEAD_LETTERS:
             sections[item["code"] if item["code"] in (Code.UNAPPROVED, Code.NOTE) else "other"].append(item)
     if letters := oversight.list_dead_letters(workspace, caller):
@@ -42,10 +44,16 @@ def _add_held(workspace: Workspace, caller: Caller, held: str, sections: dict[st
             sections["more changes"].append(runs.get_run(workspace, caller, held))
 
 
+def _fate(left: list[dict[str, Any]]) -> str:
+    """Return the key of the message that says what became of some actions, of which these did not get through."""
+    states = {each["state"] for each in left}
+    return "not-through" if "dead" in states else "not-yet" if states else "sent"
+
+
 @router.post("/actions/{held}/accept")
 def accept_actions(workspace: CurrentWorkspace, caller: CurrentCaller, held: str) -> Response:
     left = decisions.decide_held_actions(workspace, caller, held, accepted=True)
-    return redirect("inbox", done="not-through" if left else "sent")
+    return redirect("inbox", done=_fate(left))
 
 
 @router.post("/actions/{held}/reject")
@@ -62,7 +70,7 @@ def dismiss(workspace: CurrentWorkspace, caller: CurrentCaller, note: str) -> Re
 
 @router.post("/letters/{letter}/retry")
 def retry(workspace: CurrentWorkspace, caller: CurrentCaller, letter: str) -> Response:
-    return redirect("inbox", done="not-through" if oversight.retry_dead_letter(workspace, caller, letter) else "sent")
+    return redirect("inbox", done=_fate(oversight.retry_dead_letter(workspace, caller, letter)))
 
 
 @router.post("/letters/{letter}/drop")

@@ -21,13 +21,16 @@ from mdauto.workspace.record.receipt import digest
 _DONE_COOKIE, _DONE_SECONDS = "auto-done", 60
 _DONE = {
     "saved": ("accepted", "Saved. The file is not committed."),
-    "approved": ("accepted", "Approved. It may now run unattended."),
+    "approved": ("accepted", "Approved, exactly as it was shown."),
+    "created": ("accepted", "Created. The file is not committed, and nothing runs unattended until it is approved."),
+    "discarded": ("quiet", "The build is discarded."),
     "unproven": ("error", "It is not approved, since this test run did not complete."),
     "accepted": ("accepted", "Accepted. The changes have landed."),
     "rejected": ("quiet", "Rejected. No page changed."),
     "undone": ("accepted", "Undone. The pages are changed back, and later edits are kept."),
     "sent": ("accepted", "The actions were carried out."),
     "not-through": ("error", "Not all of the actions got through."),
+    "not-yet": ("warning", "Not all of the actions are done. The rest go as soon as they may, or are held below."),
     "dropped": ("quiet", "Dropped. Nothing more is sent."),
 }
 _HEADINGS = {401: "Log in", 403: "Not allowed", 404: "Not found", 500: "Something went wrong"}

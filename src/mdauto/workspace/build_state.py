@@ -18,6 +18,7 @@ class BuildStatus(StrEnum):
     RUNNING = "running"
     WAITING = "waiting"  # for answers or consent
     STALLED = "stalled"
+    STOPPED = "stopped"  # by a person
     DONE = "done"
     DUPLICATE = "duplicate"
     FAILED = "failed"
@@ -42,7 +43,7 @@ class ConsentKind(StrEnum):
     UNSANDBOXED = "unsandboxed"
 
 
-RESUMABLE = (BuildStatus.WAITING, BuildStatus.STALLED)
+RESUMABLE = (BuildStatus.WAITING, BuildStatus.STALLED, BuildStatus.STOPPED)
 FINISHED = (BuildStatus.DONE, BuildStatus.DUPLICATE, BuildStatus.FAILED)
 CONSENTS: dict[str, str] = {
     ConsentKind.NETWORK: "May the drafted code use the network while it is tested? It can read the workspace's files.",
@@ -81,6 +82,7 @@ class Build:
     digests: dict[str, str] = field(default_factory=dict)  # of all that the trials ran
     sample: dict[str, str] = field(default_factory=dict)  # what each URL answers on an ordinary day
     scenarios: list[StoredScenario] = field(default_factory=list)
+    unstaged: list[str] = field(default_factory=list)  # the kinds of which the agent gave no scenario
     trials: list[Trial] = field(default_factory=list)  # of the files as they are now
     faults: list[str] = field(default_factory=list)
     mended: list[list[str]] = field(default_factory=list)  # the faults of each earlier round
@@ -112,7 +114,8 @@ class Build:
             BuildStatus.DONE: f"read its files, then `auto approve {self.slug}`.",
             BuildStatus.DUPLICATE: f"edit automations/{self.slug}.md, or say what should differ in a new build.",
             BuildStatus.FAILED: "`auto build` with a more exact sentence. The draft is in `auto build --list --json`.",
-            BuildStatus.STALLED: f"{resume}`.",
+            BuildStatus.STALLED: f"{resume}`, with `--agent` or `--model` to try another.",
+            BuildStatus.STOPPED: f"{resume}`, or `auto build --discard {self.id}`.",
         }.get(self.status, "wait.")
 
     def note(self, text: str) -> None:
@@ -132,6 +135,11 @@ def lock_file(workspace: Workspace, build: str) -> Path:
     return _folder(workspace) / f"{build}.lock"
 
 
+def stop_file(workspace: Workspace, build: str) -> Path:
+    """Return the file whose presence asks a build's process to stop."""
+    return _folder(workspace) / f"{build}.stop"
+
+
 def claim(workspace: Workspace, build: str) -> locks.Lock:
     """Take the lock that lets one process work on a build. Raises AutoError if another has it."""
     # Wait briefly, since other commands take this lock for a moment to see whether it is held.
@@ -142,6 +150,11 @@ def claim(workspace: Workspace, build: str) -> locks.Lock:
 
 def save(workspace: Workspace, build: Build) -> None:
     files.save_json(_folder(workspace) / f"{build.id}.json", asdict(build))
+
+
+def delete(workspace: Workspace, build: str) -> None:
+    for file in (_folder(workspace) / f"{build}.json", stop_file(workspace, build), lock_file(workspace, build)):
+        files.remove(file)
 
 
 def load(workspace: Workspace, build: str) -> Build:
@@ -164,5 +177,10 @@ def _read(workspace: Workspace, file: Path) -> Build | None:
 
 def load_all(workspace: Workspace) -> list[Build]:
     """Return every build on this machine. The one that changed last comes first."""
-    saved = sorted(_folder(workspace).glob("*.json"), key=lambda file: -file.stat().st_mtime_ns)
+    saved = sorted(_folder(workspace).glob("*.json"), key=_changed_at, reverse=True)
     return [build for file in saved if (build := _read(workspace, file))]
+
+
+def _changed_at(file: Path) -> int:
+    found = files.status(file)  # it may just have been discarded
+    return found.st_mtime_ns if found else 0
