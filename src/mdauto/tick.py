@@ -77,6 +77,7 @@ def tick(
     """
     if not detach:
         _sync(workspace, observer)
+    workspace.history.follow_renames()
     agenda = Agenda(workspace, observer)
     rules = pending.rules_among(agenda.contracts)
     triggers.collect(workspace, rules)

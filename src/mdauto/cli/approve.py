@@ -15,6 +15,7 @@ from mdauto.errors import AutoError
 from mdauto.scheduling import approval, pauses
 from mdauto.scheduling.approval import ApprovalState
 from mdauto.scheduling.timetables import next_slots, timetable_of
+from mdauto.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from mdauto.scheduling.approval_request import Request
@@ -48,23 +49,55 @@ def next_command(slug: str, count: int, as_json: bool) -> None:
 
 
 @click.command("approve")
-@click.argument("slug", shell_complete=completion.slugs)
+@click.argument("slug", required=False, shell_complete=completion.slugs)
+@click.option("--all", "everything", is_flag=True, help="Go through all that wait for an approval.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @click.option("--from-now", is_flag=True, help="Mark what is in its sources as seen, so that only later items count.")
 @json_option
-def approve_command(slug: str, yes: bool, from_now: bool, as_json: bool) -> None:
+def approve_command(slug: str | None, everything: bool, yes: bool, from_now: bool, as_json: bool) -> None:
     """Allow an automation, as it is now, to run unattended.
 
     A script first gets a test run in the scheduler's environment, and is approved only if that completes.
 
     Example: auto approve wiki-health
     """
+    from mdauto.scheduling import approval_request
+
+    if everything == (slug is not None) or (everything and from_now):
+        raise click.UsageError("Name an automation, or pass --all. --from-now is for one at a time.")
+    workspace = options.workspace()
+    if slug is not None:
+        answer = _approve(workspace, approval_request.request(workspace, slug), yes, from_now, as_json)
+        if answer is None:
+            raise click.Abort
+        if as_json:
+            output.print_json(answer)
+        sys.exit(0 if answer["approved"] else 1)
+    answers: list[dict[str, Any]] = []
+    for number, each in enumerate(waiting := approval_request.waiting(workspace), 1):
+        output.say("\n" * (number > 1) + f"{number} of {len(waiting)}: {each}", to_stderr=as_json)
+        try:
+            asked = approval_request.request(workspace, each)
+        except AutoError as error:  # one that is invalid must not keep the others waiting
+            output.say(str(error), "red", to_stderr=True)
+            answers.append({"slug": each, "approved": False, **error.to_json()})
+        else:
+            answers += filter(None, [_approve(workspace, asked, yes, False, as_json)])
+    if as_json:
+        output.print_json(answers)
+    elif waiting:
+        output.say(f"\nApproved {sum(each['approved'] for each in answers)} of {len(waiting)}.")
+    else:
+        output.say("Nothing waits for an approval.")
+    sys.exit(0 if all(each["approved"] for each in answers) else 1)
+
+
+def _approve(workspace: Workspace, asked: "Request", yes: bool, from_now: bool, as_json: bool) -> dict[str, Any] | None:
+    """Show a request, ask, and grant it. Return what `--json` prints, or None if the person says no."""
     from mdauto.builder import proof as proofs
     from mdauto.cli import summary
     from mdauto.scheduling import approval_request
 
-    workspace = options.workspace()
-    asked = approval_request.request(workspace, slug)
     tested = proofs.of(workspace, asked.slug)
     if not (as_json and yes):
         _show_request(asked, to_stderr=as_json)
@@ -73,20 +106,17 @@ def approve_command(slug: str, yes: bool, from_now: bool, as_json: bool) -> None
     if not yes and (from_now or asked.state != ApprovalState.APPROVED):
         if not sys.stdin.isatty():
             raise AutoError(f"{asked.slug} is not approved, since there is no terminal to ask on.", "Pass --yes.")
-        click.confirm("Approve it?", abort=True, err=True)
+        if not click.confirm("Approve it?", err=True):
+            return None
     with options.working() as observer:
         approved, proof = approval_request.grant(workspace, asked, observer, skip_backlog=from_now)
-    if as_json:
-        shown = {key: value for key, value in asked._asdict().items() if key not in ("subject", "state")}
-        output.print_json(
-            shown | {"approved": approved, "proof": tested, "proving_run": proof.to_json() if proof else None}
-        )
-    else:
+    if not as_json:
         if proof:
             summary.show(workspace, proof)
         verdict = "is approved." if approved else "is not approved, since its proving run did not complete."
         output.say(f"{asked.slug} {verdict}", "green" if approved else "red")
-    sys.exit(0 if approved else 1)
+    shown = {key: value for key, value in asked._asdict().items() if key not in ("subject", "state")}
+    return shown | {"approved": approved, "proof": tested, "proving_run": proof.to_json() if proof else None}
 
 
 def _slot_line(slot: datetime) -> str:

@@ -9,6 +9,7 @@ _MODULES = {
     "init": "init",
     "contracts": "list validate prompt schema",
     "new": "new templates",
+    "rename": "rename remove",
     "build": "build repair",
     "import_jobs": "import suggest",
     "run": "run stop compare continue",
@@ -35,13 +36,16 @@ _MODULE_OF = {name: module for module, names in _MODULES.items() for name in nam
 
 SECTIONS = {
     "Start here": "init new run approve audit",
-    "Write automations": "list templates validate prompt schema build repair import suggest",
-    "Review": "inbox history show accept reject undo blame report",
-    "Run unattended": "schedule next due pause resume stop tick watch",
-    "Work with agents": "compare continue begin finish mcp secret",
-    "React to events": "emit backtest dead-letters senders",
-    "Use a browser, or several machines": "serve token sync worker",
-    "Upkeep": "index rebuild prune completion",
+    "Write automations": "list templates validate prompt build repair import rename remove",
+    "Review": "inbox history show accept reject undo blame report serve",
+    "Run unattended": "schedule next pause resume stop",
+}
+# These get one line of the help each.
+_MORE = {
+    "agents": "compare continue begin finish mcp secret",
+    "events, channels, machines": "emit backtest dead-letters senders sync worker token",
+    "ticks": "tick due watch",
+    "upkeep": "index rebuild prune suggest schema completion",
 }
 # What other tools call the same thing.
 _SYNONYMS = {
@@ -54,6 +58,9 @@ _SYNONYMS = {
     "diff": "show",
     "add": "new",
     "create": "new",
+    "mv": "rename",
+    "rm": "remove",
+    "delete": "remove",
     "revert": "undo",
     "enable": "approve",
     "disable": "pause",
@@ -69,7 +76,7 @@ class Commands(click.Group):
     """The group that imports commands on demand, lists them by section, and suggests one for a mistyped name."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for names in SECTIONS.values() for name in names.split()]
+        return [name for names in (SECTIONS | _MORE).values() for name in names.split()]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULE_OF:
@@ -91,8 +98,11 @@ class Commands(click.Group):
         raise click.UsageError(f"There is no command {args[0]!r}.{hint}", ctx)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        widest = max(map(len, self.list_commands(ctx)))
+        widest = max(len(name) for names in SECTIONS.values() for name in names.split())
         for title, names in SECTIONS.items():
             commands = {name: command for name in names.split() if (command := self.get_command(ctx, name))}
             with formatter.section(title):
                 formatter.write_dl([(name.ljust(widest), c.get_short_help_str(200)) for name, c in commands.items()])
+        with formatter.section("More"):
+            for topic, names in _MORE.items():
+                formatter.write_text(f"{topic}: {names}")

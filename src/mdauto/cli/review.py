@@ -110,6 +110,13 @@ def show_command(run: str, steps: bool, as_json: bool) -> None:
         None, (receipt.output and f"Output: {receipt.output}", None if found.notes else receipt.summary)
     ):
         output.say(line)
+    for name, said in (
+        ("Reason", receipt.decision_reason),
+        ("Edited", markup.some(receipt.edited)),
+        ("Turned down", markup.some(receipt.turned_down)),
+    ):
+        if said:
+            output.say(f"{name}: {said}")
     for text in filter(None, (found.notes, found.report)):
         output.say("")
         output.prose(text)

@@ -41,7 +41,8 @@ class Checks:
         self._blocked = blocked_runs(workspace, contract.slug, _BLOCKED_RUNS)
         self._next = next(self._timetable.slots_after(clock.now()), None)
         self.is_recurring = self._timetable.by_clock and not self._timetable.one_off and contract.enabled
-        self.needs_a_scheduler = (self._next is not None or bool(contract.triggers)) and self._runs_here
+        is_armed = self._runs_here and self._approval_status.state != "never"  # until then, approving is the next step
+        self.needs_a_scheduler = (self._next is not None or bool(contract.triggers)) and is_armed
 
     def audited(self, *, thorough: bool) -> Audited:
         """Run the checks. Without `thorough`, leave out the slow ones, whose warnings are never notified."""

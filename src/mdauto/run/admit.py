@@ -65,8 +65,8 @@ def earlier_with_key(workspace: Workspace, contract: Contract, key: str) -> Rece
     return next(iter(earlier_runs.with_key(workspace, contract.slug, key)), None)
 
 
-def take_slug(workspace: Workspace, contract: Contract, held: ExitStack, *, wait: bool) -> bool:
-    file = workspace.journal.slug_lock(contract.slug)
+def take_slug(workspace: Workspace, slug: str, held: ExitStack, *, wait: bool) -> bool:
+    file = workspace.journal.slug_lock(slug)
     # Wait briefly, since other commands take this lock for a moment to see whether it is held.
     lock = locks.wait_for(file) if wait else locks.attempt(file, timeout=0.1)
     if lock:

@@ -6,7 +6,7 @@ from mdauto import files
 from mdauto.workspace.db import sync
 from mdauto.workspace.git.command import GitError
 from mdauto.workspace.git.repository import Head
-from mdauto.workspace.record import outputs, pruned
+from mdauto.workspace.record import outputs, pruned, renames
 from mdauto.workspace.record.outcome import Outcome
 from mdauto.workspace.record.receipt import DecisionRecord, Receipt
 from mdauto.workspace.scan import records_in
@@ -17,7 +17,9 @@ def with_key(workspace: Workspace, slug: str, key: str) -> list[Receipt]:
     """Return the landed runs that have used a key, newest first. One that the branch has lost has freed it."""
     workspace.history.refresh()
     found = [*reversed(ahead(workspace, slug)), *workspace.history.landed(slug=slug, key=key)]
-    found += pruned.keyed_runs(files.read(workspace.root / outputs.PRUNED) or b"")
+    renamed = renames.on_disk(workspace.root)
+    for run in pruned.keyed_runs(files.read(workspace.root / outputs.PRUNED) or b""):
+        found += [replace(run, slug=renames.name_now(renamed, run.slug, run.started_at))] if run.key == key else []
     return [run for run in found if (run.slug, run.key) == (slug, key)]
 
 

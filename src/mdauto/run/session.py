@@ -92,7 +92,7 @@ class Session:
     def take_over(self, run: Run) -> None:
         """Go on with a run that another process admitted. The caller has its claim."""
         self.held.enter_context(run.interruption.catching_signals())
-        admit.take_slug(self.workspace, run.contract, self.held, wait=True)
+        admit.take_slug(self.workspace, run.contract.slug, self.held, wait=True)
         self._runs.append(run)
 
     def complete(self, run: Run, work: Callable[[Run], None]) -> Receipt:
@@ -121,7 +121,7 @@ class Session:
             return None
         if key:
             admit.take_key(workspace, contract, key, self.held)
-        is_ours = admit.take_slug(workspace, contract, self.held, wait=request.follows is not None)
+        is_ours = admit.take_slug(workspace, contract.slug, self.held, wait=request.follows is not None)
         self.recover()  # the last holder of a lock may have died
         if key and (earlier := admit.earlier_with_key(workspace, contract, key)):
             return earlier

@@ -94,6 +94,7 @@ def approved_notify(workspace: Workspace, slug: str) -> tuple[str, ...] | Notify
 
 
 def status_of(workspace: Workspace, contract: Contract) -> ApprovalStatus:
+    workspace.history.follow_renames()
     granted, current = APPROVALS.get(workspace.database, contract.slug), subject(workspace, contract)
     trusts = trusts_commits(workspace)
     if trusts and _is_committed(workspace, list(current)):

@@ -41,6 +41,18 @@ class Request(NamedTuple):
     subject: Subject
 
 
+def waiting(workspace: Workspace) -> list[str]:
+    """Return the automations that would run unattended on this machine, but for an approval."""
+    return [
+        contract.slug
+        for contract in workspace.catalog.valid()
+        if contract.enabled
+        and workspace.may_run(contract)
+        and (contract.triggers or timetable_of(workspace, contract).by_clock)
+        and not approval.status_of(workspace, contract).allows
+    ]
+
+
 def request(workspace: Workspace, slug: str) -> Request:
     """Return what a person must see to approve an automation. Raise InvalidFile if it cannot run here."""
     refuse_inside_a_run("approve")

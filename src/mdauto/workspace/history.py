@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from heapq import merge
 from itertools import groupby, islice
+from pathlib import Path
 from typing import Unpack
 
 from mdauto import markup
@@ -13,6 +14,7 @@ from mdauto.workspace.db.database import Database
 from mdauto.workspace.db.runs import Filter, Kind, Order
 from mdauto.workspace.git.command import GitError
 from mdauto.workspace.git.repository import Repository
+from mdauto.workspace.record import renames
 from mdauto.workspace.record.receipt import DecisionRecord, Receipt, Record, Reverted
 from mdauto.workspace.scan import records_in
 
@@ -20,8 +22,9 @@ from mdauto.workspace.scan import records_in
 class History:
     """Keeps the index in step with the branch, and finds runs in it. Lists are newest first."""
 
-    def __init__(self, repo: Repository, database: Database) -> None:
+    def __init__(self, repo: Repository, database: Database, local: Path) -> None:
         self._repo = repo
+        self._local = local
         self._database = database
         self._fresh = False
 
@@ -41,6 +44,15 @@ class History:
                 run_index.append(database, _in_order(records), replacing)
             run_index.HEAD.set(database, head)
             run_index.LAST_READ.set(database, {"commit": head, "position": runs.newest_position(database)})
+            if (found := renames.on_disk(self._repo.root)) or run_index.RENAMES.get(database):
+                from mdauto.workspace import renaming  # most workspaces never need it
+
+                renaming.follow(database, self._local, found)
+
+    def follow_renames(self) -> None:
+        """Make sure that what this machine keeps is under today's names. That costs little where none has changed."""
+        if not self._fresh and ((self._repo.root / renames.FOLDER).exists() or run_index.RENAMES.get(self._database)):
+            self.refresh()
 
     def _commits_gone(self, indexed: str | None, head: str | None) -> list[str] | None:
         """Return the indexed commits that the branch has lost, or None if the whole index must be read again."""

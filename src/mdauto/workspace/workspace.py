@@ -33,7 +33,7 @@ class Workspace:
             self.local = self.local / "workspaces" / digest(self.repo.prefix.encode(errors="replace"))[:12]
         self.database = Database(self.local / "local.db")
         self.catalog = Catalog(self.root, self.database, lambda: self.runtimes)
-        self.history = History(self.repo, self.database)
+        self.history = History(self.repo, self.database, self.local)
         self.journal = Journal(self.local)
 
     @classmethod

@@ -25,8 +25,8 @@ def test_an_automation_is_created_tried_run_once_and_paused_with_no_agent(desk, 
     assert desk.text(PAGE) == TOPIC
 
     tab.goto("/automations/facts")
-    with tab.expect_navigation():  # two clicks that the page cannot tell from single ones
-        button(tab, "Run").evaluate("run => { run.click(); setTimeout(() => run.click(), 20) }")
+    # Two clicks that the page cannot tell from single ones.
+    button(tab, "Run").evaluate("run => { run.click(); setTimeout(() => run.click(), 20) }")
     tab.locator(".diff .added").wait_for()
     assert [run["status"] for run in desk.json("history")] == ["promoted"]
 

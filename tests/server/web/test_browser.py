@@ -27,6 +27,7 @@ def test_a_person_logs_in_starts_a_run_and_accepts_its_held_diff(desk, site, tab
 
     tab.get_by_text("The changes have landed.").wait_for()
     assert desk.git("show", f"HEAD:{PAGE}") == desk.text(PAGE) == f"{TOPIC}new {run}\n"
+    tab.get_by_role("link", name="Undo…").click()
     press(tab, "Undo")
     tab.get_by_text("Undone.").wait_for()
     assert desk.text(PAGE) == TOPIC

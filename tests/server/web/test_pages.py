@@ -47,7 +47,7 @@ def test_each_role_sees_only_its_own_buttons_and_automations(desk, site):
     member, reader = site.visitor("editor", "member"), site.visitor("screen", "read-only")
 
     for visitor, on_automation, on_run in (
-        (site.admin, ["Run", "Dry run", "Test", "Approve…", "Pause…", "Edit"], ["Accept", "Reject"]),
+        (site.admin, ["Run", "Dry run", "Test", "Approve…", "Pause…", "Edit"], ["Accept", "Edit…", "Reject"]),
         (member, ["Pause…", "Edit"], ["Reject"]),
         (reader, [], []),
     ):

@@ -14,7 +14,8 @@ from mdauto.run.land.generate import NotGenerated, generate
 from mdauto.run.run import Run
 from mdauto.run.sources import settling
 from mdauto.vocabulary import Reason, Status
-from mdauto.workspace.git import patch
+from mdauto.workspace.git import objects, patch
+from mdauto.workspace.git.command import GitError
 from mdauto.workspace.git.merge import Conflict
 from mdauto.workspace.journal import EXPOSURE
 from mdauto.workspace.landing import lander, ledgers, own_edits
@@ -22,7 +23,7 @@ from mdauto.workspace.landing.edits import DraftMerge, Edit, LogEntry, Merge, Pr
 from mdauto.workspace.landing.rebase import Rebased, rebase
 from mdauto.workspace.landing.transaction import ready_head
 from mdauto.workspace.landing.versions import Versions
-from mdauto.workspace.record import log, outputs, state, trailers
+from mdauto.workspace.record import log, outputs, renames, state, trailers
 from mdauto.workspace.record.outcome import Outcome, PageChange
 from mdauto.workspace.record.receipt import Receipt, digest, render_output
 from mdauto.workspace.record.taken import Record
@@ -160,6 +161,7 @@ def compose(
 ) -> tuple[Proposal, Receipt]:
     """Return a run's commit, with its output, pages and ledgers, and its receipt as it then stands."""
     index = ledgers.IndexBuilder(workspace, versions.commit)
+    outcome = _under_todays_name(outcome, versions)
     folder = outputs.folder_of(outcome.receipt)
     taken = versions.names_in(folder)
     stem = outputs.free_stem(outcome.receipt.agent or "agent", taken)
@@ -199,6 +201,22 @@ def compose(
     edits.append(index.edit(versions[workspace.index_path].committed.content, page_edits))
     summary = f"Summary: {markup.one_line(receipt.summary)}\n\n" if receipt.summary else ""
     return Proposal(f"{receipt.slug}: {receipt.label}\n\n{summary}{trailers.RUN}: {receipt.run}\n", edits), receipt
+
+
+def _under_todays_name(outcome: Outcome, versions: Versions) -> Outcome:
+    """Return a run under its automation's new name, if another machine has renamed that since the run began."""
+    repo = versions.repo
+    if outcome.base_commit == versions.commit or (versions.on_disk and not (repo.root / renames.FOLDER).exists()):
+        return outcome
+    since: list[str] = []
+    with suppress(GitError):  # the commit that it began on was rewritten, and collected
+        then, now = (
+            objects.tree_entries(repo.git, commit, [repo.full(renames.FOLDER)], "-r")
+            for commit in (outcome.base_commit, versions.commit)
+        )
+        since = [repo.relative(path) for path in now.keys() - then.keys()]
+    found = renames.parsed(versions[path].committed.content or b"" for path in since)
+    return replace(outcome, receipt=replace(outcome.receipt, slug=renames.name_now(found, outcome.receipt.slug)))
 
 
 def uncommitted_pages(versions: Versions, paths: Sequence[str]) -> set[str]:

@@ -43,7 +43,7 @@ def notes(workspace: Workspace, contract: Contract) -> Iterator[str]:
 def note_what_is_there(workspace: Workspace, contract: Contract) -> None:
     """Look at the files, so that those which come after the approval go first."""
     with ExitStack() as held:
-        if contract.takes_items and admit.take_slug(workspace, contract, held, wait=False):
+        if contract.takes_items and admit.take_slug(workspace, contract.slug, held, wait=False):
             queue = Queue(workspace, contract)
             queue.look_at_files()
             queue.waiting()
@@ -56,7 +56,7 @@ def mark_as_seen(workspace: Workspace, contract: Contract, observer: Observer) -
         fix = "That is for `when: sources-changed`, `batch` and `files` triggers."
         raise AutoError(f"{contract.slug} is handed no items, so `--from-now` has nothing to mark.", fix)
     with Session(workspace, observer) as session:
-        admit.take_slug(workspace, contract, session.held, wait=True)
+        admit.take_slug(workspace, contract.slug, session.held, wait=True)
         queue = Queue(workspace, contract)
         if contract.takes_items:
             queue.look_at_files()

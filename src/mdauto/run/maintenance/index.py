@@ -38,10 +38,10 @@ def automations_edit(workspace: Workspace, path: str) -> Block:
 def refresh(workspace: Workspace, observer: Observer) -> Refreshed:
     """Refresh the wiki's index and the guide's list of automations, as one commit."""
     with Session(workspace, observer):
-        return _refresh(workspace)
+        return refresh_in_session(workspace)
 
 
-def _refresh(workspace: Workspace) -> Refreshed:
+def refresh_in_session(workspace: Workspace) -> Refreshed:
     repo, guide = workspace.repo, guide_path(workspace)
     listing = automations_edit(workspace, guide) if guide else None
     paths = [workspace.index_path, *filter(None, [guide])]

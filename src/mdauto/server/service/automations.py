@@ -11,12 +11,12 @@ from mdauto.contract.formats import KEBAB_CASE
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, InvalidFile
 from mdauto.run import validate
-from mdauto.scheduling import approval, pauses, slot_cache
+from mdauto.scheduling import approval, pauses
 from mdauto.server.service.approval_gate import editing_lock
 from mdauto.server.service.caller import Caller, require_automation, require_change, visible_slugs
 from mdauto.server.service.errors import Conflict, Forbidden, TooLarge
 from mdauto.workspace.catalog import FOLDER
-from mdauto.workspace.db.scheduling import APPROVALS
+from mdauto.workspace.db import slugs
 from mdauto.workspace.landing import lander
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
@@ -95,7 +95,7 @@ def create_automation(workspace: Workspace, caller: Caller, slug: str, text: str
             raise Conflict(f"The slug {slug} is taken.", "Choose another, or update that automation.")
         if not caller.sees_everything and workspace.history.anywhere(slug=slug, limit=1):
             raise Conflict(f"The slug {slug} has the runs of an earlier automation.", "Choose another.")
-        _delete_approval(workspace, slug)
+        slugs.forget(workspace.database, slug)
         _write(workspace, slug, None, text.encode())
         return get_automation(workspace, caller, slug)
 
@@ -119,7 +119,7 @@ def delete_automation(workspace: Workspace, caller: Caller, slug: str, digest: s
     require_automation(workspace, caller, slug)
     with editing_lock(workspace, slug):
         _write(workspace, slug, _require_unchanged(workspace, caller, slug, digest), None)
-        _delete_approval(workspace, slug)
+        slugs.forget(workspace.database, slug)
 
 
 def pause(
@@ -162,8 +162,3 @@ def _write(workspace: Workspace, slug: str, old: bytes | None, new: bytes | None
     lander.rewrite(workspace.repo, file, lambda current: new if current == old else current)
     if files.read(file) != new:
         raise Conflict(f"{slug} has changed since you read it.", "Read it again, and make your change to that.")
-
-
-def _delete_approval(workspace: Workspace, slug: str) -> None:
-    APPROVALS.delete(workspace.database, slug)
-    slot_cache.forget(workspace, slug)

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from mdauto.builder import proof as proofs
+from mdauto.errors import AutoError
 from mdauto.events import dead_letters
 from mdauto.events.held import find_held_actions
-from mdauto.run.review import decide
+from mdauto.run.review import decide, proposed
 from mdauto.run.review.decide import Decided
 from mdauto.run.review.editing import Offer
 from mdauto.run.review.undo import changed_pages
@@ -39,6 +41,14 @@ def accept(
     """Land a held run's changes: all, or `only` those to some pages, and with `edits` in place of its own."""
     require_decider(caller, "accept changes")
     return _decide(workspace, caller, jobs.Task.ACCEPT, run, only=only, edits=edits, reason=reason)
+
+
+def pages_to_choose(workspace: Workspace, caller: Caller, run: Receipt) -> list[str]:
+    """Return the pages of a held run that the caller may accept, which are none if its patch is on another machine."""
+    with suppress(AutoError):
+        if caller.may_decide and run.awaits_decision:
+            return [page.path for page in proposed.pages_of(workspace, run) if not proposed.is_details(workspace, page)]
+    return []
 
 
 def pages_to_edit(

@@ -2,9 +2,10 @@
 
 from mdauto.run import report
 from mdauto.run.private import exposure
-from mdauto.run.review import queries
+from mdauto.run.review import queries, search
 from mdauto.server.service.caller import Caller
 from mdauto.vocabulary import Status
+from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.record.receipt import Receipt, bare_copy
 from mdauto.workspace.workspace import Workspace
 
@@ -14,6 +15,13 @@ def is_hidden(workspace: Workspace, caller: Caller, run: Receipt) -> bool:
     if caller.sees_private:
         return False
     return run.bare or (not run.commit and exposure.has_passages(workspace.journal.folder(run.run)))
+
+
+def searching(workspace: Workspace, caller: Caller, phrase: str | None) -> tuple[list[Kind], str | None]:
+    """Return the kinds and the `text` that find a phrase. A hit would give a private report's words away."""
+    if not (phrase and phrase.strip()):
+        return [], None
+    return [] if caller.sees_private else [Kind.NOT_BARE], search.prepared(workspace, phrase)
 
 
 def as_seen_by(workspace: Workspace, caller: Caller, run: Receipt) -> Receipt:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mdauto.run import report
 from mdauto.server.service.caller import Caller, visible_slugs
-from mdauto.server.service.private_runs import as_seen_by
+from mdauto.server.service.private_runs import as_seen_by, searching
 from mdauto.workspace.db import runs as run_queries
 from mdauto.workspace.db.runs import Filter, Kind
 from mdauto.workspace.record.receipt import Receipt
@@ -43,14 +43,16 @@ def latest(
     zone: tzinfo,
     *,
     slug: str | None = None,
+    grep: str | None = None,
     until: date | None = None,
     before: str | None = None,
 ) -> ReportPage:
     """Return a page of the reports of runs that did not fail, no-ops included, less those that a rule has archived.
 
-    Unless one automation is asked for, each has only its newest few of a day.
+    Unless one automation or a phrase is asked for, each has only its newest few of a day.
     """
-    fields = Filter(slug=slug, slugs=visible_slugs(workspace, caller))
+    kinds, text = searching(workspace, caller, grep)
+    fields = Filter(slug=slug, text=text, slugs=visible_slugs(workspace, caller))
     shown_already: set[str] = set()
     if before and (last := workspace.history.anywhere(run=before, slugs=fields["slugs"])):
         until = last[0].started_at.astimezone(zone).date()  # what is folded depends on all of that day's later runs
@@ -61,14 +63,14 @@ def latest(
         shown_already = run_queries.ids(workspace.database, [], that_day) - earlier
     if until:
         fields["started_until"] = datetime.combine(until, time.max, zone)
-    days = groupby(_runs(workspace, fields), lambda run: run.started_at.astimezone(zone).date())
-    every = (each for day, runs in days for each in _of_day(workspace, caller, day, runs, folds=slug is None))
+    days = groupby(_runs(workspace, kinds, fields), lambda run: run.started_at.astimezone(zone).date())
+    every = (each for day, runs in days for each in _of_day(workspace, caller, day, runs, folds=not (slug or text)))
     found = list(islice((each for each in every if each.receipt.run not in shown_already), PAGE_SIZE + 1))
     return ReportPage(found[:PAGE_SIZE], found[PAGE_SIZE - 1].receipt.run if len(found) > PAGE_SIZE else None)
 
 
-def _runs(workspace: Workspace, fields: Filter) -> Iterator[Receipt]:
-    while batch := workspace.history.anywhere(Kind.ON_BRANCH, Kind.WORTH_READING, limit=_BATCH, **fields):
+def _runs(workspace: Workspace, kinds: list[Kind], fields: Filter) -> Iterator[Receipt]:
+    while batch := workspace.history.anywhere(Kind.ON_BRANCH, Kind.WORTH_READING, *kinds, limit=_BATCH, **fields):
         yield from batch
         fields = fields | {"started_before": batch[-1].run}
 

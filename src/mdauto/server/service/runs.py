@@ -11,7 +11,7 @@ from typing import Any
 from mdauto import markup
 from mdauto.errors import AutoError
 from mdauto.run import marks, report
-from mdauto.run.review import blame, printed, queries, search
+from mdauto.run.review import blame, printed, queries
 from mdauto.server.service import jobs, private_runs, tickets
 from mdauto.server.service.caller import Caller, require_admin, require_automation, require_change, sees, visible_slugs
 from mdauto.server.service.errors import Conflict, NotFound
@@ -69,7 +69,7 @@ def latest_run(workspace: Workspace, caller: Caller, slug: str) -> Receipt:
     """Return an automation's newest run that did any work, no-op or not."""
     require_automation(workspace, caller, slug)
     try:
-        return queries.latest(workspace, slug)
+        return private_runs.as_seen_by(workspace, caller, queries.latest(workspace, slug))
     except AutoError as none:
         raise NotFound(none.message) from None
 
@@ -151,11 +151,13 @@ def list_runs(
     """
     going, visible = under_way(workspace, caller, slug), visible_slugs(workspace, caller)
     limit = max(1, min(limit, MAX_PAGE_SIZE))
+    kinds, text = private_runs.searching(workspace, caller, grep)
     found = workspace.history.anywhere(
         Kind.LISTED,
+        *kinds,
         slug=slug and markup.spelt(slug),
         slugs=visible,
-        text=search.prepared(workspace, grep) if grep and grep.strip() else None,
+        text=text,
         standing=standing,
         started_until=until,
         started_before=before and markup.spelt(before),

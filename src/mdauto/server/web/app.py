@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from mdauto.server.web import access, error_responses, rest
 from mdauto.server.web.middleware import Guard
 from mdauto.server.web.once import Once
-from mdauto.server.web.pages import automation, building, creating, inbox, overview, reports, run, wiki_page
+from mdauto.server.web.pages import automation, building, creating, deciding, inbox, overview, reports, run, wiki_page
 
 
 def make_app(root: Path, allowed_hosts: Collection[str] = ()) -> FastAPI:
@@ -30,7 +30,7 @@ def make_app(root: Path, allowed_hosts: Collection[str] = ()) -> FastAPI:
     error_responses.install(app)
     app.include_router(access.router)
     app.include_router(rest.router)
-    for page in (overview, reports, wiki_page, automation, run, inbox, building, creating):
+    for page in (overview, reports, wiki_page, automation, run, deciding, inbox, building, creating):
         app.include_router(page.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "pages/static"), name="static")
     return app

@@ -35,3 +35,13 @@ class Facts(Generic[T]):
 
     def delete(self, database: Database, key: str = "") -> None:
         database.execute("DELETE FROM facts WHERE name = ?", self._prefix + key)
+
+    def move(self, database: Database, old: str, new: str | None) -> None:
+        """Give the value of a key, and those of the keys that start with `key/`, to another key, or delete them."""
+        name = self._prefix + old
+        where, names = "name = ? OR (name > ? AND name < ?)", (name, f"{name}/", f"{name}/\U0010ffff")
+        if new is None:
+            database.execute(f"DELETE FROM facts WHERE {where}", *names)
+        else:
+            renamed = (self._prefix + new, len(name) + 1)
+            database.execute(f"UPDATE OR REPLACE facts SET name = ? || substr(name, ?) WHERE {where}", *renamed, *names)

@@ -32,6 +32,7 @@ class Corrections(TypedDict):
 
 
 LAST_READ = Facts[LastRead]("history/last-read")
+RENAMES = Facts[list[list[Any]]]("history/renames")  # those that this machine has followed
 CORRECTIONS = Facts[Corrections]("history/corrections/")  # by slug
 
 
@@ -100,7 +101,7 @@ def delete_old_skips(database: Database, cutoff: datetime) -> None:
 
 def in_order(database: Database) -> list[Receipt | DecisionRecord]:
     """Return the branch's runs and decisions, oldest first."""
-    runs = database.query("SELECT position, receipt FROM runs WHERE position IS NOT NULL")
+    runs = database.query("SELECT position, json_set(receipt, '$.slug', slug) FROM runs WHERE position IS NOT NULL")
     decisions = database.query("SELECT position, run, decision, commit_id FROM decisions")
     records: dict[int, Receipt | DecisionRecord] = {at: Receipt.from_json(json.loads(stored)) for at, stored in runs}
     records |= {at: DecisionRecord(run, Decision(decision), commit) for at, run, decision, commit in decisions}

@@ -53,6 +53,7 @@ class Kind(Enum):
     NOT_SLEPT = f"NOT (reason IS 'interrupted' AND json_extract(receipt, '$.summary') IS '{SLEPT}')"
     # The same rule as `Receipt.is_quiet`.
     NOT_QUIET = f"reason IS 'blocked' OR ({_AWAITS_DECISION}) OR NOT ({_DID_NOTHING} OR {_IS_ARCHIVED})"
+    NOT_BARE = "json_extract(receipt, '$.bare') IS NOT 1"
     WORTH_READING = f"status != 'failed' AND reason IS NOT 'unchanged' AND NOT {_IS_ARCHIVED}"
     COMPLETED = _COMPLETED
     DID_WORK = _DID_WORK
@@ -147,17 +148,17 @@ def select(
 ) -> list[Receipt]:
     """Return the runs that are of all these kinds and fit the filter."""
     where, values = _where(kinds, fields)
-    columns = f"receipt, {_DECISION}, {_DECIDED}, {_SUPERSEDED_BY}, {_LABELS}"
+    columns = f"receipt, slug, {_DECISION}, {_DECIDED}, {_SUPERSEDED_BY}, {_LABELS}"
     rows = database.query(
         f"SELECT {columns} FROM runs WHERE {where} ORDER BY {order.value} LIMIT ?", *values, limit or -1
     )
     return [
         Receipt.from_json(
             json.loads(stored)
-            | {"decision": decision, "superseded_by": later, "labels": labels and json.loads(labels)}
+            | {"slug": slug, "decision": decision, "superseded_by": later, "labels": labels and json.loads(labels)}
             | (dict(zip(DECIDED_FIELDS, json.loads(decided), strict=True)) if decided else {})
         )
-        for stored, decision, decided, later, labels in rows
+        for stored, slug, decision, decided, later, labels in rows
     ]
 
 

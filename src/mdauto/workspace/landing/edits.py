@@ -110,6 +110,15 @@ class StateKeys(NamedTuple):
         }
 
 
+class RenamedState(NamedTuple):
+    path: str
+    old: str
+    new: str
+
+    def apply(self, old: bytes | None) -> bytes | None:
+        return old and state.with_slug(old, self.old, self.new)
+
+
 class Block(NamedTuple):
     """New lines for a marked block of a file."""
 
@@ -132,7 +141,18 @@ class KeepBothSides(NamedTuple):
         return old and (log.with_both_sides(old) if self.by_entry else text.resolve_conflicts(old))
 
 
-Edit = Merge | DraftMerge | LedgerMerge | LogEntry | DropLogEntries | RotatedEntries | StateKeys | Block | KeepBothSides
+Edit = (
+    Merge
+    | DraftMerge
+    | LedgerMerge
+    | LogEntry
+    | DropLogEntries
+    | RotatedEntries
+    | StateKeys
+    | RenamedState
+    | Block
+    | KeepBothSides
+)
 _KINDS: dict[str, Callable[..., Edit]] = {kind.__name__: kind for kind in get_args(Edit)}
 
 

@@ -56,6 +56,21 @@ def with_keys(content: bytes | None, automations: dict[str, Keys]) -> bytes:
     for slug, keys in automations.items():
         stored = state["automations"].get(slug)
         state["automations"][slug] = {**blank(), **(stored if isinstance(stored, dict) else {}), **keys}
+    return _written(state, content)
+
+
+def with_slug(content: bytes, old: str, new: str) -> bytes:
+    """Return the state with an automation's keys under its new name."""
+    state = parse(content)
+    if old not in state["automations"]:
+        return content
+    others = {slug: keys for slug, keys in state["automations"].items() if slug != new}
+    return _written(
+        state | {"automations": {new if slug == old else slug: keys for slug, keys in others.items()}}, content
+    )
+
+
+def _written(state: dict[str, Any], content: bytes | None) -> bytes:
     written = json.dumps(state, indent=2, ensure_ascii=False).encode(errors="backslashreplace")
     return text.with_line_ends_of(content or b"", written + b"\n")
 

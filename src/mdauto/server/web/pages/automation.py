@@ -31,7 +31,14 @@ def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller, s
     contract = automations.get_contract(workspace, caller, slug) if automation["valid"] else None
     asked = filters.of_request(request, workspace)._replace(automation=None)
     history = runs.list_runs(
-        workspace, caller, slug, standing=asked.status, until=asked.until, limit=_PAGE_SIZE, before=asked.before
+        workspace,
+        caller,
+        slug,
+        grep=asked.q,
+        standing=asked.status,
+        until=asked.until,
+        limit=_PAGE_SIZE,
+        before=asked.before,
     )
     is_picked = bool(asked.q or asked.status)  # then each run was asked for, and none is folded away
     charted = runs.list_runs(workspace, caller, slug, limit=_PAGE_SIZE) if is_picked else history

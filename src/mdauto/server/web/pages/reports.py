@@ -30,7 +30,9 @@ class Card(NamedTuple):
 @router.get("/reports")
 def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller) -> Response:
     asked, wiki = filters.of_request(request, workspace), Wiki(workspace, caller)
-    found = reports.latest(workspace, caller, asked.zone, slug=asked.automation, until=asked.date, before=asked.before)
+    found = reports.latest(
+        workspace, caller, asked.zone, slug=asked.automation, grep=asked.q, until=asked.date, before=asked.before
+    )
 
     def card(report: reports.Report) -> Card:
         run, text = report.receipt, _start_of(report.text)

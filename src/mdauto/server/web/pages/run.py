@@ -1,4 +1,4 @@
-"""One run: why it started, what it said and changed, and the decisions on it."""
+"""One run: why it started, and what it said and changed."""
 
 import re
 from typing import NamedTuple
@@ -33,6 +33,7 @@ class RunView(NamedTuple):
     refused_diff: str
     attachments: dict[str, str]  # the address of each
     marks: dict[int, list[Mark]]
+    choices: list[str]  # the pages that the viewer may accept
 
 
 def run_view(workspace: Workspace, caller: Caller, run: str) -> RunView:
@@ -50,6 +51,7 @@ def run_view(workspace: Workspace, caller: Caller, run: str) -> RunView:
         refused,
         files,
         runs.get_marks(workspace, caller, details),
+        decisions.pages_to_choose(workspace, caller, receipt),
     )
 
 
@@ -75,24 +77,6 @@ def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller, r
 @router.get("/files/{name:path}")
 def attachment(workspace: CurrentWorkspace, caller: CurrentCaller, run: str, name: str) -> Response:
     return untrusted.attachment(name, runs.read_attachment(workspace, caller, run, name))
-
-
-@router.post("/accept")
-def accept(workspace: CurrentWorkspace, caller: CurrentCaller, run: str) -> Response:
-    decisions.accept(workspace, caller, run)
-    return redirect("runs", run, done="accepted")
-
-
-@router.post("/reject")
-def reject(workspace: CurrentWorkspace, caller: CurrentCaller, run: str) -> Response:
-    decisions.reject(workspace, caller, run)
-    return redirect("runs", run, done="rejected")
-
-
-@router.post("/undo")
-def undo(workspace: CurrentWorkspace, caller: CurrentCaller, run: str) -> Response:
-    decisions.undo(workspace, caller, run)
-    return redirect("runs", run, done="undone")
 
 
 @router.post("/stop")
