@@ -23,8 +23,10 @@ GATE = ': > "$OUTSIDE/at-gate"; while [ ! -e "$OUTSIDE/gate-open" ] && [ -d "$OU
 _SYSTEM_PROGRAMS = (
     "git sh bash env cat cp mv rm ln ls mkdir rmdir touch chmod sleep sed grep tr head tail wc cut sort seq yes dd "
     "date printf echo test true false kill find mkfifo setsid nohup dirname basename uname expr awk tee ps bwrap "
-    "sandbox-exec"
+    "sandbox-exec mktemp"
 )
+# macOS's sed takes the word after -i for a backup's suffix.
+_BSD_SED = 'if [ "$1" = -i ]; then shift; set -- -i "" "$@"; fi; exec /usr/bin/sed "$@"'
 
 
 def until(condition, timeout=60):
@@ -46,6 +48,8 @@ class Desk:
         # PATH has only these, so that no test can start an agent, qmd or crontab that is installed here.
         for found in filter(None, map(shutil.which, _SYSTEM_PROGRAMS.split())):
             (self.bin / Path(found).name).symlink_to(found)
+        if sys.platform == "darwin":
+            self.install("sed", _BSD_SED)
         self.env = {
             "PATH": str(self.bin),
             "HOME": str(self.home),

@@ -4,7 +4,6 @@ import ctypes
 import errno
 import fcntl
 import os
-import shutil
 import signal
 import sys
 from contextlib import suppress
@@ -49,14 +48,25 @@ def rename_new(source: Path, target: Path) -> None:
     """Rename a file, or raise FileExistsError if the name is taken."""
     if _rename(source, target, _NO_REPLACE):
         return
+    link_or_copy(source, target)
+    source.unlink()
+
+
+def link_or_copy(source: Path, target: Path) -> None:
+    """Give a file a second name, or raise FileExistsError. Without hard links, as on exFAT and SMB, it is copied."""
     try:
         os.link(source, target, follow_symlinks=False)
     except OSError as error:
-        if error.errno not in (errno.EPERM, *_UNSUPPORTED):
+        if error.errno not in (errno.EPERM, errno.EACCES, *_UNSUPPORTED):
             raise
-        with source.open("rb") as old, target.open("xb") as new:  # no hard links either
-            shutil.copyfileobj(old, new)
-    source.unlink()
+        content = source.read_bytes()
+        with target.open("xb") as stream:
+            try:
+                stream.write(content)
+                files.flush(stream)
+            except OSError:
+                target.unlink()  # half a copy would pass for somebody else's file
+                raise
 
 
 def create(file: Path, content: bytes) -> None:

@@ -1,5 +1,6 @@
 """Files that are written whole or not at all, and read without following what a run may have planted."""
 
+import fcntl
 import json
 import os
 import shutil
@@ -7,7 +8,7 @@ import stat
 from binascii import a2b_base64, b2a_base64
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 
 def read(file: Path) -> bytes | None:
@@ -61,8 +62,16 @@ def obstacle(root: Path, path: str) -> str | None:
 def write_durably(file: Path, content: bytes) -> None:
     with file.open("wb") as stream:
         stream.write(content)
-        stream.flush()
-        os.fsync(stream.fileno())
+        flush(stream)
+
+
+def flush(stream: IO[bytes]) -> None:
+    """Make what was written outlast a loss of power."""
+    stream.flush()
+    os.fsync(stream.fileno())
+    if hasattr(fcntl, "F_FULLFSYNC"):  # on macOS, fsync leaves the data in the drive's own cache
+        with suppress(OSError):  # some file systems, such as network ones, offer no more than fsync
+            fcntl.fcntl(stream, fcntl.F_FULLFSYNC)
 
 
 def draft_beside(file: Path) -> Path:

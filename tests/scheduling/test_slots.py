@@ -2,8 +2,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 from scheduling.clockwork import armed, audited, ends_with, feb, slots, tick, trusted
-from support import GATE, TALLY
+from support import GATE, TALLY, until
 
 
 def test_racing_ticks_and_due_runs_serve_a_slot_once(desk):
@@ -106,24 +107,48 @@ def test_a_killed_run_is_tried_once_more_and_no_more(desk):
     assert "first try was interrupted" in desk.json("history")[0]["because"]
 
 
+# Sleep shows as a wall clock that has leapt ahead of the monotonic one. Each byte in `naps` is ten minutes of it.
 SLEEPY_AUTO = """
-import os, runpy, time
-awake = time.time
-time.time = lambda: awake() + 3600 * os.path.exists("../outside/at-gate")
-runpy.run_module("mdauto", run_name="__main__")
+import os, time
+from mdauto.cli.main import main
+awake, naps = time.time, os.open("../outside/naps", os.O_RDONLY | os.O_CREAT)
+time.time = lambda: awake() + 600 * os.fstat(naps).st_size
+main()
 """
+NAP = 'printf z >> "$OUTSIDE/naps"'
 
 
-def test_a_machine_that_sleeps_in_mid_run_uses_up_no_try(desk):
-    armed(desk, script=f"{GATE}; echo report")
-    # Sleep shows as a wall clock that has leapt ahead of the monotonic one.
-    argv = [sys.executable, "-c", SLEEPY_AUTO, "run", "task", "--due"]
-    for _ in range(2):
-        (desk.outside / "at-gate").unlink(missing_ok=True)
-        slept = subprocess.run(argv, cwd=desk.root, env=desk.env | {"AUTO_NOW": feb(1)}, capture_output=True, text=True)
-        assert "The machine slept" in slept.stdout + slept.stderr
+def test_a_run_that_sleep_ends_uses_up_no_try_and_waits_for_unbroken_waking(desk):
+    def auto(time, *args):
+        argv, env = [sys.executable, "-c", SLEEPY_AUTO, *args], desk.env | {"AUTO_NOW": feb(1, time)}
+        return subprocess.run(argv, cwd=desk.root, env=env, capture_output=True, text=True).stdout
+
+    armed(desk, script=f'{TALLY}; [ -e "$OUTSIDE/gate-open" ] || {NAP}; {GATE}; echo report', schedule="weekly")
+    assert "The machine slept" in auto("09:00", "run", "task", "--due")
+    assert "must stay awake" in auto("09:03", "run", "task", "--due")
+    assert "The machine slept while" in auto("09:06", "run", "task", "--due")
     desk.open_gate()
-    assert tick(desk, feb(1, "10:00")) == ["no-op"]
+    for time in ("10:00", "11:00"):  # the lid is closed
+        with (desk.outside / "naps").open("a") as naps:
+            naps.write("z")
+        auto(time, "tick")
+    auto("11:04", "tick")
+    assert desk.tally() == 2
+    # From here on the clocks are the real ones again, as after a restart.
+    assert [tick(desk, feb(1, time)) for time in ("11:06", "11:07", "11:10", "11:12")] == [[], [], [], ["no-op"]]
+
+
+def test_a_mac_is_kept_awake_for_as_long_as_a_run_lasts(desk):
+    desk.install("caffeinate", 'echo $$ "$@" > "$OUTSIDE/new"; mv "$OUTSIDE/new" "$OUTSIDE/awake"; exec sleep 100')
+    desk.automation(run=GATE)
+    runner = desk.spawn("run", "task")
+    desk.await_gate()
+    until((desk.outside / "awake").exists)
+    pid, *flags = (desk.outside / "awake").read_text().split()
+    assert (flags, psutil.pid_exists(int(pid))) == (["-i", "-w", str(runner.pid)], True)
+    desk.open_gate()
+    desk.wait(runner)
+    assert not psutil.pid_exists(int(pid))
 
 
 def test_network_failures_back_off_within_catch_up_and_others_serve_the_slot(desk):

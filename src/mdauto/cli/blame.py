@@ -23,6 +23,8 @@ def blame_command(page: str, as_json: bool) -> None:
 
     workspace = options.workspace()
     lines = blame(workspace, os.path.abspath(page) if os.path.isfile(page) else page)
+    if workspace.repo.is_shallow():
+        output.warn_of_shallow_clone("an older line with no run may be a run's all the same")
     if as_json:
         output.print_json([line._asdict() for line in lines])
         return

@@ -72,7 +72,10 @@ def suggest_command(dismiss: str | None, as_json: bool) -> None:
         else:
             output.say(f"Dismissed {dismiss}. It will not come back.")
         return
-    found = suggest.suggestions(options.workspace())
+    workspace = options.workspace()
+    found = suggest.suggestions(workspace)
+    if workspace.repo.is_shallow():
+        output.warn_of_shallow_clone("only its newest commits were read")
     if as_json:
         output.print_json([each._asdict() for each in found])
         return

@@ -36,6 +36,12 @@ def say(text: str, colour: str | None = None, *, to_stderr: bool = False) -> Non
     click.echo(_styled(markup.printable(text), colour), err=to_stderr)
 
 
+def warn_of_shallow_clone(consequence: str) -> None:
+    say(
+        f"This is a shallow clone, so {consequence}. `git fetch --unshallow` brings the rest.", "yellow", to_stderr=True
+    )
+
+
 def _styled(text: str, colour: str | None) -> str:
     if not (colour and text) or os.environ.get("NO_COLOR"):
         return text

@@ -69,6 +69,7 @@ class Confinement:
         own = {}
         if self.mechanism != Mechanism.NONE:
             own = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self._temp))
+            own |= {"TMPPREFIX": str(self._temp / "zsh")}  # where zsh keeps here-documents, whatever TMPDIR says
             own |= {"XDG_CACHE_HOME": str(self._seen_cache), "npm_config_cache": str(self._seen_cache / "npm")}
             own |= {CONFINED: str(self.mechanism), **{name: str(path) for name, path in self._installed().items()}}
         return self._run.environment(self.tree, own | dict(declared), also)
@@ -171,8 +172,10 @@ class Confinement:
         if self.mechanism == Mechanism.NONE:
             return supervise.run(command, supervision)
         self._ready_checkout()
-        if self.mechanism == Mechanism.SEATBELT and needs.has_own_sandbox:
-            return supervise.run(command, supervision)
+        if self.mechanism == Mechanism.SEATBELT:
+            command = command._replace(env=sandbox.with_working_mktemp(command.env))
+            if needs.has_own_sandbox:
+                return supervise.run(command, supervision)
         self.policy, env = self._policy(command.env, needs, programs), dict(command.env)
         with ExitStack() as stack:
             if hosts is not None:

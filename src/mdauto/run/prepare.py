@@ -206,6 +206,7 @@ def context_of(
         "index": workspace.index_path,
         "log": workspace.log_path,
         "wiki_targets": list(contract.wiki_targets),
+        **({"shallow": True} if workspace.repo.is_shallow() else {}),
         **({"with": contract.with_} if contract.uses else {}),
     }
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 from mdauto import files, markup
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, RunFailure
+from mdauto.integrations.process.supervise import keeping_awake
 from mdauto.run import admit, report, subcommand
 from mdauto.run.follow_up import queue
 from mdauto.run.land import recover
@@ -97,9 +98,10 @@ class Session:
 
     def complete(self, run: Run, work: Callable[[Run], None]) -> Receipt:
         """Do a run's work, and land its outcome, whatever that is."""
-        with failing_the_run(run):
-            work(run)
-        return conclude(run)
+        with keeping_awake():
+            with failing_the_run(run):
+                work(run)
+            return conclude(run)
 
     def run(
         self, contract: Contract, request: RunRequest, work: Callable[[Run], None], gate: Gate | None = None

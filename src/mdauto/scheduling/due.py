@@ -15,7 +15,7 @@ from mdauto.idle import inputs
 from mdauto.run import syncing
 from mdauto.run.request import RunRequest
 from mdauto.run.skips import Skip, skipped
-from mdauto.scheduling import approval, pauses, slot_cache
+from mdauto.scheduling import approval, pauses, slot_cache, waking
 from mdauto.scheduling.approval import ApprovalState, ApprovalStatus
 from mdauto.scheduling.timetables import timetable_of
 from mdauto.vocabulary import SLEPT, TRANSIENT_REASONS, Reason, RunTrigger, Status
@@ -120,7 +120,7 @@ def _request_or_skip(
         raise _Settled(Reason.NOT_DUE, f"Its slot at {slot:%Y-%m-%d %H:%M} is served.", recorded=False)
     window = catch_up_window(contract)
     is_too_late = window is not None and now - slot > window
-    again = _retry_clause(tries, now, is_too_late) if tries else ""
+    again = _retry_clause(workspace, tries, now, is_too_late) if tries else ""
     if pause := pauses.pause_of(workspace, contract):
         raise (_Settled if pause.is_lasting else Skip)(Reason.PAUSED, pause.why, recorded=not tries)
     if not status.allows:
@@ -204,10 +204,12 @@ def _manual_runs_since(workspace: Workspace, contract: Contract, slot: datetime,
     return [run for run in runs if _serves_by_hand(run, slot, now)]
 
 
-def _retry_clause(tries: list[Receipt], now: datetime, is_too_late: bool) -> str:
+def _retry_clause(workspace: Workspace, tries: list[Receipt], now: datetime, is_too_late: bool) -> str:
     """Return the words that say why a failed slot is tried again, or raise Skip if it is not tried now."""
     last = tries[0]
     if (last.reason, last.summary) == (Reason.INTERRUPTED, SLEPT):
+        if rest := waking.time_left(workspace, last).total_seconds():
+            raise _not_due(f"The machine slept during its last try, and must stay awake for {clock.span(rest)} more.")
         return ", and the machine slept during its last try"
     tries = [run for run in tries if (run.reason, run.summary) != (Reason.INTERRUPTED, SLEPT)]
     if last.reason == Reason.INTERRUPTED and sum(run.reason == Reason.INTERRUPTED for run in tries) == 1:

@@ -21,7 +21,9 @@ def run(context: Context) -> Result:
     # If the page was deleted or its run undone, start again as on a first run.
     memory = context["memory"] if page.exists() else {}
     commits = _commits_since(memory)
-    is_cut_off = any(commit.is_first for commit in commits) and is_shallow()
+    # Dates cannot show that nothing lies between a lost cursor and the cut, since a rebase keeps them.
+    has_lost_cursor = bool(memory.get("commit")) and not commit_id(memory["commit"])
+    is_cut_off = (has_lost_cursor or any(commit.is_first for commit in commits)) and is_shallow()
     # The commit at the cut seems to add every file.
     commits = [commit for commit in commits if not commit.by_runner and not (is_cut_off and commit.is_first)]
 

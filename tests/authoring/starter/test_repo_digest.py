@@ -84,6 +84,17 @@ def test_a_shallow_history_is_never_taken_for_the_whole(workspace):
     assert whole.metrics == {"commits": 3} and "Beyond" in whole.page and "shallow" not in whole.page
 
 
+def test_an_old_date_at_the_cut_hides_no_gap(workspace):
+    workspace.commit({"a": ""}, "Seen", date="2026-01-02")
+    workspace.land(workspace.run("repo-digest"))
+    workspace.commit({"b": ""}, "Beyond", date="2026-01-03")
+    workspace.commit({"c": ""}, "Rebased", date="2026-01-01")
+    workspace.clone_shallow()
+    assert "shallow clone" in workspace.run("repo-digest").summary
+    workspace.git("fetch", "--unshallow")
+    assert workspace.run("repo-digest").metrics == {"commits": 2}
+
+
 def test_it_goes_on_with_the_page_that_the_script_wrote(workspace):
     workspace.commit({"wiki/repo-digest.md": "---\ngenerated_by: scripts/repo_digest.py\n---\nOld.\n"}, "First")
     assert "First" in workspace.run("repo-digest").page

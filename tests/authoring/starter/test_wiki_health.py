@@ -115,6 +115,15 @@ def test_stale_pages_are_measured_from_a_persons_last_edit(workspace):
     assert listed_under("Stale", workspace.run("wiki-health", **{"with": {"stale_days": 7}})) == ["old.md", "middle.md"]
 
 
+def test_a_shallow_clone_says_that_it_lacks_dates(workspace):
+    workspace.commit({"wiki/old.md": "", "wiki/older.md": ""}, date="2024-01-01")
+    workspace.clone_shallow()
+    workspace.commit({"wiki/new.md": ""}, date="2026-01-01")
+    cut = workspace.run("wiki-health")
+    assert "lacks the dates of 2 pages" in cut.page and "stale_pages" not in cut.metrics
+    assert "last changed" not in cut.page
+
+
 @pytest.mark.parametrize("shallow", [False, True])
 def test_drafts_resolve_but_are_never_named(workspace, shallow):
     workspace.commit({"wiki/a.md": "[[secret#part]] [[deleted]]", "wiki/deleted.md": ""})

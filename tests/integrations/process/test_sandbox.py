@@ -16,6 +16,8 @@ from mdauto.integrations.process.policy import Gateway, Policy
 
 @pytest.fixture(params=[Mechanism.BUBBLEWRAP, Mechanism.LANDLOCK])
 def mechanism(request, monkeypatch):
+    if sys.platform != "linux":
+        pytest.skip("only Linux has bubblewrap and Landlock")
     monkeypatch.setattr(sandbox, "candidates", lambda: [request.param])
     try:
         return sandbox.working(narrows=True)
@@ -131,3 +133,15 @@ def test_on_macos_paths_are_parameters(policy):
         profile = argv[argv.index("-p") + 1]
     assert any(word.endswith(f"={policy.checkout}") for word in argv) and "checkout" not in profile
     assert profile.endswith('(deny network*)\n(allow network-outbound (remote ip "localhost:8000"))')
+
+
+@pytest.mark.parametrize("flags", ["", "-d", "-qd -t mine", "--directory", "given.XXXXXX"])
+def test_on_macos_mktemp_gets_a_template_in_tmpdir_unless_it_has_one(tmp_path, flags):
+    (temp := tmp_path / "my temp").mkdir()
+    env = sandbox.with_working_mktemp({"PATH": "/usr/bin:/bin", "TMPDIR": f"{temp}/"})
+    argv = ["/bin/sh", "-c", f"command -v mktemp; mktemp {flags}"]
+    program, name = subprocess.check_output(argv, cwd=tmp_path, env=env, text=True).splitlines()
+    made = tmp_path / name
+    assert Path(program).parent.name == "seatbelt_bin" and made.exists()
+    assert (made.parent, made.is_dir()) == (tmp_path if "given" in flags else temp, "d" in flags)
+    assert made.name.startswith("mine.") == ("mine" in flags)

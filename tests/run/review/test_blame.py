@@ -27,6 +27,14 @@ def test_a_line_stays_its_runs_through_decisions_moves_and_pruning(desk):
     assert "There is no page ../outside" in desk.auto("blame", "../outside", exits=2).stderr
 
 
+def test_whatever_reads_a_shallow_history_says_so(desk):
+    desk.automation()
+    for is_shallow in (False, True):
+        told = [desk.auto("blame", PAGE).stderr, desk.auto("suggest").stderr, desk.auto("prompt", "task").stdout]
+        assert ["is a shallow clone" in each for each in told] == [is_shallow] * 3
+        desk.put(".git/shallow", desk.head() + "\n")
+
+
 def test_a_persons_lines_in_an_amended_or_squashed_commit_are_theirs(desk):
     desk.automation(run=ADD_FACT)
     start, first = desk.head(), desk.run()["run"]

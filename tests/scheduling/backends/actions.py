@@ -1,4 +1,4 @@
-"""Plays GitHub's part for a workflow: shell steps really run, in order, in a depth-1 clone with a home of its own."""
+"""Plays GitHub's part for a workflow: shell steps really run, in order, in a fresh clone with a home of its own."""
 
 import json
 import re
@@ -69,7 +69,8 @@ class Actions:
             if failed and step.get("if") != "always()":
                 continue
             if step.get("uses", "").startswith("actions/checkout@"):
-                self._check_out(filled(step["with"]["ref"], contexts), clone, job["permissions"]["contents"])
+                ref, depth = filled(step["with"]["ref"], contexts), step["with"].get("fetch-depth", 1)
+                self._check_out(ref, depth, clone, job["permissions"]["contents"])
             if "run" in step:
                 variables = self.workflow["env"] | job.get("env", {}) | step.get("env", {})
                 ended = subprocess.run(
@@ -88,9 +89,9 @@ class Actions:
         outputs = dict(line.split("=", 1) for line in (home / "output").read_text().splitlines())
         return Job(failed, log, outputs, clone, set(re.findall(r"secrets\W+(\w+)", json.dumps(job))))
 
-    def _check_out(self, ref, clone, access):
-        branch = ref.removeprefix("refs/heads/")
-        self.desk.git("clone", "--quiet", "--depth=1", "--no-tags", f"--branch={branch}", self.remote.as_uri(), clone)
+    def _check_out(self, ref, depth, clone, access):
+        branch, cut = ref.removeprefix("refs/heads/"), [f"--depth={depth}"] if depth else []
+        self.desk.git("clone", "--quiet", *cut, "--no-tags", f"--branch={branch}", self.remote.as_uri(), clone)
         self.desk.git("-C", clone, "remote", "set-url", "origin", self.url)
         if access == "read":
             self.desk.git("-C", clone, "remote", "set-url", "--push", "origin", f"{self.url}-read-only")

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 from datetime import UTC, datetime, timedelta
 from itertools import islice
+from pathlib import Path
 from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
@@ -74,6 +75,13 @@ def test_each_slot_is_soon_followed_by_a_wake_whenever_the_line_was_written(text
 def test_a_line_that_another_covers_is_left_out():
     lines = crons.fewest([*covering("daily"), *covering("weekly"), *covering("hourly"), *covering("daily 9:30")])
     assert [cron.line for cron in lines] == ["0 * * * *", "30 9 * * *"]
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
+def test_actionlint_accepts_the_workflow_of_these_tests():
+    workflow = Path(__file__).parents[3] / ".github/workflows/tests.yml"
+    linted = subprocess.run(["actionlint", workflow], capture_output=True, text=True)
+    assert (linted.returncode, linted.stdout) == (0, "")
 
 
 def test_actionlint_accepts_it_and_no_shell_line_has_an_expression(make_desk):

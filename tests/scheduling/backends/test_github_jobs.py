@@ -101,6 +101,8 @@ def test_a_shallow_clone_remembers_and_tells_of_each_held_run_once(desk, on_gith
     with loopback() as phone:
         secrets = {"ANTHROPIC_API_KEY": "key-of-the-model", "PHONE": f"json://{phone.address}/hook"}
         github = on_github(desk, secrets=secrets, notify="PHONE")
+        for job in github.workflow["jobs"].values():  # as release 0.1.0 wrote it
+            job["steps"][0]["with"].pop("fetch-depth", None)
         github.wake(MONDAY)
         for day in (MONDAY, TUESDAY):
             held = github.run("task", day)
@@ -116,6 +118,15 @@ def test_a_shallow_clone_remembers_and_tells_of_each_held_run_once(desk, on_gith
     desk.git("pull", "--quiet", "--ff-only", "origin", "main")
     desk.auto("accept", runs[0], at=WEDNESDAY)
     assert f"new {runs[0]}" in desk.text(PAGE)
+
+
+def test_a_run_has_the_whole_history(desk, on_github):
+    desk.automation(run="git rev-list --count HEAD", schedule="daily")
+    github = on_github(desk)
+    github.wake(MONDAY)
+    job = github.run("task", MONDAY)
+    [run] = desk.json("history", cwd=job.clone, at=MONDAY)
+    assert run["summary"] == desk.git("rev-list", "--count", "HEAD").strip()
 
 
 def test_whatever_is_lost_or_fails_is_a_red_job(desk, on_github):

@@ -8,6 +8,7 @@ def test_the_agent_is_loaded_once_and_spares_detached_runs(awkward):
     job = plistlib.loads((awkward.outside / "loaded").read_bytes())
     assert Path(done["where"]) == awkward.home / f"Library/LaunchAgents/{job['Label']}.plist"
     assert (job["AbandonProcessGroup"], job["StartInterval"]) == (True, 60)
+    assert job["MaterializeDatalessFiles"] is True
     assert job["ProgramArguments"] == ["/bin/sh", f"{awkward.top}/.git/auto/schedulers/tick-launchd.sh"]
     assert (awkward.outside / "calls").read_text().count("launchctl bootstrap gui/") == 1
     awkward.auto("schedule", "uninstall", "launchd")

@@ -2,6 +2,7 @@
 
 import resource
 import subprocess
+import sys
 
 import pytest
 from support import AUTO, PAGE, TOPIC
@@ -11,6 +12,9 @@ ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\
 
 
 def capped(desk, *args):
+    if sys.platform != "linux":
+        pytest.skip("only Linux can cap a process's memory at this size")
+
     def cap():
         resource.setrlimit(resource.RLIMIT_DATA, (400 * MB, 400 * MB))
 

@@ -1,17 +1,19 @@
 """Saves at the worst moments of a swap, and files that a program holds open."""
 
 import errno
+import fcntl
 import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from support import ADD_FACT, PAGE, TALLY, TOPIC
 
 from mdauto import atomic, damage
 from mdauto.workspace.git.repository import Repository
-from mdauto.workspace.landing import fast_forward, lander, swaps
+from mdauto.workspace.landing import fast_forward, index_lock, lander, swaps
 from mdauto.workspace.landing.edits import Merge, Proposal
 
 NEW, SAVED = TOPIC + "run\n", TOPIC.replace("fact 2\n", "saved\n")
@@ -59,7 +61,7 @@ def file_system(request, monkeypatch):
     if request.param in ("no exchange", "no links"):
         monkeypatch.setattr(atomic, "_rename", lambda *_: False)
     if request.param == "no links":
-        monkeypatch.setattr(os, "link", lambda *_, **__: refuse(errno.EPERM))
+        monkeypatch.setattr(os, "link", lambda *_, **__: refuse(errno.ENOTSUP))
     if request.param == "no leases":
         monkeypatch.setattr(atomic, "look", lambda file: look(file)._replace(is_open=None))
     if request.param == "another disk":
@@ -134,6 +136,29 @@ def test_runs_wait_for_a_file_that_is_open_for_writing(desk):
     with (desk.root / PAGE).open():
         desk.auto("index")
     assert (desk.text(PAGE), desk.tally()) == (f"{SAVED}new {run}\n", 1)
+
+
+@pytest.mark.parametrize("code", [errno.EPERM, errno.ENOTSUP])
+def test_without_hard_links_a_full_disk_leaves_no_lock_behind(desk, monkeypatch, code):
+    desk.automation(run=ADD_FACT)
+    land(desk)
+    monkeypatch.setattr(os, "link", Mock(side_effect=OSError(code, "")))
+    repo = Repository.around(desk.root)
+    with monkeypatch.context() as patched, pytest.raises(OSError, match="full"):
+        patched.setattr(os, "fsync", Mock(side_effect=OSError(errno.ENOSPC, "full")))
+        with index_lock.holding(repo):
+            pass
+    assert not repo.index_lock.exists()
+    with index_lock.holding(repo):
+        assert index_lock.is_ours(repo)
+
+
+@pytest.mark.parametrize("answer", [None, OSError(errno.ENOTSUP, "")])
+def test_a_mac_is_asked_to_empty_the_drives_cache(tmp_path, monkeypatch, answer):
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", asked := Mock(side_effect=answer))
+    atomic.create(tmp_path / "page", b"text")
+    assert ((tmp_path / "page").read_bytes(), asked.call_args.args[1]) == (b"text", 51)
 
 
 def test_a_checkout_of_links_modes_and_line_ends_keeps_a_save(desk, monkeypatch):

@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -19,6 +19,7 @@ from mdauto.vocabulary import Reason
 PYTHON = (Path(sys.prefix), Path(sys.base_prefix), Path(sys.executable), Path(__file__).parents[2])  # with mdauto
 COMPLAINTS = ("bwrap: ", "landlock: ", "sandbox-exec: ")  # how each begins, when it cannot start
 _LAUNCHER = (sys.executable, "-IS", str(Path(__file__).with_name("launcher.py")))
+_SEATBELT_BIN = Path(__file__).with_name("seatbelt_bin")
 _PROBE_SECONDS = 30
 _ON_LINUX = (
     "Install bubblewrap (`apt install bubblewrap`, `dnf install bubblewrap`). It needs user namespaces: on Ubuntu, "
@@ -102,6 +103,14 @@ def confined(mechanism: Mechanism, policy: Policy, argv: Sequence[str], folder: 
         yield [*_LAUNCHER, "landlock", reach, ",".join(ports) if gateway else "open", *rules, "--", *argv]
     else:
         yield ["/usr/bin/sandbox-exec", *_seatbelt(layers, ports if gateway else None), "--", *argv]
+
+
+def with_working_mktemp(env: Mapping[str, str]) -> dict[str, str]:
+    """Return an environment for Seatbelt, in which the system's `mktemp` heeds TMPDIR. Any other is left alone."""
+    found = shutil.which("mktemp", path=env.get("PATH", ""))
+    if found is None or os.path.realpath(found) != "/usr/bin/mktemp":
+        return dict(env)
+    return {**env, "PATH": f"{_SEATBELT_BIN}{os.pathsep}{env['PATH']}"}
 
 
 def _seatbelt(layers: dict[Path, Access], ports: list[str] | None) -> list[str]:

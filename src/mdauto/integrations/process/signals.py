@@ -22,7 +22,7 @@ class Interruption:
         self.by_signal = False
         self._is_asked_to_stop = is_asked_to_stop
         self._reason: Reason | None = None
-        self._clock_gap = _clock_gap()
+        self._clock_gap = clock_gap()
 
     def also_stop_when(self, is_asked: Callable[[], bool]) -> None:
         """Stop the run also when the work that it is a part of is asked to stop."""
@@ -33,7 +33,7 @@ class Interruption:
         """Return `stopped` or `interrupted` once the run should end, and None until then."""
         if self._reason is None and self._is_asked_to_stop():
             self._reason, self.cause = Reason.STOPPED, "It was stopped with `auto stop`."
-        if self._reason is None and _clock_gap() - self._clock_gap > _MAX_SLEEP_SECONDS:
+        if self._reason is None and clock_gap() - self._clock_gap > _MAX_SLEEP_SECONDS:
             self._reason, self.cause = Reason.INTERRUPTED, SLEPT
         return self._reason
 
@@ -63,6 +63,6 @@ class Interruption:
                 signal.signal(number, handler)
 
 
-def _clock_gap() -> float:
+def clock_gap() -> float:
     """Return the wall clock's lead over the monotonic one, which grows while the machine sleeps."""
     return time.time() - time.monotonic()

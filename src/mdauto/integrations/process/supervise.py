@@ -2,10 +2,11 @@
 
 import os
 import selectors
+import shutil
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, NamedTuple
@@ -74,6 +75,21 @@ class Ending(NamedTuple):
 def shell(command: str) -> list[str]:
     """Return the arguments that run a shell command."""
     return ["/bin/sh", "-c", command]
+
+
+@contextmanager
+def keeping_awake() -> Iterator[None]:
+    """Keep a Mac from falling asleep for idleness meanwhile. A closed lid still sends it to sleep."""
+    program = shutil.which("caffeinate")
+    if program is None:
+        yield
+        return
+    argv, nothing = [program, "-i", "-w", str(os.getpid())], subprocess.DEVNULL  # -w: it ends if we are killed
+    with subprocess.Popen(argv, stdin=nothing, stdout=nothing, stderr=nothing) as child:
+        try:
+            yield
+        finally:
+            child.kill()
 
 
 class _Stream:

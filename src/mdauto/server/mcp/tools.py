@@ -142,14 +142,17 @@ class Tools:
         """Say which run wrote each line of a page, and which of its claims were in nothing that the run read.
 
         `run` is null for a person's line. `sources` lists what each run was handed.
+        With `shallow`, this clone lacks the older history, and null may also mean unknown.
         """
-        lines = runs.blame_page(Workspace(self._root), _AGENT, page)[first_line - 1 :]
+        workspace = Workspace(self._root)
+        lines = runs.blame_page(workspace, _AGENT, page)[first_line - 1 :]
         sizes = accumulate(len(line.text) + _CHARACTERS_A_LINE for line in lines)
         shown = lines[: max(1, sum(size <= 2 * _SHOWN_CHARACTERS for size in sizes))]
         return {
             "lines": [{key: value for key, value in line._asdict().items() if key != "sources"} for line in shown],
             "sources": {line.run: line.sources for line in shown if line.run},
             "next_line": first_line + len(shown) if len(shown) < len(lines) else None,
+            **({"shallow": True} if workspace.repo.is_shallow() else {}),
         }
 
     def audit(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from mdauto.tasks import TASKS
-from mdauto.tasks.git_log import RUNNER_TRAILERS, commit_id, git, is_shallow
+from mdauto.tasks.git_log import RUNNER_TRAILERS, commit_id, git, history, is_shallow
 from mdauto.tasks.protocol import Context
 from mdauto.tasks.wiki_health.cache import Cache
 from mdauto.wiki import links
@@ -22,6 +22,10 @@ class Wiki:
         prefix = git("rev-parse", "--show-prefix").removesuffix("\n")
         self.folder, self.index, log = (join(prefix, context[key]) for key in ("wiki", "index", "log"))
         self.own_page = join(prefix, str(own_page))
+        self.is_shallow = is_shallow()
+        commits = history("--", f":(literal){self.root / self.folder}")
+        # The commit at a shallow clone's cut seems to add every page.
+        self.commits = [commit for commit in commits if not (self.is_shallow and commit.is_first)]
 
         outputs = f":(exclude,literal){prefix}outputs"
         tracked = set(self._list("--cached", "--", outputs))
@@ -30,7 +34,8 @@ class Wiki:
         opaque = {path for path, status in on_disk.items() if not stat.S_ISREG(status.st_mode)}
         # Drafts can be linked to, but their names and text stay out of a page that gets committed.
         # Until a person commits, no page is a draft: a first run's own commit must not empty the report.
-        self.published = tracked if _a_person_has_committed() else listed
+        # In a shallow clone, their commits may be in the part that was cut off.
+        self.published = tracked if self.is_shallow or _a_person_has_committed() else listed
         layout = Layout(join(prefix), self.folder, self.index, log, TASKS, sorted(opaque))
         paths = {*on_disk, *(prefix + name for name in context.get("untracked", ())), self.own_page, self.index, log}
         paths.add(join(prefix, "state.json"))  # like those three, it comes with a first run
@@ -57,7 +62,5 @@ class Wiki:
 
 
 def _a_person_has_committed() -> bool:
-    if is_shallow():
-        return True  # their commits may be in the part that was cut off
     not_by_runner = ["--invert-grep", *(f"--grep=^{trailer}: " for trailer in RUNNER_TRAILERS)]
     return bool(commit_id("HEAD") and git("rev-list", "--max-count=1", *not_by_runner, "HEAD", "--"))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mdauto import markup
 from mdauto.contract.targets import fold
-from mdauto.tasks.git_log import day, history
+from mdauto.tasks.git_log import day
 from mdauto.tasks.wiki_health.checkout import Wiki
 from mdauto.wiki.graph import Edge
 from mdauto.wiki.links import CANVAS
@@ -90,12 +90,19 @@ def _orphans(wiki: Wiki, linked: set[str]) -> list[Finding]:
     return [Finding(path) for path in pages_of(wiki) if path not in reached]
 
 
+def undated(wiki: Wiki) -> set[str]:
+    """Return the pages that were last changed before a shallow clone's cut, and so may be stale."""
+    if not wiki.is_shallow:
+        return set()
+    return set(pages_of(wiki)) - {wiki.index, wiki.own_page} - {path for each in wiki.commits for path in each.files}
+
+
 def _stale(wiki: Wiki, days: int) -> list[Finding]:
     """Return the oldest first. Age counts up to a person's last edit, so time alone never changes the page."""
     pages = set(pages_of(wiki)) - {wiki.index}
     changed: dict[str, int] = {}
     last_edit = 0
-    for commit in history("--", f":(literal){wiki.root / wiki.folder}"):
+    for commit in wiki.commits:
         for path in pages.intersection(commit.files):
             changed.setdefault(path, commit.authored)
             last_edit = last_edit if commit.by_runner else max(last_edit, commit.authored)

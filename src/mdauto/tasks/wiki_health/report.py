@@ -13,7 +13,7 @@ from mdauto.tasks import own_page
 from mdauto.tasks.own_page import plain, section
 from mdauto.tasks.protocol import Context, Result
 from mdauto.tasks.wiki_health.checkout import Wiki
-from mdauto.tasks.wiki_health.findings import Finding, Findings, find, pages_of
+from mdauto.tasks.wiki_health.findings import Finding, Findings, find, pages_of, undated
 
 _TASK = "wiki-health"
 _ATTACHMENT = "findings.csv"
@@ -33,6 +33,11 @@ def run(context: Context) -> Result:
         f"{counted(len(found.bad_frontmatter), 'page')} with bad frontmatter, "
         f"{counted(len(found.orphans), 'orphan')} and {counted(len(found.stale_pages), 'stale page')}."
     )
+    if unknown := undated(wiki):
+        summary += (
+            f" This shallow clone lacks the dates of {counted(len(unknown), 'page')}, so more may be stale."
+            " `git fetch --unshallow` brings them."
+        )
     lists = {
         "Broken links": _broken_link_rows(wiki, found.broken_links),
         "Ambiguous names: a link opens the first": _page_rows(wiki, found.ambiguous_names),
@@ -50,6 +55,8 @@ def run(context: Context) -> Result:
     pages, drafts = len(set(pages_of(wiki)) - {wiki.index}), len(pages_of(wiki, published=False))
     metrics = {"pages": pages} | {kind: len(each) for kind, each in found._asdict().items()}
     del metrics["ambiguous_names"]  # such links work
+    if unknown:
+        del metrics["stale_pages"]
     left_out = f", and left out {counted(drafts, 'uncommitted draft')}" if drafts else ""
     return Result(f"Checked {counted(pages, 'page')}{left_out}.\n\n{report}", summary, metrics)
 

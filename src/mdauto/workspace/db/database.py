@@ -71,6 +71,7 @@ class Database:
         is_first, self._was_opened = not self._was_opened, True
         connection = sqlite3.connect(self.file, timeout=120, isolation_level=None)
         try:
+            connection.execute("PRAGMA fullfsync = ON")  # as in `files.flush`; only macOS heeds it
             if _version(connection) != len(MIGRATIONS):
                 self._migrate(connection)
             elif is_first:

@@ -39,11 +39,20 @@ class SettledSlot(TypedDict):
     contract: str | None  # its digest, or None if the slot must be checked again
 
 
+class Waking(TypedDict):
+    """Since when the machine has been awake, after a sleep that ended an automation's run."""
+
+    run: str
+    since: str
+    gap: float  # between the wall clock and the monotonic one, when last seen
+
+
 APPROVALS = Facts[Approval]("approval/")  # by slug
 PAUSES = Facts[PauseRequest]("pause/")  # by slug, `project:<name>` or `*`
 PAST_PAUSES = Facts[list[PauseRequest]]("paused/")  # likewise: the last few that were ended or replaced
 RESUMED = Facts[str]("resumed/")  # by slug: the newest run at `auto resume`, up to which failures do not count
 SETTLED_SLOTS = Facts[SettledSlot]("settled/")  # by slug
+WAKINGS = Facts[Waking]("waking/")  # by slug
 
 
 def has_passing_hold(database: Database) -> bool:

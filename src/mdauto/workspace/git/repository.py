@@ -105,6 +105,9 @@ class Repository:
         branches = set(self.git.line("for-each-ref", "--format=%(refname)", "refs/heads").split())
         return next((name for name in names if name in branches), None)
 
+    def is_shallow(self) -> bool:
+        return (self.common_dir / "shallow").exists()
+
     def is_ancestor(self, commit: str, of: str) -> bool:
         return self.git.succeeds("merge-base", "--is-ancestor", commit, of)
 

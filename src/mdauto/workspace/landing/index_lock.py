@@ -1,11 +1,10 @@
 """Git's `index.lock`. Ours is a hard link to a token, so it never exists without the words that prove it ours."""
 
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mdauto import files
+from mdauto import atomic, files
 from mdauto.workspace.git.repository import Repository
 from mdauto.workspace.landing.edits import Busy
 
@@ -45,11 +44,7 @@ def _take(repo: Repository) -> bool:
     if files.read(token) != _TOKEN:
         files.replace(token, _TOKEN)
     try:
-        try:
-            os.link(token, repo.index_lock)
-        except PermissionError:  # a file system without hard links
-            with repo.index_lock.open("xb") as stream:
-                stream.write(_TOKEN)
+        atomic.link_or_copy(token, repo.index_lock)
     except FileExistsError:
         return False
     return True

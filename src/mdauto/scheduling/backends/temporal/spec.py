@@ -61,7 +61,7 @@ def names_of(workspace: Workspace) -> Names:
     branch = sync.branch or (head.branch or "").removeprefix("refs/heads/")
     if not (head.commit and branch):
         raise AutoError("This clone is not on a branch that has a commit.", "Check out the branch that is shared.")
-    if git.line("rev-parse", "--is-shallow-repository") == "true":
+    if workspace.repo.is_shallow():
         message = "On Temporal a workspace is known by its first commit, which this shallow clone lacks."
         raise AutoError(message, "Run `git fetch --unshallow`.")
     first = git.line("rev-list", "--first-parent", "--max-parents=0", head.commit)

@@ -66,6 +66,7 @@ class Launchd(Ticker):
             "StartInterval": 60,
             "RunAtLoad": True,
             "AbandonProcessGroup": True,  # or the runs that a tick started would end with it
+            "MaterializeDatalessFiles": True,  # or reading a file that iCloud has evicted fails
         }
 
     def _is_intact(self) -> bool:

@@ -33,6 +33,7 @@ def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller, p
         title=title,
         properties=properties,
         by_line=view == "blame",
+        is_shallow=workspace.repo.is_shallow(),
         html=untrusted.rendered_page(body, title, wiki.finder(path)),
         stretches=[list(stretch) for _, stretch in groupby(lines[: diffs.MAX_LINES], lambda line: line.run)],
         is_cut=len(lines) > diffs.MAX_LINES if view == "blame" else len(body) > untrusted.SHOWN_CHARACTERS,
