@@ -75,9 +75,10 @@ def test_racing_jobs_each_land_once_with_only_their_own_secrets(make_desk, on_gi
 
     agent, script, _ = jobs
     assert f"pip install --quiet {SOURCE}" in agent.log
-    assert [line for job in jobs for line in job.log.splitlines() if line.startswith(("npm", "sudo"))] == [
+    assert [line for job in jobs for line in job.log.splitlines() if line.startswith("npm")] == [
         "npm install --global @anthropic-ai/claude-code"
     ]
+    assert all("sudo apt-get install -qy bubblewrap" in job.log for job in jobs)
     assert "set up script." in script.log
     assert "No browser." in (desk.outside / "prompt").read_text()
     for job, slug, own in ((agent, "agent", "ANTHROPIC_API_KEY"), (script, "script", "FEED_KEY")):

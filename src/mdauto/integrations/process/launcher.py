@@ -88,6 +88,8 @@ def _landlock(reach: str, ports: str, *rules: str) -> None:
     ruleset = call("syscall", _CREATE_RULESET, struct.pack("QQQ", rights, network, scopes), 24, 0)
 
     def allow(path: str, allowed: int) -> None:
+        if sys.platform != "linux":  # for mypy on a Mac, which lacks O_PATH
+            return
         with suppress(OSError):
             descriptor = os.open(path, os.O_PATH | os.O_CLOEXEC)
             allowed &= rights if stat.S_ISDIR(os.fstat(descriptor).st_mode) else rights & _OF_A_FILE
