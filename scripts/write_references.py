@@ -13,6 +13,11 @@ from mdauto.contract.schema import contract_schema, settings_schema
 
 REFERENCE = Path(__file__).parents[1] / "docs/reference"
 _NOTICE = "<!-- Written by scripts/write_references.py. -->"
+_PREFACE = """Every key is optional, and one value may stand where a list is expected.
+
+A contract may hold other tools' keys, such as `aliases`. They have no effect, and `auto validate` lists those that do
+more than describe a note. One is an error if it resembles a key below, or asks for a pause, a time limit, a cap or a
+review, as `status: paused` and `max_daily_usd: 5` do. The fix gives the key and value that say the same here."""
 
 
 def _cell(text: str) -> str:
@@ -39,7 +44,7 @@ def _inner_rows(entry: dict[str, Any], prefix: str) -> Iterator[str]:
 
 
 def keys() -> str:
-    lines = ["# Keys", "", _NOTICE, "", "Every key is optional, and one value may stand where a list is expected."]
+    lines = ["# Keys", "", _NOTICE, "", _PREFACE]
     for title, schema in (("A contract", contract_schema()), ("auto.yaml", settings_schema())):
         lines += [
             "",

@@ -45,7 +45,7 @@ JSON = "output_format: json\noutput_schema: "
         ("env:\n  A: x\n  A: y", 4, "duplicate key 'A'", "one"),
         ("shared: &s {title: A}\n<<: *s", 3, "merge key", "in full"),
         ("- a list", 2, "keys and values", "key: value"),
-        ("promote:\n  colour: red", 3, "unknown key 'colour'", "check, judge, max_shrink, max_pages"),
+        ("promote:\n  colour: red", 3, "unknown key 'colour'", "check, judge, evidence, max_shrink, max_pages"),
         ("promote:\n  max-pages: 3", 3, "unknown key", "`max_pages`"),
         ("promote:\ncheck: make test", 3, "belongs under `promote`", "Indent"),
         ("runtim: server", 2, "unknown key", "`runtime`"),

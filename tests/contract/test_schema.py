@@ -39,6 +39,7 @@ def test_each_key_has_a_field_a_description_and_examples_that_fit(cls):
         "digest",
         "body",
         "stated",
+        "ignored",
         "as_written",
     }
     for entry in keys.values():

@@ -105,6 +105,8 @@ def _read(name: str, source: str, faults: Faults) -> tuple[Data, Lines, bool]:
     root, is_whole = compose(source, faults)
     reader = Reader(faults)
     data = reader.read(root, reading_schema(name))
+    if data is not None and reader.ignored:
+        data["ignored"] = reader.ignored
     return data or {}, reader.lines, is_whole and data is not None
 
 

@@ -103,8 +103,11 @@ def _zone(text: str) -> str:
     if re.fullmatch(r"(utc|gmt)?_?[+-][0-9:]+", typed):
         # The closest name would be Etc/GMT+2, which lies two hours behind UTC.
         raise BadValue(f"{shown(text)} is an offset, not a time zone")
-    spellings = {name.rpartition("/")[2]: zone for name, zone in _zones().items()} | _zones()
-    close = get_close_matches(typed[:60], spellings, n=1, cutoff=0.75)
+    # Only a slip in the city counts: Asia/Mumbai is close to Asia/Dubai, and CEST to EST.
+    city = typed[-60:].rpartition("/")[2]
+    spellings = {name.rpartition("/")[2]: zone for name, zone in _zones().items()}
+    cities = [name for name in spellings if name == city or (name[0] == city[:1] and len(city) > 4)]
+    close = get_close_matches(city, cities, n=1, cutoff=0.83)
     raise BadValue(f"{shown(text)} is not a known time zone", f"Did you mean {spellings[close[0]]}?" if close else "")
 
 

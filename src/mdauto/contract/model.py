@@ -10,7 +10,7 @@ ANY_HOST = "any"
 OUTSIDE_THE_CLOUD = "outside the cloud"  # a runtime that no machine can join, since it has spaces
 
 _TASKS_THAT_TAKE_ITEMS = ("feed-digest",)
-_NOT_KEYS = {"path", "digest", "body", "slug", "in_cloud", "lines"}
+_NOT_KEYS = {"path", "digest", "body", "slug", "in_cloud", "lines", "ignored"}
 _UNIT_SECONDS = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1),
     **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60),
@@ -96,6 +96,7 @@ class Contract(NamedTuple):
     title: str
     retries: int
     stated: tuple[str, ...] = ()  # the keys that its author set
+    ignored: tuple[str, ...] = ()  # other tools' keys, which mean nothing here
     as_written: dict[str, str] = {}  # each target or source whose date has been filled in, to its placeholder form
     tags: tuple[str, ...] = ()
     schedule: tuple[str, ...] = ("on-demand",)

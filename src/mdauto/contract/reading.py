@@ -11,7 +11,7 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from mdauto.contract.faults import BadValue, Faults, shown
 from mdauto.contract.formats import FORMATS, SPLITTERS
-from mdauto.contract.keys import check_unknown_key
+from mdauto.contract.keys import UnknownKeys
 from mdauto.contract.scalars import as_scalar, json_scalar, kind_of, swallowed_an_item, text_of, typed, wikilink_as_text
 from mdauto.contract.schema import Schema
 from mdauto.contract.yaml_source import line_of
@@ -42,6 +42,7 @@ class Reader:
     def __init__(self, faults: Faults) -> None:
         self._faults = faults
         self.lines: dict[tuple[str, ...], int] = {}
+        self.ignored: list[str] = []  # other tools' keys
 
     def read(self, root: Node | None, schema: Schema) -> dict[str, Any] | None:
         """Return the keys that are set, or None if the document is not a mapping."""
@@ -74,9 +75,7 @@ class Reader:
             is_described = "properties" in schema or "additionalProperties" in schema
             return self._mapping(node, schema, place) if is_described else self._json(node, place)
         if not isinstance(node, ScalarNode):
-            quote = (
-                "If it holds ': ' or starts with a bracket, put it in quotes. " if schema["type"] == "string" else ""
-            )
+            quote = "If it holds ': ' or starts with a bracket, put it in quotes. " * _may_be_text(node, schema)
             raise BadValue(f"expected one value, but found {_SHAPES[kind_of(node)]}", quote + place.example)
         return typed(text, schema)
 
@@ -94,12 +93,13 @@ class Reader:
         return [value for value in values if value is not None]
 
     def _mapping(self, node: MappingNode, schema: Schema, place: _Place) -> dict[str, Any]:
-        data = {}
+        data, unknown = {}, UnknownKeys(node, schema, _trial)
         for key, key_node, value_node in self._entries(node, schema.get("propertyNames", {}), place):
             child = schema.get("properties", {}).get(key, schema.get("additionalProperties"))
             if not isinstance(child, dict):
                 try:
-                    check_unknown_key(key, schema)
+                    unknown.check(key, value_node)
+                    self.ignored.append(key)
                 except BadValue as fault:
                     self._report(key_node, place, fault)
                 continue
@@ -136,6 +136,32 @@ class Reader:
     def _report(self, node: Node, place: _Place, fault: BadValue) -> None:
         subject = f"{'.'.join(place.keys)}: " if place.keys else ""
         self._faults.add(line_of(node), subject + fault.message, fault.fix or place.example)
+
+
+def _trial(key: str, node: Node, schema: Schema) -> Any:
+    """Return a value as it would be read under this key, or raise its first fault."""
+    faults = Faults("")
+    mapping = MappingNode("", [(as_scalar(key, node), node)], node.start_mark, node.end_mark)
+    data = Reader(faults).read(mapping, {"type": "object", "properties": {key: schema}}) or {}
+    for problem in faults.problems:
+        raise BadValue(problem.message.removeprefix(f"{key}: "), problem.fix)
+    return data.get(key)
+
+
+def _may_be_text(node: Node, schema: Schema) -> bool:
+    """Return whether quotes could make a list or mapping the one value that is wanted."""
+    if schema["type"] != "string":
+        return False
+    if not isinstance(node, MappingNode) or node.flow_style:
+        return schema.get("format") != "schedule"
+    parts = [part for pair in node.value for part in pair]
+    if len(parts) != 2 or not all(isinstance(part, ScalarNode) for part in parts):
+        return False
+    try:
+        _trial("value", as_scalar(": ".join(part.value for part in parts), node), schema)
+    except BadValue:
+        return False
+    return True
 
 
 def _chosen(schema: Schema, mapping: MappingNode) -> Schema:

@@ -9,7 +9,7 @@ from mdauto.contract.faults import STRAIGHTEN_QUOTES, BadValue, shown
 from mdauto.contract.schema import Schema
 
 _NULLS = ("", "~", "null", "Null", "NULL")
-_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _INTEGER = re.compile(r"[+-]?([0-9]{1,18}|[0-9]{1,3}([,_][0-9]{3}){1,5})")
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?")
 _CURLY_QUOTED = re.compile("[\u201c\u201e]([^\u201c\u201d]*)[\u201c\u201d]|\u2018([^\u2018]*)\u2019")
@@ -43,9 +43,9 @@ def typed(text: str, schema: Schema) -> str | int | float | bool:
                 raise BadValue(f"{shown(text)} is not a number")
             return float(text)
         case "boolean":
-            if text.lower() not in _BOOLEANS:
+            if text.lower() not in BOOLEANS:
                 raise BadValue(f"{shown(text)} is neither true nor false")
-            return _BOOLEANS[text.lower()]
+            return BOOLEANS[text.lower()]
     return text.lower() if text.lower() in schema.get("enum", ()) else text
 
 

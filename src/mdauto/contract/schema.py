@@ -7,6 +7,7 @@ keywords, an entry may use:
 - `x-split`: a function of `formats.SPLITTERS`, which makes a list of a single value;
 - `x-verbatim`: the text is not trimmed, and may be empty;
 - `x-mistakes`: other words that people write for this key;
+- `x-opposites`: words that people write for it with the opposite value;
 - `x-chosen-by`: the key beside it whose value picks its schema from `x-choices`;
 - `x-overrides-all-but`: its keys are those that stand beside it, less these.
 """

@@ -85,6 +85,8 @@ def _is_list(value: str) -> bool:
 def _quote_fix(lead: str, value: str) -> str:
     if _is_list(value):
         return 'Put each item in quotes, as in ["first", "second"].'
+    if not re.search("[\"']", value):
+        value = re.sub(r"\s#.*", "", value).rstrip()  # a comment is no part of it
     if len(value) > 120:
         return "Put the whole value in quotes."
     quoted = f'"{value}"' if not re.search(r'["\\]', value) else "'" + value.replace("'", "''") + "'"

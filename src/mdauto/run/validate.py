@@ -1,10 +1,12 @@
 """`auto validate`: every fault in the settings and contracts, and what this machine cannot enforce."""
 
+import json
 import os
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from mdauto.contract import channels
+from mdauto.contract import channels, writing
+from mdauto.contract.faults import shown
 from mdauto.contract.model import Contract, grants_of
 from mdauto.contract.triggers import triggers_of
 from mdauto.errors import AutoError, InvalidFile, Problem
@@ -12,7 +14,7 @@ from mdauto.integrations.agents.adapters import ADAPTERS
 from mdauto.integrations.sources.classify import is_watchable
 from mdauto.run import choose
 from mdauto.run.confinement import is_narrowed, mechanism_for
-from mdauto.run.execute import standing
+from mdauto.run.execute import prompt, standing
 from mdauto.run.repos import other_repos
 from mdauto.run.repos.address import locate
 from mdauto.workspace import programs
@@ -22,6 +24,11 @@ PLACEHOLDER = "Replace this with the task"
 NO_SEARCH = (
     "It has neither `tools` nor `sources`, so its agent cannot search the web.",
     "If it needs to, write `tools: [read, edit, web]`; if not, `tools: [read, edit]`.",
+)
+# Keys that describe a note, and that nobody expects to change a run.
+_DESCRIPTIVE = (
+    *("alias", "aliases", "category", "created", "cssclass", "cssclasses", "date", "description", "id"),
+    *("imported_from", "modified", "name", "status", "summary", "type", "updated", "version"),
 )
 
 
@@ -117,8 +124,22 @@ def may_rely_on_search(contract: Contract) -> bool:
     return bool(contract.body) and not (contract.is_script or contract.sources or "tools" in contract.stated)
 
 
+def _without_effect(contract: Contract) -> Iterator[str]:
+    if ignored := [shown(key) for key in contract.ignored if key.lower() not in _DESCRIPTIVE]:
+        yield f"These are not keys of a contract, and have no effect: {', '.join(ignored)}."
+    if "max_per_day" in contract.stated and not contract.triggers:
+        cap = f"`runs_per_day: {contract.max_per_day}` under `budget`"
+        yield f"`max_per_day` limits only a rule. To limit an agent's runs, write {cap}."
+    may_write = contract.wiki_targets or contract.repos or contract.generates
+    task = contract._replace(body=prompt.without_runbook(contract.body))
+    if not may_write and (paths := writing.changed_paths(task)) is not None:
+        fix = f"Write `wiki_targets: {json.dumps(paths, ensure_ascii=False)}`" if paths else "Name them there"
+        yield f"Its task seems to change files, but with no `wiki_targets` every change is refused. {fix}."
+
+
 def notes_on(workspace: Workspace, contract: Contract) -> Iterator[str]:
     """Return what will not work as the contract suggests."""
+    yield from _without_effect(contract)
     targets = programs.targets_of(workspace, contract)
     for target in contract.wiki_targets:
         if target.endswith("/") or "*" in target:
