@@ -71,7 +71,7 @@ def test_a_deleted_codex_task_stays_deleted(bring):
 def test_a_claude_task_has_no_schedule(bring):
     [(result, contract)] = bring("seed-order/SKILL.md", CLAUDE)
     assert (contract.title, contract.schedule, contract.agents) == ("Seed order", ("on-demand",), ("claude-code",))
-    assert "Set `schedule`" in notes(result)
+    assert "set `schedule`" in notes(result)
 
 
 def test_a_schedule_that_a_person_added_to_a_claude_task_is_kept(bring):
@@ -122,7 +122,7 @@ def test_hermes(bring, desk):
     assert (summary[1].run, summary[1].enabled) == (None, False)
     assert "get.py" in notes(summary[0])
     assert "skills" in notes(summary[0])
-    assert "limit of 3 runs" in notes(limited[0])
+    assert "after 3 more runs" in notes(limited[0])
     assert "nothing to do" in empty[0].reason
 
 

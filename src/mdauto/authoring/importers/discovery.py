@@ -6,15 +6,16 @@ from pathlib import Path
 
 from mdauto import markup
 from mdauto.authoring.importers.job import MALFORMED, Entry, Omitted, Reader, unreadable
-from mdauto.authoring.importers.readers import claude, codex, crontab, github, hermes, openclaw
+from mdauto.authoring.importers.readers import claude, claude_list, codex, crontab, github, hermes, openclaw
 from mdauto.errors import AutoError
 
-READERS: tuple[Reader, ...] = (codex, hermes, openclaw, github, claude, crontab)
+READERS: tuple[Reader, ...] = (codex, claude_list, hermes, openclaw, github, claude, crontab)
 _FORMATS = (
-    "Name a Codex automation.toml, a Claude SKILL.md, an OpenClaw or Hermes jobs.json, "
+    "Name a Codex automation.toml, a Claude scheduled-tasks.json or SKILL.md, "
+    "an OpenClaw or Hermes jobs.json, "
     "a GitHub agentic workflow or a crontab, or a folder of them."
 )
-_IN_A_FOLDER = ("automation.toml", "jobs.json", "*.md", "*crontab", "crontab.txt", "*.cron")
+_IN_A_FOLDER = ("automation.toml", "jobs.json", claude_list.FILE_NAME, "*.md", "*crontab", "crontab.txt", "*.cron")
 # A skill has the file name of a scheduled task, and is not one.
 _NOT_SEARCHED = (".git", "node_modules", ".venv", "skills", "plugins")
 
@@ -28,7 +29,9 @@ def at(path: Path) -> list[Entry]:
     """Return the entries in a file, or in the files below a folder. Raises AutoError if there is none."""
     if not path.exists():
         raise AutoError(f"{path} does not exist.", _FORMATS)
-    entries = [entry for file in (_search(path) if path.is_dir() else [path]) for entry in _in_file(file, file == path)]
+    # The list comes first, since a task that it names would else be imported from its SKILL.md, with no schedule.
+    found = sorted(_search(path), key=lambda file: file.name != claude_list.FILE_NAME) if path.is_dir() else [path]
+    entries = [entry for file in found for entry in _in_file(file, file == path)]
     if not entries:
         raise AutoError(f"There is no job in {path}.", _FORMATS)
     return entries

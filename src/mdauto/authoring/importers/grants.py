@@ -31,6 +31,8 @@ _SYSTEM = ("/dev/", "/proc/", "/sys/", "/usr/", "/bin/", "/etc/")
 
 def add_to(job: Job, workspace: Path) -> None:
     """Fill in the job's `sandbox` and `tools`, and add a note on what was granted."""
+    if job.folder:
+        _for_its_folder(job, Path(os.path.expanduser(job.folder)), workspace.resolve())
     if job.run:
         job.write += _written_by(job.run)
     else:
@@ -43,6 +45,19 @@ def add_to(job: Job, workspace: Path) -> None:
     job.notes += [f"Create {path}, or remove it from `sandbox`: only what exists can be granted." for path in missing]
     limit = "can write nothing else outside its checkout" if job.run else "can read and reach only what is named"
     job.notes.append(f"It {limit}. If a run is denied something, its output names the grant for `sandbox`.")
+
+
+def _for_its_folder(job: Job, folder: Path, workspace: Path) -> None:
+    """Have a command start where it did, and let an agent read there. The workspace's place is the checkout's."""
+    is_ours = folder.is_absolute() and folder.resolve().is_relative_to(workspace)
+    place = str(folder.resolve().relative_to(workspace) if is_ours else folder)
+    if not is_ours and not (job.run and folder.is_absolute()):
+        job.read.append(place)
+        job.notes.append(f"It ran in {job.folder}, and now runs in this workspace. See `repos` and `sources`.")
+    elif job.run and place != ".":
+        job.run = f"cd {shlex.quote(place)} || exit\n{job.run}"
+    elif place != ".":
+        job.notes.append(f"It ran in {place}, and now starts at the top of the workspace: check its relative paths.")
 
 
 def _for_an_agent(job: Job) -> None:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta, tzinfo
 from enum import StrEnum
 from itertools import chain, count
 from typing import NamedTuple
@@ -11,11 +12,13 @@ import yaml
 
 from mdauto import clock, files, markup
 from mdauto.authoring.importers import grants, schedules, secrets
-from mdauto.authoring.importers.job import MALFORMED, Entry, Job, Omitted, unreadable
+from mdauto.authoring.importers.job import MALFORMED, NOT_CARRIED, Entry, Job, Omitted, unreadable
 from mdauto.contract.checking import check_contract
 from mdauto.contract.model import Contract
 from mdauto.contract.schedule import ScheduleError
+from mdauto.contract.schedule.zones import find_zone
 from mdauto.errors import InvalidFile
+from mdauto.run import budget
 from mdauto.run.maintenance import index
 from mdauto.workspace.catalog import FOLDER
 from mdauto.workspace.workspace import Workspace
@@ -71,7 +74,9 @@ class _Importer:
         try:
             return self._import(entry)
         except InvalidFile as invalid:
-            return Result(entry.title, ImportStatus.FAILED, "; ".join(problem.message for problem in invalid.problems))
+            causes = "; ".join(problem.message for problem in invalid.problems)
+            dropped = [note for note in entry.notes if note.startswith(NOT_CARRIED)]  # the task may be among them
+            return Result(entry.title, ImportStatus.FAILED, " ".join([f"{causes}.", *dropped]))
         except OSError as error:
             return Result(entry.title, ImportStatus.FAILED, f"{error.filename} cannot be written: {error.strerror}.")
         except MALFORMED as error:
@@ -86,6 +91,8 @@ class _Importer:
         path = f"{FOLDER}/{slug}.md"
         secrets.replace_with_names(job, slug)
         _simplify_schedule(job)
+        if job.schedule and (job.until or job.runs_left is not None):
+            _end_schedule(job, self._zone(job.timezone))
         grants.add_to(job, self._workspace.root)
         text = _render(job, slug)
         if "\ufffd" in text:
@@ -123,24 +130,34 @@ class _Importer:
 
     def _is_duplicate(self, one: Contract, other: Contract) -> bool:
         same_task = (one.run or one.uses or one.body, one.env) == (other.run or other.uses or other.body, other.env)
-        return same_task and self._slots(one) == self._slots(other)
+        # A paused twin does nothing, so it cannot stand in for a job that runs.
+        return same_task and other.enabled >= one.enabled and self._slots(one) == self._slots(other)
 
-    def _slots(self, contract: Contract) -> Sequence[object]:
-        zone = clock.zone(contract.timezone or self._workspace.settings.timezone)
-        return schedules.occurrences(contract.schedule, zone)
+    def _slots(self, contract: Contract) -> Sequence[datetime]:
+        return schedules.occurrences(contract.schedule, self._zone(contract.timezone))
+
+    def _zone(self, name: str | None) -> tzinfo:
+        return find_zone(name) if name else clock.zone(self._workspace.settings.timezone)
 
     def _advice(self, job: Job, contract: Contract) -> Iterable[str]:
         if not job.enabled:
-            yield "It was paused, so it has `enabled: false`."
-        if job.schedule and not self._slots(contract):
+            yield "It was paused or had ended, so it has `enabled: false`."
+        slots = self._slots(contract)
+        if job.schedule and not slots:
             yield "Its schedule has no time left to fire."
-        if job.schedule and not job.timezone and (zone := self._workspace.settings.timezone):
+        cap = budget.limits_of(self._workspace, contract).runs_per_day
+        if not job.run and cap and sum(slot < slots[0] + timedelta(days=1) for slot in slots) > cap:
+            yield f"An agent runs at most {cap} times a day here, which is less. Raise `runs_per_day` under `budget`."
+        if not job.timeout:
+            yield f"It names no time limit. Here a run is ended after {clock.span(contract.timeout)}: see `timeout`."
+        follows_the_zone = any(not re.search(r"UTC$|DTSTART:\w+Z|\+\d\d:\d\d$", each) for each in job.schedule)
+        if follows_the_zone and not job.timezone and (zone := self._workspace.settings.timezone):
             yield f"It names no zone, so its times are now those of {zone}, from auto.yaml."
         if job.model and not job.agent:
             yield f"Any installed agent may run it. Set `agents` to one that offers the model {job.model}."
         yield "It has no `wiki_targets` yet, so it can report but change no page."
         if job.run:
-            yield "Its command now runs with sh in a scratch checkout of this workspace, for at most its `timeout`."
+            yield "Its command now runs with sh in a scratch checkout of this workspace."
         else:
             yield "Its agent gets no shell and no MCP server. If the task needs them, set `tools`."
         yield f"Turn the old job off in {job.tool} when you approve this one, or both will run."
@@ -171,6 +188,18 @@ def _simplify_schedule(job: Job) -> None:
     job.schedule = kept
 
 
+def _end_schedule(job: Job, zone: tzinfo) -> None:
+    if job.runs_left == 0 or (job.until and job.until <= clock.now()):
+        job.enabled = False
+        return
+    end = f"on {job.until:%Y-%m-%d}" if job.until else f"after {job.runs_left} more runs"
+    if ended := schedules.ending(job.schedule, zone, job.until, job.runs_left):
+        job.schedule = ended
+        job.notes.append(f"It was to stop {end}, so its schedule ends then.")
+    else:
+        job.notes.append(f"It was to stop {end}, which is not carried over. Pause it then.")
+
+
 def _render(job: Job, slug: str) -> str:
     granted = {"read": job.read, "write": job.write, "network": job.network}
     keys = {
@@ -183,6 +212,8 @@ def _render(job: Job, slug: str) -> str:
         "agents": [job.agent] if job.agent else None,
         "model": job.model or None,
         "timeout": job.timeout,
+        "budget": job.budget or None,
+        "approval": job.approval,
         "env": job.variables or None,
         "secrets": job.secrets or None,
         "tools": job.tools or None,

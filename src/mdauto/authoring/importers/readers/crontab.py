@@ -68,13 +68,17 @@ def _job(when: str, line: str, variables: dict[str, str], comments: list[str], h
     job.notes.append("Cron started it in your home folder: check its relative paths.")
     if when == "@reboot":
         job.notes.append("@reboot is not carried over, so it runs on demand.")
+    else:
+        job.notes.append("Unlike in cron, a time missed while asleep or off is made up for. `catch_up: none` skips it.")
+    if "TZ" in variables and "CRON_TZ" not in variables:
+        job.notes.append("TZ is passed to its command, and does not move its times. `timezone` would.")
     if "CRON_TZ" in variables:
         job.notes.append("CRON_TZ is now its `timezone`. Debian's cron ignores it, so there the times may move.")
     if user:
         job.notes.append(f"It ran as {user}, and now runs as you.")
     if variables.get("MAILTO"):
         job.notes.append("MAILTO is not carried over. Its output is now the run's report; see `notify`.")
-    job.note_dropped_keys({"RANDOM_DELAY": variables.get("RANDOM_DELAY")}, ())
+    job.take_other_keys({"RANDOM_DELAY": variables.get("RANDOM_DELAY")}, ())
     return job
 
 

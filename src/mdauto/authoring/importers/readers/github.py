@@ -7,12 +7,13 @@ from typing import Any
 
 from dateutil import parser
 
+from mdauto import files, markup
 from mdauto.authoring.importers import schedules
 from mdauto.authoring.importers.job import Entry, Job
 from mdauto.authoring.importers.readers import markdown
 
 _AGENTS = {"claude": "claude-code", "codex": "codex", "gemini": "gemini", "opencode": "opencode"}
-_CARRIED = ("on", "name", "description", "engine", "model", "env", "network", "timeout-minutes", "timeout_minutes")
+_CARRIED = ("on", "name", "description", "engine", "model", "env", "network")
 _FUZZY = re.compile(
     r"(?:daily|weekly(?: on (?P<day>\w+day))?)"
     r"(?: (?:around|between|at) (?P<time>\S+)(?: utc(?P<sign>[+-])(?P<hours>\d+)(?::(?P<minutes>\d+))?)?(?: and .*)?)?"
@@ -28,11 +29,10 @@ def read(file: Path, text: str) -> list[Entry]:
     heading = re.search(r"^# +(.+)", prompt, re.M)
     title = keys.get("name") or (heading[1] if heading else file.stem)
     job = Job(tool="GitHub", id=file.stem, title=title, prompt=prompt, timezone="UTC", model=keys.get("model"))
-    if minutes := keys.get("timeout-minutes") or keys.get("timeout_minutes"):
-        job.timeout = f"{minutes}m" if minutes.isdigit() else None
-    _set_triggers(job, keys["on"])
+    job.timeout = "20m"  # GitHub's, unless the workflow has its own
+    _set_triggers(job, keys["on"], file.with_suffix(".lock.yml"))
     _set_engine(job, keys.get("engine") or "copilot")
-    job.had_tools = " ".join(keys.get("tools") or ())
+    job.had_tools = " ".join(map(str, keys.get("tools") or ()))
     if isinstance(network := keys.get("network"), dict):  # a name with no dot stands for a set of GitHub's own
         job.network = [host for host in network.get("allowed") or () if re.fullmatch(r"(\*\.)?[\w-]+(\.[\w-]+)+", host)]
     for name, value in (keys.get("env") or {}).items():
@@ -43,7 +43,7 @@ def read(file: Path, text: str) -> list[Entry]:
     if unfilled := dict.fromkeys(re.findall(r"\$\{\{.*?\}\}|\{\{#.*?\}\}|^@include.*", prompt, re.M)):
         job.notes.append(f"Nothing fills these in here, so reword them: {', '.join(unfilled)}.")
     # `create-issue:` with no value is a setting too.
-    job.note_dropped_keys(dict.fromkeys(keys, True), _CARRIED)
+    job.take_other_keys({key: value or True for key, value in keys.items()}, _CARRIED)
     return [job]
 
 
@@ -53,10 +53,10 @@ def _set_engine(job: Job, engine: str | dict[str, Any]) -> None:
     job.agent, job.model = _AGENTS.get(name), settings.get("model") or job.model
     if not job.agent:
         job.notes.append(f"Its engine, {name}, is not carried over.")
-    job.note_dropped_keys(settings, ("id", "model"), "engine.")
+    job.take_other_keys(settings, ("id", "model"), "engine.")
 
 
-def _set_triggers(job: Job, on: str | list[str] | dict[str, Any]) -> None:
+def _set_triggers(job: Job, on: str | list[str] | dict[str, Any], compiled: Path) -> None:
     if isinstance(on, str):
         on = {"schedule": on} if re.match(r"daily|hourly|every |(\w+-)?weekly|monthly|[\d*]", on) else [on]
     triggers: dict[str, Any] = dict.fromkeys(on) if isinstance(on, list) else on
@@ -70,7 +70,20 @@ def _set_triggers(job: Job, on: str | list[str] | dict[str, Any]) -> None:
         job.schedule.append(f"{schedule} {item.get('timezone', 'UTC')}" if len(zones) > 1 else schedule)
     if len(zones) == 1:
         job.timezone = zones.pop()
-    job.note_dropped_keys(dict.fromkeys(triggers, True), ("schedule", "workflow_dispatch"), "on.")
+    if triggers.get("stop-after"):
+        job.until = _stop_time(triggers["stop-after"], compiled)
+    carried = ("schedule", "workflow_dispatch", *(["stop-after"] if job.until else []))
+    job.take_other_keys(dict.fromkeys(triggers, True), carried, "on.")
+
+
+def _stop_time(typed: str, compiled: Path) -> datetime | None:
+    """Return when a workflow stops. One such as `+30d` counts from its compiling, which wrote down the result."""
+    found = re.search(r"GH_AW_STOP_TIME: *[\"']?([\d: -]+)", markup.decode(files.read(compiled) or b""))
+    try:
+        moment = datetime.fromisoformat(found[1].strip() if found and typed.startswith("+") else typed)
+    except ValueError:
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC)
 
 
 def _exact_schedule(fuzzy: str) -> str:

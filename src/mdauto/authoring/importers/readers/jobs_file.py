@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ Data = dict[str, Any]
 COMMON_KEYS = ("id", "jobId", "name", "description", "enabled", "schedule", "state", "timezone", "tz", "env", "model")
 
 
-def read_each(file: Path, text: str, read_job: Callable[[Data], Job]) -> list[Entry]:
+def read_each(file: Path, text: str, read_job: Callable[[Data], Entry]) -> list[Entry]:
     """Return an entry for each job in the file, made by `read_job`."""
     document = json.loads(text)
     jobs = document["jobs"] if isinstance(document, dict) else document
@@ -26,20 +26,25 @@ def new_job(tool: str, data: Data) -> Job:
     """Return a job with the keys that both formats have."""
     given_id = data.get("id") or data.get("jobId")
     identity = str(given_id or digest(json.dumps([data.get("name"), data.get("schedule")]).encode())[:12])
-    return Job(
+    job = Job(
         tool=tool,
         id=identity,
         title=str(data.get("name") or identity),
-        enabled=data.get("enabled") not in (False, "false"),
         timezone=data.get("timezone") or data.get("tz"),
         model=data.get("model"),
         variables={name: str(value) for name, value in (data.get("env") or {}).items()},
     )
+    for key in ("enabled", "state"):
+        job.take(key, data.get(key))
+    return job
 
 
-def set_interval(job: Job, period: timedelta) -> None:
-    job.schedule = [schedules.every(period)]
-    job.notes.append("Its interval is now counted from a fixed start, so the times may shift. See `auto next`.")
+def set_interval(job: Job, period: timedelta, anchor: datetime | None) -> None:
+    job.schedule = [schedules.every(period, anchor)]
+    if anchor:
+        job.notes.append("Its interval keeps its beat, in UTC. A late or manual run does not move the next one.")
+    else:
+        job.notes.append(schedules.UNANCHORED)
 
 
 def note_delivery(job: Job) -> None:
