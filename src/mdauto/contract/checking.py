@@ -43,11 +43,11 @@ def check_contract(path: str, raw: bytes) -> Data:
     in_cloud = cloud.overridden(data, overrides) | {"body": body}
     data["body"] = cloud.without_section(body)
     _check_together(data, lines, closing_line, faults)
+    data["lines"] = {keys[0]: line for keys, line in lines.items() if len(keys) == 1}
     if overrides or data["body"] != body:
-        own = {keys[0]: line for keys, line in lines.items() if len(keys) == 1}
-        in_cloud["lines"] = own | {key: lines["cloud", key] for key in overrides}
+        in_cloud["lines"] = data["lines"] | {key: lines["cloud", key] for key in overrides}
         _check_in_cloud(in_cloud, closing_line, faults)
-        data |= {"lines": own, "in_cloud": in_cloud}
+        data["in_cloud"] = in_cloud
     faults.raise_any()
     return data
 
