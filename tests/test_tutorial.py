@@ -5,7 +5,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from run.agents.fakes import Fake
+from integrations.agents.streams import STREAMS
+from run.agents.fakes import SESSION, printing
 from scheduling.backends.conftest import CRONTAB
 from support import AUTO
 
@@ -20,8 +21,9 @@ def test_each_command_prints_what_the_tutorial_shows(make_desk):
     (desk.home / ".gitconfig").write_text("[user]\nname = Owner\nemail = owner@example.invalid\n")
     (desk.bin / "auto").symlink_to(AUTO)
     desk.install("crontab", CRONTAB)
-    claude = Fake(desk, "claude-code")
-    claude.will(claude.works("echo '# Plan' > wiki/plan.md"))
+    stream = STREAMS["claude-code"]
+    events = [*stream.start(SESSION), *stream.write("wiki/plan.md"), *stream.finish("Done.")]
+    desk.install("claude", f"cat > /dev/null; echo '# Plan' > wiki/plan.md; {printing(events)}")
     run, typed = None, 0
 
     for file, language, content in BLOCKS:

@@ -5,7 +5,7 @@ from mdauto.contract.model import Condition, Contract, Generator, Promote, Sandb
 
 LIMITED = ("retries", "tools", "output_format", "promote", "timeout", "sources", "sandbox")
 DROPPED = (
-    *("stated", "as_written", "tags", "author", "success", "project", "budget", "approval", "repair"),
+    *("stated", "as_written", "tags", "author", "success", "project", "budget", "approval", "repair", "drafts"),
     *("schedule", "enabled", "catch_up", "grace", "runtime", "cloud"),
     "env",  # a trial sets the variables inside its sandbox
     *("notify", "resume", "repos", "triggers", "match", "actions", "rule_order", "pass_", "max_per_day"),
@@ -22,7 +22,7 @@ def test_every_key_has_been_decided_on():
 
 
 def test_every_key_inside_another_has_been_decided_on():
-    assert Promote._fields == ("check", "judge", "max_shrink", "max_pages"), UNDECIDED
+    assert Promote._fields == ("check", "judge", "max_shrink", "max_pages", "evidence"), UNDECIDED
     # These two are kept whole.
     assert (Generator._fields, Condition._fields) == (("command", "paths"), ("command",)), UNDECIDED
 

@@ -47,7 +47,7 @@ def test_marks_reach_every_view_and_a_day_on_the_page_is_no_source(desk):
 
 def test_only_what_tools_brought_from_elsewhere_vouches(desk):
     desk.put("wiki/other.md", "It has 111 lamps.\n")
-    line = "111 222 333 444 555 666 777 888 999 https://example.org/a https://example.org/b"
+    line = "111; 222; 333; 444; 555; 666; 777; 888; 999; https://example.org/a https://example.org/b"
     events = [
         *used("Read", {"file_path": "wiki/other.md"}, "   333\tcut"),
         *used("Read", {"file_path": ".auto/previous.md"}, "444"),

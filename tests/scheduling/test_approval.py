@@ -14,7 +14,7 @@ from mdauto.workspace.workspace import Workspace
 def test_it_shows_what_it_may_do_and_asks_only_on_a_terminal(desk):
     desk.automation(schedule="every 5m", run=ADD_FACT, secrets=["TOKEN"], sources=["wiki/"], approval="ask")
     refused = desk.auto("approve", "task", at=feb(1), exits=2)
-    shown = (f"change: {PAGE}", "read: wiki/", "secrets: TOKEN", "2027-02-01 09:05", "very frequent", "Keep the topic")
+    shown = (f"change: {PAGE}", "read: ", "secrets: TOKEN", "2027-02-01 09:05", "very frequent", "Keep the topic")
     assert [part for part in (*shown, "held for your review", "one test run") if part not in refused.stdout] == []
     assert "--yes" in refused.stderr
     assert [tick(desk, feb(1, time)) for time in ("09:05", "09:06")] == [["unapproved"], []]

@@ -2,7 +2,7 @@ import os
 
 import pytest
 from scheduling.clockwork import audited, feb, slots, tick, trusted
-from support import ADD_FACT, GATE, PAGE, TALLY, TOPIC, until
+from support import GATE, PAGE, TALLY, TOPIC, until
 
 from mdauto.run.request import Observer
 from mdauto.tick import Agenda
@@ -72,23 +72,32 @@ def test_a_script_that_cannot_be_read_stops_no_other(desk):
     assert "cannot be read" in audited(desk, feb(1), "locked")[1]["invalid"]["message"]
 
 
+EDIT = f"sed -i 's/^fact 7$/new seven/' {PAGE}"
+
+
+def stage_a_clash(desk):
+    desk.put(PAGE, TOPIC.replace("fact 7", "my draft"))
+    desk.git("add", PAGE)
+    desk.put(PAGE, TOPIC)
+
+
 def test_a_tick_accepts_a_conflict_once_it_merges(desk):
-    trusted(desk, run=ADD_FACT)
-    desk.put(PAGE, TOPIC + "my draft\n")
+    trusted(desk, run=EDIT)
+    stage_a_clash(desk)
     assert tick(desk, feb(1)) == ["conflict"]
     assert tick(desk, feb(1, "09:01")) == []
-    desk.commit()
+    desk.git("reset", "--quiet")
     assert "which merges now" in desk.auto("tick", at=feb(1, "09:02")).stderr
     assert "new " in desk.text(PAGE) and desk.uncommitted() == []
 
 
 def test_an_overtaken_conflict_and_a_pause_leave_ticks_idle(desk, monkeypatch):
-    trusted(desk, run=ADD_FACT, timezone="UTC")
+    trusted(desk, run=EDIT, timezone="UTC")
     trusted(desk, "off", enabled=False, timezone="UTC")
-    desk.put(PAGE, TOPIC + "my draft\n")
+    stage_a_clash(desk)
     assert tick(desk, feb(1)) == ["paused", "conflict"]
     assert not is_idle(desk, monkeypatch, feb(1, "09:01"))
-    desk.put(PAGE, TOPIC)
+    desk.git("reset", "--quiet")
     desk.run(at=feb(1, "09:02"))
     assert is_idle(desk, monkeypatch, feb(1, "09:03"))
 

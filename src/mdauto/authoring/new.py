@@ -66,6 +66,7 @@ def blank(
         "schedule": schedule,
         **({"run": run} if run else {}),
         **({"agents": list(agents)} if agents or not run else {}),
+        **({} if run else {"tools": ["read", "edit"]}),
         "wiki_targets": targets,
         "sources": [],
         "output_format": "markdown",

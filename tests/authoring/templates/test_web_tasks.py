@@ -43,7 +43,7 @@ def test_feed_digest(desk, site, make):
         ("Trick", None, "Tea & cake", None),
     ]
     assert len(first["notes"]) == 3 and "HTTP 503" in first["notes"][0]
-    assert first["notes"][2] == "Harbour news has 1 older than 7 days, left out: Old"
+    assert first["notes"][2] == "Harbour news has 1 older than 7 days, left out: Old https://example.org/0"
 
     site.pages["/atom"] = ("application/atom+xml", ATOM)
     [late] = facts(desk, desk.run(at=NOW))["items"]

@@ -67,6 +67,7 @@ def test_a_receipt_without_the_key_repair_is_read_by_its_cause(because, is_repai
 @pytest.mark.parametrize("keys", [{"when": {"command": "true"}}, {}], ids=["when", "script"])
 def test_a_sandbox_that_cannot_start_fails_the_run(desk, keys):
     desk.automation(run=ADD_FACT, schedule="daily", sandbox=True, **keys)
+    desk.remove_sandboxes()
     desk.install("bwrap", "echo 'bwrap: No permissions to create new namespace' >&2; exit 1")
     done = desk.auto("run", "task", "--due", "--json", exits=1, at="2026-03-02T10:00", env={"AUTO_TRUST": "committed"})
     run = json.loads(done.stdout)

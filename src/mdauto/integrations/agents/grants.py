@@ -50,7 +50,7 @@ def fetchable(invocation: Invocation) -> Sequence[str] | None:
     """Return the hosts that a program's own tool may fetch from, or None for any. Fetching is a kind of reading."""
     if "web" in invocation.tools:
         return None
-    return invocation.hosts if "read" in invocation.tools else ()
+    return tuple(invocation.hosts) if "read" in invocation.tools else ()
 
 
 def checkout_of(folder: Path) -> Path:

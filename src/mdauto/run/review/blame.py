@@ -4,7 +4,7 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from mdauto import files, limits, markup
@@ -31,7 +31,7 @@ class Line(NamedTuple):
     unsourced: list[str]
 
 
-Wanted = dict[bytes, list[int]]  # by what a line said at some time, its numbers in the page today
+Wanted = dict[bytes, list[list[int]]]  # by what a line said at some time: for each such line, its parts' numbers now
 
 
 def blame(workspace: Workspace, page: str) -> list[Line]:
@@ -87,7 +87,7 @@ class _Tracing:
         """Return the lines that runs wrote, with their numbers, by the run and by the page that it wrote them to."""
         repo, wanted = self._workspace.repo, Wanted()
         for number, line in enumerate(self._lines, 1):
-            wanted.setdefault(line, []).append(number)
+            wanted.setdefault(line, []).append([number])
         head = repo.head().commit or ""
         draft = PageChange(path, commits.files_at(repo, head or None, [path]).get(path), content)
         self._take(wanted, draft, Change(draft, lambda: self._other_drafts(head, path)), head, None)
@@ -122,17 +122,21 @@ class _Tracing:
             if not (numbers := wanted.get(line)):
                 continue
             # Of lines that are alike, it added those with a new neighbour, and else the last.
-            numbers.sort(
-                key=lambda n: (sum(pair in new_pairs for pair in pairwise(self._lines[max(n - 2, 0) : n + 1])), n)
-            )
+            numbers.sort(key=lambda parts: (len(new_pairs & self._pairs_around(parts[0])), parts))
             taken, wanted[line] = numbers[-count:], numbers[:-count]
             if form := change.earlier_form(line):
-                earlier[form[0]].setdefault(form[1], []).extend(taken)
+                groups = earlier[form[0]].setdefault(form[1], [])
+                groups += taken
+                if form[1] != line:  # the parts of a reflowed line were one
+                    groups[:] = [list(chain(*groups))]
             elif run := self._author(line, page.path, commit):
-                self._written[run, page.path] |= {number: markup.decode(self._lines[number - 1]) for number in taken}
+                self._written[run, page.path] |= {n: markup.decode(self._lines[n - 1]) for n in chain(*taken)}
         for line, numbers in earlier.pop(page.path, {}).items():
             wanted.setdefault(line, []).extend(numbers)
         self._places += [(path, parent, lines) for path, lines in earlier.items()]
+
+    def _pairs_around(self, number: int) -> set[tuple[bytes, bytes]]:
+        return set(pairwise(self._lines[max(number - 2, 0) : number + 1]))
 
     def _author(self, line: bytes, path: str, commit: page_log.Commit | None) -> str | None:
         if commit and commit.run and not commit.is_edge and self._is_whole(commit):

@@ -137,7 +137,7 @@ class Batch:
         run.outcome.handed = Handed(
             order=ledger.next_order,
             items=[self._as_handed(item) for item in self.items],
-            watched=[source.removeprefix("./") for source in watched],
+            watched=[source.removeprefix("./") for source in (*watched, *(queue.seen.announced if targets else ()))],
             unseen=[item.name for item in self._later if item.is_file] if targets else [],
             carried={path: list(record) for path, record in queue.carried.records.items()},
             committed=False,

@@ -74,5 +74,5 @@ def _own_edits(outcome: Outcome) -> list[list[str]]:
     return [
         [GONE if page.new is None else digest(page.new)[:VERSION_LENGTH], taken.key_of(page.path)]
         for page in outcome.pages
-        if watched.matches(page.path) and page.path not in unseen
+        if (page.path in outcome.handed["watched"] or watched.matches(page.path)) and page.path not in unseen
     ]

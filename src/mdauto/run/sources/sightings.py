@@ -47,9 +47,9 @@ class Sightings:
     @classmethod
     def _parse(cls, stored: dict[str, Any]) -> "Sightings":
         """Check the shape of all but the listings' files, which may be tens of thousands."""
+        listings, arrivals = {source: dict(its) for source, its in stored["listings"].items()}, dict(stored["arrivals"])
         seen = damage.record(cls, stored | {"listings": {}, "arrivals": {}})
-        seen.listings = {source: dict(its) for source, its in stored["listings"].items()}
-        seen.arrivals = dict(stored["arrivals"])
+        seen.listings, seen.arrivals = listings, arrivals
         return seen
 
     def save(self, workspace: Workspace, slug: str) -> None:

@@ -29,7 +29,7 @@ class Handed(TypedDict):
 
     order: int
     items: list[HandedItem]
-    watched: list[str]  # the paths in `sources`
+    watched: list[str]  # the paths in `sources`, and the files that its triggers have named
     unseen: list[str]  # the files among them that wait for another run
     carried: dict[str, list[Any]]  # by path, the records that stand for release 0.1.0's cursors
     committed: bool
