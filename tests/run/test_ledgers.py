@@ -1,6 +1,7 @@
 """A run's own edits to the index and the log, and where the runner's entries go."""
 
 import re
+from functools import reduce
 
 import pytest
 from support import ADD_FACT, PAGE
@@ -144,3 +145,11 @@ def test_the_index_has_titles_only_of_pages_under_its_own_filter(desk):
     desk.commit()
     desk.auto("index")
     assert "Shared" not in desk.text(INDEX)
+
+
+@pytest.mark.parametrize("days", ["26", "642"])
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_many_entries_go_where_each_would_alone(days, line_end):
+    start = "".join(["# Log\n", *(f"\n## [2026-03-0{day}] note\n" for day in days)]).encode().replace(b"\n", line_end)
+    entries = [ours(f"2026-03-0{day}", f"{number:012}") for number, day in enumerate("3714457")]
+    assert log.with_entry(start, *entries) == reduce(log.with_entry, entries, start)

@@ -1,10 +1,11 @@
 import os
 import pty
+import shutil
 import subprocess
 
 import pytest
 from scheduling.clockwork import armed, audited, clone_of, ends_with, feb, slots, tick, trusted
-from support import ADD_FACT, AUTO, PAGE
+from support import ADD_FACT, AUTO, PAGE, TALLY
 
 from mdauto.workspace.db.scheduling import APPROVALS
 from mdauto.workspace.record.receipt import Receipt
@@ -205,3 +206,25 @@ def test_an_agents_grants_are_covered(desk):
     desk.auto("approve", "task", "--yes", at=feb(1, "08:00"))
     desk.settings(agents={"mine": {"command": ["cat"], "sandbox": {"read": ["~/Papers"]}}})
     assert tick(desk, feb(1)) == ["unapproved"]
+
+
+def test_trust_tells_many_automations_apart_with_one_look_at_git(desk):
+    desk.git("config", "auto.trust", "committed")
+    scripts = {f"job-{n}": f"scripts/{n}.sh" for n in range(10)} | {"ignored": "scripts/own/x.sh", "new": "new/x.sh"}
+    desk.put(".gitignore", "own/\n")
+    for slug, script in scripts.items():
+        desk.automation(slug, schedule="daily", run=f"sh {script}", commit=False)
+        desk.put(script, "true\n")
+    desk.git("add", ".gitignore", "automations", "scripts")
+    desk.git("commit", "--message", "Add them")
+    desk.put("scripts/1.sh", "false\n")
+    desk.put("scripts/unused.sh", "true\n")
+    desk.automation("job-2", schedule="daily", run="false", commit=False)
+    desk.git("add", "automations")
+    (desk.bin / "git").unlink()
+    desk.install("git", f'case " $* " in *" status "*) {TALLY};; esac; exec {shutil.which("git")} "$@"')
+
+    found = desk.json("audit", at=feb(1), exits=1)["automations"]
+
+    unapproved = {each["slug"] for each in found if any(f["code"] == "unapproved" for f in each["findings"])}
+    assert (unapproved, desk.tally()) == ({"job-1", "job-2", "ignored", "new"}, 1)

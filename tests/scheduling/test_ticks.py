@@ -124,3 +124,17 @@ def test_watch_ticks_checks_saved_contracts_and_ends_on_a_signal(desk):
     assert any("is valid. `auto approve new` arms it." in line for line in watcher.stderr)
     watcher.terminate()
     desk.wait(watcher)
+
+
+def test_a_tick_tries_one_of_the_runs_that_wait_for_the_same_thing(desk):
+    for slug in ("one", "two", "three"):
+        desk.automation(slug, run=f"echo $AUTO_RUN >> wiki/{slug}.md", wiki_targets=["wiki/"])
+    desk.git("switch", "--detach")
+    waiting = [desk.run(slug, exits=75)["run"] for slug in ("one", "two", "one", "three", "one")]
+
+    warned = desk.auto("tick").stderr
+
+    assert [run for run in waiting if run in warned] == waiting[:1]
+    assert warned.count("is waiting to land") == 1
+    desk.git("switch", "-")
+    assert [run["run"] for run in desk.json("tick")] == waiting

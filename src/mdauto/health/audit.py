@@ -16,7 +16,7 @@ from mdauto.health.checks import Checks
 from mdauto.health.codes import Code
 from mdauto.health.results import Audit, Audited
 from mdauto.run.review import queries
-from mdauto.scheduling import backends, heartbeat
+from mdauto.scheduling import approval, backends, heartbeat
 from mdauto.wiki import index
 from mdauto.workspace import build_state
 from mdauto.workspace.catalog import FOLDER
@@ -36,9 +36,16 @@ class Checked(NamedTuple):
     needs_a_scheduler: bool = False
 
 
-def check(workspace: Workspace, contract: Contract, *, running: bool, thorough: bool) -> Checked:
+def check(
+    workspace: Workspace,
+    contract: Contract,
+    *,
+    running: bool,
+    thorough: bool,
+    status: approval.ApprovalStatus | None = None,
+) -> Checked:
     """Run the checks of one valid automation."""
-    checks = Checks(workspace, contract, running=running)
+    checks = Checks(workspace, contract, running=running, status=status)
     return Checked(checks.audited(thorough=thorough), checks.is_recurring, checks.needs_a_scheduler)
 
 
@@ -57,15 +64,30 @@ def audit(
         workspace.ledgers  # noqa: B018
     except InvalidFile as invalid:
         return Audit(_invalid(invalid), [Audited(slug, None, []) for slug in workspace.catalog.slugs()])
+    with workspace.database.connected():
+        return _audit(workspace, contracts or workspace.catalog.all(), known or {}, thorough=thorough)
+
+
+def _audit(
+    workspace: Workspace,
+    contracts: Mapping[str, Contract | InvalidFile],
+    known: Mapping[str, Checked],
+    *,
+    thorough: bool,
+) -> Audit:
     workspace.history.refresh()
     result, running = Audit([], []), {run.slug for run in queries.running(workspace)}
     guide, scheduled = files.read(workspace.root / "AGENTS.md") or b"", False
-    for slug, contract in (contracts or workspace.catalog.all()).items():
+    unchecked = [each for slug, each in contracts.items() if isinstance(each, Contract) and slug not in known]
+    statuses = approval.statuses_of(workspace, unchecked)
+    for slug, contract in contracts.items():
         if isinstance(contract, InvalidFile):
             result.automations.append(Audited(slug, None, _invalid(contract)))
             continue
         try:
-            checked = (known or {}).get(slug) or check(workspace, contract, running=slug in running, thorough=thorough)
+            checked = known.get(slug) or check(
+                workspace, contract, running=slug in running, thorough=thorough, status=statuses.get(slug)
+            )
         except OSError as cause:
             unread = error(Code.INVALID, f"{cause.filename} cannot be read: {cause.strerror}.", "Make it readable.")
             checked = Checked(Audited(slug, None, [unread]))

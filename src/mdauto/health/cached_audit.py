@@ -21,7 +21,7 @@ from mdauto.scheduling.due import catch_up_window
 from mdauto.scheduling.timetables import next_slots, timetable_of
 from mdauto.workspace.db import audit_cache
 from mdauto.workspace.db import runs as run_queries
-from mdauto.workspace.db.scheduling import APPROVALS, PAUSES, RESUMED, Subject
+from mdauto.workspace.db.scheduling import APPROVALS, PAUSES, RESUMED
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
@@ -93,7 +93,8 @@ def _cache_keys(workspace: Workspace, contracts: dict[str, Contract], running: s
     wanted = {name for contract in contracts.values() for name in contract.secrets}
     wanted |= {name for agent in workspace.settings.agents.values() for name in agent.secrets}
     known_secrets = sorted(name for name in wanted if _is_set(name))
-    environment = (str(clock.zone(None)), os.stat(__file__).st_ctime_ns, _uncommitted(workspace, covered))
+    untrusted = approval.untrusted(workspace, {path for subject in covered.values() for path in subject})
+    environment = (str(clock.zone(None)), os.stat(__file__).st_ctime_ns, approval.trusts_commits(workspace))
     pending = {run.slug for run in queries.pending(workspace)}
     # Once for each choice of agents, since many contracts share one.
     choices = {
@@ -104,7 +105,7 @@ def _cache_keys(workspace: Workspace, contracts: dict[str, Contract], running: s
 
     def own(slug: str, contract: Contract) -> object:
         paused = [pauses.get(scope) for scope in (slug, f"project:{contract.project}", "*")]
-        problems = [*validate.problems_here(workspace, contract), slug in pending]
+        problems = [*validate.problems_here(workspace, contract), slug in pending, untrusted.isdisjoint(covered[slug])]
         return covered[slug], approved.get(slug), resumed.get(slug), runs.get(slug), slug in running, paused, problems
 
     return {slug: digest(f"{shared}{own(slug, each)!a}".encode()) for slug, each in contracts.items()}
@@ -114,12 +115,3 @@ def _is_set(secret: str) -> bool:
     with suppress(AutoError):  # no keyring can be reached
         return secrets.source_of(secret) is not None
     return False
-
-
-def _uncommitted(workspace: Workspace, covered: dict[str, Subject]) -> bytes | None:
-    """Return git's status of the files that approval covers, if commits are trusted, since a commit then approves."""
-    if not approval.trusts_commits(workspace):
-        return None
-    paths = {workspace.repo.full(path) for subject in covered.values() for path in subject}
-    inside = sorted(path for path in paths if not path.startswith("../"))
-    return workspace.repo.git.run("status", "--porcelain", "--untracked-files=all", "--ignored", "--", *inside)

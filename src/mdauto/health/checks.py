@@ -31,12 +31,14 @@ _QUIET_RUNS, _USUAL_RUNS, _FAR_BELOW = 3, 10, 0.2
 class Checks:
     """The checks of one automation, with the facts that they share."""
 
-    def __init__(self, workspace: Workspace, contract: Contract, *, running: bool) -> None:
+    def __init__(
+        self, workspace: Workspace, contract: Contract, *, running: bool, status: approval.ApprovalStatus | None
+    ) -> None:
         self._workspace, self._contract, self._slug, self._running = workspace, contract, contract.slug, running
         self._timetable = timetable_of(workspace, contract)
         self._runs_here = contract.enabled and workspace.may_run(contract)
         self._pause = pauses.pause_of(workspace, contract)
-        self._approval_status = approval.status_of(workspace, contract)
+        self._approval_status = status or approval.status_of(workspace, contract)
         self._timeliness = timeliness(workspace, contract, self._timetable, paused=self._pause is not None)
         self._blocked = blocked_runs(workspace, contract.slug, _BLOCKED_RUNS)
         self._next = next(self._timetable.slots_after(clock.now()), None)

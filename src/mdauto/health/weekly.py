@@ -1,6 +1,6 @@
 """The summary of a period that `auto report` prints, made from receipts and the audit with no model."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from datetime import timedelta
 from typing import NotRequired, TypedDict
 
@@ -59,7 +59,8 @@ def summary(workspace: Workspace, period: timedelta) -> Summary:
     found, start = audit(workspace, thorough=False), now - period
     runs = workspace.history.runs(Kind.NOT_TEST, started_from=start, started_until=now)
     paid = [run for run in spending_since(workspace, start) if run.started_at <= now]
-    rows = [_row(each, runs, paid) for each in found.automations]
+    runs_of, paid_of = _by_slug(runs), _by_slug(paid)
+    rows = [_row(each, runs_of[each.slug], paid_of[each.slug]) for each in found.automations]
     waiting: list[Waiting] = [
         {"slug": slug, "run": finding.run, "message": finding.message, "fix": finding.fix}
         for slug, finding in found.by_slug()
@@ -69,10 +70,16 @@ def summary(workspace: Workspace, period: timedelta) -> Summary:
     return {"since": clock.stamp(start), "until": clock.stamp(now), "automations": rows, "waiting": waiting}
 
 
+def _by_slug(runs: list[Receipt]) -> defaultdict[str, list[Receipt]]:
+    grouped = defaultdict[str, list[Receipt]](list)
+    for run in runs:
+        grouped[run.slug].append(run)
+    return grouped
+
+
 def _row(audited: Audited, runs: list[Receipt], paid: list[Receipt]) -> Row:
-    counts = Counter(run.status for run in runs if run.slug == audited.slug)
+    counts = Counter(run.status for run in runs)
     codes = {finding.code for finding in audited.findings}
-    own = [run for run in paid if run.slug == audited.slug]
     return {
         "slug": audited.slug,
         "on": None if audited.freshness is None else not (audited.paused or Code.UNAPPROVED in codes),
@@ -84,8 +91,8 @@ def _row(audited: Audited, runs: list[Receipt], paid: list[Receipt]) -> Row:
         "held": counts[Status.HELD],
         "failed": counts[Status.FAILED],
         "skipped": counts[Status.SKIPPED],
-        "cost_usd": spend.cost(own) if own else None,
-        "cost_estimated": is_estimate(own),
+        "cost_usd": spend.cost(paid) if paid else None,
+        "cost_estimated": is_estimate(paid),
     }
 
 

@@ -60,6 +60,7 @@ class Run:
         self.allowance: float | None = None  # US dollars
         self.trial: Trial | None = None
         self.denied: list[Obstacle] = []  # by the sandbox, in the last attempt of its script or agent
+        self.met_busy = False  # its last landing waited for the repository, as would any other run like it
         self._secrets: dict[str, str] = {}
 
     def save(self) -> None:

@@ -3,6 +3,8 @@
 import json
 import os
 import shlex
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
@@ -12,10 +14,12 @@ from mdauto.contract.building import build, unbuild
 from mdauto.contract.channels import channels_of
 from mdauto.contract.model import Contract, Notify
 from mdauto.contract.settings import AgentSettings
+from mdauto.errors import AutoError
 from mdauto.scheduling import earlier_approvals
 from mdauto.workspace import programs
 from mdauto.workspace.catalog import SETTINGS
 from mdauto.workspace.db.scheduling import APPROVALS, Approval, Subject
+from mdauto.workspace.git.status import uncommitted
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
@@ -95,12 +99,34 @@ def approved_notify(workspace: Workspace, slug: str) -> tuple[str, ...] | Notify
 
 def status_of(workspace: Workspace, contract: Contract) -> ApprovalStatus:
     workspace.history.follow_renames()
-    granted, current = APPROVALS.get(workspace.database, contract.slug), subject(workspace, contract)
-    trusts = trusts_commits(workspace)
-    if trusts and _is_committed(workspace, list(current)):
+    current = subject(workspace, contract)
+    return _status(workspace, contract, current, untrusted(workspace, current))
+
+
+def statuses_of(workspace: Workspace, contracts: Iterable[Contract]) -> dict[str, ApprovalStatus]:
+    """Return `status_of` by slug, asking git once. One that cannot be told is left out, and `status_of` says why."""
+    subjects: list[tuple[Contract, Subject]] = []
+    for contract in contracts:
+        with suppress(AutoError, OSError):
+            subjects.append((contract, subject(workspace, contract)))
+    with suppress(AutoError):
+        workspace.history.follow_renames()
+        doubted = untrusted(workspace, {path for _, current in subjects for path in current})
+        return {contract.slug: _status(workspace, contract, current, doubted) for contract, current in subjects}
+    return {}
+
+
+def untrusted(workspace: Workspace, paths: Collection[str]) -> set[str]:
+    """Return those of these files that only a person's approval can cover."""
+    return uncommitted(workspace.repo, paths) if trusts_commits(workspace) else set(paths)
+
+
+def _status(workspace: Workspace, contract: Contract, current: Subject, doubted: set[str]) -> ApprovalStatus:
+    if doubted.isdisjoint(current):
         return ApprovalStatus(ApprovalState.TRUSTED, None, [])
+    granted = APPROVALS.get(workspace.database, contract.slug)
     if granted is None:
-        return ApprovalStatus(ApprovalState.NEVER, None, [], could_commit=trusts)
+        return ApprovalStatus(ApprovalState.NEVER, None, [], could_commit=trusts_commits(workspace))
     if not granted.get("follows_loads"):
         granted = earlier_approvals.carried_over(workspace, contract, granted, current)
     changed = changed_paths(granted["subject"], current)
@@ -140,13 +166,6 @@ def schedule_since(workspace: Workspace, contract: Contract) -> datetime | None:
 def trusts_commits(workspace: Workspace) -> bool:
     """Return whether this clone takes every committed automation as approved."""
     return (os.environ.get("AUTO_TRUST") or workspace.repo.config.get("auto.trust", "")).lower() == "committed"
-
-
-def _is_committed(workspace: Workspace, paths: list[str]) -> bool:
-    repo = workspace.repo
-    flags = ("--porcelain", "--untracked-files=all", "--ignored")
-    inside = [full for full in map(repo.full, paths) if not full.startswith("../")]
-    return len(inside) == len(paths) and not repo.git.run("status", *flags, "--", *inside)
 
 
 def why_not(status: ApprovalStatus) -> str:

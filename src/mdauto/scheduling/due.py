@@ -20,6 +20,7 @@ from mdauto.scheduling.approval import ApprovalState, ApprovalStatus
 from mdauto.scheduling.timetables import timetable_of
 from mdauto.vocabulary import SLEPT, TRANSIENT_REASONS, Reason, RunTrigger, Status
 from mdauto.workspace.db.runs import Kind, Order
+from mdauto.workspace.record.outcome import Outcome
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
@@ -37,7 +38,9 @@ class Verdict(NamedTuple):
     recorded: list[Receipt]
 
 
-def decide_and_record(workspace: Workspace, contract: Contract, claimant: str | None = None) -> Verdict:
+def decide_and_record(
+    workspace: Workspace, contract: Contract, claimant: str | None = None, status: ApprovalStatus | None = None
+) -> Verdict:
     """Decide whether the newest slot runs now. Record a skip for each slot that does not, and update the slot cache."""
     if not workspace.may_run(contract):
         return Verdict(None, _not_due(f"It is left to the machines of the runtime {contract.runtime}."), [])
@@ -45,15 +48,20 @@ def decide_and_record(workspace: Workspace, contract: Contract, claimant: str | 
     slot = timetable.latest_slot(now)
     if slot is None:
         return Verdict(None, _not_due("No slot of its schedule has come."), [])
-    status = approval.status_of(workspace, contract)
+    status = status or approval.status_of(workspace, contract)
     if status.since and slot < status.since:
         slot_cache.mark_settled(workspace, contract, slot)
         return Verdict(None, _not_due("No slot has come since it was approved."), [])
     is_new = status.state == ApprovalState.NEVER
-    skips = [] if is_new else _missed_before(workspace, contract, timetable, slot, status.since)
+    unlanded = _unlanded(workspace, contract)
+    skips = (
+        []
+        if is_new
+        else _missed_before(workspace, contract, timetable, slot, status.since, [each.receipt for each in unlanded])
+    )
     request = skip = None
     try:
-        wanted = _request_or_skip(workspace, contract, timetable, slot, status)._replace(claimant=claimant)
+        wanted = _request_or_skip(workspace, contract, timetable, slot, status, unlanded)._replace(claimant=claimant)
         _skip_if_claimed(workspace, contract, wanted)
         request = wanted
     except Skip as raised:
@@ -103,13 +111,15 @@ def _slot_request(contract: Contract, slot: datetime, again: str = "") -> RunReq
 
 
 def _request_or_skip(
-    workspace: Workspace, contract: Contract, timetable: Timetable, slot: datetime, status: ApprovalStatus
+    workspace: Workspace,
+    contract: Contract,
+    timetable: Timetable,
+    slot: datetime,
+    status: ApprovalStatus,
+    unlanded: list[Outcome],
 ) -> RunRequest:
     """Return the request to run this slot, or raise the Skip that says why it does not run now."""
     now = clock.now()
-    # The journal is read first: a run that leaves it in between is then found in the history.
-    unlanded = [outcome for outcome in workspace.journal.outcomes() if outcome.receipt.slug == contract.slug]
-    workspace.history.refresh()
     for outcome in unlanded:
         if _is_for_slot(outcome.receipt, timetable, slot, now):
             raise _not_due(f"The run {outcome.receipt.run} has this slot, and has not landed yet.")
@@ -147,7 +157,7 @@ def lapsed_slot(workspace: Workspace, contract: Contract, timetable: Timetable) 
     slot = None if window is None else timetable.latest_slot(now - window)
     if window is None or slot is None or timetable.latest_slot(slot + window) != slot:
         return None
-    unlanded = _unlanded(workspace, contract)
+    unlanded = [outcome.receipt for outcome in _unlanded(workspace, contract)]
     if any(_is_for_slot(run, timetable, slot, now) or _serves_by_hand(run, slot, now) for run in unlanded):
         return None
     tries = _tries(workspace, contract, timetable, slot, now)
@@ -162,9 +172,9 @@ def lapsed_slot(workspace: Workspace, contract: Contract, timetable: Timetable) 
     return slot if approved and approved <= slot and not pauses.why_paused_at(workspace, contract, [slot])[0] else None
 
 
-def _unlanded(workspace: Workspace, contract: Contract) -> list[Receipt]:
+def _unlanded(workspace: Workspace, contract: Contract) -> list[Outcome]:
     """Return the runs that are under way or pending. One that lands meanwhile is in the history afterwards."""
-    found = [outcome.receipt for outcome in workspace.journal.outcomes() if outcome.receipt.slug == contract.slug]
+    found = workspace.journal.outcomes_of(contract.slug)
     workspace.history.refresh()
     return found
 
@@ -224,10 +234,15 @@ def _retry_clause(workspace: Workspace, tries: list[Receipt], now: datetime, is_
 
 
 def _missed_before(
-    workspace: Workspace, contract: Contract, timetable: Timetable, slot: datetime, since: datetime | None
+    workspace: Workspace,
+    contract: Contract,
+    timetable: Timetable,
+    slot: datetime,
+    since: datetime | None,
+    unlanded: list[Receipt],
 ) -> list[Receipt]:
     """Return a `missed` or `paused` skip for each slot between the last one that is accounted for and this one."""
-    now, unlanded = clock.now(), _unlanded(workspace, contract)
+    now = clock.now()
     last = workspace.history.anywhere(slug=contract.slug, slot_until=now, limit=1, by=Order.SLOT)
     known = [datetime.fromisoformat(run.slot) for run in last if run.slot]
     approved = approval.schedule_since(workspace, contract)

@@ -44,9 +44,10 @@ def decide_and_record_all(
 ) -> tuple[list[RunRequest], list[Receipt]]:
     """Return the requests of the automations that are due, and the skips that were newly recorded."""
     requests, skips = [], []
+    statuses = approval.statuses_of(workspace, contracts)
     for contract in contracts:
         try:
-            request, _, recorded = due.decide_and_record(workspace, contract)
+            request, _, recorded = due.decide_and_record(workspace, contract, status=statuses.get(contract.slug))
         except (AutoError, OSError) as error:  # such as a script that cannot be read
             observer.warn(f"{contract.slug} was left out of this tick: {error}")
             continue

@@ -18,6 +18,8 @@ from mdauto.workspace.record import renames
 from mdauto.workspace.record.receipt import DecisionRecord, Receipt, Record, Reverted
 from mdauto.workspace.scan import records_in
 
+_BATCH = 1000
+
 
 class History:
     """Keeps the index in step with the branch, and finds runs in it. Lists are newest first."""
@@ -94,6 +96,12 @@ class History:
     def landed(self, *kinds: Kind, limit: int | None = None, **fields: Unpack[Filter]) -> list[Receipt]:
         """Return runs on the current branch, in the order of their commits."""
         return self.anywhere(Kind.ON_BRANCH, *kinds, limit=limit, by=Order.LANDED, **fields)
+
+    def all_landed(self) -> Iterator[Receipt]:
+        """Yield every run on the current branch, with only a few in memory at a time."""
+        self.refresh()
+        for newest in range(runs.newest_position(self._database), 0, -_BATCH):
+            yield from self.landed(after_position=newest - _BATCH, until_position=newest)
 
     def anywhere(
         self, *kinds: Kind, limit: int | None = None, by: Order = Order.STARTED, **fields: Unpack[Filter]

@@ -1,5 +1,7 @@
 """The runs that have not landed. An entry always holds what should land if its process died now."""
 
+import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +40,7 @@ class Journal:
         self._entries = local / "journal"
         self._slugs = local / "running"
         self.transcripts = local / "runs"
+        self._slug_of: dict[str, str] = {}  # by run; it never changes
 
     def file(self, run: str) -> Path:
         return self._entries / f"{run}.json"
@@ -60,14 +63,23 @@ class Journal:
         files.save_json(self.file(outcome.receipt.run), outcome.to_json())
 
     def read(self, run: str) -> Outcome | None:
-        return load_outcome(self.file(run), damage.Kind.JOURNAL)
+        if outcome := load_outcome(self.file(run), damage.Kind.JOURNAL):
+            self._slug_of[run] = outcome.receipt.slug
+        return outcome
 
     def drop(self, run: str) -> None:
         self.file(run).unlink(missing_ok=True)
 
     def ids(self) -> list[str]:
         """Return the ids of the runs that have not landed, oldest first."""
-        written = {file.stem: files.status(file) for file in self._entries.glob("*.json")}
+        return self._oldest_first(self._listed())
+
+    def _listed(self) -> list[str]:
+        names = os.listdir(self._entries) if self._entries.is_dir() else []
+        return [name.removesuffix(".json") for name in names if name.endswith(".json")]
+
+    def _oldest_first(self, runs: Iterable[str]) -> list[str]:
+        written = {run: files.status(self.file(run)) for run in runs}
         return [run for _, run in sorted((found.st_mtime_ns, run) for run, found in written.items() if found)]
 
     def find(self, prefix: str) -> str | None:
@@ -76,6 +88,11 @@ class Journal:
 
     def outcomes(self) -> list[Outcome]:
         return [outcome for outcome in map(self.read, self.ids()) if outcome]
+
+    def outcomes_of(self, slug: str) -> list[Outcome]:
+        """Return one automation's outcomes. Those that are known to be another's are not read again."""
+        runs = self._oldest_first(run for run in self._listed() if self._slug_of.get(run, slug) == slug)
+        return [outcome for outcome in map(self.read, runs) if outcome and outcome.receipt.slug == slug]
 
     def ask_to_stop(self, run: str) -> None:
         (self.folder(run) / "stop").touch()

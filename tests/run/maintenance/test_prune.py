@@ -1,4 +1,6 @@
-from support import ADD_FACT, PAGE
+import subprocess
+
+from support import ADD_FACT, AUTO, PAGE
 
 ATTACH = 'echo data > "outputs/$AUTO_DATE/$AUTO_SLUG/data.csv"'
 LATER = "2026-09-01T09:00"
@@ -30,3 +32,22 @@ def test_prune_removes_only_what_is_old_ours_and_no_longer_needed(desk):
     assert f"report of {old['run']}" in desk.auto("show", old["run"]).stdout
     desk.auto("accept", held["run"])
     assert desk.text("wiki/new.md") == "# New\n"
+
+
+def test_attachments_go_whatever_their_size_and_line_ends_but_not_with_a_staged_edit(desk):
+    desk.put(".gitattributes", "*.csv text eol=crlf\n")
+    desk.automation(run=f"{ADD_FACT}; {ATTACH}")
+    large, staged, _ = ((desk.root / desk.run(at=f"2026-03-0{day}T09:00")["output"]).parent for day in (1, 2, 3))
+    (large / "data.csv").write_bytes(b"data\r\n")
+    for number in range(12):
+        (large / f"{number}.pdf").write_bytes(bytes([number]) * 8_000_000)
+    desk.commit()
+    (staged / "data.csv").write_text("mine\n")
+    desk.git("add", str(staged))
+    (staged / "data.csv").write_text("data\n")
+
+    capped = ["sh", "-c", 'ulimit -d 150000; exec "$0" prune --older-than 90d', AUTO]
+    subprocess.run(capped, cwd=desk.root, env=desk.env | {"AUTO_NOW": LATER}, check=True)
+
+    assert (large.exists(), desk.git("ls-files", str(large))) == (False, "")
+    assert desk.uncommitted() == ["MM outputs/2026-03-02/task/data.csv"]

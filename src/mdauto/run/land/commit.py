@@ -19,7 +19,7 @@ from mdauto.workspace.git.command import GitError
 from mdauto.workspace.git.merge import Conflict
 from mdauto.workspace.journal import EXPOSURE
 from mdauto.workspace.landing import lander, ledgers, own_edits
-from mdauto.workspace.landing.edits import DraftMerge, Edit, LogEntry, Merge, Proposal
+from mdauto.workspace.landing.edits import Busy, DraftMerge, Edit, LogEntry, Merge, Proposal
 from mdauto.workspace.landing.rebase import Rebased, rebase
 from mdauto.workspace.landing.transaction import ready_head
 from mdauto.workspace.landing.versions import Versions
@@ -47,6 +47,7 @@ def land(run: Run) -> Receipt:
             with suppress(AutoError, OSError):
                 workspace.history.refresh()
                 return workspace.history.find(run.id)
+        run.met_busy = isinstance(error, Busy) and not isinstance(error, lander.Killed)
         run.outcome.waiting = str(error) or "There was not enough memory."
         run.observer.warn(f"The run {run.id} of {run.receipt.slug} is waiting to land. {run.outcome.waiting}")
         return run.outcome.as_pending()

@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 from mdauto import clock, damage, files
 from mdauto.contract.model import Contract
@@ -21,6 +22,37 @@ from mdauto.workspace.workspace import Workspace
 
 _STOPPED = "It was stopped with `auto stop`."
 _ABANDONED = "It was opened with `auto begin`, and not finished within its timeout."
+_BUILDS_ON = "It builds on the run {}, which has not landed yet."
+
+
+class _Wait(NamedTuple):
+    """Why a run has not landed, and where it would."""
+
+    why: str | None
+    place: lander.Place
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> "_Wait":
+        return cls(outcome.waiting, lander.Place(outcome.branch, outcome.base_commit))
+
+
+class _Stuck:
+    """What one recovery has found in the way, so that it tries only the first of the runs that wait for each."""
+
+    def __init__(self) -> None:
+        self._waits: set[_Wait] = set()
+        self._behind: set[str] = set()
+
+    def add(self, run: Run) -> None:
+        self._behind.add(_BUILDS_ON.format(run.id))
+        if run.met_busy:
+            self._waits.add(_Wait.of(run.outcome))
+
+    def holds_up(self, run: str, wait: _Wait) -> bool:
+        """Return whether a run waits for one of these. If so, it is in the way of those that build on it."""
+        if is_held_up := wait in self._waits or wait.why in self._behind:
+            self._behind.add(_BUILDS_ON.format(run))
+        return is_held_up
 
 
 def recover(workspace: Workspace, observer: Observer, tried: set[str] | None = None) -> list[Receipt]:
@@ -52,27 +84,37 @@ def _land_orphans(workspace: Workspace, observer: Observer, tried: set[str]) -> 
         return []
     from mdauto.integrations.process import reaper
 
+    waiting: dict[str, _Wait] = {}
     for run in orphans:
         if claim := journal.claim(run):  # else another command is landing it, and the processes are that one's
             with claim:
-                reaper.end_from_pid_file(journal.folder(run) / "child", run)
+                outcome = journal.read(run)
+                if outcome and outcome.waiting and not Contract.from_data(outcome.contract).generates:
+                    waiting[run] = _Wait.of(outcome)  # its processes were ended before it was first tried
+                else:
+                    reaper.end_from_pid_file(journal.folder(run) / "child", run)
     try:
         lander.recover(workspace.repo)
     except (AutoError, OSError) as error:
         observer.warn(f"An unfinished landing is waiting. {error}")
         return []
-    landed = []
+    landed, stuck = [], _Stuck()
     for run in orphans:
+        if run in waiting and stuck.holds_up(run, waiting[run]):
+            continue
         claim = journal.claim(run, timeout=0.1)
         if claim is None:
             continue
         with claim:
             outcome = journal.read(run)
-            receipt = _conclude(workspace, outcome, observer) if outcome else None
+            attempt = revived(workspace, outcome, observer) if outcome else None
+            receipt = _conclude(workspace, attempt) if attempt else None
         if receipt and receipt.status != Status.PENDING:
             landed.append(receipt)
         elif receipt and workspace.repo.index_lock.exists():
             break  # the rest would each wait for the same lock
+        elif receipt and attempt:
+            stuck.add(attempt)
     return landed
 
 
@@ -80,8 +122,8 @@ def revived(workspace: Workspace, outcome: Outcome, observer: Observer) -> Run:
     return Run(workspace, Contract.from_data(outcome.contract), RunRequest(outcome.receipt.slug), outcome, observer)
 
 
-def _conclude(workspace: Workspace, outcome: Outcome, observer: Observer) -> Receipt | None:
-    run = revived(workspace, outcome, observer)
+def _conclude(workspace: Workspace, run: Run) -> Receipt | None:
+    outcome = run.outcome
     if outcome.lease:
         stopped = workspace.journal.is_asked_to_stop(run.id)
         if expires := outcome.lease["expires"]:  # else its runner died while opening or finishing it
@@ -121,10 +163,7 @@ def land_or_keep(run: Run) -> Receipt:
 
     waiting = run.outcome.waiting
     if earlier := _unlanded_forerunner(run):
-        run.outcome.waiting, receipt = (
-            f"It builds on the run {earlier}, which has not landed yet.",
-            run.outcome.as_pending(),
-        )
+        run.outcome.waiting, receipt = _BUILDS_ON.format(earlier), run.outcome.as_pending()
     else:
         receipt = commit.land(run)
     if receipt.status != Status.PENDING:

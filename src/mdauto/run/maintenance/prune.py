@@ -36,22 +36,18 @@ def prune(workspace: Workspace, age: timedelta, observer: Observer, *, dry_run: 
 
 def _prune(workspace: Workspace, age: timedelta, observer: Observer, *, dry_run: bool) -> Pruned:
     cutoff, needed = clock.now() - age, _needed(workspace)
-    landed = workspace.history.landed()
-    today = {_folder(run) for run in landed if run.date >= (clock.now() - timedelta(days=1)).date().isoformat()}
-    # A day's folder goes whole, since attachments do not say whose they are. A name is never freed while it can recur.
-    kept = today | {_folder(run) for run in landed if run.started_at >= cutoff or run.run in needed}
-    old = [run for run in landed if _folder(run) not in kept]
+    old, keyed = _old_outputs(workspace, cutoff, needed)
 
     def compose(versions: Versions) -> tuple[Proposal, tuple[int, int]]:
-        edits, gone = _deletions(workspace, versions, {_folder(run) for run in old})
-        ids = {run.run for run in old if _folder(run) in gone}
+        edits, gone = _deletions(workspace, versions, set(map(posixpath.dirname, old.values())))
+        ids = {run for run, output in old.items() if posixpath.dirname(output) in gone}
         deleted = {edit.path for edit in edits}
         unlogging, entries = _unlogging(workspace, versions, ids)
         counts = len(edits), entries
         edits += unlogging
         if edits:
             noted = versions[outputs.PRUNED].committed.content
-            line = pruned.line(clock.stamp(cutoff), [run for run in old if run.output in deleted])
+            line = pruned.line(clock.stamp(cutoff), [run for run in keyed if run.output in deleted])
             edits.append(Merge(outputs.PRUNED, noted, (noted or b"") + line))
         return proposal(f"Prune outputs from before {cutoff.date()}", "prune", edits), counts
 
@@ -80,8 +76,20 @@ def _unlogging(workspace: Workspace, versions: Versions, ids: set[str]) -> tuple
     return edits, count
 
 
-def _folder(run: Receipt) -> str:
-    return posixpath.dirname(run.output or "")
+def _old_outputs(workspace: Workspace, cutoff: datetime, needed: set[str]) -> tuple[dict[str, str], list[Receipt]]:
+    """Return the outputs that may go, by run, and the old runs that have a key.
+
+    A day's folder goes whole, since attachments do not say whose they are. A name is never freed while it can recur.
+    """
+    yesterday = (clock.now() - timedelta(days=1)).date().isoformat()
+    old, keyed, kept = dict[str, str](), list[Receipt](), set[str]()
+    for run in workspace.history.all_landed():
+        if run.date >= yesterday or run.started_at >= cutoff or run.run in needed:
+            kept.add(posixpath.dirname(run.output or ""))
+        else:
+            old[run.run] = run.output or ""
+            keyed += [run] if run.key else []
+    return {run: output for run, output in old.items() if posixpath.dirname(output) not in kept}, keyed
 
 
 def _needed(workspace: Workspace) -> set[str]:
@@ -94,17 +102,14 @@ def _needed(workspace: Workspace) -> set[str]:
 
 
 def _deletions(workspace: Workspace, versions: Versions, folders: set[str]) -> tuple[list[Edit], set[str]]:
-    """Return the edits that empty these folders, and the folders that go: not those with a person's edit in them.."""
+    """Return the edits that empty these folders, and the folders that go: not those with a person's edit in them."""
     repo = workspace.repo
     listed = objects.tree_entries(repo.git, versions.commit, [repo.full(outputs.FOLDER)], "-r")
     found = {path: "/".join(path.split("/")[:3]) for path in map(repo.relative, listed)}
     found = {path: folder for path, folder in found.items() if folder in folders}
-    versions.load(found)
-    edited = {folder for path, folder in found.items() if not versions[path].is_clean}
-    edits: list[Edit] = [
-        Merge(path, versions[path].committed.content, None) for path in found if found[path] not in edited
-    ]
-    return edits, folders - edited
+    removals = versions.removals(found)
+    edited = {folder for path, folder in found.items() if path not in removals}
+    return [edit for path, edit in removals.items() if found[path] not in edited], folders - edited
 
 
 def _old_transcripts(workspace: Workspace, cutoff: datetime, needed: set[str]) -> list[str]:

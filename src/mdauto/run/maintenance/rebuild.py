@@ -14,7 +14,16 @@ from mdauto.vocabulary import Decision
 from mdauto.workspace import scan
 from mdauto.workspace.git import commits
 from mdauto.workspace.landing import lander, ledgers
-from mdauto.workspace.landing.edits import Busy, Edit, KeepBothSides, LogEntry, Proposal, StateKeys, apply_all, by_path
+from mdauto.workspace.landing.edits import (
+    Busy,
+    Edit,
+    KeepBothSides,
+    LostEntries,
+    Proposal,
+    StateKeys,
+    apply_all,
+    by_path,
+)
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record import log, outputs, state
 from mdauto.workspace.record.receipt import DecisionRecord, Receipt, digest
@@ -102,16 +111,23 @@ def _edits(workspace: Workspace, records: list[Receipt | DecisionRecord], commit
     titles = {contract.slug: contract.title for contract in workspace.catalog.valid()}
     # A pruned run has neither an output nor an entry, and stays so.
     lost = [run for run in receipts.values() if run.run not in logged and (workspace.root / str(run.output)).exists()]
-    as_landed: dict[str, bytes] = {}
-    for run in reversed(lost):  # only the log itself had the details, and one old version has most entries
-        if run.run not in as_landed and run.commit:
-            as_landed = (
-                log.entries_by_run(commits.files_at(workspace.repo, run.commit, [path]).get(path, b"")) | as_landed
-            )
-    for run in lost:
-        entry = as_landed.get(run.run) or log.entry(run, titles.get(run.slug, run.slug), path)
-        edits.append(LogEntry(path, entry, unless=run.run))
+    if lost:
+        old = _entries_as_landed(workspace, lost)
+        entries = {run.run: old.get(run.run) or log.entry(run, titles.get(run.slug, run.slug), path) for run in lost}
+        edits.append(LostEntries(path, entries))
     return [*edits, KeepBothSides(workspace.index_path)], len(receipts)
+
+
+def _entries_as_landed(workspace: Workspace, runs: list[Receipt]) -> dict[str, bytes]:
+    """Return the entries in the log as these runs' commits have it, since only the log itself had the details."""
+    repo, path, found = workspace.repo, workspace.log_path, dict[str, bytes]()
+    unread = commits.changing(repo, path)
+    for run in reversed(runs):  # one late version has most entries
+        if run.run not in found and run.commit in unread:
+            unread.remove(run.commit)
+            for name, entry in log.entries_by_run(commits.files_at(repo, run.commit, [path]).get(path, b"")).items():
+                found.setdefault(name, entry)
+    return found
 
 
 def _is_sound(content: bytes | None) -> bool:

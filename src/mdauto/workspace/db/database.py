@@ -19,7 +19,7 @@ class Database:
         self.file = file
         self._witness = file.with_suffix(".made")  # tells an emptied or deleted database from a first one
         self._was_opened = False
-        self._open = threading.local()  # the connection of this thread's transaction
+        self._open = threading.local()  # the connection that this thread has open
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -30,11 +30,13 @@ class Database:
                 return
             with connection:
                 connection.execute("BEGIN IMMEDIATE")
-                self._open.connection = connection
-                try:
-                    yield
-                finally:
-                    self._open.connection = None
+                yield
+
+    @contextmanager
+    def connected(self) -> Iterator[None]:
+        """Use one connection for all the statements inside, each still a step of its own. Nothing there may land."""
+        with self._connect():
+            yield
 
     def query(self, sql: str, *values: object) -> list[Any]:
         """Return the rows of a SELECT."""
@@ -58,7 +60,11 @@ class Database:
         self.file.parent.mkdir(parents=True, exist_ok=True)
         try:
             with closing(self._open_current()) as connection:
-                yield connection
+                self._open.connection = connection
+                try:
+                    yield connection
+                finally:
+                    self._open.connection = None
         except sqlite3.DatabaseError as error:
             if not _means_damage(error):
                 raise AutoError(f"{self.file}: {error}.") from None

@@ -50,6 +50,11 @@ def versions_of(repo: Repository, path: str, limit: int = 1000) -> Iterator[byte
             yield from files_at(repo, commit, [path]).values()
 
 
+def changing(repo: Repository, path: str) -> set[str]:
+    """Return the commits on the branch that changed a file."""
+    return set(ask(repo, "rev-list", "--full-history", "--ignore-missing", "HEAD", "--", repo.full(path)).split())
+
+
 def is_ours(repo: Repository, commit: str) -> bool:
     """Return whether a commit is as mdauto made it. Amending, squashing or rebasing it changes its committer."""
     return ask(repo, "log", "-1", "--format=%ce", commit, "--") == objects.COMMITTER_EMAIL

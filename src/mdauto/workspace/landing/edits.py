@@ -9,10 +9,11 @@ from typing import Any, NamedTuple, get_args
 
 from mdauto import text
 from mdauto.errors import AutoError
-from mdauto.workspace.git.merge import merge
+from mdauto.workspace.git.merge import Conflict, merge
 from mdauto.workspace.git.objects import Entry
 from mdauto.workspace.landing import ledger_merges
 from mdauto.workspace.record import log, state
+from mdauto.workspace.record.receipt import digest
 
 
 class Merge(NamedTuple):
@@ -35,6 +36,20 @@ class DraftMerge(NamedTuple):
 
     def apply(self, old: bytes | None) -> bytes | None:
         return merge(self.path, self.base, self.new, old)
+
+
+class Removal(NamedTuple):
+    """The deletion of a file that nobody has edited. It holds no content, so that any amount can go in one commit."""
+
+    path: str
+    working: str  # the digest of the file on disk
+    entry: Sequence[str]  # in HEAD and in git's index
+    tag: str
+
+    def apply(self, old: bytes | None) -> bytes | None:
+        if old is not None and digest(old) != self.working:
+            raise Conflict(self.path, "would be deleted, but has other edits")
+        return None
 
 
 class LedgerMerge(NamedTuple):
@@ -64,6 +79,19 @@ class LogEntry(NamedTuple):
         else:
             is_there = text.with_line_ends_of(old, self.entry) in old
         return old if is_there else log.with_entry(old, self.entry)
+
+
+class LostEntries(NamedTuple):
+    """Entries for the log, by run, but for the runs that it names already."""
+
+    path: str
+    entries: dict[str, bytes]
+
+    def apply(self, old: bytes | None) -> bytes | None:
+        old = log.HEADING if old is None else old
+        text.require_utf8_family(self.path, old)
+        named = log.runs_named(old)
+        return log.with_entry(old, *(entry for run, entry in self.entries.items() if run not in named))
 
 
 class DropLogEntries(NamedTuple):
@@ -141,18 +169,8 @@ class KeepBothSides(NamedTuple):
         return old and (log.with_both_sides(old) if self.by_entry else text.resolve_conflicts(old))
 
 
-Edit = (
-    Merge
-    | DraftMerge
-    | LedgerMerge
-    | LogEntry
-    | DropLogEntries
-    | RotatedEntries
-    | StateKeys
-    | RenamedState
-    | Block
-    | KeepBothSides
-)
+_LogEdit = LogEntry | LostEntries | DropLogEntries | RotatedEntries
+Edit = Merge | DraftMerge | Removal | LedgerMerge | _LogEdit | StateKeys | RenamedState | Block | KeepBothSides
 _KINDS: dict[str, Callable[..., Edit]] = {kind.__name__: kind for kind in get_args(Edit)}
 
 

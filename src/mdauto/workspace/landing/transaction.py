@@ -64,9 +64,13 @@ class Transaction:
         repo, head = self._repo, self._head
         proposal = compose(self._versions)
         grouped, on_disk = edits.by_path(proposal.edits), edits.for_working(proposal.edits)
-        self._versions.load(grouped)
+        removals = {edit.path: edit for edit in proposal.edits if isinstance(edit, edits.Removal)}
+        self._versions.load(path for path in grouped if path not in removals)
         for path, path_edits in grouped.items():
-            self._plan(path, path_edits, proposal.fast_forward)
+            if path in removals:
+                self._plan_removal(removals[path])
+            else:
+                self._plan(path, path_edits, proposal.fast_forward)
         moves = proposal.fast_forward and proposal.fast_forward.commit != head.commit
         if not (self._committed or moves):
             self._land_without_commit(edits.by_path(on_disk))
@@ -127,6 +131,16 @@ class Transaction:
         content = edits.apply_all(edits.for_working(path_edits), file.working)
         self._on_disk[path] = None if content is None else objects.blob_id(content, self._repo.object_format)
         self._contents[path] = content
+
+    def _plan_removal(self, removal: edits.Removal) -> None:
+        path, full = removal.path, self._repo.full(removal.path)
+        self._committed[full] = self._staged_after[full] = None
+        self._staged_before[full] = Entry(*removal.entry)
+        if removal.tag != "H":
+            self._tags[full] = removal.tag
+        if (self._repo.root / path).exists():  # else it is outside a sparse checkout
+            self._working.require_writable(path)
+            self._on_disk[path] = None
 
     def _prepare_files(self) -> None:
         for path, content in self._contents.items():

@@ -2,7 +2,7 @@
 
 import posixpath
 import stat
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +14,9 @@ from mdauto.workspace.git.conversion import Conversions
 from mdauto.workspace.git.merge import Conflict
 from mdauto.workspace.git.objects import Entry
 from mdauto.workspace.git.repository import Repository
-from mdauto.workspace.landing.edits import Busy, DraftMerge, Edit, Merge, Proposal, apply_all, by_path, for_git
+from mdauto.workspace.landing.edits import Busy, DraftMerge, Edit, Merge, Proposal, Removal, apply_all, by_path, for_git
 from mdauto.workspace.landing.swaps import read_closed
+from mdauto.workspace.record.receipt import digest
 
 
 class Stored(NamedTuple):
@@ -35,7 +36,8 @@ class File(NamedTuple):
 
     @property
     def is_clean(self) -> bool:
-        same_lines = text.to_lf(self.working or b"") == text.to_lf(self.committed.content or b"")
+        working, committed = self.working or b"", self.committed.content or b""
+        same_lines = working == committed or text.to_lf(working) == text.to_lf(committed)
         return not self.blocked and self.staged == self.committed and same_lines
 
 
@@ -62,9 +64,18 @@ class Versions:
 
     def load(self, paths: Iterable[str]) -> None:
         for batch in objects.batches(dict.fromkeys(path for path in paths if path not in self._files)):
-            self._load(batch)
+            self._files.update(self._load(batch))
 
-    def _load(self, paths: list[str]) -> None:
+    def removals(self, paths: Iterable[str]) -> dict[str, Removal]:
+        """Return the edit that deletes each of these files that is clean. Only one at a time is held in memory."""
+        return {
+            path: Removal(path, digest(file.working or b""), file.committed.entry, file.tag)
+            for batch in objects.batches(paths)
+            for path, file in self._load(batch, one_by_one=True)
+            if file.is_clean and file.committed.entry
+        }
+
+    def _load(self, paths: list[str], *, one_by_one: bool = False) -> Iterator[tuple[str, File]]:
         git, full = self.repo.git, {path: self.repo.full(path) for path in paths}
         listing = git.start("ls-files", "-z", "--stage", "-v", "--", *full.values()) if self.on_disk else None
         tree = git.start("ls-tree", "-z", "-t", self.commit, "--", *full.values()) if self.commit else None
@@ -72,17 +83,19 @@ class Versions:
         committed = objects.parse_tree(tree) if tree else {}
         staged, tags = _parse_index(listing.records()) if listing else ({}, {})
         wanted = [entries[name] for entries in (committed, staged) for name in full.values() if name in entries]
-        blobs = dict(objects.read_blobs(git, [entry.oid for entry in wanted if entry.mode in objects.REGULAR]))
+        oids = [entry.oid for entry in wanted if entry.mode in objects.REGULAR]
+        blobs = {} if one_by_one else dict(objects.read_blobs(git, oids))
 
         def stored(path: str, entry: Entry | None) -> Stored:
             if entry is None or entry.mode not in objects.REGULAR:
                 return Stored(entry)
-            return Stored(entry, blobs[entry.oid], self.conversions.readable(path, entry.oid, blobs[entry.oid]))
+            blob = self._blob(path, entry.oid) if one_by_one else blobs[entry.oid]
+            return Stored(entry, blob, self.conversions.readable(path, entry.oid, blob))
 
         for path, name in full.items():
             in_head = stored(path, committed.get(name))
             if not self.on_disk:
-                self._files[path] = File(in_head, in_head, in_head.content, _blocked_in_git(name, committed, {}))
+                yield path, File(in_head, in_head, in_head.content, _blocked_in_git(name, committed, {}))
                 continue
             in_index = in_head if staged.get(name) == in_head.entry else stored(path, staged.get(name))
             blocked = _blocked_in_git(name, committed, staged) or blocked_on_disk(self.repo, path)
@@ -91,7 +104,13 @@ class Versions:
             working = None if blocked else self._read(path)
             if working is None and tags.get(name) in ("S", "s"):
                 working = in_index.content
-            self._files[path] = File(in_head, in_index, working, blocked, tags.get(name, "H"))
+            yield path, File(in_head, in_index, working, blocked, tags.get(name, "H"))
+
+    def _blob(self, path: str, oid: str) -> bytes:
+        """Return a blob. The file on disk is mostly the same, which spares a process."""
+        content = files.read_regular(self.repo.root / path, limits.PAGE_BYTES)
+        is_same = content is not None and objects.blob_id(content, self.repo.object_format) == oid
+        return content or b"" if is_same else self.repo.git.run("cat-file", "blob", oid)
 
     def _read(self, path: str) -> bytes | None:
         file = self.repo.root / path

@@ -35,10 +35,14 @@ class WorkingFiles:
         self._prepared: dict[str, Prepared] = {}
         self._patience = PATIENCE  # for all the files together
 
-    def prepare(self, path: str, expected: bytes | None, content: bytes | None) -> None:
+    def require_writable(self, path: str) -> None:
         folder = next(folder for folder in (self._repo.root / path).parents if folder.exists())
-        if content != expected and not os.access(folder, os.W_OK):
+        if not os.access(folder, os.W_OK):
             raise AutoError(f"{path} cannot be written: {folder} is read-only.", "Make that folder writable.")
+
+    def prepare(self, path: str, expected: bytes | None, content: bytes | None) -> None:
+        if content != expected:
+            self.require_writable(path)
         is_new = content is not None and content != expected
         self._prepared[path] = Prepared(expected, self.swaps.draft(content or b"") if is_new else None)
 

@@ -98,14 +98,25 @@ def is_newest_first(content: bytes) -> bool:
     return falls > 1
 
 
-def with_entry(content: bytes, entry: bytes) -> bytes:
-    """Add an entry at the end, or in a log that is kept newest first, above all that are no newer."""
+def with_entry(content: bytes, *entries: bytes) -> bytes:
+    """Add each entry at the end, or in a log that is kept newest first, above all that are no newer."""
+    waiting, pieces, start = list(entries), list[bytes](), 0
     if is_newest_first(content):
-        date = next(_dated(entry)).date
+        waiting.sort(key=_date_of)
+        line_end = text.with_line_ends_of(content, b"\n")
         for each in _dated(content):
-            if each.date <= date:
-                return text.append(content[: each.start], b"") + _spaced(content, entry) + content[each.start :]
-    return text.append(content, entry)
+            if waiting and each.date <= _date_of(waiting[-1]):
+                pieces.append(text.append(content[start : each.start], b""))
+                start = each.start
+            while waiting and each.date <= _date_of(waiting[-1]):
+                pieces.append(_spaced(line_end, waiting.pop()))
+        waiting.reverse()
+    content = b"".join([*pieces, content[start:]])
+    return text.append(content, b"\n".join(waiting)) if waiting else content
+
+
+def _date_of(entry: bytes) -> bytes:
+    return next(_dated(entry)).date
 
 
 def _spaced(model: bytes, entry: bytes) -> bytes:
@@ -117,11 +128,11 @@ def in_order_of(merged: bytes, *sides: bytes) -> bytes:
     if not all(map(is_newest_first, sides)) or is_newest_first(merged) or not (starts := list(_dated(merged))):
         return merged
     ends = [*(each.start for each in starts[1:]), len(merged)]
-    ordered = merged[: starts[0].start]
+    ordered, line_end = [merged[: starts[0].start]], text.with_line_ends_of(merged, b"\n")
     for each, end in sorted(zip(starts, ends, strict=True), key=lambda pair: pair[0].date, reverse=True):
         piece = merged[each.start : end]
-        ordered += _spaced(merged, piece) if piece.startswith(b"#") else piece
-    return text.with_line_ends_of(merged, ordered.rstrip(b"\r\n") + b"\n")
+        ordered.append(_spaced(line_end, piece) if piece.startswith(b"#") else piece)
+    return text.with_line_ends_of(merged, b"".join(ordered).rstrip(b"\r\n") + b"\n")
 
 
 def sections(content: bytes) -> list[bytes]:

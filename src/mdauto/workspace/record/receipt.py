@@ -115,7 +115,7 @@ class Receipt:
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Receipt":
         """Read what `to_json` gave, in this or an earlier release. Raises TypeError or ValueError for anything else."""
-        given = {key.name: data[key.name] for key in fields(cls) if data.get(key.name) is not None}
+        given = {key: value for key, value in data.items() if value is not None and key in _FIELDS}
         given.setdefault("repair", given.get("because") in _BECAUSE_OF_REPAIR)
         given.update((key, words(given[key])) for key, words in _WORDS.items() if key in given)
         return cls(**given)
@@ -178,6 +178,9 @@ class Receipt:
     def label(self) -> str:
         """The verdict, as the log and the commit's subject give it."""
         return self.verdict + (", duplicate" if self.duplicate_of else ", test run" if self.test else "")
+
+
+_FIELDS = frozenset(each.name for each in fields(Receipt))
 
 
 class Remarks(NamedTuple):
