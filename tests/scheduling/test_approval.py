@@ -221,8 +221,7 @@ def test_trust_tells_many_automations_apart_with_one_look_at_git(desk):
     desk.put("scripts/unused.sh", "true\n")
     desk.automation("job-2", schedule="daily", run="false", commit=False)
     desk.git("add", "automations")
-    (desk.bin / "git").unlink()
-    desk.install("git", f'case " $* " in *" status "*) {TALLY};; esac; exec {shutil.which("git")} "$@"')
+    desk.install("git", f'case " $* " in *" status "*) AUTO_RUN=1; {TALLY};; esac; exec {shutil.which("git")} "$@"')
 
     found = desk.json("audit", at=feb(1), exits=1)["automations"]
 
