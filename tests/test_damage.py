@@ -19,6 +19,7 @@ def named(desk):
 @pytest.mark.parametrize("content", [b"\xff\0", b"[]", b'{"receipt": 1}'])
 def test_each_kind_of_file_is_named_until_it_is_deleted(desk, content):
     desk.automation(run=ADD_FACT, sources=["wiki/"], when="sources-changed", schedule="daily")
+    desk.git("config", "auto.trust", "committed")
     first = desk.run()["run"]
     local = desk.top / ".git/auto"
     names = "journal/a.json journal/b.landed landing/flight.json builds/c.json ticked/watch schedulers/cron.json"

@@ -5,7 +5,19 @@ from mdauto.contract.model import Condition, Contract, Generator, Promote, Sandb
 
 LIMITED = ("retries", "tools", "output_format", "promote", "timeout", "sources", "sandbox")
 DROPPED = (
-    *("stated", "as_written", "tags", "author", "success", "project", "budget", "approval", "repair", "drafts"),
+    *(
+        "stated",
+        "as_written",
+        "tags",
+        "author",
+        "success",
+        "project",
+        "budget",
+        "approval",
+        "repair",
+        "drafts",
+        "ignored",
+    ),
     *("schedule", "enabled", "catch_up", "grace", "runtime", "cloud"),
     "env",  # a trial sets the variables inside its sandbox
     *("notify", "resume", "repos", "triggers", "match", "actions", "rule_order", "pass_", "max_per_day"),

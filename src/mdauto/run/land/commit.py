@@ -136,6 +136,7 @@ def decided(outcome: Outcome, generated: Sequence[PageChange], versions: Version
     if versions.on_disk:  # should it land again elsewhere, only what is committed goes along
         parts = {edit.path: edit for edit in rebased.committed}
         drafts = {edit.path for edit in rebased.edits if isinstance(edit, DraftMerge)}
+        outcome.handed = settling.with_drafts_noted(outcome) if drafts else outcome.handed
         outcome.pages = [
             page._replace(base=parts[page.path].base, new=parts[page.path].new) if page.path in drafts else page
             for page in outcome.pages

@@ -6,7 +6,7 @@ from mdauto.errors import RunFailure
 from mdauto.run.run import Run
 from mdauto.vocabulary import Reason, Status
 from mdauto.workspace.record import taken
-from mdauto.workspace.record.outcome import Outcome
+from mdauto.workspace.record.outcome import Handed, Outcome
 from mdauto.workspace.record.receipt import Backlog, digest
 from mdauto.workspace.record.taken import GONE, VERSION_LENGTH, Record
 
@@ -40,6 +40,7 @@ def records_of(outcome: Outcome) -> dict[str, Record]:
         return {}
     records = {path: Record(*fields) for path, fields in handed["carried"].items()}
     items = [[item["version"], *item["keys"]] for item in handed["items"]] + _own_edits(outcome)
+    items += [item for item in handed.get("drafted", ()) if item not in items]
     if items and _takes_its_items(outcome):
         is_held = receipt.status == Status.HELD
         is_committed = handed["committed"] and not receipt.uncommitted
@@ -65,6 +66,11 @@ def _takes_its_items(outcome: Outcome) -> bool:
     receipt = outcome.receipt
     is_no_op = receipt.status == Status.NO_OP and not (receipt.reason or receipt.comparison)
     return is_no_op or receipt.status in (Status.PROMOTED, Status.HELD)
+
+
+def with_drafts_noted(outcome: Outcome) -> Handed | None:
+    """Return `handed` with the versions that the run leaves on disk, before its pages are cut to what is committed."""
+    return outcome.handed and {**outcome.handed, "drafted": _own_edits(outcome)}
 
 
 def _own_edits(outcome: Outcome) -> list[list[str]]:

@@ -33,6 +33,7 @@ class Handed(TypedDict):
     unseen: list[str]  # the files among them that wait for another run
     carried: dict[str, list[Any]]  # by path, the records that stand for release 0.1.0's cursors
     committed: bool
+    drafted: NotRequired[list[list[str]]]  # its own edits as they stand in pages that have uncommitted lines
 
 
 class Withheld(TypedDict):

@@ -49,9 +49,8 @@ class Gathering:
         run, origins, nothing = self._run, self._origins, frozenset[Key]()
         for each in origins.context.get("fetched", ()):
             yield from self._file(each["file"], origins.in_checkout(each["file"]), each["source"])
-            self._opened |= (
-                {each["source"]} if each["file"] in self._opened else set()
-            )  # else the run wrote to its text
+            if each["file"] in self._opened:  # else the run has written to that text, and the original must do
+                self._opened.add(each["source"])
         named = origins.named()
         for path in (*origins.handed(), *named):
             yield from self._file(path, origins.source_file(path))
