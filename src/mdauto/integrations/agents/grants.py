@@ -50,7 +50,9 @@ def fetchable(invocation: Invocation) -> Sequence[str] | None:
     """Return the hosts that a program's own tool may fetch from, or None for any. Fetching is a kind of reading."""
     if "web" in invocation.tools:
         return None
-    return tuple(invocation.hosts) if "read" in invocation.tools else ()
+    if "read" not in invocation.tools:
+        return ()
+    return None if invocation.hosts is None else tuple(invocation.hosts)
 
 
 def checkout_of(folder: Path) -> Path:

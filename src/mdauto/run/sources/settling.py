@@ -39,8 +39,8 @@ def records_of(outcome: Outcome) -> dict[str, Record]:
     if not handed:
         return {}
     records = {path: Record(*fields) for path, fields in handed["carried"].items()}
-    items = [[item["version"], *item["keys"]] for item in handed["items"]] + _own_edits(outcome)
-    items += [item for item in handed.get("drafted", ()) if item not in items]
+    items = [[item["version"], *item["keys"]] for item in handed["items"]]
+    items += handed.get("drafted") or _own_edits(outcome)
     if items and _takes_its_items(outcome):
         is_held = receipt.status == Status.HELD
         is_committed = handed["committed"] and not receipt.uncommitted

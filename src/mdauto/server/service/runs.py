@@ -220,4 +220,5 @@ def _attachments(workspace: Workspace, caller: Caller, receipt: Receipt) -> dict
     flags = ("--root", "-r", "-z", "--name-only", "--no-commit-id", "--diff-filter=A")
     added = repo.git.run("diff-tree", *flags, receipt.commit, "--", repo.full(folder)).decode(errors="replace")
     paths = [repo.relative(full) for full in added.split("\0") if full]
-    return {path.removeprefix(f"{folder}/"): path for path in paths if path != receipt.output}
+    own = re.compile(re.escape(receipt.output.removesuffix(".md")) + r"\.(md|\d+\.base)")
+    return {path.removeprefix(f"{folder}/"): path for path in paths if not own.fullmatch(path)}

@@ -44,15 +44,15 @@ def _chart(
     value_of: Callable[[Receipt], object],
     formatted: Callable[[float, list[Receipt]], str],
 ) -> Chart | None:
-    """Return the chart of one value, or None if no run has it.
+    """Return the chart of one value, or None if no run has any.
 
     A run that reported nothing has no bar, not one of zero.
     """
     known = [(run, value) for run in runs if isinstance(value := value_of(run), int | float)]
-    if not known:
+    if not any(value for _, value in known):
         return None
     values = [value for _, value in known]
-    place, top = 100 / max(len(known), _MIN_PLACES), max(values) or 1
+    place, top = 100 / max(len(known), _MIN_PLACES), max(values)
     bars = [
         Bar(run, formatted(value, [run]), (number + 0.15) * place, 0.7 * place, max(100 * value / top, _MIN_BAR_HEIGHT))
         for number, (run, value) in enumerate(known)

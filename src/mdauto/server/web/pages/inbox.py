@@ -11,6 +11,7 @@ from mdauto.server.service import Caller, NotFound, decisions, oversight, runs
 from mdauto.server.web.access import CurrentCaller, CurrentWorkspace
 from mdauto.server.web.pages.rendering import page, redirect
 from mdauto.server.web.pages.run import run_view
+from mdauto.server.web.pages.titles import titles_of
 from mdauto.workspace.workspace import Workspace
 
 router = APIRouter(prefix="/inbox")
@@ -30,7 +31,13 @@ def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller) -
             sections[item["code"] if item["code"] in (Code.UNAPPROVED, Code.NOTE) else "other"].append(item)
     if letters := oversight.list_dead_letters(workspace, caller):
         sections["letters"] = letters
-    return page(request, "inbox.html", is_empty=not any(sections.values()), sections=sections)
+    return page(
+        request,
+        "inbox.html",
+        is_empty=not any(sections.values()),
+        sections=sections,
+        titles=titles_of(workspace, caller),
+    )
 
 
 def _add_held(workspace: Workspace, caller: Caller, held: str, sections: dict[str, list[Any]]) -> None:

@@ -34,11 +34,13 @@ def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller) -
         workspace, caller, asked.zone, slug=asked.automation, grep=asked.q, until=asked.date, before=asked.before
     )
 
+    titles = titles_of(workspace, caller)
+
     def card(report: reports.Report) -> Card:
         run, text = report.receipt, _start_of(report.text)
         files = untrusted.attachment_addresses(run.run, runs.list_attachments(workspace, caller, run.run))
         pages = {path: untrusted.address_of(path) for path in run.changed if wiki.has(path)}
-        html = untrusted.rendered(text, files, wiki.finder(run.output), below=3)
+        html = untrusted.rendered(_untitled(text, titles.get(run.slug, "")), files, wiki.finder(run.output), below=3)
         return Card(report, html, text != report.text, pages, files)
 
     return page(
@@ -47,8 +49,14 @@ def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller) -
         asked=asked,
         days=[(day, list(map(card, its))) for day, its in groupby(found.reports, lambda report: report.day)],
         next=found.next,
-        titles=titles_of(workspace, caller),
+        titles=titles,
     )
+
+
+def _untitled(text: str, title: str) -> str:
+    """Return a report without a first heading that its card has already."""
+    first, _, rest = text.partition("\n")
+    return rest if first.casefold() == f"# {title}".casefold() else text
 
 
 def _start_of(text: str) -> str:

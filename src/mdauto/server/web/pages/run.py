@@ -13,6 +13,7 @@ from mdauto.server.web.access import CurrentCaller, CurrentWorkspace
 from mdauto.server.web.pages import untrusted
 from mdauto.server.web.pages.formatting import advice
 from mdauto.server.web.pages.rendering import page, redirect
+from mdauto.server.web.pages.titles import titles_of
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
@@ -66,7 +67,7 @@ def show(request: Request, workspace: CurrentWorkspace, caller: CurrentCaller, r
         "run.html",
         this=this,
         run=receipt,
-        has_contract=receipt.slug in workspace.catalog.slugs(),
+        title=titles_of(workspace, caller).get(receipt.slug),
         compared=compared if len(compared) > 1 and this in compared else [],
         printed=runs.get_printed(workspace, caller, receipt),
         steps=steps[-_MAX_STEPS:],
