@@ -173,14 +173,15 @@ CASES: dict[str, Callable[[Sample], Cost]] = {
     "report": lambda sample: sample.auto("report", says="job-19"),
     "list": lambda sample: sample.auto("list", says="job-19"),
     "history": lambda sample: sample.auto("history", says="Added a line"),
-    "first-grep": lambda sample: sample.auto("history", "--grep", "report 1234.", says=run_id(1234)),
-    "grep": lambda sample: sample.second("history", "--grep", "report 1234.", says=run_id(1234)),
-    "show": lambda sample: sample.auto("show", run_id(1234), says="report 1234."),
+    "first-grep": lambda sample: sample.auto("history", "--grep", "report 1235.", says=run_id(1235)),
+    "grep": lambda sample: sample.second("history", "--grep", "report 1235.", says=run_id(1235)),
+    "show": lambda sample: sample.auto("show", run_id(1235), says="report 1235."),
     "run": lambda sample: sample.second("run", "job-1", says="promoted"),
     "every-slot": Sample.tick_over_every_slot,
     "one-pending": lambda sample: sample.tick_with_pending(1),
     "many-pending": lambda sample: sample.tick_with_pending(20 * sample.times),
     "rebuild": Sample.rebuild_a_lost_log,
+    "prune-most": lambda sample: sample.auto("prune", "--older-than", "5d"),
     "prune": Sample.prune_attachments,
 }
 
@@ -196,7 +197,7 @@ def compare(name: str, samples: list[Sample], rounds: int) -> bool:
     growth = large.seconds / small.seconds
     figures = "".join(f"{each.seconds:8.2f} s{each.megabytes:5} MB" for each in (small, large))
     print(f"{name:14}{figures}{growth:7.1f} times", flush=True)
-    return growth <= MOST_GROWTH and (name != "prune" or max(small.megabytes, large.megabytes) < MOST_MB_OF_PRUNE)
+    return growth <= MOST_GROWTH and ("prune" not in name or max(small.megabytes, large.megabytes) < MOST_MB_OF_PRUNE)
 
 
 def main() -> None:

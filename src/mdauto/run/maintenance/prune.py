@@ -107,7 +107,7 @@ def _deletions(workspace: Workspace, versions: Versions, folders: set[str]) -> t
     listed = objects.tree_entries(repo.git, versions.commit, [repo.full(outputs.FOLDER)], "-r")
     found = {path: "/".join(path.split("/")[:3]) for path in map(repo.relative, listed)}
     found = {path: folder for path, folder in found.items() if folder in folders}
-    removals = versions.removals(found)
+    removals = versions.removals(outputs.FOLDER, found)
     edited = {folder for path, folder in found.items() if path not in removals}
     return [edit for path, edit in removals.items() if found[path] not in edited], folders - edited
 

@@ -10,6 +10,7 @@ from mdauto import files, limits, text
 from mdauto.contract.targets import fold
 from mdauto.errors import AutoError
 from mdauto.workspace.git import objects
+from mdauto.workspace.git.command import Call
 from mdauto.workspace.git.conversion import Conversions
 from mdauto.workspace.git.merge import Conflict
 from mdauto.workspace.git.objects import Entry
@@ -17,6 +18,8 @@ from mdauto.workspace.git.repository import Repository
 from mdauto.workspace.landing.edits import Busy, DraftMerge, Edit, Merge, Proposal, Removal, apply_all, by_path, for_git
 from mdauto.workspace.landing.swaps import read_closed
 from mdauto.workspace.record.receipt import digest
+
+_Index = tuple[dict[str, Entry], dict[str, str]]  # the entries, and their tags
 
 
 class Stored(NamedTuple):
@@ -66,22 +69,28 @@ class Versions:
         for batch in objects.batches(dict.fromkeys(path for path in paths if path not in self._files)):
             self._files.update(self._load(batch))
 
-    def removals(self, paths: Iterable[str]) -> dict[str, Removal]:
-        """Return the edit that deletes each of these files that is clean. Only one at a time is held in memory."""
+    def removals(self, folder: str, paths: Iterable[str]) -> dict[str, Removal]:
+        """Return the edit that deletes each of these files in a folder, if it is clean. One at a time is in memory."""
+        index = _parse_index(self._list_index([self.repo.full(folder)]).records())  # git is slow with many names
         return {
             path: Removal(path, digest(file.working or b""), file.committed.entry, file.tag)
             for batch in objects.batches(paths)
-            for path, file in self._load(batch, one_by_one=True)
+            for path, file in self._load(batch, index, one_by_one=True)
             if file.is_clean and file.committed.entry
         }
 
-    def _load(self, paths: list[str], *, one_by_one: bool = False) -> Iterator[tuple[str, File]]:
+    def _list_index(self, names: Iterable[str]) -> Call:
+        return self.repo.git.start("ls-files", "-z", "--stage", "-v", "--", *names)
+
+    def _load(
+        self, paths: list[str], index: _Index | None = None, *, one_by_one: bool = False
+    ) -> Iterator[tuple[str, File]]:
         git, full = self.repo.git, {path: self.repo.full(path) for path in paths}
-        listing = git.start("ls-files", "-z", "--stage", "-v", "--", *full.values()) if self.on_disk else None
+        listing = self._list_index(full.values()) if self.on_disk and index is None else None
         tree = git.start("ls-tree", "-z", "-t", self.commit, "--", *full.values()) if self.commit else None
         self.conversions.learn(paths)
         committed = objects.parse_tree(tree) if tree else {}
-        staged, tags = _parse_index(listing.records()) if listing else ({}, {})
+        staged, tags = _parse_index(listing.records()) if listing else index or ({}, {})
         wanted = [entries[name] for entries in (committed, staged) for name in full.values() if name in entries]
         oids = [entry.oid for entry in wanted if entry.mode in objects.REGULAR]
         blobs = {} if one_by_one else dict(objects.read_blobs(git, oids))
@@ -176,7 +185,7 @@ def _with_folders(path: str) -> list[str]:
     return ["/".join(parts[: depth + 1]) for depth in range(len(parts))]
 
 
-def _parse_index(records: list[str]) -> tuple[dict[str, Entry], dict[str, str]]:
+def _parse_index(records: list[str]) -> _Index:
     staged, tags = {}, {}
     for record in records:
         facts, _, name = record.partition("\t")
