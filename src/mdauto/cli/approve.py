@@ -99,6 +99,7 @@ def _approve(workspace: Workspace, asked: "Request", yes: bool, from_now: bool, 
     from mdauto.scheduling import approval_request
 
     tested = proofs.of(workspace, asked.slug)
+    asked = asked._replace(notes=[note for note in asked.notes if not (from_now and "--from-now" in note)])
     if not (as_json and yes):
         _show_request(asked, to_stderr=as_json)
         if tested:

@@ -24,6 +24,7 @@ def test_a_line_stays_its_runs_through_decisions_moves_and_pruning(desk):
     desk.auto("prune", "--older-than", "30d")
     assert authors(desk, "wiki/moved.md") == reflowed
     assert f"{first} 44 | alpha beta" in desk.auto("blame", "moved.md", cwd=desk.root / "wiki").stdout
+    assert authors(desk, "Moved") == reflowed
     assert "There is no page ../outside" in desk.auto("blame", "../outside", exits=2).stderr
 
 

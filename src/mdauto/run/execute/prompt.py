@@ -35,6 +35,7 @@ def compose(workspace: Workspace, contract: Contract, context: Mapping[str, Any]
     own, task = standing.instructions(workspace, contract), without_runbook(contract.body)
     parts = [f"# Standing instructions: {markup.spelt(path)}\n\n{content}" for path, content in own.items() if content]
     parts.append(f"# Your task: {contract.title}\n\n{task}")
+    parts += [f"What shows that it is done: {contract.success}"] if contract.success else []
     parts += _quoted(workspace, [path for path in _referenced(workspace, contract, task) if path not in own])
     return "\n\n".join([*parts, facts_and_rules(contract, context)]) + "\n"
 
@@ -110,9 +111,10 @@ def _quoted(workspace: Workspace, paths: list[str]) -> Iterator[str]:
 def facts_and_rules(contract: Contract, context: Mapping[str, Any]) -> str:
     """Return the end of every prompt: what is true of this run, and what the agent may do."""
     since = f"from {context['since']} until" if context["since"] else "everything up to"
+    last = f" The last report is in `{PREVIOUS}`." if context.get("previous") else ""
     facts = [
         f"- This is run {context['run']} of `{contract.slug}`. Today is {context['date']}. {context['because']}",
-        f"- It covers {since} {context['until']}. The last report, if any, is in `{PREVIOUS}`.",
+        f"- It covers {since} {context['until']}.{last}",
         *(f"- Source: {_without_credentials(source)}" for source in context["sources"]),
         *(f"- {_text_of(each)} is in `{each['file']}`." for each in context.get("fetched", ())),
         *(f"- Another repository, which you may edit: `{folder}`" for folder in context.get("repos", ())),

@@ -14,6 +14,7 @@ from mdauto.run.judge import provenance
 from mdauto.run.judge.provenance import Change
 from mdauto.vocabulary import Decision, Status
 from mdauto.wiki import pages
+from mdauto.wiki.resolving import Resolver
 from mdauto.workspace.git import commits, diff, page_log
 from mdauto.workspace.record.outcome import PageChange
 from mdauto.workspace.record.receipt import Receipt
@@ -65,12 +66,20 @@ def of_content(workspace: Workspace, path: str, content: bytes) -> list[Line]:
 
 def _read(workspace: Workspace, page: str) -> tuple[str, bytes]:
     root, name = workspace.root.resolve(), markup.spelt(page)
-    for candidate in (page, f"{page}.md", workspace.in_wiki(page), workspace.in_wiki(f"{page}.md")):
+    for candidate in chain(
+        (page, f"{page}.md", workspace.in_wiki(page), workspace.in_wiki(f"{page}.md")), _by_name(workspace, page)
+    ):
         file = (root / candidate).resolve() if markup.is_plain_name(candidate) else root
         if file.is_relative_to(root) and ".git" not in file.relative_to(root).parts and files.is_regular(file):
             return file.relative_to(root).as_posix(), files.read_regular(file, limits.PAGE_BYTES + 1) or b""
     example = posixpath.normpath(workspace.in_wiki("topic.md"))
     raise AutoError(f"There is no page {name} in this workspace.", f"Give its path, such as {example}.")
+
+
+def _by_name(workspace: Workspace, name: str) -> Iterator[str]:
+    """Yield the page that a wikilink with this name leads to."""
+    listed = workspace.repo.git.using(folder=workspace.root).records("ls-files", "-z", "--", workspace.wiki)
+    yield from Resolver(listed, [workspace.wiki, "."]).by_name("", name)[:1]
 
 
 class _Tracing:
