@@ -9,6 +9,7 @@ from mdauto.detach import always_has_work, hand_over
 from mdauto.idle import inputs
 from mdauto.scheduling import heartbeat
 from mdauto.workspace.git import own_files
+from mdauto.workspace.record.receipt import Receipt
 
 _NOTHING = "Nothing is due."
 
@@ -42,9 +43,8 @@ def run_tick(*, detach: bool, log: Path | None, via: str | None, in_background: 
             )
     if as_json:
         output.print_json([receipt.to_json() for receipt in receipts])
-    for run in [] if as_json else receipts[-50:]:
-        line = f"{output.when(run.started)}  {run.slug}: {run.verdict}  {run.run}  {run.summary or ''}"
-        output.say(line.rstrip(), output.COLOURS.get(run.status))
+    elif receipts:
+        _show(receipts)
     says_so = not (as_json or receipts or detach or via) and sys.stdout.isatty()
     if says_so:
         output.say(_NOTHING)
@@ -52,3 +52,12 @@ def run_tick(*, detach: bool, log: Path | None, via: str | None, in_background: 
         printed = "[]\n" if as_json else f"{_NOTHING}\n" * says_so
         mark = heartbeat.mark_file(workspace, via) if via else None
         recording.leave(workspace.repo.git_dir, own_files.of(workspace.repo), mark, printed)
+
+
+def _show(oldest_first: list[Receipt]) -> None:
+    from mdauto.run.review.listing import folded
+
+    for run, oldest, length in folded(oldest_first[::-1])[49::-1]:
+        times = f"{length:,} times since {output.when(oldest.started)}. " if length > 1 else ""
+        line = f"{output.when(run.started)}  {run.slug}: {run.verdict}  {run.run}  {times}{run.summary or ''}"
+        output.say(line.rstrip(), output.COLOURS.get(run.status))

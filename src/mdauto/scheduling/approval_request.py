@@ -11,7 +11,7 @@ from mdauto import clock, markup
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, InvalidFile
 from mdauto.run import access, budget, validate
-from mdauto.run.maintenance import from_now
+from mdauto.run.maintenance import from_now, index
 from mdauto.run.request import Observer
 from mdauto.run.review.decide import refuse_inside_a_run
 from mdauto.scheduling import approval, backends, children, heartbeat, pauses, slot_cache
@@ -179,4 +179,5 @@ def grant(
             return False, proof
     approval.grant(workspace, contract, asked.subject, at)
     slot_cache.forget(workspace, asked.slug)
+    index.keep_listed(workspace)
     return True, proof

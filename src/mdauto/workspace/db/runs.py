@@ -234,8 +234,8 @@ class RunSummary(NamedTuple):
 def recent(database: Database, slugs: list[str], limit: int) -> dict[str, list[RunSummary]]:
     """Return the newest landed runs of each slug, newest first, without parsing a receipt."""
     newest = "SELECT rowid FROM runs WHERE slug = asked.value AND position IS NOT NULL ORDER BY position DESC LIMIT ?"
-    query = f"""SELECT slug, run, status, reason, started, {_DECISION}, {_SUPERSEDED_BY}, json_extract(receipt, '$.brief')
-        FROM json_each(?) AS asked CROSS JOIN runs
+    query = f"""SELECT slug, run, status, reason, started, {_DECISION}, {_SUPERSEDED_BY},
+        json_extract(receipt, '$.brief') FROM json_each(?) AS asked CROSS JOIN runs
         WHERE runs.rowid IN ({newest}) ORDER BY position DESC"""
     found: dict[str, list[RunSummary]] = {slug: [] for slug in slugs}
     for slug, *fields in database.query(query, json.dumps(slugs), limit):
