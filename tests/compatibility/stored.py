@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 FOLDER = Path(__file__).with_name("stored")
-_LOCAL_FILES = ("journal/*.json", "cursors/**/*")
+_LOCAL_FILES = ("journal/*.json", "sources/**/*")
 
 
 def versions():

@@ -62,3 +62,13 @@ def test_a_stored_database_migrates_whole_or_not_at_all(tmp_path, monkeypatch, v
     monkeypatch.setattr(database, "MIGRATIONS", known)
     with pytest.raises(AutoError, match="written by a newer mdauto"):
         Facts("").all(opened)
+
+
+@pytest.mark.parametrize("version", [each for each in stored.versions() if each != "0.1.0"])
+def test_a_stored_queue_rename_and_reason_go_on(make_desk, version):
+    desk, now = make_desk(commit=False), {"at": week.WEDNESDAY}
+    stored.restore(desk, version)
+    desk.auto("tick", **now)
+    assert sorted(desk.text("wiki/taken.md").split()) == [f"drop/{name}.txt" for name in "abcd"]
+    assert [run["status"] for run in desk.json("history", "ingest", **now)] == ["promoted"] * 4
+    assert "One is enough." in desk.auto("prompt", "pair", **now).stdout

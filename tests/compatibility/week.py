@@ -7,6 +7,7 @@ _COUNT = """n=$(($(sed -n 's/.*"count": *\\([0-9]*\\).*/\\1/p' "$AUTO_CONTEXT") 
 echo "day $n" >> wiki/days.md
 echo "{\\"memory\\": {\\"count\\": $n}, \\"metrics\\": {\\"days\\": $n}}" > "$AUTO_RESULT"
 """
+_TAKE = """grep -o 'drop/[a-z]*\\.txt' "$AUTO_CONTEXT" | sort -u >> wiki/taken.md\n"""
 _FILES = {
     "auto.yaml": """timezone: UTC
 agents:
@@ -15,6 +16,7 @@ projects:
   home: {approval: auto}
 """,
     "scripts/count.sh": _COUNT,
+    "scripts/take.sh": _TAKE,
     "raw/first.txt": "first\n",
 }
 _CONTRACTS = {
@@ -27,6 +29,9 @@ _CONTRACTS = {
     "late": "run: echo late > wiki/late.md\nwiki_targets: [wiki/late.md]",
     "noting": "triggers: [{event: deploy}]\nactions: [{note: 'Deployed {{branch}}.'}]",
     "relaying": "triggers: [{event: relay}]\nactions: [{run: failing}]",
+    "reading": "schedule: daily\nrun: sh scripts/take.sh\nsources: [drop/]\nwhen: sources-changed\nbatch: 1\n"
+    "wiki_targets: [wiki/taken.md]",
+    "pair": "run: echo one > wiki/one.md; echo two > wiki/two.md\nwiki_targets: [wiki/]\napproval: ask",
 }
 
 
@@ -35,15 +40,21 @@ def live(desk):
         desk.put(path, text)
     for slug, keys in _CONTRACTS.items():
         desk.put(f"automations/{slug}.md", f"---\n{keys}\n---\n{'Look around.' if 'agents' in keys else ''}\n")
+    for name in "abcd":
+        desk.put(f"drop/{name}.txt", f"{name}\n")
     desk.commit()
     sunday = "2026-03-01T12:00"
-    for slug in ("days", "watching", "resting", "noting", "relaying"):
+    for slug in ("days", "watching", "resting", "noting", "relaying", "reading"):
         desk.auto("approve", slug, "--yes", at=sunday)
     desk.auto("emit", "deploy", "branch=one", "--id", "first", at=sunday)
     desk.auto("emit", "relay", at=sunday)
     desk.auto("tick", at=MONDAY)
     desk.auto("pause", "resting", "--reason", "on holiday", at="2026-03-02T10:00")
     desk.auto("tick", at=TUESDAY)
+
+    desk.auto("rename", "reading", "ingest", at="2026-03-03T10:00")
+    pair = desk.run("pair", exits=3, at="2026-03-03T11:00")["run"]
+    desk.auto("accept", pair, "--only", "wiki/one.md", "--reason", "One is enough.", at="2026-03-03T11:01")
 
     noon = "2026-03-03T12:0{}".format
     desk.auto("reject", desk.run("asking", exits=3, at=noon(0))["run"], at=noon(1))
