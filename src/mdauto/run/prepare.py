@@ -242,9 +242,12 @@ def prepare(
             inputs.batch.lay(run, inputs.snapshot, checkout)
         _note_private_text(run, inputs)
         if run.contract.uses == "wiki-health":
-            from mdauto.workspace.scratch import untracked  # no other run needs it
+            from mdauto.run.private import published  # no other run needs these
+            from mdauto.workspace.scratch import untracked
 
             context["untracked"] = untracked.names(run.workspace.repo, run.workspace.wiki)
+            context["pushed"] = published.pushed_commit(run.workspace)
+            context["drafts_are_public"] = published.Consent(run.workspace, run.contract).covers_all_drafts
     root = checkout.root
     (root / TMP).mkdir(parents=True, exist_ok=True)
     (root / outputs.folder_of(run.receipt)).mkdir(parents=True, exist_ok=True)

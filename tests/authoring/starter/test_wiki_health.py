@@ -212,3 +212,13 @@ def test_a_sound_page_is_checked_again_when_what_it_links_to_changes(workspace):
         workspace.commit(files)
         metrics = workspace.run("wiki-health").metrics
         assert (metrics["broken_links"], metrics["orphans"]) == (broken, orphans), files
+
+
+def test_a_draft_line_of_a_committed_page_is_counted_but_never_quoted(workspace):
+    workspace.commit({"wiki/a.md": "[[old]] [[b]]\n", "wiki/b.md": "[[a]]\n"})
+    draft = "---\nsecret: b: c\n---\n[[old]] [[b]] [[secret]] [x](secret/y.md) [[b#secret]] [^secret]\n"
+    workspace.write({"wiki/a.md": draft})
+    run = workspace.run("wiki-health")
+    assert (run.metrics["broken_links"], run.metrics["bad_frontmatter"]) == (5, 1)
+    assert "[[old]]" in run.text and "secret" not in run.page + run.report
+    assert "[[secret]]" in workspace.run("wiki-health", drafts_are_public=True).text

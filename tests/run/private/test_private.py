@@ -212,3 +212,18 @@ def test_what_a_run_adds_to_the_log_is_screened_too(desk):
     desk.put(DIARY, SECRET)
     assert desk.run()["bare"]
     assert not leaks(desk)
+
+
+def test_wiki_health_names_no_link_or_page_that_is_not_pushed(make_desk, tmp_path):
+    fleet = Fleet(make_desk, tmp_path / "remote.git")
+    desk = fleet.first
+    desk.put("automations/health.md", "---\nuses: wiki-health\nwiki_targets: [wiki/health.md]\n---\n")
+    desk.put("wiki/plan.md", "[[Gone]]\n")
+    desk.commit()
+    fleet.clone()
+    desk.put("wiki/quokka.md", "")
+    desk.put("wiki/plan.md", "[[Gone]] [[A quokka]]\n")
+    desk.commit()
+    desk.put("wiki/plan.md", "[[Gone]] [[A quokka]] [[Two quokkas]]\n")
+    assert desk.run("health")["metrics"]["broken_links"] == 3
+    assert "Gone" in fleet.text("wiki/health.md") and not leaks(desk, fleet.remote)

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -13,6 +13,7 @@ from mdauto.tasks.protocol import Context
 from mdauto.tasks.wiki_health.cache import Cache
 from mdauto.wiki import links
 from mdauto.wiki.graph import Graph, Layout
+from mdauto.wiki.links import Scan
 from mdauto.wiki.resolving import join
 
 
@@ -35,7 +36,10 @@ class Wiki:
         # Drafts can be linked to, but their names and text stay out of a page that gets committed.
         # Until a person commits, no page is a draft: a first run's own commit must not empty the report.
         # In a shallow clone, their commits may be in the part that was cut off.
-        self.published = tracked if self.is_shallow or _a_person_has_committed() else listed
+        has_private = not context.get("drafts_are_public") and (self.is_shallow or _a_person_has_committed())
+        self._public = (context.get("pushed") or "HEAD") if has_private else None
+        unpushed = self._differing("--diff-filter=A", "--cached") if context.get("pushed") else set()
+        self.published = tracked - unpushed if has_private else listed
         layout = Layout(join(prefix), self.folder, self.index, log, TASKS, sorted(opaque))
         paths = {*on_disk, *(prefix + name for name in context.get("untracked", ())), self.own_page, self.index, log}
         paths.add(join(prefix, "state.json"))  # like those three, it comes with a first run
@@ -53,6 +57,18 @@ class Wiki:
 
     def _list(self, *which: str) -> list[str]:
         return git("-C", str(self.root), "ls-files", "-z", *which).split("\0")[:-1]
+
+    def _differing(self, *which: str) -> set[str]:
+        """Return the paths that are not as in the public commit."""
+        flags = ("--name-only", "--no-renames", "--no-relative", "--ignore-submodules", "-z")
+        return set(git("diff", *flags, *which, self._public, "--").split("\0")[:-1]) if self._public else set()
+
+    def public_scans(self, paths: Set[str]) -> dict[str, Scan]:
+        """Return the scan of the published text, for those of the pages that have private lines."""
+        edited = paths & self._differing() if paths else ()
+        return {
+            path: links.scan(path, os.fsencode(git("cat-file", "blob", f"{self._public}:{path}"))) for path in edited
+        }
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
         """Return those of the paths that git would ignore, which another machine may well have."""

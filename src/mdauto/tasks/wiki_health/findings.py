@@ -1,6 +1,7 @@
-"""What is wrong in a wiki. Only published files are named."""
+"""What is wrong in a wiki. Only published files are named, and only published lines are quoted."""
 
 import posixpath
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from mdauto import markup
@@ -8,10 +9,11 @@ from mdauto.contract.targets import fold
 from mdauto.tasks.git_log import day
 from mdauto.tasks.wiki_health.checkout import Wiki
 from mdauto.wiki.graph import Edge
-from mdauto.wiki.links import CANVAS
+from mdauto.wiki.links import CANVAS, Scan
 from mdauto.wiki.resolving import join, literal_path
 
 _FRONT_PAGES = ("README.md", "readme.md", "index.md", "_index.md", "Home.md")
+_PRIVATE_TARGET, _PRIVATE_ERROR = "something that only a draft line names", "a fault in a draft line"
 
 
 class Finding(NamedTuple):
@@ -45,28 +47,39 @@ def find(wiki: Wiki, stale_days: int) -> Findings:
         doubtful += odd
         if not (odd or scan.undefined_footnotes or scan.frontmatter_error):
             wiki.sound[path] = targets[path]
-    footnotes = [Finding(path, f"[^{label}]") for path, scan in scans.items() for label in scan.undefined_footnotes]
+    public = wiki.public_scans(scans.keys() - wiki.sound.keys())
+    footnotes = [
+        Finding(path, f"[^{label}]" if label in public.get(path, scan).undefined_footnotes else _PRIVATE_TARGET)
+        for path, scan in scans.items()
+        for label in scan.undefined_footnotes
+    ]
+    frontmatter = [
+        Finding(path, error if error == public.get(path, scan).frontmatter_error else _PRIVATE_ERROR)
+        for path, scan in scans.items()
+        if (error := scan.frontmatter_error)
+    ]
     return Findings(
-        _broken(wiki, [edge for edge in doubtful if not edge.works]) + footnotes,
-        [Finding(path, scan.frontmatter_error) for path, scan in scans.items() if scan.frontmatter_error],
+        _broken(wiki, [edge for edge in doubtful if not edge.works], public) + footnotes,
+        frontmatter,
         _orphans(wiki, {target for path in targets for target in targets[path] if target != path}),
         _stale(wiki, stale_days),
         _ambiguous(wiki, [edge for edge in doubtful if len(edge.targets) > 1]),
     )
 
 
-def _broken(wiki: Wiki, edges: list[Edge]) -> list[Finding]:
+def _broken(wiki: Wiki, edges: list[Edge], public: Mapping[str, Scan]) -> list[Finding]:
     places = [literal_path(edge.source, edge.link[0]) for edge in edges]
     absent = {place for place, edge in zip(places, edges, strict=True) if not edge.targets}
     ignored = wiki.ignored(place + suffix for place in absent for suffix in ("", ".md"))
     spelling: dict[str, str] = {}  # [[plan]] and [[Plan]] miss the same page
     found = []
     for place, (source, (target, anchor, is_wikilink), targets, _) in zip(places, edges, strict=True):
-        if targets:
-            if targets[0] in wiki.published:
-                found.append(Finding(source, f"{posixpath.relpath(targets[0], wiki.folder)}#{anchor}"))
-        elif place in ignored or f"{place}.md" in ignored:
+        if targets[0] not in wiki.published if targets else (place in ignored or f"{place}.md" in ignored):
             continue
+        if source in public and (target, anchor, is_wikilink) not in public[source].links:
+            found.append(Finding(source, _PRIVATE_TARGET))
+        elif targets:
+            found.append(Finding(source, f"{posixpath.relpath(targets[0], wiki.folder)}#{anchor}"))
         elif is_wikilink:
             found.append(Finding(source, spelling.setdefault(fold(target), f"[[{target}]]")))
         else:
