@@ -3,6 +3,7 @@ import time
 
 from events.rules import emit, heard, later, notes, rule, verdicts
 from support import ADD_FACT
+from workspace.sync.fleet import Fleet
 
 SEEN = {"note": "{{path}} {{change}}"}
 
@@ -194,3 +195,18 @@ def test_a_bad_rule_is_told_its_line_and_the_fix(desk):
     assert done.returncode
     for number, words in enumerate(faults.values()):
         assert words in (done.stdout + done.stderr).split(f"bad-{number}.md:2")[1].split("automations/")[0]
+
+
+def test_deciding_on_another_machines_run_does_not_fire_for_it_again(make_desk, tmp_path):
+    fleet = Fleet(make_desk, tmp_path / "remote.git")
+    first = fleet.first
+    first.automation(run=ADD_FACT, approval="ask")
+    first.automation("rule", "", triggers=[{"run": "task"}], actions=[{"note": "Ran."}])
+    second = fleet.clone()
+    for desk in (first, second):
+        desk.auto("approve", "rule", "--yes")
+    held = first.run(exits=3)["run"]
+    first.auto("tick")
+    second.auto("reject", held)
+    second.auto("tick")
+    assert ["Ran." in desk.auto("inbox").stdout for desk in (first, second)] == [True, False]

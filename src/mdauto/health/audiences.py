@@ -57,7 +57,7 @@ def _trusted_notify(workspace: Workspace, contract: Contract) -> tuple[str, ...]
     if not contract.notify:
         return ()
     runs = workspace.history.anywhere(Kind.COMMITTED, slug=contract.slug, contract=contract.digest, limit=1)
-    if any(workspace.journal.folder(run.run).exists() for run in runs):  # as it is now, and on this machine
+    if any(workspace.journal.ran_here(run.run) for run in runs):  # as it is now
         return contract.notify
     with suppress(OSError):  # a script that cannot be read approves nothing
         if approval.status_of(workspace, contract).allows:

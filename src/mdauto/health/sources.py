@@ -25,7 +25,7 @@ def findings(workspace: Workspace, contract: Contract, *, thorough: bool) -> Ite
             has_no_source = last.status == Status.FAILED and not last.attempts  # its failure is the one notice
             if last.contract == contract.digest and not has_no_source:
                 yield from _failing(workspace, contract, last)
-            if thorough and last.commit and workspace.settings.sync and not workspace.journal.folder(last.run).exists():
+            if thorough and last.commit and workspace.settings.sync and not workspace.journal.ran_here(last.run):
                 yield from _seen_only_here(workspace, contract, last)
 
 

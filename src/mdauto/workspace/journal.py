@@ -16,6 +16,7 @@ STEPS = "steps.jsonl"
 GIVEN = "given.json"  # its context, where the run cannot change it
 EVIDENCE = "evidence.json"  # its claims, with their passages
 EXPOSURE = "exposure.json"  # until it has landed, if it was shown private text
+_WAS_EXPOSED = "was-exposed"  # from then on
 
 
 def load_outcome(file: Path, kind: damage.Kind) -> Outcome | None:
@@ -55,6 +56,20 @@ class Journal:
 
     def is_claimed(self, run: str) -> bool:
         return locks.is_held(self.folder(run) / "owner")
+
+    def ran_here(self, run: str) -> bool:
+        """Return whether a run is this machine's. Another's gets a folder here too, once a person decides on it."""
+        return (self.folder(run) / "owner").exists()
+
+    def drop_exposure(self, run: str) -> None:
+        """Forget the private text that a run was shown, but not that there was some."""
+        if (exposure := self.folder(run) / EXPOSURE).exists():
+            (self.folder(run) / _WAS_EXPOSED).touch()
+            exposure.unlink()
+
+    def was_exposed(self, run: str) -> bool:
+        """Return whether a run was shown private text, which its steps and local patches may then quote."""
+        return any((self.folder(run) / name).exists() for name in (EXPOSURE, _WAS_EXPOSED))
 
     def slug_lock(self, slug: str) -> Path:
         return self._slugs / slug

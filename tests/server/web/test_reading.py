@@ -158,3 +158,16 @@ def test_the_overview_keeps_broken_contracts_and_every_error_in_sight(desk, site
     assert "<code>auto " in page
     for visitor in (site.visitor("editor", "member"), site.visitor("screen", "read-only")):
         assert "<code>auto " not in "".join(map(visitor.read, ("/", "/automations/e", "/inbox")))
+
+
+def test_only_an_admin_sees_a_draft_in_a_held_refused_or_dry_diff(desk, site):
+    desk.automation("asking", run=ADD_FACT, approval="ask")
+    desk.automation("straying", run=f"{ADD_FACT}; echo new > wiki/new.md", wiki_targets=["wiki/new.md"])
+    desk.put(PAGE, f"{desk.text(PAGE)}An unsaved quokka\n")
+    runs = [desk.run(*args, exits=None)["run"] for args in (["asking"], ["asking", "--dry-run"], ["straying"])]
+    reader = site.visitor("screen", "read-only")
+    addresses = ["/inbox", *(f"{start}/runs/{run}" for run in runs for start in ("", "/v1"))]
+    assert [each for each in addresses if "quokka" not in site.admin.read(each)] == []
+    assert [each for each in addresses if "quokka" in reader.read(each)] == []
+    desk.auto("accept", runs[0])
+    assert "quokka" not in reader.read(f"/v1/runs/{runs[0]}")

@@ -93,8 +93,8 @@ def collect(workspace: Workspace, watches: Sequence[Watch]) -> None:
     new: list[Event] = []
     past: list[Event] = []
     for run, accepted in found:
-        # Only a run of this machine has a folder here, and that tells when it really was.
-        here = files.status(workspace.journal.folder(run.run))
+        # The folder of this machine's own run tells when it really was.
+        here = files.status(workspace.journal.folder(run.run)) if workspace.journal.ran_here(run.run) else None
         ended = here.st_mtime if here else run.finished_at.timestamp()
         counting = [
             trigger

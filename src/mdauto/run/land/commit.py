@@ -80,7 +80,7 @@ def _land(run: Run) -> Receipt:
     receipt = result.value
     receipt.commit = result.commit
     with suppress(AutoError, OSError):  # the next command reads the commit instead
-        (run.folder / EXPOSURE).unlink(missing_ok=True)
+        workspace.journal.drop_exposure(run.id)
         workspace.history.add_landed(receipt, result.parent, result.commit)
     return receipt
 

@@ -7,7 +7,6 @@ from mdauto.run.land.generate import NotGenerated, generate
 from mdauto.run.run import Run
 from mdauto.vocabulary import Reason, Status
 from mdauto.workspace.git import patch
-from mdauto.workspace.journal import EXPOSURE
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record.outcome import PageChange
 from mdauto.workspace.record.receipt import Receipt
@@ -23,7 +22,7 @@ def conclude(run: Run) -> Receipt:
         except NotGenerated as cause:
             run.outcome.hold(Reason.CHECK, str(cause))
     commit.screen(run)
-    (run.folder / EXPOSURE).unlink(missing_ok=True)
+    workspace.journal.drop_exposure(run.id)
     outcome, _ = commit.decided(run.outcome, generated, Versions(workspace.repo, head))
     files.replace(held.local_file(workspace, run.id), patch.make(workspace.repo, [*run.outcome.proposed, *generated]))
     files.replace(run.folder / "output.md", report.body(outcome).encode())

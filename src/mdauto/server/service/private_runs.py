@@ -1,6 +1,8 @@
 """What each role sees of a run that has private text: an admin all of it, and the others what was committed."""
 
-from mdauto.run import report
+from typing import Any
+
+from mdauto.run import held, report
 from mdauto.run.private import exposure
 from mdauto.run.review import queries, search
 from mdauto.server.service.caller import Caller
@@ -42,8 +44,19 @@ def details(workspace: Workspace, caller: Caller, run: Receipt) -> queries.Detai
         notes, text = report.split(report.body_of(workspace, run)) if run.commit else (run.summary or "", "")
         return queries.Details(run, notes, text, "", "")
     whole = queries.details(workspace, run)
-    if caller.sees_private or not run.uncommitted:
+    if caller.sees_private:
         return whole
-    return whole._replace(
-        diff="", notes=f"{whole.notes}\n\nOnly an admin sees changes to pages that are not committed."
+    is_exposed = workspace.journal.was_exposed(run.run)
+    has_local_diff = held.local_file(workspace, run.run).exists() if run.commit else is_exposed
+    seen = whole._replace(
+        diff="" if run.uncommitted or has_local_diff else whole.diff,
+        refused_diff="" if is_exposed else whole.refused_diff,
     )
+    note = "Only an admin sees changes that may quote text which is not committed."
+    return whole if seen == whole else seen._replace(notes=f"{whole.notes}\n\n{note}")
+
+
+def steps(workspace: Workspace, caller: Caller, run: Receipt) -> list[dict[str, Any]]:
+    """Return an agent's steps. They are never screened, so any private text that it was shown hides them."""
+    is_private = not caller.sees_private and (run.bare or workspace.journal.was_exposed(run.run))
+    return [] if is_private else queries.steps(workspace, run)

@@ -105,8 +105,7 @@ def blame_page(workspace: Workspace, caller: Caller, page: str) -> list[blame.Li
 
 def get_steps(workspace: Workspace, caller: Caller, run: str) -> list[dict[str, Any]]:
     """Return the steps that a run's agent has taken so far."""
-    receipt = get_run(workspace, caller, run)
-    return [] if private_runs.is_hidden(workspace, caller, receipt) else queries.steps(workspace, receipt)
+    return private_runs.steps(workspace, caller, get_run(workspace, caller, run))
 
 
 def get_printed(workspace: Workspace, caller: Caller, run: Receipt) -> printed.Printed:
