@@ -137,3 +137,11 @@ def test_a_page_with_a_wide_space_in_its_name_has_its_title(desk):
     desk.commit()
     desk.auto("index")
     assert "[Its title]" in desk.text("wiki/index.md")
+
+
+def test_approving_a_contract_that_was_written_by_hand_lists_it_and_leaves_no_edit(desk):
+    desk.auto("init")
+    desk.commit()
+    desk.automation("hand", run="true", schedule="daily")
+    desk.auto("approve", "hand", "--yes")
+    assert "automations/hand.md" in desk.text("AGENTS.md") and desk.uncommitted() == []

@@ -74,6 +74,17 @@ def test_everything_goes_along_and_a_revert_brings_it_back(desk):
     assert reports(desk, "task") == ["1 raw/.keep raw/a.md raw/b.md"]
 
 
+def test_renaming_back_keeps_what_ran_under_the_other_name(desk):
+    desk.automation(run=COUNTING)
+    desk.run(at=feb(1))
+    assert "`auto rename counter task` takes this back" in desk.auto("rename", "task", "counter", at=feb(2)).stdout
+    assert "It is now called counter." in desk.auto("history", "task", exits=2).stderr
+    desk.run("counter", at=feb(3))
+    desk.auto("rename", "counter", "task", at=feb(4))
+    desk.run(at=feb(5))
+    assert reports(desk, "task") == ["1", "2", "3"]
+
+
 def test_another_machine_follows_and_its_late_run_lands_under_the_new_name(fleet):
     first = fleet.first
     first.automation(run=COUNTING, schedule="daily 09:00")

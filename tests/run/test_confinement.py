@@ -80,6 +80,12 @@ def test_a_denied_write_blocks_the_run_and_its_line_allows_it(confined):
     assert (desk.run()["reason"], (desk.home / "my site/page").read_text()) == (None, "x\n")
 
 
+def test_a_denial_is_told_also_when_the_run_changed_a_page(confined):
+    (confined.home / "site").mkdir()
+    confined.automation(run=f"echo x > ~/site/page; {ADD_FACT}", sandbox={"write": []})
+    assert "did not let it write ~/site/page" in confined.auto("run", "task").stderr
+
+
 def test_an_agent_gets_only_what_its_contract_and_entry_name(confined, sites):
     desk, (named, other) = confined, sites
     for name in ("source", "granted"):

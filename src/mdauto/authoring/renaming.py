@@ -1,5 +1,6 @@
-"""`auto rename` and `auto remove`. Each is one commit, which `git revert` takes back."""
+"""`auto rename` and `auto remove`. Each is one commit."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -63,9 +64,9 @@ def rename(workspace: Workspace, typed: str, wanted: str, observer: Observer) ->
     notes = [f"{path} now names {new}." for path in paths if path != contract.path]
     scripts = programs.executed_by(workspace.root, programs.commands_of(contract))
     texts = {**scripts, paths[contract.path]: files.read(workspace.root / paths[contract.path]) or b""}
-    if naming := [path for path, content in texts.items() if f"/{old}/".encode() in content]:
+    if naming := [path for path, content in texts.items() if re.search(rf"outputs/.*/{old}/".encode(), content)]:
         notes.append(f"Its attachments now go to outputs/DATE/{new}/, but {markup.some(naming)} has a folder {old}/.")
-    return Done(new, commit, [*notes, *_scheduler_notes(workspace)])
+    return Done(new, commit, [*notes, *_scheduler_notes(workspace), f"`auto rename {new} {old}` takes this back."])
 
 
 def remove(workspace: Workspace, typed: str, observer: Observer) -> Done:
@@ -91,7 +92,8 @@ def remove(workspace: Workspace, typed: str, observer: Observer) -> Done:
         index.refresh_in_session(workspace)
     if held := [run.run for run in queries.awaiting_decision(workspace) if run.slug == slug]:
         notes.append(f"Its held runs stay in the inbox until you decide: {markup.some(held)}.")
-    return Done(slug, commit, [*notes, *_scheduler_notes(workspace)])
+    way_back = [f"`git revert {commit[:12]}` takes this back."] if commit else []
+    return Done(slug, commit, [*notes, *_scheduler_notes(workspace), *way_back])
 
 
 @contextmanager

@@ -52,5 +52,5 @@ def _show(done: "Done", headline: str, as_json: bool) -> None:
         output.print_json(done._asdict())
         return
     output.say(headline, "green")
-    for note in (*done.notes, *([f"`git revert {done.commit[:12]}` takes this back."] if done.commit else ())):
+    for note in done.notes:
         output.say(f"  {note}")

@@ -179,5 +179,5 @@ def grant(
             return False, proof
     approval.grant(workspace, contract, asked.subject, at)
     slot_cache.forget(workspace, asked.slug)
-    index.keep_listed(workspace)
+    index.commit_listing(workspace, observer)
     return True, proof

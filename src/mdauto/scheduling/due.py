@@ -260,6 +260,9 @@ def _missed_before(
     finishes += [run.finished_at for run in unlanded if _serves_by_hand(run, start, now)]
     taken = {datetime.fromisoformat(run.slot).timestamp() for run in unlanded if run.slot and not run.dry_run}
     missed: list[Receipt] = []
+    unserved = "No tick could start it before its next slot."
+    if contract.when and workspace.settings.sync:  # a skip is known only to the machine that made it
+        unserved = "No tick on this machine could start it. Another may have found nothing to do."
     paused = pauses.why_paused_at(workspace, contract, list(passed)[:-1]) if len(passed) > 1 else []
     for (each, following), why in zip(pairwise(passed), paused, strict=True):
         if (
@@ -270,9 +273,7 @@ def _missed_before(
             continue
         is_cut = len(passed) > _MAX_MISSED + 1 and not missed
         earlier = f" Nor any since {start:%Y-%m-%d %H:%M}." if is_cut else ""
-        reason, summary = (
-            (Reason.PAUSED, why) if why else (Reason.MISSED, "No tick could start it before its next slot.")
-        )
+        reason, summary = (Reason.PAUSED, why) if why else (Reason.MISSED, unserved)
         missed.append(skipped(workspace, contract, _slot_request(contract, each), reason, summary + earlier))
         missed[-1].started = missed[-1].finished = clock.stamp(each)
     return missed

@@ -12,6 +12,7 @@ from mdauto.contract.settings import Settings
 from mdauto.errors import AutoError, InvalidFile, Problem
 from mdauto.workspace.db.cache import cached
 from mdauto.workspace.db.database import Database
+from mdauto.workspace.record import renames
 from mdauto.workspace.record.receipt import digest
 
 FOLDER = "automations"
@@ -59,6 +60,8 @@ class Catalog:
         slug, slugs = slug.removeprefix("./").removeprefix(f"{FOLDER}/").removesuffix(".md"), self.slugs()
         if slug in slugs:
             return slug
+        if (now := renames.name_now(renames.on_disk(self._root), slug)) in slugs:
+            raise AutoError(f"The automation {slug} has been renamed.", f"It is now called {now}.")
         from difflib import get_close_matches
 
         close = get_close_matches(slug.lower(), slugs, n=1)

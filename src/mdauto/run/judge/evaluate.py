@@ -38,6 +38,9 @@ def judge(run: Run, inputs: RunInputs, checkout: Checkout, answer: Answer) -> No
         _block_if_hindered(run, obstacles)
     if outcome.proposed or outcome.publications:
         _apply_criteria(run, inputs, checkout, targets)
+    if run.receipt.status != Status.HELD and not run.receipt.is_blocked:  # those show their notes
+        for what, fix in run.denied:
+            run.observer.warn(f"{what} {fix}")
 
 
 def _block_if_hindered(run: Run, obstacles: list[Obstacle]) -> None:

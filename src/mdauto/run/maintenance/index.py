@@ -1,8 +1,10 @@
 """`auto index`: the index's block, and the list of automations in AGENTS.md."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from mdauto import files, markup, text
+from mdauto.errors import AutoError
 from mdauto.run.maintenance import proposal
 from mdauto.run.request import Observer
 from mdauto.run.session import Session
@@ -64,10 +66,24 @@ def refresh_in_session(workspace: Workspace) -> Refreshed:
 
 
 def keep_listed(workspace: Workspace) -> None:
-    """Bring the guide's list of automations up to date, if it has one."""
+    """Bring the guide's list of automations up to date on disk, if it has one."""
+    if listing := _outdated_listing(workspace):
+        write_listing(workspace, listing)
+
+
+def commit_listing(workspace: Workspace, observer: Observer) -> None:
+    """Refresh the guide's list if it has an outdated one. An edit left on disk would stand in the way of a sync."""
+    if _outdated_listing(workspace):
+        with suppress(AutoError):  # git is busy, and the audit will ask for `auto index`
+            refresh(workspace, observer)
+
+
+def _outdated_listing(workspace: Workspace) -> Block | None:
     guide = guide_path(workspace)
-    if guide and text.block_of(files.read(workspace.root / guide) or b"", BLOCK) is not None:
-        write_listing(workspace, automations_edit(workspace, guide))
+    if not guide or text.block_of(old := files.read(workspace.root / guide) or b"", BLOCK) is None:
+        return None
+    listing = automations_edit(workspace, guide)
+    return listing if listing.apply(old) != old else None
 
 
 def write_listing(workspace: Workspace, listing: Block) -> None:

@@ -23,6 +23,8 @@ def response_to(request: Request, error: Exception) -> Response:
     elif isinstance(error, RequestValidationError):
         faults = [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors()[:20]]
         status, refusal = 422, AutoError(" ".join(faults))
+        if any(fault["type"] == "json_invalid" for fault in error.errors()):
+            refusal = AutoError("The body is not valid JSON.", "Send one JSON object.")
     else:
         status, refusal = 500, AutoError("mdauto met a fault of its own.", "The output of `auto serve` says where.")
     if is_api(request):
