@@ -44,6 +44,9 @@ class Model:
             self.landed.setdefault(run, set()).add(after.branch)
         gone = {run: receipt for run, receipt in before.head.runs.items() if run not in after.head.runs}
         if change.kind == "prune":
+            # It lands the pending runs first, which may be old enough to go at once.
+            just_before = change.clone.tree("HEAD~").runs
+            gone |= {run: each for run, each in just_before.items() if run not in {*after.head.runs, *self.landed}}
             self.pruned |= gone | {
                 run: receipt for run, receipt in change.remote_before.runs.items() if run not in self.world.remote.runs
             }

@@ -1,5 +1,6 @@
 """Sync in a clone that a person is using."""
 
+import re
 import shutil
 import subprocess
 import threading
@@ -242,3 +243,19 @@ def test_pushed_runs_that_a_person_squashed_are_joined_once(fleet):
     assert laptop.text(PAGE) == f"{TOPIC}{later}mine\n"
     laptop.git("reset", "--hard", server.head())
     assert len(history(laptop)) == 3
+
+
+def test_a_run_that_took_a_reverted_outputs_name_is_joined_once(fleet):
+    laptop = fleet.first
+    laptop.automation(run="echo Done.")
+    fleet.clone()
+    laptop.run()
+    laptop.git("revert", "--no-edit", "HEAD")
+    kept = [laptop.run()["run"]]
+    laptop.put("diary.md", "Mine.")
+    laptop.git("add", "diary.md")
+    laptop.git("commit", "--amend", "--no-edit")
+    kept.append(laptop.run()["run"])
+    laptop.auto("sync")
+    receipts = laptop.git("grep", "-h", "^run: ", "HEAD", "--", "outputs")
+    assert sorted(re.findall("[0-9a-f]{12}", receipts)) == sorted(kept)

@@ -63,15 +63,15 @@ def _merge(workspace: Workspace, unpushed: Unpushed, kept: str, tip: str, subjec
     held = {run.run for run in arriving if run.status == Status.HELD}
     # Not from the history, which after an earlier merge knows these runs by the remote's commits.
     among = unpushed.behind([kept]) - replaced
-    rewritten = [record for record in scan.records_in(workspace.repo, kept, f"^{shared}")[0] if record.commit in among]
-    sent = _rewritten_here(workspace, records, rewritten) | sent
+    our_records = list(scan.records_in(workspace.repo, kept, f"^{shared}")[0])
+    sent = _rewritten_here(workspace, records, [record for record in our_records if record.commit in among]) | sent
     here = objects.differences(git, shared, kept)
     # Where the person has taken back all that a run did, the two commits do not differ.
     taken_back = {path for changes in sent.values() for path in changes} - here.keys()
     same = _files(trees.entries(kept, taken_back))
     here |= {path: (same.get(path), same.get(path)) for path in taken_back}
     there, before = trees.entries(tip, here), trees.entries(shared, here)
-    landed_again = _outputs_landed_again(workspace, arriving)
+    landed_again = _outputs_landed_again(workspace, arriving, our_records)
     sides: dict[str, Sides] = {}
     for path, (base, ours) in here.items():
         ours_sent = {oid: changes[path] for oid, changes in sent.items() if path in changes}
@@ -85,6 +85,8 @@ def _merge(workspace: Workspace, unpushed: Unpushed, kept: str, tip: str, subjec
             with suppress(Conflict):  # the run built on the person's lines, so its change stays with them
                 base = trees.merged(path, *change, base)
         theirs = there.get(path)
+        if path in landed_again and path in before:  # it took the name of an output that the person had removed
+            base, ours = (before[path], None) if theirs == before[path] else (None, None)
         if base is None and (path in landed_again or (theirs and outputs.decision_in(path))):
             continue  # the same run, or decided alike on both sides
         if theirs and theirs.mode == objects.TREE and (ours is None or theirs == before.get(path)):
@@ -113,10 +115,15 @@ def _is_output(workspace: Workspace, path: str) -> bool:
     return path.startswith(f"{workspace.repo.full(outputs.FOLDER)}/")
 
 
-def _outputs_landed_again(workspace: Workspace, theirs: list[Receipt]) -> set[str]:
+def _outputs_landed_again(workspace: Workspace, theirs: list[Receipt], ours: list[Record]) -> set[str]:
     """Return the outputs, as this branch names them, of the runs that the remote has too, perhaps by another name."""
-    ours = (run for each in theirs for run in workspace.history.landed(run=each.run))
-    return {workspace.repo.full(run.output or "") for run in ours}
+    arriving, runs = {each.run for each in theirs}, dict[str, str]()
+    for record in ours:
+        if isinstance(record, Receipt):
+            runs[workspace.repo.full(record.output or "")] = record.run
+        elif isinstance(record, Reverted) and not record.decision:
+            runs = {path: run for path, run in runs.items() if run != record.run}
+    return {path for path, run in runs.items() if run in arriving}
 
 
 def _follow_renames(workspace: Workspace, sides: dict[str, Sides], shared: str, kept: str, tip: str) -> None:
