@@ -1,3 +1,4 @@
+import glob
 import json
 import os
 import subprocess
@@ -71,9 +72,10 @@ def test_a_build_stops_in_a_trial_and_needs_no_scenario_from_the_agent(desk, mod
     model.says(draft=[model.draft(f"[ -f data/quick ] || sleep 600\n{model.script}")])
     model.says(quiet_day=none, source_down=none, bad_data=none, twice=none)
     process = desk.spawn("build", "keep prices")
-    until(lambda: list(desk.home.rglob("trial-*/workspace/.git/auto/journal/*")))
+    # Unlike rglob, this passes over a folder that goes while it looks.
+    until(lambda: glob.glob("**/trial-*/workspace/.git/auto/journal/*", root_dir=desk.home / ".cache", recursive=True))
     assert desk.json("build", "--stop")["status"] == "stopped"
-    assert (desk.wait(process).returncode, list(desk.home.rglob("trial-*"))) == (75, [])
+    assert "stopped" in desk.wait(process, exits=75).stdout and list(desk.home.rglob("trial-*")) == []
 
     desk.put("data/quick", "")
     build = desk.json("build", "--resume")

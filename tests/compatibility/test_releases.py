@@ -71,4 +71,4 @@ def test_a_stored_queue_rename_and_reason_go_on(make_desk, version):
     desk.auto("tick", **now)
     assert sorted(desk.text("wiki/taken.md").split()) == [f"drop/{name}.txt" for name in "abcd"]
     assert [run["status"] for run in desk.json("history", "ingest", **now)] == ["promoted"] * 4
-    assert "One is enough." in desk.auto("prompt", "pair", **now).stdout
+    assert "One is enough." in desk.auto("history", "pair", "--json", **now).stdout

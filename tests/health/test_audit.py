@@ -75,10 +75,12 @@ def test_unproven_names_what_is_missing_and_its_fix_works(desk, make_desk, missi
 def test_what_is_not_set_up_is_a_warning_and_auto_index_mends_the_lists(desk):
     desk.put("AGENTS.md", "# Rules\n")
     desk.automation(schedule="daily", agents=["codex"], secrets=["TOKEN"])
-    codes = ("no-scheduler", "unlisted", "index-outdated", "unapproved", "agent-missing", "secret-missing")
+    codes = ("unlisted", "index-outdated", "unapproved", "agent-missing", "secret-missing")
     assert levels(audited(desk, feb(1))[1]) == dict.fromkeys((*codes, "no-search"), "warning")
     desk.auto("index")
     assert not {"unlisted", "index-outdated", "secret-missing"} & set(audited(desk, feb(1), env={"TOKEN": "set"})[1])
+    desk.auto("approve", "task", "--yes", at=feb(1))
+    assert levels(audited(desk, feb(1))[1])["no-scheduler"] == "warning"
 
 
 def test_a_scheduler_that_has_stopped_ticking_is_an_error(desk):

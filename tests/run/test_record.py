@@ -63,9 +63,12 @@ def test_memory_and_since_move_only_when_a_run_is_taken_in(desk):
     assert step("test", ADD_FACT, "--test") == after_first
     assert (runs["test"]["changed"], runs["test"]["test"], desk.text("state.json")) == ([PAGE], True, state)
     assert step("held", ADD_FACT, exits=3, approval="ask") == after_first
-    assert step("peek", "true", "--dry-run") == (*after_first[:2], "held")
+    *memory_and_since, previous = step("peek", "true", "--dry-run")
+    assert memory_and_since == [*after_first[:2]]
+    assert "is held for a person's decision" in previous and previous.endswith("\n\nheld")
     desk.auto("accept", runs["held"]["run"])
-    assert step("last") == ("held", runs["held"]["started"], "held")
+    *memory_and_since, previous = step("last")
+    assert memory_and_since == ["held", runs["held"]["started"]] and previous.endswith("was accepted.\n\nheld")
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def accept_command(
 ) -> None:
     """Land a held run's changes, or send a rule's held actions.
 
-    Example: auto accept 3f2a --only wiki/ferry.md --reason "The rest is rumour."
+    Example: auto accept 3f2a --only wiki/ferry.md --reason "Only this."
     """
     from mdauto.run.review import decide, editing
 

@@ -44,7 +44,8 @@ class Checks:
         self._next = next(self._timetable.slots_after(clock.now()), None)
         self.is_recurring = self._timetable.by_clock and not self._timetable.one_off and contract.enabled
         is_armed = self._runs_here and self._approval_status.state != "never"  # until then, approving is the next step
-        self.needs_a_scheduler = (self._next is not None or bool(contract.triggers)) and is_armed
+        self._is_unattended = self._next is not None or bool(contract.triggers)
+        self.needs_a_scheduler = self._is_unattended and is_armed
 
     def audited(self, *, thorough: bool) -> Audited:
         """Run the checks. Without `thorough`, leave out the slow ones, whose warnings are never notified."""
@@ -182,7 +183,7 @@ class Checks:
             yield warning(
                 Code.AGENT_MISSING, f"{name} cannot start: {cause}.", "Install what it needs, or install it again."
             )
-        for fault in backends.agent_faults(workspace, self._contract) if self.needs_a_scheduler else ():
+        for fault in backends.agent_faults(workspace, self._contract) if self._is_unattended else ():
             yield warning(Code.AGENT_MISSING, fault, _PATH_FIX)
 
     def _secrets(self) -> Iterator[Finding]:

@@ -20,7 +20,9 @@ def test_pages_stay_identical_when_only_runs_have_happened(workspace, layout):
         first[slug] = workspace.run(slug)
         workspace.land(first[slug])
 
-    assert first["wiki-health"].summary == "1 broken link, 0 pages with bad frontmatter, 2 orphans and 0 stale pages."
+    counts, _, undated = first["wiki-health"].summary.partition(" This shallow clone")
+    assert counts == "1 broken link, 0 pages with bad frontmatter, 2 orphans and 0 stale pages."
+    assert bool(undated) == (layout == "shallow")
     before = workspace.git("status", "--porcelain")
     for slug in PAGES:
         assert workspace.run(slug, date="2031-01-01").page == first[slug].page

@@ -32,7 +32,10 @@ def test_a_row_names_only_what_the_schema_has(name):
 
 def test_the_polled_kinds_are_those_with_an_adapter():
     names = [module.name for module in pkgutil.iter_modules(channels.__path__)]
-    assert {name for name in names if hasattr(import_module(f"{channels.__name__}.{name}"), "open_channel")} == POLLED
+    openers = [getattr(import_module(f"{channels.__name__}.{name}"), "open_channel", None) for name in names]
+    assert {
+        name for name, each in zip(names, openers, strict=True) if each not in (None, channels.open_channel)
+    } == POLLED
 
 
 def test_each_polled_kind_has_an_extra_of_its_name():

@@ -203,6 +203,7 @@ def test_any_clone_audits_it_whatever_its_line_ends_and_versions(installed):
     desk.git("-C", clone, "commit", "--all", "--message", "Fit")
     assert findings() == []
     (clone / "automations/logged-in.md").write_text("---\nschedule: daily\n---\nWork.")
+    desk.auto("approve", "logged-in", "--yes", cwd=clone, at="2027-07-01T12:00")
     assert [code for code, _ in findings()] == ["no-scheduler"]
 
 

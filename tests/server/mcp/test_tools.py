@@ -66,6 +66,12 @@ def test_the_official_client_drives_every_tool(desk, approve):
         blamed = await call("blame", page=PAGE, first_line=44)
         assert [(each["text"], each["run"]) for each in blamed["lines"]] == [("by hand", begun["run"])]
         assert "has ended" in await refusal("finish_run", run=begun["run"])
+        await call("undo_run", run=begun["run"], reason="Too soon.")
+        assert "by hand" not in desk.text(PAGE)
+        held = await call("begin_run", slug="mine", agent="codex")
+        Path(held["dir"], PAGE).write_text("")
+        assert (await call("finish_run", run=held["run"], report="Emptied it."))["status"] == "held"
+        assert (await call("reject_run", run=held["run"], reason="Keep it."))["decision"] == "rejected"
 
         digest = (await call("get_automation", slug="mine"))["digest"]
         assert (await call("update_automation", slug="mine", text=f"{text}More.\n", digest=digest))["approved"] is False

@@ -19,7 +19,8 @@ class Visitor(httpx.Client):
         return self.get(address).raise_for_status().text
 
     def controls(self, address):
-        page = self.read(address).partition("<main")[2]
+        """Those that do something, and so not that of the search."""
+        page = self.read(address).partition("<main")[2].replace("<button>Find", "")
         return re.findall(r'<(?:button|a class="button")[^>]*>([^<]+)<', page)
 
     def submit(self, address, **fields):

@@ -85,7 +85,7 @@ def test_pages_say_and_offer_only_what_can_happen(desk, site):
     assert "It runs whenever one of its triggers fires." in admin.read("/automations/rule/approve")
     off = admin.read("/automations/off/approve")
     assert ("It runs only by hand" in off, "next on" in off) == (True, False)
-    assert admin.controls("/automations/typo") == ["Edit"]
+    assert admin.controls("/automations/typo") == ["Pause…", "Edit"]
     assert "/typo/approve" not in admin.read("/inbox")
     assert not {"Resume", "Pause…"} & set(admin.controls("/automations/task"))
     assert "auto resume --project lab" in admin.read("/automations/task")

@@ -58,9 +58,9 @@ def test_each_role_sees_only_its_own_buttons_and_automations(desk, site):
     assert member.submit(f"/runs/{run}/accept").status_code == 403
     assert reader.submit("/automations/task/edit", digest="any", text="x").status_code == 403
     assert site.admin.post(f"/runs/{run}/accept").status_code == 403  # it lacks the CSRF token
-    assert 'role="status"' not in member.read(f"/runs/{run}?done=undone")
-    assert "Rejected." in member.submit(f"/runs/{run}/reject").text
-    assert 'role="status"' not in member.read(f"/runs/{run}")
+    assert 'role="status">Un' not in member.read(f"/runs/{run}?done=undone")
+    assert 'role="status">Rejected.' in member.submit(f"/runs/{run}/reject").text
+    assert 'role="status">Rejected' not in member.read(f"/runs/{run}")
     assert desk.text(PAGE) == TOPIC
     assert reader.submit("/logout").status_code == 401
 
@@ -132,7 +132,7 @@ def test_compared_agents_stand_side_by_side(desk, site):
     address = f"/runs/{desk.json('compare', 'task', exits=None)[1]['run']}"
 
     assert re.findall(r"<p>Says (\w+)", site.admin.read(address)) == ["aa", "bb"]
-    assert site.admin.controls(address) == ["Accept", "Reject"] * 2
+    assert site.admin.controls(address) == ["Accept", "Edit…", "Reject"] * 2
 
 
 def test_the_inbox_shows_a_held_message_exactly_and_clears_as_it_is_worked(desk, site):
@@ -166,7 +166,7 @@ def test_a_run_page_shows_what_was_superseded_or_blocked_also_without_its_contra
     assert "No durable" not in site.admin.read(f"/runs/{blocked}")
     desk.git("rm", "--quiet", CONTRACT)
     desk.commit()
-    for run, other, controls in ((earlier, later, []), (later, earlier, ["Accept", "Reject"])):
+    for run, other, controls in ((earlier, later, []), (later, earlier, ["Accept", "Edit…", "Reject"])):
         assert f'href="/runs/{other}"' in site.admin.read(f"/runs/{run}")
         assert site.admin.controls(f"/runs/{run}") == controls
     assert f"/runs/{later}/accept" in site.admin.read("/inbox")

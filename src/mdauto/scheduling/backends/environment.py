@@ -4,8 +4,6 @@ import os
 import re
 from pathlib import Path
 
-from mdauto.integrations.agents.adapters import ADAPTERS
-
 _WANTED = (
     *("USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ"),
     *("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR"),
@@ -19,6 +17,8 @@ _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy
 
 def capture() -> dict[str, str]:
     """Return the variables of this process that a tick should have."""
+    from mdauto.integrations.agents.adapters import ADAPTERS  # a tick reads this module, and needs no agent
+
     agent_homes = [name for adapter in ADAPTERS.values() for name in adapter.home_variables]
     env = {"PATH": _search_path("PATH") or os.defpath, "HOME": str(Path.home())}
     env |= {name: os.environ.get(name, "") for name in (*_WANTED, *agent_homes, *_PROXIES)}
