@@ -157,6 +157,9 @@ class RunInputs:
         if self.batch:
             self.batch.give_to(run)
 
+    def feedback(self) -> list[dict[str, Any]]:
+        return self.previous.feedback(self.batch.returned() if self.batch else {})
+
     def _build_on_pending(self, run: Run) -> None:
         """Show the run what its pending forerunners changed, and have it land after them."""
         pending, snapshot = self.previous.pending, self.snapshot

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from mdauto import limits, markup
 from mdauto.run import report
-from mdauto.run.feedback import corrections, decisions
+from mdauto.run.feedback import corrections
 from mdauto.run.feedback.model import Page
 from mdauto.vocabulary import Decision
 from mdauto.workspace.db.runs import Kind
@@ -76,6 +76,8 @@ def _time(found: DecisionRecord | Json) -> float:
 
 
 def _of_decision(workspace: Workspace, run: Receipt, record: DecisionRecord, items: list[str], room: int) -> Feedback:
+    from mdauto.run.feedback import decisions  # most runs have none to read, and it is slow to import
+
     remarks = report.whole_remarks(workspace, record)
     pages = decisions.pages_of(workspace, run, record, remarks)
     reason = remarks.reason and markup.one_line(remarks.reason, limits.REASON_CHARACTERS)

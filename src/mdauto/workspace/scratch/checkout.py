@@ -2,8 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mdauto import files
@@ -34,7 +34,7 @@ class Checkout:
         self.root = tree / repo.prefix
         self.git_dir = git_dir
         self.name = git_dir.name
-        self.meanwhile: Callable[[], object] = lambda: None  # work to do while git resets the checkout
+        self.meanwhile: list[Callable[[], object]] = []  # work for the waits on git, one piece for each
         self.laid: dict[str, Signature] = {}  # what was put over the commit, as it then looked
         self.submodules: list[str] = []
         self.untracked: set[str] = set()  # as `touched` last found
@@ -71,17 +71,11 @@ class Checkout:
             (self.git_dir / "reftable").mkdir()
         (self.git_dir / "info/sparse-checkout").write_bytes(layout.sparse_patterns())
         # Cleaning comes first, or a `.gitattributes` left behind would decide how pages are written.
-        clean = self._git.start("clean", "-ffdxq")
-        try:
+        with self._while("clean", "-ffdxq"):
             folders = objects.tree_entries(self.repo.git, commit, layout.folders, "-r", "-d")
+        with self._while("reset", "--hard", "--quiet", *([commit] if commit else [])):
             refs, autocrlf = disposable_git.refs_of(self.repo), self.repo.config.get("core.autocrlf", "")
-        finally:
-            clean.output()
-        reset = self._git.start("reset", "--hard", "--quiet", *([commit] if commit else []))
-        try:
-            self.meanwhile()
-        finally:
-            reset.output()
+            self._do_other_work()
         disposable_git.build(self.repo, self.tree, self.git_dir, commit, branch, refs, autocrlf)
         self.submodules = [name for name, entry in folders.items() if entry.mode == objects.SUBMODULE]
         for name in folders:
@@ -94,6 +88,19 @@ class Checkout:
             files.remove(self.tree / name)
             (self.tree / name).mkdir(parents=True)
         self.root.mkdir(parents=True, exist_ok=True)
+
+    @contextmanager
+    def _while(self, *args: str) -> Iterator[list[str]]:
+        """Run git beside the block. The list has its records afterwards."""
+        call, records = self._git.start(*args), list[str]()
+        try:
+            yield records
+        finally:
+            records += call.records()
+
+    def _do_other_work(self) -> None:
+        if self.meanwhile:
+            self.meanwhile.pop(0)()
 
     def _create(self) -> None:
         self.wipe()
@@ -149,7 +156,8 @@ class Checkout:
         A folder that git does not look into ends in a slash.
         """
         flags = ("--porcelain", "-z", "--untracked-files=all", "--ignored=matching", "--no-renames")
-        records = self._git.records("status", *flags, "--ignore-submodules=all")
+        with self._while("status", *flags, "--ignore-submodules=all") as records:
+            self._do_other_work()
         self.untracked = {self.repo.relative(record[3:]) for record in records if record[0] in "?!"}
         listed = {record[3:] for record in records}
         listed.update(f"{folder}/{name}" for folder in self.submodules for name in files.walk(self.tree / folder))
