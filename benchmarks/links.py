@@ -16,7 +16,7 @@ PROSE = "The survey of the *old* bridge found that its piers had moved, and `nob
 CONTRACT = "---\nuses: wiki-health\nwiki_targets: [wiki/health.md]\n---\n"
 
 
-def page(number: int, pages: int) -> str:
+def page(number: int, pages: int, web_links: int) -> str:
     """About 2 KB, with ten links, half of them wikilinks and half to headings. One in 100 has a dead one too."""
     pick = random.Random(number).randrange
     parts = [f"---\ntitle: Page {number}\ntags: [survey, bridge]\n---\n# Page {number}\n"]
@@ -25,6 +25,7 @@ def page(number: int, pages: int) -> str:
         by_name, by_path = (f"#Part {pick(5)}", "") if part % 2 else ("", f"#part-{pick(5)}")
         links = f"See [[p{named}{by_name}]] and [this](../f{linked % 60}/p{linked}.md{by_path})."
         parts.append(f"## Part {part}\n\n{PROSE * 4}\n\n- {links}\n")
+    parts += [f"- [Source {each}](https://example.org/papers/{number}/{each})" for each in range(web_links)]
     return "\n".join(parts) + ("\n[gone](gone.md)\n" if number % 100 == 0 else "")
 
 
@@ -40,12 +41,13 @@ def timed(sample: Sample, argv: Sequence[str], ok: Sequence[int] = (0,)) -> floa
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", type=int, default=6000)
+    parser.add_argument("--web-links", type=int, default=0, help="on each page; neither program follows them")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--lychee", default=shutil.which("lychee"), required=not shutil.which("lychee"))
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as base:
         sample = Sample(Path(base), 0)
-        files = {f"wiki/f{n % 60}/p{n}.md": page(n, options.pages) for n in range(options.pages)}
+        files = {f"wiki/f{n % 60}/p{n}.md": page(n, options.pages, options.web_links) for n in range(options.pages)}
         for path, text in (files | {"automations/wiki-health.md": CONTRACT, "wiki/.obsidian/app.json": "{}"}).items():
             (sample.root / path).parent.mkdir(parents=True, exist_ok=True)
             (sample.root / path).write_text(text)

@@ -24,12 +24,17 @@ def cpu(sample: Sample, argv: Sequence[str]) -> float:
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     sample.call(argv)
     taken = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-    while (sample.root / ".git/index.lock").exists():
-        time.sleep(0.05)
+    wait_for_git(sample)
     return taken * 1000
 
 
+def wait_for_git(sample: Sample) -> None:
+    while (sample.root / ".git/index.lock").exists():
+        time.sleep(0.05)
+
+
 def commit(sample: Sample) -> None:
+    wait_for_git(sample)
     sample.call(("git", "add", "--all"))
     sample.call(("git", "commit", "--quiet", "--message", "Add files"))
 

@@ -28,18 +28,23 @@ class Wiki:
         # The commit at a shallow clone's cut seems to add every page.
         self.commits = [commit for commit in commits if not (self.is_shallow and commit.is_first)]
 
-        outputs = f":(exclude,literal){prefix}outputs"
-        tracked = set(self._list("--cached", "--", outputs))
-        listed = tracked | {join(name) for name in self._list("--others", "--exclude-standard", "--", outputs)}
+        outputs = f"{prefix}outputs/"
+        committed = _tree("HEAD", without=outputs)
+        # Unlike `ls-files`, this leaves a sparse index as it is, which takes a tenth of the time.
+        status = git("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
+        self._drafts = {join(record[3:]) for record in status.split("\0")[:-1] if not record.startswith(outputs, 3)}
+        listed = committed.keys() | self._drafts
         on_disk = dict(self._statuses(listed))
         opaque = {path for path, status in on_disk.items() if not stat.S_ISREG(status.st_mode)}
         # Drafts can be linked to, but their names and text stay out of a page that gets committed.
         # Until a person commits, no page is a draft: a first run's own commit must not empty the report.
         # In a shallow clone, their commits may be in the part that was cut off.
         has_private = not context.get("drafts_are_public") and (self.is_shallow or _a_person_has_committed())
-        self._public = (context.get("pushed") or "HEAD") if has_private else None
-        unpushed = self._differing("--diff-filter=A", "--cached") if context.get("pushed") else set()
-        self.published = tracked - unpushed if has_private else listed
+        self._public = _tree(context["pushed"], without=outputs) if context.get("pushed") else committed
+        self._drafts |= {path for path, blob in committed.items() if self._public.get(path) != blob}
+        self.published = committed.keys() & self._public.keys()
+        if not has_private:
+            self.published, self._drafts = listed, set()
         layout = Layout(join(prefix), self.folder, self.index, log, TASKS, sorted(opaque))
         paths = {*on_disk, *(prefix + name for name in context.get("untracked", ())), self.own_page, self.index, log}
         paths.add(join(prefix, "state.json"))  # like those three, it comes with a first run
@@ -55,26 +60,23 @@ class Wiki:
             with suppress(OSError):
                 yield path, os.lstat(f"{self.root}/{path}")
 
-    def _list(self, *which: str) -> list[str]:
-        return git("-C", str(self.root), "ls-files", "-z", *which).split("\0")[:-1]
-
-    def _differing(self, *which: str) -> set[str]:
-        """Return the paths that are not as in the public commit."""
-        flags = ("--name-only", "--no-renames", "--no-relative", "--ignore-submodules", "-z")
-        return set(git("diff", *flags, *which, self._public, "--").split("\0")[:-1]) if self._public else set()
-
     def public_scans(self, paths: Set[str]) -> dict[str, Scan]:
-        """Return the scan of the published text, for those of the pages that have private lines."""
-        edited = paths & self._differing() if paths else ()
-        return {
-            path: links.scan(path, os.fsencode(git("cat-file", "blob", f"{self._public}:{path}"))) for path in edited
-        }
+        """Return the scan of the published text, for those of the published pages that have private lines."""
+        texts = {path: git("cat-file", "blob", self._public[path]) for path in paths & self._drafts}
+        return {path: links.scan(path, os.fsencode(text)) for path, text in texts.items()}
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
         """Return those of the paths that git would ignore, which another machine may well have."""
         listing = "".join(f"./{path}\0" for path in paths if "\0" not in path)  # "./" stops ":" being pathspec magic
         matches = git("-C", str(self.root), "check-ignore", "--no-index", "-z", "--stdin", stdin=listing)
         return {path.removeprefix("./") for path in matches.split("\0") if path}
+
+
+def _tree(revision: str, without: str) -> dict[str, str]:
+    """Return the id of each file in a commit, but for one folder."""
+    listing = git("ls-tree", "-r", "-z", "--full-tree", revision) if commit_id(revision) else ""
+    entries = (record.partition("\t") for record in listing.split("\0")[:-1])
+    return {path: facts.rpartition(" ")[2] for facts, _, path in entries if not path.startswith(without)}
 
 
 def _a_person_has_committed() -> bool:
