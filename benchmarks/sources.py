@@ -6,16 +6,16 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from speed import AUTO, Sample
 
 TASK = "---\nrun: 'true'\n{}\n---\n"
+# Each is timed with the large folder and with a small one. The difference is what finding the file among many costs.
 CONTRACTS = {
-    "always": "schedule: hourly",
-    "sources-changed": "schedule: hourly\nwhen: sources-changed\nsources: [raw/]",
-    "files trigger": "triggers: [{files: raw/}]",
+    "sources-changed": "schedule: hourly\nwhen: sources-changed\nsources: [{}/]",
+    "files trigger": "triggers: [{{files: {}/}}]",
 }
 
 
@@ -44,6 +44,30 @@ def bytes_of_last_commit(sample: Sample) -> int:
     return int(subprocess.check_output(command, cwd=sample.root, env=sample.env))
 
 
+def measure(sample: Sample, keys: str, folder: str, hours: Iterator[str], rounds: int) -> dict[str, float]:
+    """Return the medians for one contract that watches one folder."""
+    for contract in sample.root.glob("automations/*.md"):
+        contract.unlink()
+    slug = f"take-{len(keys)}-{folder}"
+    (sample.root / f"automations/{slug}.md").write_text(TASK.format(keys.format(folder)))
+    commit(sample)
+    time.sleep(3)  # until then, a file's times prove nothing
+    sample.env["AUTO_NOW"] = next(hours)
+    sample.call((AUTO, "approve", slug, "--yes", *(["--from-now"] if "sources" in keys else [])))
+    times: dict[str, list[float]] = {"status": [], "finding": [], "idle": []}
+    for number in range(rounds + 1):
+        sample.env["AUTO_NOW"] = next(hours)
+        (sample.root / f"{folder}/0/{slug}-{number}.md").write_text("New.\n")
+        commit(sample)
+        time.sleep(3)
+        times["status"].append(cpu(sample, ("git", "status", "--short", folder)))
+        times["finding"].append(cpu(sample, (AUTO, "tick")))
+        time.sleep(1)
+        sample.call((AUTO, "tick"))  # the first with nothing to do leaves the note for the next
+        times["idle"].append(cpu(sample, (AUTO, "tick")))
+    return {what: statistics.median(taken[1:]) for what, taken in times.items()}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, default=30_000)
@@ -53,27 +77,18 @@ def main() -> None:
         sample = Sample(Path(base), 1)
         sample.call(("git", "config", "gc.auto", "0"))
         sample.env |= {"AUTO_TRUST": "committed"}
-        for number in range(options.files):
-            file = sample.root / f"raw/{number % 100}/paper-{number}.md"
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(f"Paper {number}.\n")
+        for name in ("few/0/paper.md", *(f"raw/{number % 100}/paper-{number}.md" for number in range(options.files))):
+            (sample.root / name).parent.mkdir(parents=True, exist_ok=True)
+            (sample.root / name).write_text(f"This is {name}.\n")
         hours = (f"2027-01-{1 + hour // 24:02}T{hour % 24:02}:00:00+00:00" for hour in range(600))
         for name, keys in CONTRACTS.items():
-            (sample.root / "automations/take.md").write_text(TASK.format(keys))
-            commit(sample)
-            time.sleep(3)  # until then, a file's times prove nothing
-            sample.env["AUTO_NOW"] = next(hours)
-            sample.call((AUTO, "approve", "take", "--yes", *(["--from-now"] if name == "sources-changed" else [])))
-            times: dict[str, list[float]] = {"git status": [], "idle tick": [], "tick with a new file": []}
-            for number in range(options.rounds + 1):
-                sample.env["AUTO_NOW"] = next(hours)
-                (sample.root / f"raw/0/{name} {number}.md").write_text("New.\n")
-                commit(sample)
-                times["git status"].append(cpu(sample, ("git", "status", "--short", "raw")))
-                times["tick with a new file"].append(cpu(sample, (AUTO, "tick")))
-                times["idle tick"].append(cpu(sample, (AUTO, "tick")))
-            medians = ", ".join(f"{what} {statistics.median(taken[1:]):.0f} ms" for what, taken in times.items())
-            print(f"{name}: {medians}; the run's commit has {bytes_of_last_commit(sample):,} bytes", flush=True)
+            few, many = (measure(sample, keys, folder, hours, options.rounds) for folder in ("few", "raw"))
+            print(
+                f"{name}: the tick and its run take {many['finding']:.0f} ms, {many['finding'] - few['finding']:.0f} ms"
+                f" more than with a small folder; git status {many['status']:.0f} ms; an idle tick"
+                f" {many['idle']:.0f} ms; the run's commit has {bytes_of_last_commit(sample):,} bytes",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -110,12 +110,12 @@ def remove(path: Path) -> None:
 
 def walk(folder: Path) -> list[str]:
     """Return everything below a folder that is not itself a folder, as relative paths. Links are not followed."""
-    found = []
+    found: list[str] = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name != ".git"]
         links = [name for name in folders if os.path.islink(os.path.join(parent, name))]
-        inside = parent[len(str(folder)) + 1 :]
-        found += [os.path.join(inside, name) for name in names + links if name != ".git"]
+        inside = os.path.join(parent[len(str(folder)) + 1 :], "")
+        found += [inside + name for name in names + links if name != ".git"]
     return found
 
 

@@ -138,7 +138,7 @@ def _run_slots_and_events(
     command = ["drain", *(["--in-background"] if in_background else [])]
     has_events = pending.listens(agenda.contracts) or pending.has_work(workspace)
     receipts = _run_slots(workspace, agenda, observer, in_background, alongside=command if has_events else None)
-    drain(workspace, observer, in_background=in_background)
+    drain(workspace, observer, in_background=in_background, is_collected=agenda.is_idle)
     workspace.history.refresh()
     by_events = workspace.history.landed(after_position=newest, trigger=RunTrigger.EVENT)
     return list({receipt.run: receipt for receipt in (*receipts, *reversed(by_events))}.values())

@@ -13,16 +13,17 @@ _MAX_ROUNDS = 50
 _WAIT_SECONDS = 60  # for a watcher that took a firing first, whose result is then ours
 
 
-def drain(workspace: Workspace, observer: Observer, *, in_background: bool = False) -> None:
+def drain(workspace: Workspace, observer: Observer, *, in_background: bool = False, is_collected: bool = False) -> None:
     """Poll the channels, then route and fire until nothing moves. Each rule fires in a process of its own."""
     database, before = workspace.database, None
     if pending.listens(workspace.catalog.valid()):
         channels.poll(workspace, workspace.catalog.valid())
-    for _ in range(_MAX_ROUNDS):
+    for number in range(_MAX_ROUNDS):
         if Interruption.signalled:
             return
         rules = pending.rules_among(workspace.catalog.valid())
-        triggers.collect(workspace, rules)
+        if number or not is_collected:  # a look at a large folder is dear
+            triggers.collect(workspace, rules)
         if events.to_route(database, 1):
             routing.route(workspace, rules, observer)
         ready = firings.ready_progress(database)

@@ -38,7 +38,7 @@ def list_files(root: Path, source: str, known: Files, is_ours: Callable[[str], b
         failures[path] = error.strerror or str(error)
 
     owned = _ownership_test(top, is_ours)
-    for path in _paths(top, source, Walk(top, failed), lambda path: path not in known and owned(path)):
+    for path in _paths(top, source, Walk(top, failed), known, owned):
         try:
             if found := record(path if path[0] == "/" else inside + path, known.get(path, "")):
                 now[path] = found
@@ -67,18 +67,18 @@ def differences(known: Files, now: Files) -> dict[str, str]:
     return found
 
 
-def _paths(top: str, source: str, walk: Walk, is_ours: Callable[[str], bool]) -> list[str]:
+def _paths(top: str, source: str, walk: Walk, known: Files, is_ours: Callable[[str], bool]) -> list[str]:
     path = os.path.expanduser(source)
     file = os.path.join(top, path)
     if is_glob(path) and not os.path.lexists(file):
-        return [found for found in dict.fromkeys(walk.matching(path)) if not is_ours(found)]
+        return [found for found in dict.fromkeys(walk.matching(path)) if found in known or not is_ours(found)]
     try:
         mode = os.stat(file).st_mode
     except OSError as error:
         raise CannotRead(error.strerror or str(error)) from error
     path = str(Path(path))
     if stat.S_ISDIR(mode):
-        return [found for found in walk.below("" if path == "." else path) if not is_ours(found)]
+        return [found for found in walk.below("" if path == "." else path) if found in known or not is_ours(found)]
     if not stat.S_ISREG(mode):
         raise CannotRead("Neither a file nor a folder")
     return [path]
@@ -101,14 +101,14 @@ def _ownership_test(top: str, is_ours: Callable[[str], bool]) -> Callable[[str],
 def record(file: str, known: str = "") -> str | None:
     """Return a file's digest and cache key, or None for a pipe, a socket or a device, which is never opened."""
     status = os.lstat(file)
-    if stat.S_ISLNK(status.st_mode):
+    if not stat.S_ISREG(status.st_mode):
+        if not stat.S_ISLNK(status.st_mode):
+            return None
         if not os.path.isfile(file):
             return digest_of(os.readlink(file))[:DIGEST_LENGTH]
         status = os.stat(file)
-    if not stat.S_ISREG(status.st_mode):
-        return None
     # The ctime gives away a tool that puts the mtime back.
-    cache_key = f" {status.st_size:x} {status.st_mtime_ns:x} {status.st_ctime_ns:x}"
+    cache_key = f" {hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns))}"
     if known[DIGEST_LENGTH:] == cache_key:
         return known
     settled = time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) > SETTLING_NS

@@ -40,15 +40,21 @@ def bring_in(checkout: Checkout, sources: Sequence[str]) -> list[str]:
         paths = paths_of(repo, source)
         inside = [path for path in paths if is_inside(repo, path)]
         for path in inside:
-            folder = repo.root / path
-            for name in [posixpath.normpath(f"{path}/{name}") for name in files.walk(folder)] or [path]:
-                if _OPEN_CHECKOUT.search(name):
-                    continue
-                if not os.path.lexists(checkout.file(name)) and files.is_regular(repo.root / name):
+            for name in _lacking(checkout, path):
+                if not _OPEN_CHECKOUT.search(name) and files.is_regular(repo.root / name):
                     with suppress(FileNotFoundError):
                         checkout.lay(name, repo.root / name)
         told.append(source if inside == paths else os.path.normpath(repo.root / os.path.expanduser(source)))
     return told
+
+
+def _lacking(checkout: Checkout, path: str) -> list[str]:
+    """Return the files at or below a path that the checkout lacks. Listing both is quicker than asking for each."""
+    real, copy = checkout.repo.root / path, checkout.file(path)
+    if not real.is_dir():
+        return [] if os.path.lexists(copy) else [path]
+    names = sorted(set(files.walk(real)) - set(files.walk(copy)))
+    return [posixpath.normpath(f"{path}/{name}") for name in names if not os.path.lexists(copy / name)]
 
 
 def is_inside(repo: Repository, path: str) -> bool:
