@@ -3,6 +3,7 @@
 import os
 import subprocess
 from datetime import UTC, datetime
+from functools import cache
 from typing import NamedTuple
 
 from mdauto.errors import AutoError
@@ -28,6 +29,7 @@ def git(*arguments: str, stdin: str = "") -> str:
     return os.fsdecode(done.stdout)
 
 
+@cache
 def commit_id(revision: str) -> str | None:
     return git("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}").strip() or None
 

@@ -42,7 +42,7 @@ Link = tuple[str, str, bool]
 
 
 class Scan(NamedTuple):
-    """What was found in one file. It survives JSON, which makes lists of its tuples."""
+    """What was found in one file, in plain values that a cache can store."""
 
     links: list[Link]
     headings: list[tuple[str, str]]  # as shown, and with the targets of its links

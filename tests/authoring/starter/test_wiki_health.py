@@ -192,7 +192,7 @@ def test_names_stay_text_in_a_spreadsheet_and_the_cache_follows_edits(workspace)
     assert {row[key] for row in rows for key in ("page", "detail")} == {"'=1+1.md", "'@x", "'-2", "'1.10", ""}
     workspace.commit({"@x.md": ""})
     assert workspace.run("wiki-health").metrics["broken_links"] == 22
-    [cache] = workspace.temp.rglob("pages-*.json")
+    [cache] = workspace.temp.rglob("pages-*")
     cache.write_text("[cut")
     workspace.commit({"=1+1.md": "[[gone]]"})
     assert workspace.run("wiki-health").metrics["broken_links"] == 1

@@ -19,8 +19,8 @@ from mdauto.wiki.resolving import join
 
 class Wiki:
     def __init__(self, context: Context, own_page: Path) -> None:
-        self.root = Path(git("rev-parse", "--show-toplevel").removesuffix("\n"))
         prefix = git("rev-parse", "--show-prefix").removesuffix("\n")
+        self.root = Path.cwd().parents[prefix.count("/") - 1] if prefix else Path.cwd()
         self.folder, self.index, log = (join(prefix, context[key]) for key in ("wiki", "index", "log"))
         self.own_page = join(prefix, str(own_page))
         self.is_shallow = is_shallow()
@@ -33,36 +33,40 @@ class Wiki:
         # Unlike `ls-files`, this leaves a sparse index as it is, which takes a tenth of the time.
         status = git("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
         self._drafts = {join(record[3:]) for record in status.split("\0")[:-1] if not record.startswith(outputs, 3)}
-        listed = committed.keys() | self._drafts
-        on_disk = dict(self._statuses(listed))
-        opaque = {path for path, status in on_disk.items() if not stat.S_ISREG(status.st_mode)}
+        kinds = {path: stat.S_IFMT(int(facts[:6], 8)) for path, facts in committed.items() if path not in self._drafts}
+        kinds |= self._kinds_on_disk(self._drafts)
+        opaque = {path for path, kind in kinds.items() if kind != stat.S_IFREG}
+        blobs = {
+            path: None if path in self._drafts else _blob(committed[path])
+            for path in kinds.keys() - opaque - {log}
+            if links.is_scanned(path)
+        }
         # Drafts can be linked to, but their names and text stay out of a page that gets committed.
         # Until a person commits, no page is a draft: a first run's own commit must not empty the report.
         # In a shallow clone, their commits may be in the part that was cut off.
         has_private = not context.get("drafts_are_public") and (self.is_shallow or _a_person_has_committed())
         self._public = _tree(context["pushed"], without=outputs) if context.get("pushed") else committed
-        self._drafts |= {path for path, blob in committed.items() if self._public.get(path) != blob}
+        self._drafts |= {path for path, facts in committed.items() if self._public.get(path) != facts}
         self.published = committed.keys() & self._public.keys()
         if not has_private:
-            self.published, self._drafts = listed, set()
+            self.published, self._drafts = set(kinds), set()
         layout = Layout(join(prefix), self.folder, self.index, log, TASKS, sorted(opaque))
-        paths = {*on_disk, *(prefix + name for name in context.get("untracked", ())), self.own_page, self.index, log}
+        paths = {*kinds, *(prefix + name for name in context.get("untracked", ())), self.own_page, self.index, log}
         paths.add(join(prefix, "state.json"))  # like those three, it comes with a first run
-        scanned = {path: on_disk[path] for path in on_disk.keys() - opaque - {log} if links.is_scanned(path)}
-        self.cache = Cache(self.root, scanned, sha256(ascii((layout, sorted(paths))).encode()).hexdigest())
+        self.cache = Cache(self.root, blobs, sha256(ascii((layout, sorted(paths))).encode()).hexdigest())
         self.graph = Graph(layout, paths, self.cache.scans)
         self.sound = self.cache.still_sound()  # the pages with no fault, each with the files that it links to
         self.unchecked = self.graph.pages_among(filter(layout.may_be_page, self.graph.paths - self.sound.keys()))
         self.pages = sorted({*self.sound, *self.unchecked})
 
-    def _statuses(self, paths: Iterable[str]) -> Iterator[tuple[str, os.stat_result]]:
+    def _kinds_on_disk(self, paths: Iterable[str]) -> Iterator[tuple[str, int]]:
         for path in paths:
             with suppress(OSError):
-                yield path, os.lstat(f"{self.root}/{path}")
+                yield path, stat.S_IFMT(os.lstat(f"{self.root}/{path}").st_mode)
 
     def public_scans(self, paths: Set[str]) -> dict[str, Scan]:
         """Return the scan of the published text, for those of the published pages that have private lines."""
-        texts = {path: git("cat-file", "blob", self._public[path]) for path in paths & self._drafts}
+        texts = {path: git("cat-file", "blob", _blob(self._public[path])) for path in paths & self._drafts}
         return {path: links.scan(path, os.fsencode(text)) for path, text in texts.items()}
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
@@ -73,10 +77,14 @@ class Wiki:
 
 
 def _tree(revision: str, without: str) -> dict[str, str]:
-    """Return the id of each file in a commit, but for one folder."""
+    """Return the mode, type and id of each file in a commit, but for one folder."""
     listing = git("ls-tree", "-r", "-z", "--full-tree", revision) if commit_id(revision) else ""
     entries = (record.partition("\t") for record in listing.split("\0")[:-1])
-    return {path: facts.rpartition(" ")[2] for facts, _, path in entries if not path.startswith(without)}
+    return {path: facts for facts, _, path in entries if not path.startswith(without)}
+
+
+def _blob(facts: str) -> str:
+    return facts.rpartition(" ")[2]
 
 
 def _a_person_has_committed() -> bool:

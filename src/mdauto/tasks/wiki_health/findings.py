@@ -7,6 +7,7 @@ from typing import NamedTuple
 from mdauto import markup
 from mdauto.contract.targets import fold
 from mdauto.tasks.git_log import day
+from mdauto.tasks.wiki_health import parallel
 from mdauto.tasks.wiki_health.checkout import Wiki
 from mdauto.wiki.graph import Edge
 from mdauto.wiki.links import CANVAS, Scan
@@ -40,10 +41,14 @@ def find(wiki: Wiki, stale_days: int) -> Findings:
     scans = {path: scan for path, scan in wiki.unchecked.items() if path in wiki.published}
     doubtful: list[Edge] = []
     targets = {path: known for path, known in wiki.sound.items() if path in wiki.published}
-    for path, scan in scans.items():
+
+    def follow(path: str) -> tuple[list[str], list[Edge]]:
         edges = list(wiki.graph.edges(path))
-        targets[path] = [edge.targets[0] for edge in edges if edge.targets]
         odd = [edge for edge in edges if not edge.works or len(edge.targets) > 1]
+        return [edge.targets[0] for edge in edges if edge.targets], odd
+
+    for (path, scan), (reached, odd) in zip(scans.items(), parallel.for_each([*scans], follow), strict=True):
+        targets[path] = reached
         doubtful += odd
         if not (odd or scan.undefined_footnotes or scan.frontmatter_error):
             wiki.sound[path] = targets[path]

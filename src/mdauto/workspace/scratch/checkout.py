@@ -20,7 +20,7 @@ _CONFIG = (
     *("core.sparseCheckout=true", "core.sparseCheckoutCone=true", "index.sparse=true", "core.bare=false"),
     *("sparse.expectFilesOutsideOfPatterns=true", NO_FSMONITOR, "core.splitIndex=false"),
     *("core.untrackedCache=false", "core.ignoreStat=false", "core.checkStat=default", "core.trustctime=true"),
-    *("core.logAllRefUpdates=false", "index.skipHash=true", "core.fsync=none"),
+    *("core.logAllRefUpdates=false", "index.skipHash=true", "core.fsync=none", "checkout.workers=0"),
 )
 Signature = list[int] | None
 
