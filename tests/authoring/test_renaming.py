@@ -119,7 +119,7 @@ def test_removing_keeps_the_record_and_what_was_never_committed(desk):
     desk.auto("remove", "rule")
     desk.put("automations/task.md", desk.text("automations/task.md") + "A draft.\n")
 
-    kept, held = desk.json("remove", "task")["notes"]
+    kept, held, _way_back = desk.json("remove", "task")["notes"]
 
     [copy] = desk.top.glob(".git/auto/removed/*")
     assert (str(copy) in kept, copy.read_text().endswith("A draft.\n"), desk.uncommitted()) == (True, True, [])
