@@ -41,7 +41,7 @@ def timed(sample: Sample, argv: Sequence[str], ok: Sequence[int] = (0,)) -> floa
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", type=int, default=6000)
-    parser.add_argument("--web-links", type=int, default=0, help="on each page; neither program follows them")
+    parser.add_argument("--web-links", type=int, default=30, help="on each page; neither program follows them")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--lychee", default=shutil.which("lychee"), required=not shutil.which("lychee"))
     options = parser.parse_args()
@@ -52,10 +52,19 @@ def main() -> None:
             (sample.root / path).parent.mkdir(parents=True, exist_ok=True)
             (sample.root / path).write_text(text)
         sample.call(("sh", "-ec", "git add --all; git commit --quiet --message Pages"))
+        sample.call(("git", "tag", "start"))
         health = (AUTO, "run", "wiki-health")
         lychee = (options.lychee, "--offline", "--no-progress", "wiki")
         thorough = (*lychee, "--include-fragments", "--include-wikilinks", "--base-url", f"{sample.root}/wiki")
-        times = {"wiki-health, the first time": [timed(sample, health)]}
+        times: dict[str, list[float]] = {}
+        for _ in range(options.rounds):
+            time.sleep(1.1)  # until then, git cannot trust the files' times
+            sample.call(("git", "reset", "--hard", "start"))
+            for learnt in (sample.root / ".git/auto", Path(sample.env["HOME"], ".cache")):
+                shutil.rmtree(learnt, ignore_errors=True)
+            sample.call(("sh", "-ec", "git status; sync"))
+            times.setdefault("wiki-health, the first time", []).append(timed(sample, health))
+            times.setdefault("lychee --offline", []).append(timed(sample, lychee, (0, 2)))
         for number in range(options.rounds):
             time.sleep(0.3)
             sample.call(("sh", "-ec", f"echo '[[new {number}]]' >> wiki/f1/p1.md; git commit --quiet -am Edit"))

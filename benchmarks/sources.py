@@ -2,10 +2,10 @@
 
 import argparse
 import resource
-import statistics
 import subprocess
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -44,28 +44,40 @@ def bytes_of_last_commit(sample: Sample) -> int:
     return int(subprocess.check_output(command, cwd=sample.root, env=sample.env))
 
 
-def measure(sample: Sample, keys: str, folder: str, hours: Iterator[str], rounds: int) -> dict[str, float]:
-    """Return the medians for one contract that watches one folder."""
-    for contract in sample.root.glob("automations/*.md"):
-        contract.unlink()
-    slug = f"take-{len(keys)}-{folder}"
-    (sample.root / f"automations/{slug}.md").write_text(TASK.format(keys.format(folder)))
-    commit(sample)
-    time.sleep(3)  # until then, a file's times prove nothing
-    sample.env["AUTO_NOW"] = next(hours)
-    sample.call((AUTO, "approve", slug, "--yes", *(["--from-now"] if "sources" in keys else [])))
-    times: dict[str, list[float]] = {"status": [], "finding": [], "idle": []}
-    for number in range(rounds + 1):
-        sample.env["AUTO_NOW"] = next(hours)
-        (sample.root / f"{folder}/0/{slug}-{number}.md").write_text("New.\n")
-        commit(sample)
-        time.sleep(3)
-        times["status"].append(cpu(sample, ("git", "status", "--short", folder)))
-        times["finding"].append(cpu(sample, (AUTO, "tick")))
+def workspace(base: Path, files: int) -> Sample:
+    sample = Sample(base, 1)
+    sample.call(("git", "config", "gc.auto", "0"))
+    sample.env |= {"AUTO_TRUST": "committed"}
+    for name in ("few/0/paper.md", *(f"raw/{number % 100}/paper-{number}.md" for number in range(files))):
+        (sample.root / name).parent.mkdir(parents=True, exist_ok=True)
+        (sample.root / name).write_text(f"This is {name}.\n")
+    return sample
+
+
+def measure(samples: dict[str, Sample], keys: str, hours: Iterator[str], rounds: int) -> dict[str, dict[str, float]]:
+    """Return the best times of one contract, by the folder that it watches. The folders take turns."""
+    slug, times = f"take-{len(keys)}", {folder: defaultdict[str, list[float]](list) for folder in samples}
+    for number in range(rounds + 2):
+        for folder, sample in samples.items():
+            if not number:
+                for contract in sample.root.glob("automations/*.md"):
+                    contract.unlink()
+                (sample.root / f"automations/{slug}.md").write_text(TASK.format(keys.format(folder)))
+            (sample.root / f"{folder}/0/{slug}-{number}.md").write_text("New.\n")
+            commit(sample)
+        time.sleep(3)  # until then, a file's times prove nothing
+        hour = next(hours)
+        for folder, sample in samples.items():
+            sample.env["AUTO_NOW"] = hour
+            if not number:
+                sample.call((AUTO, "approve", slug, "--yes", *(["--from-now"] if "sources" in keys else [])))
+                continue
+            times[folder]["status"].append(cpu(sample, ("git", "status", "--short", folder)))
+            times[folder]["finding"].append(cpu(sample, (AUTO, "tick")))
+    for folder, sample in samples.items():
         time.sleep(1)
-        sample.call((AUTO, "tick"))  # the first with nothing to do leaves the note for the next
-        times["idle"].append(cpu(sample, (AUTO, "tick")))
-    return {what: statistics.median(taken[1:]) for what, taken in times.items()}
+        times[folder]["idle"] = [cpu(sample, (AUTO, "tick")) for _ in range(4)]
+    return {folder: {what: min(taken[1:]) for what, taken in its.items()} for folder, its in times.items()}
 
 
 def main() -> None:
@@ -74,19 +86,14 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as base:
-        sample = Sample(Path(base), 1)
-        sample.call(("git", "config", "gc.auto", "0"))
-        sample.env |= {"AUTO_TRUST": "committed"}
-        for name in ("few/0/paper.md", *(f"raw/{number % 100}/paper-{number}.md" for number in range(options.files))):
-            (sample.root / name).parent.mkdir(parents=True, exist_ok=True)
-            (sample.root / name).write_text(f"This is {name}.\n")
+        samples = {folder: workspace(Path(base), options.files) for folder in ("few", "raw")}
         hours = (f"2027-01-{1 + hour // 24:02}T{hour % 24:02}:00:00+00:00" for hour in range(600))
         for name, keys in CONTRACTS.items():
-            few, many = (measure(sample, keys, folder, hours, options.rounds) for folder in ("few", "raw"))
+            few, many = measure(samples, keys, hours, options.rounds).values()
             print(
                 f"{name}: the tick and its run take {many['finding']:.0f} ms, {many['finding'] - few['finding']:.0f} ms"
                 f" more than with a small folder; git status {many['status']:.0f} ms; an idle tick"
-                f" {many['idle']:.0f} ms; the run's commit has {bytes_of_last_commit(sample):,} bytes",
+                f" {many['idle']:.0f} ms; the run's commit has {bytes_of_last_commit(samples['raw']):,} bytes",
                 flush=True,
             )
 

@@ -1,7 +1,7 @@
 """What an automation has taken from its sources, by the records that the branch holds or is about to."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from mdauto.errors import AutoError
 from mdauto.run import earlier_runs
@@ -28,20 +28,21 @@ class Ledger:
         self._earlier: set[tuple[str, str]] = set()
         self._rejections: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
         for record in self.records:
-            for version, *keys in record.items:
-                if record.run not in self.rejected or self._is_rejected_again(record, keys[0], version):
-                    self._take(record, keys, version)
+            self._take(record)
 
     def _is_rejected_again(self, record: Record, key: str, version: str) -> bool:
         rejections = self._rejections[key, version]
         rejections[record.comparison or record.run] = record.run  # the sides of a comparison are one try
         return len(rejections) > 1
 
-    def _take(self, record: Record, keys: Sequence[str], version: str) -> None:
-        for key in keys:
-            if key in self._latest:
-                self._earlier.add((key, self._latest[key][0]))
-            self._latest[key] = version, record
+    def _take(self, record: Record) -> None:
+        latest, stands = self._latest, record.run not in self.rejected
+        for item in record.items:
+            if stands or self._is_rejected_again(record, item[1], item[0]):
+                for key in item[1:]:
+                    if key in latest:
+                        self._earlier.add((key, latest[key][0]))
+                    latest[key] = item[0], record
 
     @property
     def next_order(self) -> int:

@@ -49,12 +49,18 @@ def bring_in(checkout: Checkout, sources: Sequence[str]) -> list[str]:
 
 
 def _lacking(checkout: Checkout, path: str) -> list[str]:
-    """Return the files at or below a path that the checkout lacks. Listing both is quicker than asking for each."""
-    real, copy = checkout.repo.root / path, checkout.file(path)
-    if not real.is_dir():
-        return [] if os.path.lexists(copy) else [path]
-    names = sorted(set(files.walk(real)) - set(files.walk(copy)))
-    return [posixpath.normpath(f"{path}/{name}") for name in names if not os.path.lexists(copy / name)]
+    """Return what is at or below a path that the checkout lacks. Listing both is quicker than asking for each."""
+    if not (checkout.repo.root / path).is_dir():
+        return [] if os.path.lexists(checkout.file(path)) else [path]
+    lacking, waiting = [], [path]
+    while waiting:
+        folder, present, entries = waiting.pop(), set[str](), list[os.DirEntry[str]]()
+        with suppress(OSError):
+            entries = [each for each in os.scandir(checkout.repo.root / folder) if each.name != ".git"]
+            present = set(os.listdir(checkout.file(folder)))
+        waiting += [f"{folder}/{each.name}" for each in entries if each.is_dir(follow_symlinks=False)]
+        lacking += [posixpath.normpath(f"{folder}/{each.name}") for each in entries if each.name not in present]
+    return sorted(name for name in lacking if not os.path.lexists(checkout.file(name)))
 
 
 def is_inside(repo: Repository, path: str) -> bool:
