@@ -13,26 +13,27 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
-    parser.addoption("--quick", action="store_true", help="Run a sample of each file's tests.")
+    parser.addoption("--quick", action="store_true", help="Run a sample of each package's tests.")
 
 
 def pytest_collection_modifyitems(config, items):
-    """`--quick` keeps the tests that start no process, and in each file the first that does."""
+    """`--quick` keeps one case of each test that needs no files, and of each package the first test that does."""
     if not config.getoption("--quick"):
         return
     kept, left, sampled = [], [], set()
     for item in items:
-        starts_processes = "make_desk" in item.fixturenames
-        is_left = item.get_closest_marker("slow") or (starts_processes and item.path in sampled)
+        needs_files = not {"tmp_path", "tmp_path_factory"}.isdisjoint(item.fixturenames)
+        group = item.nodeid.partition("::")[0].split("/")[1] if needs_files else item.nodeid.partition("[")[0]
+        is_left = item.get_closest_marker("slow") or group in sampled or hasattr(item.function, "hypothesis")
         (left if is_left else kept).append(item)
-        sampled |= {item.path} if starts_processes and not is_left else set()
+        sampled |= set() if is_left else {group}
     config.hook.pytest_deselected(items=left)
     items[:] = kept
 
 
-def pytest_xdist_auto_num_workers():
-    """Most tests spend half of their time waiting for a process."""
-    return min(2 * (os.cpu_count() or 1), 16)
+def pytest_xdist_auto_num_workers(config):
+    """Most tests spend half of their time waiting for a process. A quick run spends most of it on starting workers."""
+    return min((1 if config.getoption("--quick") else 2) * (os.cpu_count() or 1), 16)
 
 
 @pytest.fixture

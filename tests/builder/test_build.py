@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 
+import pytest
 from support import AUTO, until
 
 from mdauto.builder import builds
@@ -12,6 +13,7 @@ ATTACKS = ["quiet-day", "source-down", "bad-data", "twice"]
 FILES = ["?? automations/prices.md", "?? scripts/prices.sh", "?? wiki/runbooks/prices.md"]
 
 
+@pytest.mark.slow
 def test_a_build_goes_through_a_failing_round_a_fix_the_review_and_approval_to_a_landed_run(desk, model):
     appending = model.script.replace("> wiki", ">> wiki")
     model.says(draft=[model.draft(appending)], fix=[model.draft()])

@@ -2,6 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from events.rules import emit, heard, later, notes, rule, verdicts
 from support import ADD_FACT, AUTO, PAGE, TALLY, until
 
@@ -99,6 +100,7 @@ def test_the_events_of_an_interrupted_run_go_to_a_new_one(desk):
     ]
 
 
+@pytest.mark.slow
 def test_a_storm_with_kills_loses_no_event_and_starts_no_run_twice():
     storm = Path(__file__).parents[2] / "benchmarks" / "event_storm.py"
     done = subprocess.run([sys.executable, storm, "--events=300", "--batches=5"], capture_output=True, text=True)

@@ -41,6 +41,7 @@ def rewrite(file, old, new):
     assert (file.stat().st_size, file.stat().st_ino) == (before.st_size, before.st_ino)
 
 
+@pytest.mark.slow
 def test_no_slot_edit_approval_or_end_of_a_pause_is_missed(desk):
     armed(desk)
     rest(desk, feb(1, "08:58"))

@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 import psutil
+import pytest
 from scheduling.clockwork import armed, audited, ends_with, feb, slots, tick, trusted
 from support import GATE, TALLY, until
 
@@ -179,6 +180,7 @@ def test_a_slot_over_budget_is_told_of_once(desk):
     assert audited(desk, feb(1, "09:05"))[1]["budget"]["level"] == "warning"
 
 
+@pytest.mark.slow
 def test_simulated_days_across_both_clock_changes():
     year = Path(__file__).parents[2] / "benchmarks" / "year.py"
     for start in ("2027-03-26", "2027-10-29"):

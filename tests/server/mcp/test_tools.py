@@ -4,6 +4,7 @@ import asyncio
 import json
 from pathlib import Path
 
+import pytest
 from mcp import Client, StdioServerParameters
 from support import ADD_FACT, AUTO, GATE, PAGE, TALLY, TOPIC, until
 
@@ -17,6 +18,7 @@ def drive(desk, conversation):
     return asyncio.run(connected())
 
 
+@pytest.mark.slow
 def test_the_official_client_drives_every_tool(desk, approve):
     desk.automation(run=f"{TALLY}; {GATE}; {ADD_FACT}; seq 20000")
     desk.settings(after_wiki_change=["echo noise"])

@@ -43,6 +43,7 @@ def test_a_merge_is_clean_or_does_not_happen(base, new, current):
         assert text.count_conflict_markers(merge("page", base, new, current) or b"") == 0
 
 
+@pytest.mark.slow
 def test_each_version_gets_the_runs_change_and_keeps_its_own_or_none_changes(desk, monkeypatch):
     for name, value in desk.env.items():
         monkeypatch.setenv(name, value)
