@@ -13,6 +13,8 @@ from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.scratch import pool
 from mdauto.workspace.workspace import Workspace
 
+_NEEDED_LATER = ("mdauto.run.judge.evaluate", "mdauto.run.land.commit", "yaml")
+
 
 def run(
     workspace: Workspace, request: RunRequest, observer: Observer, gate: Gate | None = None, *, notify: bool = True
@@ -36,10 +38,7 @@ def execute_and_judge(run: Run, inputs: RunInputs) -> None:
     """Run the script or agent in a scratch checkout, and judge what it did."""
     with pool.borrowed(run.workspace.repo, run.id, _checkout_name(run)) as checkout:
         # Importing is a third of a short run, so what can wait is done while git works.
-        checkout.meanwhile = [
-            lambda: (inputs.feedback(), import_module("mdauto.run.judge.evaluate")),
-            lambda: (import_module("mdauto.run.land.commit"), import_module("yaml")),
-        ]
+        checkout.meanwhile = lambda: (inputs.feedback(), *map(import_module, _NEEDED_LATER))
         try:
             answer = execute(run, inputs, checkout)
             from mdauto.run.judge.evaluate import judge

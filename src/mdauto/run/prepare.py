@@ -141,7 +141,8 @@ class RunInputs:
     def of(cls, run: Run, commit: str | None = None, folder: Path | None = None) -> "RunInputs":
         """Take the inputs as they are now, on top of `commit`, or for the run's own work on top of its base."""
         snapshot = Snapshot(run.workspace.repo, commit or run.outcome.base_commit, (folder or run.folder) / "snapshot")
-        previous = PreviousRun(run.workspace, run.contract, Head(run.outcome.base_commit, run.outcome.branch))
+        with run.workspace.database.connected():
+            previous = PreviousRun(run.workspace, run.contract, Head(run.outcome.base_commit, run.outcome.branch))
         inputs = cls(snapshot, previous)
         if commit is None:
             inputs._build_on_pending(run)

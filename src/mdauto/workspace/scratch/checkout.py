@@ -34,7 +34,7 @@ class Checkout:
         self.root = tree / repo.prefix
         self.git_dir = git_dir
         self.name = git_dir.name
-        self.meanwhile: list[Callable[[], object]] = []  # work for the waits on git, one piece for each
+        self.meanwhile: Callable[[], object] = lambda: None  # work to do while git resets the checkout
         self.laid: dict[str, Signature] = {}  # what was put over the commit, as it then looked
         self.submodules: list[str] = []
         self.untracked: set[str] = set()  # as `touched` last found
@@ -75,7 +75,7 @@ class Checkout:
             folders = objects.tree_entries(self.repo.git, commit, layout.folders, "-r", "-d")
         with self._while("reset", "--hard", "--quiet", *([commit] if commit else [])):
             refs, autocrlf = disposable_git.refs_of(self.repo), self.repo.config.get("core.autocrlf", "")
-            self._do_other_work()
+            self.meanwhile()
         disposable_git.build(self.repo, self.tree, self.git_dir, commit, branch, refs, autocrlf)
         self.submodules = [name for name, entry in folders.items() if entry.mode == objects.SUBMODULE]
         for name in folders:
@@ -97,10 +97,6 @@ class Checkout:
             yield records
         finally:
             records += call.records()
-
-    def _do_other_work(self) -> None:
-        if self.meanwhile:
-            self.meanwhile.pop(0)()
 
     def _create(self) -> None:
         self.wipe()
@@ -156,8 +152,7 @@ class Checkout:
         A folder that git does not look into ends in a slash.
         """
         flags = ("--porcelain", "-z", "--untracked-files=all", "--ignored=matching", "--no-renames")
-        with self._while("status", *flags, "--ignore-submodules=all") as records:
-            self._do_other_work()
+        records = self._git.records("status", *flags, "--ignore-submodules=all")
         self.untracked = {self.repo.relative(record[3:]) for record in records if record[0] in "?!"}
         listed = {record[3:] for record in records}
         listed.update(f"{folder}/{name}" for folder in self.submodules for name in files.walk(self.tree / folder))
