@@ -35,6 +35,8 @@ def _block_span(content: bytes, name: str) -> tuple[int, int] | None:
 
     Only a closed pair of markers, each on its own line, counts, so that a stray one never claims a person's text.
     """
+    if b"auto:" not in content:  # nearly every page, and far quicker than the search
+        return None
     start = None
     for marker in re.finditer(rb"(?m)^(?:\xef\xbb\xbf)?[ \t]*(<!-- (/?)auto:%s -->)[ \t\r]*$" % name.encode(), content):
         if start is None and _is_quoted(content, marker.start()):
