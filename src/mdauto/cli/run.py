@@ -76,7 +76,7 @@ def run_command(
             receipt = run_if_due(workspace, slug, observer, claimant)
         else:
             receipt = pipeline.run(workspace, request, observer)
-    if from_python:  # the caller may well use git next
+    if as_json or due or proving or from_python:  # the caller is a program, which may well use git next
         lander.wait_until_unlocked()
     summary.show_and_exit(workspace, receipt, as_json)
 

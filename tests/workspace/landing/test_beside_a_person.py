@@ -223,3 +223,15 @@ def test_a_foreign_lock_is_kept_and_waiting_runs_land_in_their_order(desk):
     lock.unlink()
     desk.auto("index")
     assert [receipt["run"] for receipt in desk.json("history")] == runs[::-1]
+
+
+@pytest.mark.parametrize("command", ["run task --json", "run task --due", "tick", "approve task --yes"])
+def test_git_is_free_when_a_command_for_scripts_returns(desk, command):
+    desk.automation(run=ADD_FACT, schedule="daily")
+    desk.auto("index")
+    trust = {} if "approve" in command else {"AUTO_TRUST": "committed"}
+    process = desk.spawn(*command.split(), env=trust)
+    assert process.wait(180) == 0
+    assert not (desk.root / ".git/index.lock").exists()
+    desk.wait(process)
+    assert desk.text(PAGE) != TOPIC
