@@ -19,7 +19,7 @@ import yaml
 from support import Desk
 from workspace.sync.fleet import Fleet
 
-PAGES = ("wiki/a.md", "wiki/b.md", "wiki/note.md")  # the last starts as no file
+PAGES = ("wiki/a.md", "wiki/days/b.md", "wiki/days/note.md")  # the last starts as no file
 LEDGERS = ("wiki/log.md", "wiki/index.md")
 WORD = re.compile(r"\b(?:mine\d+|by[0-9a-f]{12})\b")
 CONTRACTS = {"hourly": {"schedule": "hourly"}, "free": {}, "asks": {"approval": "ask"}, "count": {}}
@@ -198,7 +198,7 @@ class Clone:
         return (self.root / ".git/BISECT_LOG").exists()
 
     def look(self):
-        files = (*self.root.glob("wiki/*.md"), *self.root.glob("state.json"))
+        files = (*self.root.glob("wiki/**/*.md"), *self.root.glob("state.json"))
         disk = Tree({file.relative_to(self.root).as_posix(): file.read_text() for file in files})
         head, last = self.tree("HEAD"), self.sight
         is_as_before = last and not self.world.said and (last.branch, last.head) == (self.branch, head)
@@ -229,6 +229,7 @@ class World:
         first = self.fleet.first if self.fleet else make_desk(commit=False)
         self.outside = first.outside
         (first.root / "wiki/topic.md").unlink()
+        first.put("wiki/days/.keep", "")
         for page in PAGES[:2]:
             first.put(page, "".join(f"{self.new_word()}\n" for _ in range(5)))
         for _ in range(BATCH + 1):

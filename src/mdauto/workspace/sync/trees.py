@@ -25,7 +25,9 @@ class Trees:
         self.ledgers = dict(zip(map(workspace.repo.full, workspace.ledgers), ledger_merges.KINDS, strict=True))
 
     def entries(self, commit: str, paths: Collection[str]) -> dict[str, Entry]:
-        return objects.tree_entries(self._repo.git, commit, paths, "-t")
+        """Return the files and folders at these paths, and none of the others that git lists on its way to them."""
+        found = objects.tree_entries(self._repo.git, commit, paths, "-t")
+        return {path: found[path] for path in paths if path in found}
 
     def merged(self, path: str, base: Entry | None, ours: Entry | None, theirs: Entry | None) -> Entry | None:
         """Return the merge of a file's entries, or raise Conflict.
