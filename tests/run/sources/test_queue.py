@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from scheduling.clockwork import clone_of, feb, tick, trusted
 from support import PAGE
 
@@ -186,3 +187,51 @@ def test_a_machine_that_cannot_see_a_file_does_not_keep_it_waiting_unseen(fleet)
     drop(server, "c")
     assert [tick(desk, feb(1, "10:00")) for desk in (server, laptop)] == [["promoted"], []]
     assert "raw/b.md" in finding(laptop, "backlog", feb(1, "10:10"))
+
+
+def test_an_undo_that_puts_a_filed_source_back_hands_nothing_on(desk):
+    drop(desk, "a")
+    filing = f'[ -e raw/a.md ] && echo "took a" >> {PAGE} && mkdir raw/done && mv raw/a.md raw/done/; true'
+    trusted(desk, run=filing, wiki_targets=[PAGE, "raw/"], **WATCHING)
+    run = desk.run(at=feb(1, "08:00"))["run"]
+    assert (taken(desk), tick(desk, feb(1, "09:00"))) == (["a"], ["unchanged"])
+    desk.auto("undo", run, at=feb(1, "09:30"))
+    assert (tick(desk, feb(1, "10:00")), taken(desk), desk.text("raw/a.md")) == (["unchanged"], [], "a\n")
+    desk.put("raw/a.md", "a, corrected\n")
+    assert tick(desk, feb(1, "11:00")) == ["promoted"]
+
+
+@pytest.mark.parametrize(("by_agent", "heeds_removal", "times"), [(True, False, 1), (True, True, 2), (False, False, 2)])
+def test_a_stashed_file_is_taken_again_only_if_its_removal_may_have_had_an_effect(desk, by_agent, heeds_removal, times):
+    script = f"[ -e raw/a.md ] && echo 'took a' >> {PAGE} || echo 'a is gone' {f'>> {PAGE}' * heeds_removal}"
+    desk.install("reader", script)
+    desk.put("raw/.keep", "")
+    desk.settings(agents={"reader": {"command": ["reader"]}})
+    desk.git("config", "auto.trust", "committed")
+    desk.automation(**({"agents": ["reader"]} if by_agent else {"run": script}), **WATCHING)
+    drop(desk, "a")
+    tick(desk, feb(1, "09:00"))
+    desk.git("stash", "--include-untracked")
+    assert tick(desk, feb(1, "10:00")) == ["promoted" if heeds_removal else "no-op"]
+    desk.git("stash", "pop")
+    tick(desk, feb(1, "11:00"))
+    assert taken(desk) == ["a"] * times
+
+
+def test_a_clashing_run_is_told_to_free_its_items_and_they_then_wait_in_sight(desk):
+    drop(desk, "a")
+    trusted(desk, run=f'sed "s/^fact 3$/fact 3 $AUTO_RUN/" {PAGE} > x && mv x {PAGE}', approval="ask", **WATCHING)
+    first = desk.run(at=feb(1, "08:00"), exits=3)["run"]
+    drop(desk, "b")
+    desk.auto("accept", desk.run(at=feb(1, "08:10"), exits=3)["run"], at=feb(1, "08:20"))
+    assert f"After `auto reject {first}`" in desk.auto("accept", first, exits=2).stderr
+    desk.auto("approve", "task", "--yes", "--from-now", at=feb(1, "08:30"))
+    desk.auto("reject", first, at=feb(1, "08:40"))
+    assert "1 item waiting" in finding(desk, "backlog", feb(1, "08:50"))
+
+
+def test_the_audit_names_a_reverted_run_as_the_cause_of_staleness(desk):
+    trusted(desk, run=f"echo more >> {PAGE}", schedule="daily 09:00")
+    assert [tick(desk, feb(day)) for day in (1, 2)] == [["promoted"]] * 2
+    desk.git("revert", "--no-edit", "HEAD")
+    assert "served that slot, but was reverted" in desk.auto("audit", at=feb(2, "20:00"), exits=1).stdout

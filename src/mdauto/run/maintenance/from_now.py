@@ -79,6 +79,6 @@ def mark_as_seen(workspace: Workspace, contract: Contract, observer: Observer) -
         if items:
             lander.land(workspace.repo, compose)
         queue.save()
-        skip.queue = Backlog(taken=len(items), waiting=0, since=None, reserved={})
+        skip.queue = Backlog(taken=len(items), waiting=0, since=None, reserved=queue.ledger.reserved())
         workspace.history.add_local(skip)
     return len(items)

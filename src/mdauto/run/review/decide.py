@@ -268,9 +268,14 @@ def _released(workspace: Workspace, receipt: Receipt) -> dict[str, Any]:
 def _way_out_of_conflict(receipt: Receipt, decision: Decision) -> str:
     if decision == Decision.UNDONE:
         return f"Nothing was changed. Undo later runs first, or edit the page by hand: see `auto show {receipt.run}`."
+    freeing = (
+        f"After `auto reject {receipt.run}`, which frees its items, "
+        if receipt.queue and receipt.queue["taken"]
+        else ""
+    )
     return (
         f"Nothing was changed. `auto accept {receipt.run} --edit` shows both versions, for you to choose. "
-        f"`auto run {receipt.slug}` starts afresh from the pages as they are."
+        f"{freeing}`auto run {receipt.slug}` starts afresh from the pages as they are."
     )
 
 

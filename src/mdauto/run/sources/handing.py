@@ -127,8 +127,7 @@ class Batch:
         waiting = [*self.items, *self._later]
         arrived = min((queue.seen.arrivals[item.keys[0]]["at"] for item in waiting), default=None)
         since = None if arrived is None else clock.stamp(datetime.fromtimestamp(arrived, UTC))
-        reserved = self._reserved() if ledger.reserving else {}
-        receipt.queue = Backlog(taken=0, waiting=len(waiting), since=since, reserved=reserved)
+        receipt.queue = Backlog(taken=0, waiting=len(waiting), since=since, reserved=ledger.reserved())
         receipt.unreadable = deepcopy(self._unreadable)
         receipt.sources = digest_of([[item.version, *item.keys] for item in self.items]) if self.items else None
         for each in self._unreadable:
@@ -143,13 +142,6 @@ class Batch:
             committed=False,
         )
         self._require_a_source()
-
-    def _reserved(self) -> dict[str, int]:
-        """Return, by held run, how many items would come back if it were rejected."""
-        held = self._workspace.history.landed(runs=self._queue.ledger.reserving)
-        return {
-            run.run: run.queue["reserved"][run.run] for run in held if run.queue and run.run in run.queue["reserved"]
-        }
 
     def _as_handed(self, item: Item) -> HandedItem:
         ledger, key = self._queue.ledger, item.keys[0]

@@ -51,7 +51,9 @@ def is_news(path: str, version: str, ledger: Ledger, seen: Sightings, *, is_firs
     if latest == version:
         return False
     has_gone_back = latest in seen.earlier.get(path, ()) or (is_first_look and taker is not None and taker.committed)
-    return has_gone_back or not ledger.has(key, version)
+    if not ledger.has(key, version):
+        return True
+    return has_gone_back and not ledger.is_back_as_it_was(key, version)
 
 
 def file_item(source: str, path: str, version: str, ledger: Ledger) -> Item:

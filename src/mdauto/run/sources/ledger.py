@@ -3,15 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from mdauto.contract.agents import SCRIPT_AGENT
 from mdauto.errors import AutoError
 from mdauto.run import earlier_runs
 from mdauto.run.sources import settling
-from mdauto.vocabulary import Decision
+from mdauto.vocabulary import Decision, Status
 from mdauto.workspace.git import objects
 from mdauto.workspace.git.conversion import Conversions
 from mdauto.workspace.git.repository import Head
 from mdauto.workspace.record import taken
-from mdauto.workspace.record.taken import ANY, Record
+from mdauto.workspace.record.taken import ANY, GONE, Record
 from mdauto.workspace.workspace import Workspace
 
 
@@ -24,6 +25,8 @@ class Ledger:
         runs = workspace.history.landed(runs=held) if held else []
         self.rejected = {run.run for run in runs if run.decision == Decision.REJECTED}
         self.reserving = {run.run for run in runs if run.decision is None}
+        self._history, self._held = workspace.history, [run for run in runs if run.decision is None]
+        self._previous: dict[str, str] = {}
         self._latest: dict[str, tuple[str, Record]] = {}
         self._earlier: set[tuple[str, str]] = set()
         self._rejections: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
@@ -42,6 +45,7 @@ class Ledger:
                 for key in item[1:]:
                     if key in latest:
                         self._earlier.add((key, latest[key][0]))
+                        self._previous[key] = latest[key][0]
                     latest[key] = item[0], record
 
     @property
@@ -59,6 +63,24 @@ class Ledger:
     def has(self, key: str, version: str) -> bool:
         """Return whether this version of an item was ever taken."""
         return self.latest(key) in (version, ANY) or (key, version) in self._earlier
+
+    def reserved(self) -> dict[str, int]:
+        """Return, by held run, how many items would come back if it were rejected."""
+        return {run.run: count for run in self._held if run.queue and (count := run.queue["reserved"].get(run.run))}
+
+    def is_back_as_it_was(self, key: str, version: str) -> bool:
+        """Return whether a file is again as before the run that took it last, of which nothing stands.
+
+        So it is after an undo, and if an agent did nothing about its removal. A script, a report or a memory may have
+        acted on that outside the wiki, and must hear of the return too.
+        """
+        if self._previous.get(key, GONE) != version or not (taker := self.taker(key)):
+            return False
+        for run in self._history.landed(run=taker.run):
+            did_nothing = run.status == Status.NO_OP and not (run.brief or run.memory or run.bare)
+            was_ignored = self.latest(key) == GONE and run.agent != SCRIPT_AGENT and did_nothing
+            return run.decision == Decision.UNDONE or was_ignored
+        return False
 
     def rejected_run(self, key: str, version: str) -> str | None:
         """Return the run with which an item was rejected, if it was."""

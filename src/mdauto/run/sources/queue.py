@@ -99,8 +99,9 @@ class Queue:
 
     def _removed(self, source: str, now: local.Files) -> Iterator[Item]:
         for path in [path for path, its in self.seen.removed.items() if its == source and path not in now]:
-            latest = self.ledger.latest(items.file_key(path))
-            if latest != GONE and latest in self.seen.earlier.get(path, ()):
+            latest = self.ledger.latest(key := items.file_key(path))
+            was_here = latest != GONE and latest in self.seen.earlier.get(path, ())
+            if was_here and not self.ledger.is_back_as_it_was(key, GONE):
                 yield items.file_item(source, path, GONE, self.ledger)
 
     def look_at_urls(self) -> None:
