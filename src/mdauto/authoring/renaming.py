@@ -14,7 +14,7 @@ from mdauto.contract.model import Contract
 from mdauto.contract.renaming import renamed
 from mdauto.contract.triggers import triggers_of
 from mdauto.errors import AutoError
-from mdauto.run import admit
+from mdauto.run import admit, syncing
 from mdauto.run.maintenance import index, proposal
 from mdauto.run.request import Observer
 from mdauto.run.review import queries
@@ -48,6 +48,11 @@ def rename(workspace: Workspace, typed: str, wanted: str, observer: Observer) ->
         contract, new = workspace.catalog.contract(old), new_contracts.free_slug(workspace, wanted)
         if workspace.history.landed(slug=new, limit=1):
             raise AutoError(f"An automation called {new} has run here before, and keeps that name.", "Choose another.")
+        if not syncing.is_all_pushed(workspace):
+            message = (
+                f"Other machines would go on running it as {old}, since this branch is not in step with the remote."
+            )
+            raise AutoError(message, "Run `auto sync`, push your own commits, and rename it then.")
         change = partial(_renamed, old=old, new=new)
         paths = {contract.path: f"{FOLDER}/{new}.md"} | {each.path: each.path for each in _naming(workspace, old)}
         record = _record(workspace, old, new, paths)

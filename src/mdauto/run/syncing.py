@@ -34,6 +34,13 @@ def refused_claim(workspace: Workspace) -> str | None:
     return CLAIM_REFUSED.get(workspace.database)
 
 
+def is_all_pushed(workspace: Workspace) -> bool:
+    """Return whether a commit that lands now would reach the other machines at once, as far as the last sync tells."""
+    if not workspace.settings.sync:
+        return True
+    return not last(workspace).get("error") and _remote(workspace).tip() == workspace.repo.head().commit
+
+
 def sync(workspace: Workspace, observer: Observer, timeout: float = TIMEOUT) -> Synced:
     """Sync now, or raise AutoError if this clone's runs could not go out."""
     with _sync_lock(workspace):
