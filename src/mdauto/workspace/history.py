@@ -94,7 +94,7 @@ class History:
             return [skip for skip in skips if run_index.add_local(self._database, skip, replace=False)]
 
     def landed(self, *kinds: Kind, limit: int | None = None, **fields: Unpack[Filter]) -> list[Receipt]:
-        """Return runs on the current branch, in the order of their commits."""
+        """Return runs on the current branch, in the order of their commits. An overtaken one counts as earlier."""
         return self.anywhere(Kind.ON_BRANCH, *kinds, limit=limit, by=Order.LANDED, **fields)
 
     def all_landed(self) -> Iterator[Receipt]:

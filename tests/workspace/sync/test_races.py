@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+from scheduling.clockwork import feb
 from support import GATE, PAGE
 from workspace.sync.machines import EDIT, LOG, assert_ledgers_are_true, edits, history, logged, offline, rewrite
 
@@ -129,3 +131,97 @@ def test_a_pull_request_waits_for_the_remotes_verdict_and_follows_a_decision_mad
     server.auto("accept", run)
     laptop.auto("tick")
     assert run in tool.git("branch", "--list", "auto/*")
+
+
+COUNT = """import json, os, sys
+context = json.load(open(os.environ["AUTO_CONTEXT"]))
+json.dump({"memory": {"n": context["memory"].get("n", 0) + 1}}, open(os.environ["AUTO_RESULT"], "w"))
+print("since", context["since"])
+sys.exit(os.path.exists(os.environ["OUTSIDE"] + "/broken"))
+"""
+
+
+@pytest.mark.parametrize("later", ["ok ok", "ok broken", "broken broken"])
+def test_a_run_that_goes_out_late_does_not_pass_for_the_newest(fleet, later):
+    laptop = fleet.first
+    laptop.put("scripts/count.py", COUNT)
+    laptop.automation(run='"$AUTO_PYTHON" scripts/count.py', schedule="daily")
+    server = fleet.clone()
+    fleet.cut_off(laptop)
+    late = [laptop.run(at=feb(1, time)) for time in ("09:00", "10:00")]
+    theirs = []
+    for day, state in enumerate(later.split(), 2):
+        if state == "broken":
+            (server.outside / "broken").touch()
+        theirs.append(server.run(at=feb(day), exits=None))
+    fleet.reconnect(laptop)
+    now = feb(3, "12:00")
+    for desk in (laptop, server):
+        desk.auto("sync", at=now)
+
+    worked = [run for run in (*late, *theirs) if run["status"] != "failed"][-1]
+    for desk in (laptop, server, fleet.clone()):
+        keys = desk.state()
+        assert (keys["last_run_id"], keys["consecutive_failures"]) == (theirs[-1]["run"], later.count("broken"))
+        assert (keys["memory"], keys["last_success"]) == (worked["memory"], worked["finished"])
+        assert [run[0] for run in history(desk)] == [run["run"] for run in reversed([*late, *theirs])]
+        codes = [each["code"] for each in desk.json("audit", at=now, exits=None)["automations"][0]["findings"]]
+        assert ("failing" in codes) == ("broken" in later)
+    before = server.state()
+    server.auto("rebuild", at=now)
+    assert server.state() == before
+    (server.outside / "broken").unlink(missing_ok=True)
+    next_run = laptop.run(at=feb(4))
+    assert next_run["memory"] == {"n": worked["memory"]["n"] + 1}
+    assert f"since {worked['started']}" in laptop.text(next_run["output"])
+
+
+@pytest.mark.parametrize("has_more", [False, True])
+def test_a_report_that_repeats_another_machines_items_says_so(fleet, has_more):
+    laptop = fleet.first
+    laptop.put("raw/a.md", "a\n")
+    laptop.automation(run="echo read", when="sources-changed", sources=["raw/"])
+    server = fleet.clone()
+    fleet.cut_off(laptop)
+    if has_more:
+        laptop.put("raw/b.md", "b\n")
+    laptop.run(at=feb(1, "10:00"))
+    first = server.run(at=feb(1, "09:00"))["run"]
+    fleet.reconnect(laptop)
+    (second,) = laptop.json("sync")["landed_again"]
+    assert second["duplicate_of"] == (None if has_more else first)
+    assert f"{first} took raw/a.md first" in laptop.auto("show", second["run"]).stdout
+
+
+def test_a_rename_waits_until_it_can_reach_the_other_machines(fleet):
+    laptop = fleet.first
+    laptop.automation(run=EDIT)
+    fleet.clone()
+    fleet.cut_off(laptop)
+    assert "not in step" in laptop.auto("rename", "task", "chore", exits=2).stderr
+    fleet.reconnect(laptop)
+    laptop.put("wiki/mine.md", "mine\n")
+    laptop.commit()
+    assert "push your own commits" in laptop.auto("rename", "task", "chore", exits=2).stderr
+    laptop.git("push", "--quiet")
+    laptop.auto("rename", "task", "chore")
+    assert "run:" in fleet.text("automations/chore.md")
+
+
+def test_changes_in_one_subfolder_merge_beside_the_files_above_it(fleet):
+    laptop = fleet.first
+    laptop.put("wiki/daily/monday.md", "a\n")
+    laptop.automation(run="echo b > wiki/daily/tuesday.md", wiki_targets=["wiki/daily/"], approval="ask")
+    server = fleet.clone()
+    held = server.run(exits=3)["run"]
+    laptop.auto("sync")
+    laptop.put("wiki/daily/monday.md", "a\nmine\n")
+    laptop.commit()
+    laptop.auto("accept", held)  # it goes out past the person's commit
+    server.put("wiki/daily/wednesday.md", "c\n")
+    server.commit()
+    assert server.json("sync")["behind"] is None
+    server.git("push", "--quiet")
+    assert laptop.json("sync")["behind"] is None
+    notes = [laptop.text(f"wiki/daily/{day}.md") for day in ("monday", "tuesday", "wednesday")]
+    assert notes == ["a\nmine\n", "b\n", "c\n"]

@@ -23,7 +23,11 @@ def marked(workspace: Workspace, outcome: Outcome, commit: str | None) -> Outcom
         first, note = rival.run, f"Another machine's run {rival.run} served its {what} first."
     elif shared := _taken_first(workspace, outcome, commit):
         first, names = next(iter(shared.values())), markup.some(list(map(markup.inline, shared)))
-        note = f"Another machine's run {first} took {names} first. If you reject this one, any other items come again."
+        note = f"Another machine's run {first} took {names} first."
+        if outcome.pages:
+            note += " If you reject this one, any other items come again."
+        elif outcome.handed and len(shared) < len(outcome.handed["items"]):  # with nothing to hold, the rest must count
+            return replace(outcome, notes=[note, *outcome.notes])
     else:
         return outcome
     outcome = copy(outcome)
@@ -52,7 +56,7 @@ def _first(workspace: Workspace, receipt: Receipt) -> Receipt | None:
 
 def _taken_first(workspace: Workspace, outcome: Outcome, commit: str | None) -> dict[str, str]:
     """Return, by name, the run that has taken each item since this one was handed it."""
-    if not (outcome.handed and outcome.pages and outcome.handed["items"]) or outcome.receipt.comparison:
+    if not (outcome.receipt.completed and outcome.handed and outcome.handed["items"]) or outcome.receipt.comparison:
         return {}
     from mdauto.run.sources.ledger import Ledger, records_at  # a plain run does not need it
 

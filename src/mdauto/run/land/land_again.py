@@ -14,14 +14,16 @@ from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
 
-def composed(workspace: Workspace, observer: Observer, outcome: Outcome, at_tip: Versions) -> tuple[Proposal, Receipt]:
+def composed(
+    workspace: Workspace, observer: Observer, outcome: Outcome, at_tip: Versions, theirs: list[Receipt]
+) -> tuple[Proposal, Receipt]:
     run, generated = recover.revived(workspace, outcome, observer), []
     if run.receipt.status == Status.PROMOTED and run.contract.generates:
         try:
             generated = _generated(run, at_tip)
         except NotGenerated as cause:
             outcome.hold(Reason.CHECK, str(cause))
-    return commit.compose(workspace, outcome, generated, at_tip)
+    return commit.compose(workspace, outcome, generated, at_tip, theirs)
 
 
 def _generated(run: Run, at_tip: Versions) -> list[PageChange]:

@@ -37,7 +37,10 @@ CORRECTIONS = Facts[Corrections]("history/corrections/")  # by slug
 
 
 def append(database: Database, records: Iterable[Record], replacing: Container[str] = ()) -> None:
-    """Add records to the end of the branch. The first commit to add one is its own, unless `replacing` has a later."""
+    """Add records to the end of the branch, and a run that was overtaken before the one that overtook it.
+
+    The first commit to add a record is its own, unless `replacing` has a later.
+    """
     highest = (
         "SELECT max(ifnull((SELECT max(position) FROM runs), 0), ifnull((SELECT max(position) FROM decisions), 0))"
     )
@@ -53,7 +56,16 @@ def append(database: Database, records: Iterable[Record], replacing: Container[s
             database.execute(f"{verb} INTO decisions VALUES (?, ?, ?, ?, ?)", *row)
         else:
             database.execute("DELETE FROM runs WHERE run = ? AND position IS NULL", record.run)
-            _insert(database, record, position, local=0, replace=replace)
+            place = _room_before(database, record.overtaken_by) if record.overtaken_by else None
+            _insert(database, record, place or position, local=0, replace=replace)
+
+
+def _room_before(database: Database, run: str) -> int | None:
+    """Move a run and all that follows it on by one, and return the position that is then free."""
+    found = database.query("SELECT position FROM runs WHERE run = ? AND position IS NOT NULL", str(run))
+    for table in ("runs", "decisions") if found else ():
+        database.execute(f"UPDATE {table} SET position = position + 1 WHERE position >= ?", found[0][0])
+    return found[0][0] if found else None
 
 
 def _note_twins(database: Database, record: Receipt | DecisionRecord) -> None:

@@ -19,7 +19,7 @@ from mdauto.workspace.sync.trees import Trees
 from mdauto.workspace.sync.unpushed import Commit, Unpushed
 from mdauto.workspace.workspace import Workspace
 
-LandAgain = Callable[[Outcome, Versions], tuple[Proposal, Receipt]]
+LandAgain = Callable[[Outcome, Versions, list[Receipt]], tuple[Proposal, Receipt]]
 
 
 class Replayed(NamedTuple):
@@ -39,6 +39,8 @@ class Replay:
         self._workspace, self._repo, self._trees = workspace, workspace.repo, Trees(workspace)
         self._unpushed, self._tip, self._land_again = unpushed, tip, land_again
         self._there = {run.run: run for run in theirs}
+        ours = {run.run for run in workspace.history.landed(runs=self._there)} if theirs else set()
+        self._theirs = [run for run in theirs if run.run not in ours]
         self._landed_again: list[Receipt] = []
         self._persons = {oid for oid, commit in unpushed.commits.items() if not commit.trailer}
 
@@ -94,7 +96,7 @@ class Replay:
         versions = Versions(self._repo, self._tip, on_disk=False)
         self._hide_unpublished_pages(outcome, versions)
         try:
-            proposal, receipt = self._land_again(outcome, versions)
+            proposal, receipt = self._land_again(outcome, versions, self._theirs)
             message = _replacing(commit, proposal.message) if commit.trailer else proposal.message
             self._tip = versions.commit_aside(proposal._replace(message=message))
         except (AutoError, Conflict) as error:
