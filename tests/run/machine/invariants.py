@@ -44,9 +44,10 @@ class Model:
             self.landed.setdefault(run, set()).add(after.branch)
         gone = {run: receipt for run, receipt in before.head.runs.items() if run not in after.head.runs}
         if change.kind == "prune":
-            # It lands the pending runs first, which may be old enough to go at once.
+            # It lands the pending runs and brings in the remote's first, which may be old enough to go at once.
             just_before = change.clone.tree("HEAD~").runs
-            gone |= {run: each for run, each in just_before.items() if run not in {*after.head.runs, *self.landed}}
+            known = self.landed.keys() - (change.remote_before.runs.keys() - before.head.runs.keys())
+            gone |= {run: each for run, each in just_before.items() if run not in {*after.head.runs, *known}}
             self.pruned |= gone | {
                 run: receipt for run, receipt in change.remote_before.runs.items() if run not in self.world.remote.runs
             }
@@ -71,7 +72,8 @@ def a_persons_words_stay(model, change):
         return
     before, after = change.before, change.after
     # Another machine's removal may arrive. The words of a pruned run are as good as the person's.
-    excused = model.removed if model.world.fleet else set()
+    undone = {f"by{run}" for run, receipt in model.world.remote.runs.items() if receipt["fate"] == "undone"}
+    excused = model.removed | undone if model.world.fleet else set()
     for place in ("disk", "staged", "head"):
         was, now = getattr(before, place).words, getattr(after, place).words
         for word in {*was, *(model.world.typed if place == "disk" else ())} - excused:
