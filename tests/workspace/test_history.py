@@ -85,6 +85,16 @@ def test_tidying_outputs_by_hand_or_a_squashed_prune_reverts_nothing(desk):
     assert runs(desk) == landed
 
 
+def test_reverting_a_squash_of_a_prune_and_a_run_takes_that_run_back(desk):
+    counter(desk)
+    landed = [desk.run(at=day(number))["run"] for number in (1, 8)][::-1]
+    start = desk.head()
+    assert desk.json("prune", "--older-than", "2d", at=day(9))["files"] == 1
+    desk.run(at=day(9))
+    give(desk, [f"reset --soft {start}", "commit --quiet --message Squash", "revert --no-edit HEAD"])
+    assert runs(desk) == landed
+
+
 def test_a_key_outlives_prune_in_a_shallow_clone(desk):
     desk.automation(run=f"{TALLY}; {ADD_FACT}")
     keyed = desk.run("task", "--key", "order-1", at=day(1))["run"]

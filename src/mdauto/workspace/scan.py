@@ -38,7 +38,7 @@ def records_in(repo: Repository, *revisions: str) -> tuple[Iterator[Record], set
 
 
 def _records(repo: Repository, commits: list[_Commit]) -> Iterator[Record]:
-    changes = [(commit, change) for commit in commits for change in _telling(commit)]
+    changes = [(commit, change) for commit in commits for change in _telling(repo, commit)]
     conversions = Conversions(repo, {change.path for _, change in changes})
     reverting = _Reverts(repo)
     for start in range(0, len(changes), 200):
@@ -59,10 +59,18 @@ def _records(repo: Repository, commits: list[_Commit]) -> Iterator[Record]:
                 yield new
 
 
-def _telling(commit: _Commit) -> list[_Change]:
+def _telling(repo: Repository, commit: _Commit) -> list[_Change]:
     """Return the changes that may add or revert a record. What `prune` deletes stays in the history."""
-    prunes = commit.is_upkeep or any(change.path == outputs.PRUNED for change in commit.changes)
+    prunes = commit.is_upkeep or any(_notes_a_prune(repo, change) for change in commit.changes)
     return [change for change in commit.changes if could_be_record(change.path) and (change.new or not prunes)]
+
+
+def _notes_a_prune(repo: Repository, change: _Change) -> bool:
+    """Return whether a change adds to the list of prunes, and is not the revert of one."""
+    if change.path != outputs.PRUNED:
+        return False
+    before, after = (int(repo.git.line("cat-file", "-s", oid)) if oid else 0 for oid in (change.old, change.new))
+    return after >= before
 
 
 class _Reverts:
