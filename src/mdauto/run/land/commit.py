@@ -9,7 +9,7 @@ from functools import partial
 from mdauto import files, locks, markup
 from mdauto.errors import AutoError
 from mdauto.run import held, report
-from mdauto.run.land import duplicates, overtaking, superseding
+from mdauto.run.land import duplicates, superseding
 from mdauto.run.land.generate import NotGenerated, generate
 from mdauto.run.run import Run
 from mdauto.run.sources import settling
@@ -23,7 +23,7 @@ from mdauto.workspace.landing.edits import Busy, DraftMerge, Edit, LogEntry, Mer
 from mdauto.workspace.landing.rebase import Rebased, rebase
 from mdauto.workspace.landing.transaction import ready_head
 from mdauto.workspace.landing.versions import Versions
-from mdauto.workspace.record import log, outputs, renames, trailers
+from mdauto.workspace.record import log, outputs, renames, state, trailers
 from mdauto.workspace.record.outcome import Outcome, PageChange
 from mdauto.workspace.record.receipt import Receipt, digest, render_output
 from mdauto.workspace.record.taken import Record
@@ -183,7 +183,7 @@ def compose(
         own_edits.keep(workspace.journal.folder(receipt.run), rebased)
     if receipt.supersedes:
         outcome.notes.append(f"It supersedes held runs, whose changes it covers: {markup.some(receipt.supersedes, 20)}")
-    later = overtaking.later_runs(receipt, theirs)
+    later = duplicates.later_runs(receipt, theirs)
     receipt.output, receipt.overtaken_by = output, later[0].run if later else None
 
     taken |= {stem + suffix for suffix in (".md", ".json", ".diff")}
@@ -204,7 +204,8 @@ def compose(
     edits += ledgers.restoring(workspace, versions)
     edits += [Merge(path, None, content) for path, content in written.items()]
     if not receipt.test:
-        edits.append(ledgers.state_edit(versions, receipt, partial(overtaking.after_run, later), outcome.memory_seen))
+        advance = partial(state.after_overtaken_run, later) if later else state.after_run
+        edits.append(ledgers.state_edit(versions, receipt, advance, outcome.memory_seen))
     details = outcome.details.new if outcome.details and not (receipt.status == Status.HELD or receipt.bare) else None
     entry = log.entry(receipt, outcome.contract["title"], workspace.log_path, details)
     edits += [*ledgers.rotation(workspace, versions), LogEntry(workspace.log_path, entry)]

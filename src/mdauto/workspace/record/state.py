@@ -1,6 +1,7 @@
 """state.json: one key per automation, beside whatever else people keep there."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from mdauto import text
@@ -90,6 +91,18 @@ def after_run(keys: Keys, receipt: Receipt) -> Keys:
     elif receipt.reason != Reason.STOPPED:
         moved["consecutive_failures"] = keys["consecutive_failures"] + 1
     return moved | after_accept(keys, receipt) if receipt.is_taken_in and not receipt.decision else moved
+
+
+def after_overtaken_run(later: Sequence[Receipt], keys: Keys, receipt: Receipt) -> Keys:
+    """Return the keys that a run sets in a state which has these later runs already."""
+    own, theirs = after_run(keys, receipt), Keys()
+    for run in later:
+        theirs |= after_run(keys | {"consecutive_failures": 0} | theirs, run)
+    moved = {key: value for key, value in own.items() if key not in theirs}
+    if not any(run.completed for run in later):  # the row of failures reaches back to this run
+        row = theirs.get("consecutive_failures", 0) if receipt.completed else own.get("consecutive_failures")
+        moved |= {} if row is None else {"consecutive_failures": row}
+    return moved
 
 
 def after_accept(_: Keys, receipt: Receipt) -> Keys:
