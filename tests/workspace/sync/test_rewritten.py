@@ -75,3 +75,19 @@ def test_a_slot_is_served_once_whichever_branch_a_clone_has_out(fleet):
             machine.auto("tick", at=day(number), **TRUSTED)
     assert desk.tally() == 2
     assert "Check out main" in laptop.auto("sync", exits=1).stderr
+
+
+@pytest.mark.parametrize("mode", ["--mixed", "--soft", "--hard"])
+def test_a_pushed_run_that_was_reset_comes_back_once_with_the_edits_to_its_lines(fleet, mode):
+    desk = fleet.first
+    desk.automation(run=f"printf 'one line\\nand another\\n' >> {PAGE}")
+    fleet.clone()
+    desk.run()
+    desk.git("reset", "--quiet", mode, "HEAD~")
+    desk.put(PAGE, "Mine.\n" + desk.text(PAGE).replace("another", "another, reworded"))
+    if mode == "--soft":
+        desk.git("add", PAGE)
+    assert desk.json("sync")["behind"] is None
+    wanted = f"Mine.\n{TOPIC}one line\nand another{'' if mode == '--hard' else ', reworded'}\n"
+    assert (desk.text(PAGE), desk.head()) == (wanted, fleet.head())
+    assert desk.git("show", f":{PAGE}") == (wanted if mode == "--soft" else fleet.text(PAGE))

@@ -1,6 +1,7 @@
 """Moving the branch to a commit that exists, as a landing: uncommitted edits are merged, and stay uncommitted."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping
 
 from mdauto import limits
@@ -10,7 +11,7 @@ from mdauto.workspace.git import objects
 from mdauto.workspace.git.conversion import Conversions
 from mdauto.workspace.git.objects import Difference
 from mdauto.workspace.git.repository import Repository
-from mdauto.workspace.landing.edits import Edit, FastForward, LedgerMerge, Merge, Proposal
+from mdauto.workspace.landing.edits import DraftMerge, Edit, FastForward, LedgerMerge, Merge, Proposal
 from mdauto.workspace.landing.versions import Versions
 
 _MAX_FILES, _MAX_BYTES = 500, 20 * limits.MB
@@ -35,12 +36,39 @@ def proposal(versions: Versions, target: str, subject: str, ledgers: Mapping[str
     for side in (versions, arriving):
         side.load(edited)
     edits: list[Edit] = []
+    has_drafts = any(versions[path].working != versions[path].committed.content for path in edited - ledgers.keys())
+    had_before = _had_before(repo, head, target) if has_drafts else []
     for path in sorted(edited):
-        base, new = versions[path].committed.content, arriving[path].committed.content
-        edits.append(LedgerMerge(path, ledgers[path], base, new) if path in ledgers else Merge(path, base, new))
+        file, new = versions[path], arriving[path].committed.content
+        if path in ledgers:
+            edits.append(LedgerMerge(path, ledgers[path], file.committed.content, new))
+            continue
+        bases = [side[path].committed.content for side in (versions, *had_before)]
+        staged, on_disk = _closest(bases, file.staged.content), _closest(bases, file.working)
+        edits += [Merge(path, staged, new), *([DraftMerge(path, on_disk, new)] if on_disk != staged else [])]
     rest = {path: new for path, (_, new) in changes.items() if path not in edited}
     checkout = objects.write_commit(repo.git, head, "", rest, ()) if rest else None
     return Proposal(subject, edits, FastForward(target, {path: changes[path][1] for path in edited}, checkout))
+
+
+def _had_before(repo: Repository, head: str, target: str) -> list[Versions]:
+    """Return the arriving commits that were checked out here once. After `git reset` the files still have them."""
+    visited = set(repo.git.line("rev-list", "--walk-reflogs", "HEAD", "--").split())
+    arriving = repo.git.line("rev-list", target, f"^{head}", "--").split()
+    return [Versions(repo, commit, on_disk=False) for commit in arriving if commit in visited]
+
+
+def _closest(bases: list[bytes | None], content: bytes | None) -> bytes | None:
+    """Return the version that a file was edited from: the first of those that differ by the fewest words."""
+    if len(set(bases)) == 1:
+        return bases[0]
+    words = Counter((content or b"").split())
+
+    def distance(base: bytes | None) -> int:
+        theirs = Counter((base or b"").split())
+        return (words - theirs).total() + (theirs - words).total()
+
+    return min(bases, key=distance)
 
 
 def _in_the_way(repo: Repository, changes: Mapping[str, Difference], edited: set[str]) -> set[str]:
