@@ -111,15 +111,15 @@ class Checks:
         elif newest and (completed is None or newest.run != completed.run):
             lead = f"`auto history {self._slug}` says why"
         elif lost := self._slot_run_off_the_branch():
-            lead = f"Its run of {lost.date} served that slot, but was reverted or is on another branch"
+            lead = f"Its run of {lost.date} served the last slot, but was reverted or is on another branch"
         else:
             lead = "No tick has tried it: `auto schedule status` says why"
         return f"{lead}, and `auto run {self._slug}` runs it now."
 
     def _slot_run_off_the_branch(self) -> Receipt | None:
-        history, kinds = self._workspace.history, (Kind.COMMITTED, Kind.HAS_SLOT)
-        newest = history.anywhere(*kinds, slug=self._slug, started_until=clock.now() + clock.SLACK, limit=1)
-        return next((run for run in newest if not history.landed(run=run.run)), None)
+        history, slot = self._workspace.history, self._timetable.latest_slot(clock.now())
+        served = history.anywhere(Kind.COMMITTED, slug=self._slug, slot=slot, limit=1) if slot else []
+        return next((run for run in served if not history.landed(run=run.run)), None)
 
     def _approval(self) -> Iterator[Finding]:
         if (

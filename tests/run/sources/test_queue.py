@@ -234,4 +234,5 @@ def test_the_audit_names_a_reverted_run_as_the_cause_of_staleness(desk):
     trusted(desk, run=f"echo more >> {PAGE}", schedule="daily 09:00")
     assert [tick(desk, feb(day)) for day in (1, 2)] == [["promoted"]] * 2
     desk.git("revert", "--no-edit", "HEAD")
-    assert "served that slot, but was reverted" in desk.auto("audit", at=feb(2, "20:00"), exits=1).stdout
+    assert "served the last slot, but was reverted" in desk.auto("audit", at=feb(2, "20:00"), exits=1).stdout
+    assert "No tick has tried it" in desk.auto("audit", at=feb(3, "20:00"), exits=1).stdout
