@@ -96,6 +96,7 @@ def open_run(workspace: Workspace, contract: Contract, request: RunRequest, obse
     allowance = budget.allowance(workspace, contract) if contract.uses_an_agent else None
     receipt = new_receipt(workspace, contract, request, Status.FAILED, Reason.INTERRUPTED)
     contract = on_date(contract, receipt.date)
+    receipt.after = newest.run if (newest := workspace.history.last(contract.slug)) else ""
     receipt.agent = choose.first_name(workspace, contract, request)
     receipt.summary = "The runner was killed, or the machine went down, before the run ended."
     outcome = Outcome(

@@ -135,17 +135,24 @@ def test_a_pull_request_waits_for_the_remotes_verdict_and_follows_a_decision_mad
 
 COUNT = """import json, os, sys
 context = json.load(open(os.environ["AUTO_CONTEXT"]))
-json.dump({"memory": {"n": context["memory"].get("n", 0) + 1}}, open(os.environ["AUTO_RESULT"], "w"))
+memory = {"n": context["memory"].get("n", 0) + 1, "by": context["run"]}
+json.dump({"memory": memory}, open(os.environ["AUTO_RESULT"], "w"))
 print("since", context["since"])
 sys.exit(os.path.exists(os.environ["OUTSIDE"] + "/broken"))
 """
 
 
-@pytest.mark.parametrize("later", ["ok ok", "ok broken", "broken broken"])
-def test_a_run_that_goes_out_late_does_not_pass_for_the_newest(fleet, later):
+@pytest.mark.parametrize(
+    ("later", "by_hand"),
+    [("ok ok", ""), ("ok broken", ""), ("broken broken", ""), ("ok broken", "--rebase"), ("ok broken", "--no-rebase")],
+)
+def test_a_run_that_goes_out_late_does_not_pass_for_the_newest(fleet, later, by_hand):
     laptop = fleet.first
     laptop.put("scripts/count.py", COUNT)
     laptop.automation(run='"$AUTO_PYTHON" scripts/count.py', schedule="daily")
+    if by_hand:
+        laptop.auto("init", "--merge-driver")
+        laptop.commit()
     server = fleet.clone()
     fleet.cut_off(laptop)
     late = [laptop.run(at=feb(1, time)) for time in ("09:00", "10:00")]
@@ -156,6 +163,9 @@ def test_a_run_that_goes_out_late_does_not_pass_for_the_newest(fleet, later):
         theirs.append(server.run(at=feb(day), exits=None))
     fleet.reconnect(laptop)
     now = feb(3, "12:00")
+    if by_hand:
+        laptop.git("pull", "--quiet", "--no-edit", by_hand)
+        laptop.git("push", "--quiet")
     for desk in (laptop, server):
         desk.auto("sync", at=now)
 
@@ -172,7 +182,7 @@ def test_a_run_that_goes_out_late_does_not_pass_for_the_newest(fleet, later):
     assert server.state() == before
     (server.outside / "broken").unlink(missing_ok=True)
     next_run = laptop.run(at=feb(4))
-    assert next_run["memory"] == {"n": worked["memory"]["n"] + 1}
+    assert next_run["memory"]["n"] == worked["memory"]["n"] + 1
     assert f"since {worked['started']}" in laptop.text(next_run["output"])
 
 

@@ -163,11 +163,11 @@ def compose(
     outcome: Outcome,
     generated: Sequence[PageChange],
     versions: Versions,
-    theirs: Sequence[Receipt] = (),
+    later: Sequence[Receipt] = (),
 ) -> tuple[Proposal, Receipt]:
     """Return a run's commit, with its output, pages and ledgers, and its receipt as it then stands.
 
-    `theirs` are the runs of other machines that it lands on top of, and has not seen.
+    `later` are the automation's runs that started after it, and that it lands on top of.
     """
     index = ledgers.IndexBuilder(workspace, versions.commit)
     outcome = _under_todays_name(outcome, versions)
@@ -183,8 +183,7 @@ def compose(
         own_edits.keep(workspace.journal.folder(receipt.run), rebased)
     if receipt.supersedes:
         outcome.notes.append(f"It supersedes held runs, whose changes it covers: {markup.some(receipt.supersedes, 20)}")
-    later = duplicates.later_runs(receipt, theirs)
-    receipt.output, receipt.overtaken_by = output, later[0].run if later else None
+    receipt.output = output
 
     taken |= {stem + suffix for suffix in (".md", ".json", ".diff")}
     written = {} if outcome.is_bare else _attachments(outcome, folder, taken)

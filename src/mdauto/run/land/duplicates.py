@@ -1,11 +1,10 @@
-"""A run beside other machines' runs: the second of a slot, key or item, or one that later runs have overtaken."""
+"""A run that is the second of its slot, key or item, since another machine's came first."""
 
-from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from datetime import datetime
 
-from mdauto import clock, markup
+from mdauto import markup
 from mdauto.run import earlier_runs
 from mdauto.vocabulary import PASSING_HOLDS, Reason, RunTrigger, Status
 from mdauto.workspace.db.runs import Kind
@@ -41,15 +40,6 @@ def marked(workspace: Workspace, outcome: Outcome, commit: str | None) -> Outcom
     else:
         outcome.notes.insert(0, note)
     return outcome
-
-
-def later_runs(receipt: Receipt, theirs: Sequence[Receipt]) -> list[Receipt]:
-    """Return the automation's runs that started after this one, oldest first. One dated after now proves nothing."""
-    latest = clock.now() + clock.SLACK
-    alike = (run for run in theirs if run.slug == receipt.slug and not run.test)
-    return sorted(
-        (run for run in alike if receipt.started_at < run.started_at <= latest), key=lambda run: run.started_at
-    )
 
 
 def _first(workspace: Workspace, receipt: Receipt) -> Receipt | None:

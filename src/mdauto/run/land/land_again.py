@@ -1,6 +1,6 @@
 """A run that has landed here, composed anew for the remote's tip."""
 
-from mdauto import text
+from mdauto import clock, text
 from mdauto.run.land import commit, recover
 from mdauto.run.land.generate import NotGenerated, generate
 from mdauto.run.request import Observer
@@ -23,7 +23,15 @@ def composed(
             generated = _generated(run, at_tip)
         except NotGenerated as cause:
             outcome.hold(Reason.CHECK, str(cause))
-    return commit.compose(workspace, outcome, generated, at_tip, theirs)
+    return commit.compose(workspace, outcome, generated, at_tip, _later(outcome.receipt, theirs))
+
+
+def _later(receipt: Receipt, theirs: list[Receipt]) -> list[Receipt]:
+    """Return the automation's runs that started after this one, oldest first. One dated after now proves nothing."""
+    latest = clock.now() + clock.SLACK
+    alike = (run for run in theirs if run.slug == receipt.slug and not run.test)
+    later = (run for run in alike if receipt.started_at < run.started_at <= latest)
+    return sorted(later, key=lambda run: run.started_at)
 
 
 def _generated(run: Run, at_tip: Versions) -> list[PageChange]:

@@ -56,16 +56,24 @@ def append(database: Database, records: Iterable[Record], replacing: Container[s
             database.execute(f"{verb} INTO decisions VALUES (?, ?, ?, ?, ?)", *row)
         else:
             database.execute("DELETE FROM runs WHERE run = ? AND position IS NULL", record.run)
-            place = _room_before(database, record.overtaken_by) if record.overtaken_by else None
-            _insert(database, record, place or position, local=0, replace=replace)
+            _insert(database, record, _room_before_later_runs(database, record) or position, local=0, replace=replace)
 
 
-def _room_before(database: Database, run: str) -> int | None:
-    """Move a run and all that follows it on by one, and return the position that is then free."""
-    found = database.query("SELECT position FROM runs WHERE run = ? AND position IS NOT NULL", str(run))
-    for table in ("runs", "decisions") if found else ():
-        database.execute(f"UPDATE {table} SET position = position + 1 WHERE position >= ?", found[0][0])
-    return found[0][0] if found else None
+def _room_before_later_runs(database: Database, receipt: Receipt) -> int | None:
+    """Free the position of the automation's first run that started after this one, and that this one never saw.
+
+    Going by what it saw keeps a run under a wrong clock in its place.
+    """
+    if receipt.after is None or receipt.test:
+        return None
+    [(first,)] = database.query(
+        """SELECT min(position) FROM runs WHERE slug = ? AND NOT test AND +started > ?
+        AND position > ifnull((SELECT position FROM runs WHERE run = ?), 0)""",
+        *(receipt.slug, receipt.started_at.timestamp(), str(receipt.after)),
+    )
+    for table in ("runs", "decisions") if first else ():
+        database.execute(f"UPDATE {table} SET position = position + 1 WHERE position >= ?", first)
+    return int(first) if first else None
 
 
 def _note_twins(database: Database, record: Receipt | DecisionRecord) -> None:

@@ -25,7 +25,7 @@ UNNAMED = "(a page that is not committed)"
 # What a bare receipt has. A new field is left out of one until it is listed here.
 _BARE = """version run slug agent status reason because trigger test repair slot key started finished attempts changed
     uncommitted supersedes cost_usd cost_estimated tokens tool_calls model session comparison duplicate_of memory
-    overtaken_by brief bare local_memory contract sources queue unreadable patch edits sandbox output commit"""
+    after brief bare local_memory contract sources queue unreadable patch edits sandbox output commit"""
 
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ class Receipt:
     sandbox: str | None = None  # the mechanism that confined it, or `none`
     comparison: str | None = None
     duplicate_of: str | None = None
-    overtaken_by: str | None = None  # the first run that started after it, and reached the remote before it
+    after: str | None = None  # the automation's newest run on the branch when it started, or "" if there was none
     metrics: dict[str, Any] | None = None
     memory: dict[str, Any] | None = None
     bare: bool = False  # it has private text, so most of its record is not committed
