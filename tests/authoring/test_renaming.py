@@ -85,6 +85,62 @@ def test_renaming_back_keeps_what_ran_under_the_other_name(desk):
     assert reports(desk, "task") == ["1", "2", "3"]
 
 
+def renamed_and_run(desk):
+    desk.put("raw/a.md", "A.")
+    desk.automation(run=COUNTING, sources=["raw/"], when="sources-changed")
+    desk.run(at=feb(1))
+    commit = desk.json("rename", "task", "counter", at=feb(2))["commit"]
+    drop(desk, "b")
+    desk.run("counter", at=feb(3))
+    return commit
+
+
+def drop(desk, name):
+    desk.put(f"raw/{name}.md", name)
+    desk.commit()
+
+
+def revert(desk, commit, side):
+    desk.git("-c", "merge.directoryRenames=false", "revert", "--no-edit", f"--strategy-option={side}", commit)
+    return desk.head()
+
+
+@pytest.mark.parametrize("side", ["ours", "theirs"])
+def test_a_revert_of_a_rename_takes_the_later_runs_along_also_in_a_fresh_clone(fleet, side):
+    desk = fleet.first
+    desk.settings(sync={"remote": "origin", "publish": "all"})
+    fleet.clone()
+    commit = renamed_and_run(desk)
+    reverting = revert(desk, commit, side)
+    assert reports(desk, "task") == ["1 raw/a.md", "2 raw/b.md"]
+    drop(desk, "c")
+    other = fleet.clone()
+    other.run(at=feb(4))
+    desk.auto("sync", at=feb(4))
+    assert reports(desk, "task") == ["1 raw/a.md", "2 raw/b.md", "3 raw/c.md"]
+    assert (desk.json("rebuild", at=feb(4))["changed"], desk.uncommitted()) == ([], [])
+
+    revert(desk, reverting, side)
+    drop(desk, "d")
+    desk.run("counter", at=feb(5))
+    assert reports(desk, "counter")[2:] == ["3 raw/c.md", "4 raw/d.md"]
+
+
+def test_a_deleted_record_comes_back_and_a_branch_from_before_gets_none(desk):
+    desk.git("branch", "before", renamed_and_run(desk) + "~")
+    desk.git("rm", "-r", "--quiet", "outputs/renamed")
+    drop(desk, "c")
+    desk.run("counter", at=feb(4))
+    assert reports(desk, "counter") == ["1 raw/a.md", "2 raw/b.md", "3 raw/c.md"]
+    assert (desk.root / "outputs/renamed").exists()
+    desk.auto("rename", "counter", "task", at=feb(5))
+
+    desk.git("switch", "--quiet", "before")
+    drop(desk, "e")
+    desk.run(at=feb(6))
+    assert (reports(desk, "task"), (desk.root / "outputs/renamed").exists()) == (["1 raw/a.md", "2 raw/e.md"], False)
+
+
 def test_another_machine_follows_and_its_late_run_lands_under_the_new_name(fleet):
     first = fleet.first
     first.automation(run=COUNTING, schedule="daily 09:00")

@@ -24,12 +24,12 @@ from mdauto.scheduling import backends
 from mdauto.workspace import programs
 from mdauto.workspace.catalog import FOLDER
 from mdauto.workspace.db import slugs
-from mdauto.workspace.git import objects
 from mdauto.workspace.git.merge import Conflict
 from mdauto.workspace.landing import lander
-from mdauto.workspace.landing.edits import DraftMerge, Edit, Merge, Proposal, RenamedState
+from mdauto.workspace.landing.edits import DraftMerge, Edit, Merge, Proposal
+from mdauto.workspace.landing.renaming import carrying_over
 from mdauto.workspace.landing.versions import Versions
-from mdauto.workspace.record import renames, state, taken
+from mdauto.workspace.record import renames
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.workspace import Workspace
 
@@ -58,10 +58,9 @@ def rename(workspace: Workspace, typed: str, wanted: str, observer: Observer) ->
         record = _record(workspace, old, new, paths)
 
         def edits(versions: Versions) -> Iterator[Edit]:
-            yield from (Merge(record.path, None, record.to_bytes()), RenamedState(state.PATH, old, new))
+            yield from (Merge(record.path, None, record.to_bytes()), *carrying_over(versions, record))
             for path, target in paths.items():
                 yield from _rewriting(versions, path, target, change)
-            yield from _moving(versions, taken.folder_of(old), taken.folder_of(new))
 
         commit = _land(workspace, f"Rename the automation {old} to {new}", "rename", edits)
         workspace.history.refresh()
@@ -154,15 +153,6 @@ def _rewriting(versions: Versions, path: str, target: str, change: Change) -> It
             yield kind(path, content, change(content))
         elif content is not None:
             yield from (kind(path, content, None), kind(target, None, change(content)))
-
-
-def _moving(versions: Versions, folder: str, target: str) -> Iterator[Edit]:
-    repo = versions.repo
-    paths = list(map(repo.relative, objects.tree_entries(repo.git, versions.commit, [repo.full(folder)], "-r")))
-    versions.load(paths)
-    for path in paths:
-        content = versions[path].committed.content
-        yield from (Merge(path, content, None), Merge(target + path.removeprefix(folder), None, content))
 
 
 def _land(workspace: Workspace, subject: str, kind: str, edits: Callable[[Versions], Iterator[Edit]]) -> str | None:

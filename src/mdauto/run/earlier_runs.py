@@ -49,7 +49,7 @@ def ahead(workspace: Workspace, slug: str, head: Head | None = None) -> list[Rec
     commit, revisions = head.commit, tips_ahead(workspace, head)
     runs: dict[str, Receipt] = {}
     try:
-        for record in records_in(repo, *revisions, f"^{commit}")[0] if revisions and commit else ():
+        for record in records_in(repo, *revisions, f"^{commit}").records if revisions and commit else ():
             if isinstance(record, Receipt):
                 runs[record.run] = record
             elif isinstance(record, DecisionRecord):

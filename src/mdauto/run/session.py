@@ -18,6 +18,7 @@ from mdauto.run.request import Observer, RunRequest
 from mdauto.run.run import Run
 from mdauto.run.skips import Skip
 from mdauto.vocabulary import Reason, RunTrigger, Status
+from mdauto.workspace.landing.edits import Busy
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
@@ -57,6 +58,11 @@ class Session:
         self.recover()
         if not (self._dry_run or self._has_synced):
             self._sync()
+        if not self._dry_run and (unrecorded := self.workspace.history.unrecorded_renames()):
+            from mdauto.workspace.landing import renaming  # most workspaces never need it
+
+            with suppress(Busy):  # the next session does it
+                renaming.record(self.workspace, unrecorded)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:

@@ -41,20 +41,27 @@ class History:
                 return
             gone = self._commits_gone(indexed, head)
             run_index.take_off_branch(database, gone)
+            deleted: list[renames.Rename] = []
             if head:
-                records, replacing = records_in(self._repo, head, *([] if gone is None else [f"^{indexed}"]))
+                records, replacing, deleted = records_in(self._repo, head, *([] if gone is None else [f"^{indexed}"]))
                 run_index.append(database, _in_order(records), replacing)
             run_index.HEAD.set(database, head)
             run_index.LAST_READ.set(database, {"commit": head, "position": runs.newest_position(database)})
-            if (found := renames.on_disk(self._repo.root)) or run_index.RENAMES.get(database):
+            if (found := renames.on_disk(self._repo.root)) or deleted or run_index.RENAMES.get(database):
                 from mdauto.workspace import renaming  # most workspaces never need it
 
-                renaming.follow(database, self._local, found)
+                renaming.follow(database, self._local, renaming.in_force(self._repo, database, head, found, deleted))
 
     def follow_renames(self) -> None:
         """Make sure that what this machine keeps is under today's names. That costs little where none has changed."""
         if not self._fresh and ((self._repo.root / renames.FOLDER).exists() or run_index.RENAMES.get(self._database)):
             self.refresh()
+
+    def unrecorded_renames(self) -> list[renames.Rename]:
+        """Return the renames that hold, and that outputs/ has no record of."""
+        self.refresh()
+        followed = (renames.Rename(*each) for each in run_index.RENAMES.get(self._database) or ())
+        return [rename for rename in followed if not (self._repo.root / rename.path).exists()]
 
     def _commits_gone(self, indexed: str | None, head: str | None) -> list[str] | None:
         """Return the indexed commits that the branch has lost, or None if the whole index must be read again."""
@@ -78,7 +85,7 @@ class History:
 
     def add_elsewhere(self, tip: str, head: str) -> list[Receipt]:
         """Index the remote's runs, which count towards slots, keys and budgets before its commits are brought in."""
-        found = [record for record in records_in(self._repo, tip, f"^{head}")[0] if isinstance(record, Receipt)]
+        found = [record for record in records_in(self._repo, tip, f"^{head}").records if isinstance(record, Receipt)]
         with self._database.transaction():
             for receipt in found:
                 run_index.add_off_branch(self._database, receipt)

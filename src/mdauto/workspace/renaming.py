@@ -1,22 +1,65 @@
-"""Carrying what this machine keeps for an automation over to its new name, and back if the branch loses the rename."""
+"""Which renames hold on the branch, and carrying what this machine keeps for an automation over to today's name."""
 
+import math
 import posixpath
+from datetime import datetime
 from pathlib import Path
 
 from mdauto.contract.renaming import renamed
-from mdauto.workspace.db import run_index, slugs
+from mdauto.workspace.catalog import FOLDER
+from mdauto.workspace.db import run_index, runs, slugs
 from mdauto.workspace.db.database import Database
+from mdauto.workspace.db.runs import Kind, Order
 from mdauto.workspace.db.scheduling import APPROVALS
+from mdauto.workspace.git import objects
+from mdauto.workspace.git.repository import Repository
 from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.record.renames import Rename
+
+
+def in_force(
+    repo: Repository, database: Database, head: str | None, recorded: list[Rename], deleted: list[Rename]
+) -> list[Rename]:
+    """Return the renames by which each run belongs to a contract that the branch has today.
+
+    Beside the recorded ones, they are those whose record is gone though runs have used the name, and the way back for
+    a contract that has one of its earlier names again. `git revert` of a rename leaves both.
+    """
+    listed = objects.tree_entries(repo.git, head, [f"{repo.full(FOLDER)}/"])
+    contracts = {posixpath.basename(path).removesuffix(".md") for path in listed}
+    known = [*recorded, *deleted, *(Rename(*each) for each in run_index.RENAMES.get(database) or ())]
+    used, renames = slugs.last_used(database), list[Rename]()
+    for _, rename in sorted({each[:3]: each for each in reversed(known)}.items(), reverse=True):
+        has_run_since = used.get(rename.new, 0) > datetime.fromisoformat(rename.until).timestamp()
+        is_as_renamed = rename.new in contracts and rename.old not in contracts and rename.old in used
+        if rename in recorded or has_run_since or is_as_renamed:
+            renames.insert(0, rename)
+            used[rename.old] = math.inf
+    slugs.assign_runs(database, renames)
+    for name in sorted({rename.new for rename in renames} - contracts):
+        newest = runs.select(database, [Kind.ON_BRANCH], {"slug": name}, Order.STARTED, 1)
+        way = _way_back(renames, name, contracts)
+        if newest and way and not runs.ids(database, [Kind.ON_BRANCH], {"slug": way[-1].old}, 1):
+            renames += [each.undone(order, newest[0].started) for order, each in enumerate(way, renames[-1].order + 1)]
+    return renames
+
+
+def _way_back(renames: list[Rename], name: str, contracts: set[str]) -> list[Rename]:
+    """Return the renames, newest first, that lie between a name and the last earlier one that has a contract."""
+    way = []
+    for rename in reversed(renames):
+        if rename.new == name:
+            way.append(rename)
+            if (name := rename.old) in contracts:
+                return way
+    return []
 
 
 def follow(database: Database, local: Path, renames: list[Rename]) -> None:
     """Bring the database and the local files into line with these renames. It needs a transaction."""
     followed = [Rename(*each) for each in run_index.RENAMES.get(database) or ()]
-    for lost in reversed([each for each in followed if each not in renames]):
-        _move(database, local, lost.new, lost.old, {new: old for old, new in lost.triggers.items()})
-    for rename in (each for each in renames if each not in followed):
+    lost = [each.undone(each.order, each.until) for each in reversed(followed) if each not in renames]
+    for rename in (*lost, *(each for each in renames if each not in followed)):
         _move(database, local, rename.old, rename.new, rename.triggers)
     run_index.RENAMES.set(database, [list(each) for each in renames])
     slugs.assign_runs(database, renames)

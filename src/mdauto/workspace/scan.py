@@ -9,7 +9,7 @@ from mdauto import limits
 from mdauto.workspace.git import objects
 from mdauto.workspace.git.conversion import Conversions
 from mdauto.workspace.git.repository import Repository
-from mdauto.workspace.record import log, outputs, trailers
+from mdauto.workspace.record import log, outputs, renames, trailers
 from mdauto.workspace.record.receipt import DecisionRecord, Receipt, Record, Remarks, Reverted, parse_output
 
 
@@ -28,13 +28,26 @@ class _Commit(NamedTuple):
     changes: list[_Change]
 
 
-def records_in(repo: Repository, *revisions: str) -> tuple[Iterator[Record], set[str]]:
-    """Return what commits added and reverted, oldest first, and those commits that land an earlier one again.
+class Scanned(NamedTuple):
+    records: Iterator[Record]  # oldest first
+    landing_again: set[str]  # the commits that land an earlier one again
+    deleted_renames: list[renames.Rename]
 
-    An output that was pruned since is still found in the commit that added it.
-    """
+
+def records_in(repo: Repository, *revisions: str) -> Scanned:
+    """Return what commits added and reverted. An output that was pruned since is found in the commit that added it."""
     commits = _commits(repo, revisions)
-    return _records(repo, commits), {commit.oid for commit in commits if commit.lands_again}
+    deleted = [
+        change.old
+        for commit in commits
+        for change in commit.changes
+        if change.old and not change.new and change.path.startswith(f"{renames.FOLDER}/")
+    ]
+    return Scanned(
+        _records(repo, commits),
+        {commit.oid for commit in commits if commit.lands_again},
+        renames.parsed(blob for _, blob in objects.read_blobs(repo.git, deleted)),
+    )
 
 
 def _records(repo: Repository, commits: list[_Commit]) -> Iterator[Record]:

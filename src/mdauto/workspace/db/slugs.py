@@ -37,6 +37,12 @@ def forget(database: Database, slug: str) -> None:
         facts.move(database, slug, None)
 
 
+def last_used(database: Database) -> dict[str, float]:
+    """Return when a run on the branch last started under each name, as its receipt has it."""
+    own = "json_extract(receipt, '$.slug')"
+    return dict(database.query(f"SELECT {own}, max(started) FROM runs WHERE position IS NOT NULL GROUP BY 1"))
+
+
 def assign_runs(database: Database, renames: Sequence[Rename]) -> None:
     """Index each run under the name that its automation has now. Its stored receipt keeps the one that it had."""
     own = "json_extract(receipt, '$.slug')"

@@ -23,6 +23,9 @@ class Rename(NamedTuple):
     def path(self) -> str:
         return f"{FOLDER}/{self.order}.{self.old}.{self.new}.json"
 
+    def undone(self, order: int, until: str) -> "Rename":
+        return Rename(order, self.new, self.old, until, {new: old for old, new in self.triggers.items()})
+
     def to_bytes(self) -> bytes:
         return f"{json.dumps(self._asdict(), indent=2)}\n".encode()
 

@@ -58,12 +58,12 @@ def _merge(workspace: Workspace, unpushed: Unpushed, kept: str, tip: str, subjec
     replaced = unpushed.replaced(since=shared) & unpushed.behind([kept])
     ours_replaced = [commit for oid, commit in unpushed.commits.items() if oid in replaced]
     sent = {commit.oid: objects.differences(git, commit.parents[0], commit.oid) for commit in ours_replaced}
-    records = list(scan.records_in(workspace.repo, tip, f"^{shared}")[0])
+    records = list(scan.records_in(workspace.repo, tip, f"^{shared}").records)
     arriving = [record for record in records if isinstance(record, Receipt)]
     held = {run.run for run in arriving if run.status == Status.HELD}
     # Not from the history, which after an earlier merge knows these runs by the remote's commits.
     among = unpushed.behind([kept]) - replaced
-    our_records = list(scan.records_in(workspace.repo, kept, f"^{shared}")[0])
+    our_records = list(scan.records_in(workspace.repo, kept, f"^{shared}").records)
     sent = _rewritten_here(workspace, records, [record for record in our_records if record.commit in among]) | sent
     here = objects.differences(git, shared, kept)
     # Where the person has taken back all that a run did, the two commits do not differ.
