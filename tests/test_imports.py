@@ -24,7 +24,7 @@ def imported(desk, *args):
 @pytest.mark.parametrize(
     ("command", "libraries", "features", "most"),
     [
-        (["run", "task"], "cronsim", "events health scheduling contract.schedule run.execute.prompt", 140),
+        (["run", "task"], "cronsim", "events health scheduling contract.schedule run.execute.prompt", 145),
     ],
     ids=["plain-run"],
 )

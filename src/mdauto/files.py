@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import stat
+import sys
 from binascii import a2b_base64, b2a_base64
 from contextlib import suppress
 from pathlib import Path
@@ -138,7 +139,7 @@ def _bytes_again(value: dict[str, Any]) -> Any:
 
 
 def cache_folder() -> Path:
-    """Return mdauto's folder in the user's cache."""
-    import platformdirs
-
-    return platformdirs.user_cache_path("mdauto").resolve()
+    """Return mdauto's folder in the user's cache. Every run asks, and platformdirs is slow to import."""
+    usual = Path.home() / ("Library/Caches" if sys.platform == "darwin" else ".cache")
+    named = os.environ.get("XDG_CACHE_HOME", "")
+    return Path(named if os.path.isabs(named) else usual, "mdauto").resolve()

@@ -12,7 +12,7 @@ from mdauto.contract.model import Contract, Promote, Sandbox, grants_of
 from mdauto.contract.settings import AgentSettings, Settings
 from mdauto.errors import AutoError
 from mdauto.integrations.process import sandbox
-from mdauto.run import pipeline
+from mdauto.run import stages
 from mdauto.run.execute import condition
 from mdauto.run.prepare import RunInputs
 from mdauto.run.request import Observer, RunRequest
@@ -206,4 +206,4 @@ def _work(run: Run, inputs: RunInputs, consent: Consent) -> None:
     if condition.holds(run, inputs):
         # The runner fetches outside the sandbox, so it does only what the draft itself would be allowed.
         inputs.hand_sources_to(run, may_fetch=consent.network and run.contract.is_given_text)
-        pipeline.execute_and_judge(run, inputs)
+        stages.execute_and_judge(run, inputs)

@@ -1,21 +1,17 @@
 """`auto run`, `stop`, `compare` and `continue`, which start and end runs."""
 
 import sys
+from contextlib import nullcontext
 from typing import Any
 
 import click
 
 from mdauto import markup
-from mdauto.cli import completion, options, output, summary
+from mdauto.cli import completion, options, output
 from mdauto.cli.options import json_option
-from mdauto.cli.progress import showing_progress
-from mdauto.run import pipeline
-from mdauto.run.budget import dollars
-from mdauto.run.request import RunRequest
-from mdauto.run.review import queries
 from mdauto.vocabulary import Status
-from mdauto.workspace.landing import lander
 from mdauto.workspace.record.receipt import Receipt
+from mdauto.workspace.scratch import pool
 from mdauto.workspace.workspace import Workspace
 
 
@@ -58,24 +54,31 @@ def run_command(
         raise click.UsageError("--due runs exactly what a tick would, so it takes no other option.")
     if detach_after is not None and (as_json or not due):
         raise click.UsageError("--detach-after goes with --due, and not with --json.")
-    workspace, request = options.workspace(), RunRequest(slug, **choices)
+    workspace = options.workspace()
     if detach_after is not None:
         from mdauto.scheduling.detaching import run_if_due_within
 
         code, printed = run_if_due_within(workspace, slug, detach_after)
         output.say(f"{slug} goes on in the background. See `auto show {slug}`." if code is None else printed.rstrip())
         sys.exit(code or 0)
-    if proving:
-        request = request._replace(test=True, because="Because a script is proved before it is approved.")
-    if from_python:
-        request = request._replace(because="Because a program started it.")
-    with showing_progress() as observer:
-        if due:
-            from mdauto.scheduling.unattended import run_if_due
+    with nullcontext() if due else pool.resetting_ahead(workspace.repo):  # git works while the rest is imported
+        from mdauto.cli import progress, summary
+        from mdauto.run import pipeline
+        from mdauto.run.request import RunRequest
+        from mdauto.workspace.landing import lander
 
-            receipt = run_if_due(workspace, slug, observer, claimant)
-        else:
-            receipt = pipeline.run(workspace, request, observer)
+        request = RunRequest(slug, **choices)
+        if proving:
+            request = request._replace(test=True, because="Because a script is proved before it is approved.")
+        if from_python:
+            request = request._replace(because="Because a program started it.")
+        with progress.showing_progress() as observer:
+            if due:
+                from mdauto.scheduling.unattended import run_if_due
+
+                receipt = run_if_due(workspace, slug, observer, claimant)
+            else:
+                receipt = pipeline.run(workspace, request, observer)
     if as_json or due or proving or from_python:  # the caller is a program, which may well use git next
         lander.wait_until_unlocked()
     summary.show_and_exit(workspace, receipt, as_json)
@@ -90,6 +93,7 @@ def stop_command(slug: str | None, everything: bool, as_json: bool) -> None:
 
     Example: auto stop release-watch
     """
+    from mdauto.cli import summary
     from mdauto.run.stop import stop
 
     if bool(slug) == everything:
@@ -131,6 +135,10 @@ def compare_command(slug: str, agents: tuple[str, ...], as_json: bool) -> None:
 
 
 def _comparison_row(workspace: Workspace, run: Receipt) -> list[output.Cell]:
+    from mdauto.cli import summary
+    from mdauto.run.budget import dollars
+    from mdauto.run.review import queries
+
     lines = queries.details(workspace, run).diff.splitlines() if run.status == Status.HELD else []
     pages, added, removed = (sum(line.startswith(start) for line in lines) for start in ("diff ", "+", "-"))
     changes = f"{markup.counted(pages, 'page')}, +{added - pages} -{removed - pages}" if pages else "none"
@@ -149,6 +157,7 @@ def continue_command(run: str, message: str | None, as_json: bool) -> None:
 
     Example: auto continue 3f2a "Add the release dates too."
     """
+    from mdauto.cli import summary
     from mdauto.run.continuation import continue_run
 
     workspace = options.workspace()

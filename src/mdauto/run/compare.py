@@ -5,7 +5,7 @@ import os
 from mdauto.contract.agents import agent_name
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
-from mdauto.run import admit, choose, pipeline
+from mdauto.run import admit, choose, stages
 from mdauto.run.prepare import RunInputs
 from mdauto.run.request import Observer, RunRequest
 from mdauto.run.run import Run
@@ -25,7 +25,7 @@ def compare(workspace: Workspace, slug: str, asked: list[str], observer: Observe
             shared.append(session.held.enter_context(RunInputs.of(run)))
         run.outcome.base_commit = shared[0].snapshot.commit
         shared[0].hand_sources_to(run)
-        pipeline.execute_and_judge(run, shared[0])
+        stages.execute_and_judge(run, shared[0])
 
     with Session(workspace, observer) as session:
         contract = admit.checked_contract(workspace, request)

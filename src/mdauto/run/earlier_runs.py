@@ -23,11 +23,11 @@ def with_key(workspace: Workspace, slug: str, key: str) -> list[Receipt]:
     return [run for run in found if (run.slug, run.key) == (slug, key)]
 
 
-def pending(workspace: Workspace, slug: str, branch: str | None) -> list[Outcome]:
+def pending(workspace: Workspace, slug: str, branch: str | None, own: str | None = None) -> list[Outcome]:
     """Return an automation's finished runs that wait to land where a run on this branch would, oldest first."""
     return [
         outcome
-        for outcome in workspace.journal.outcomes()
+        for outcome in workspace.journal.outcomes(but=own)
         if (outcome.receipt.slug, outcome.stage, outcome.receipt.dry_run) == (slug, "finished", False)
         and (None in (branch, outcome.branch) or outcome.branch == branch)
     ]

@@ -31,10 +31,12 @@ if TYPE_CHECKING:
 class PreviousRun:
     """What earlier runs hand to this one, also those that are pending or that this clone has yet to bring in."""
 
-    def __init__(self, workspace: Workspace, contract: Contract, head: Head | None = None) -> None:
+    def __init__(
+        self, workspace: Workspace, contract: Contract, head: Head | None = None, own: str | None = None
+    ) -> None:
         history, slug, head = workspace.history, contract.slug, head or workspace.repo.head()
         latest = clock.now() + clock.SLACK  # a run dated after now was made under a wrong clock
-        self.pending = earlier_runs.pending(workspace, slug, head.branch)
+        self.pending = earlier_runs.pending(workspace, slug, head.branch, own)
         coming = [*earlier_runs.ahead(workspace, slug, head), *(outcome.receipt for outcome in self.pending)]
         coming = [run for run in coming if run.is_taken_in and run.started_at <= latest]
 
@@ -141,8 +143,9 @@ class RunInputs:
     def of(cls, run: Run, commit: str | None = None, folder: Path | None = None) -> "RunInputs":
         """Take the inputs as they are now, on top of `commit`, or for the run's own work on top of its base."""
         snapshot = Snapshot(run.workspace.repo, commit or run.outcome.base_commit, (folder or run.folder) / "snapshot")
+        head = Head(run.outcome.base_commit, run.outcome.branch)
         with run.workspace.database.connected():
-            previous = PreviousRun(run.workspace, run.contract, Head(run.outcome.base_commit, run.outcome.branch))
+            previous = PreviousRun(run.workspace, run.contract, head, run.id)
         inputs = cls(snapshot, previous)
         if commit is None:
             inputs._build_on_pending(run)

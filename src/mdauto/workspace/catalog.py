@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -113,6 +114,7 @@ class Catalog:
         return cached(self._database, "checked", cache_keys, lambda missing: _check(missing, contents)) | unreadable
 
 
+@cache
 def _rules_key() -> int:
     """Return a number that changes whenever any of the code that checks a contract is installed or edited."""
     checker = os.path.dirname(model.__file__)

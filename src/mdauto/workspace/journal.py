@@ -101,8 +101,8 @@ class Journal:
         found = [run for run in self.ids() if prefix and run.startswith(prefix)]
         return found[0] if len(found) == 1 else None
 
-    def outcomes(self) -> list[Outcome]:
-        return [outcome for outcome in map(self.read, self.ids()) if outcome]
+    def outcomes(self, *, but: str | None = None) -> list[Outcome]:
+        return [outcome for run in self.ids() if run != but and (outcome := self.read(run))]
 
     def outcomes_of(self, slug: str) -> list[Outcome]:
         """Return one automation's outcomes. Those that are known to be another's are not read again."""

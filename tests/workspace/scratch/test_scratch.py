@@ -80,3 +80,15 @@ def test_gits_own_gc_gets_its_turn(desk):
     until(lambda: len(list(desk.root.glob(".git/objects/pack/*.pack"))) <= 2)
     until(lambda: not (desk.root / ".git/gc.pid").exists())
     assert desk.run()["status"] == "promoted"
+
+
+def test_a_run_that_first_lands_another_gets_the_checkout_of_the_new_commit(desk):
+    desk.automation("first", run=ADD_FACT)
+    desk.automation(run=f"tail -1 {PAGE}")
+    desk.run()
+    desk.git("bisect", "start")
+    waiting = desk.run("first", exits=75)["run"]
+    desk.git("bisect", "reset")
+    desk.auto("run", "nothing", exits=2)
+    assert desk.run()["summary"] == f"new {waiting}"
+    assert [file.name for file in desk.top.glob(".git/auto/checkouts/*/*.held")] == ["0.held"]

@@ -1,6 +1,7 @@
 """Calling the git program. Every call that mdauto makes goes through here."""
 
 import os
+import shlex
 import subprocess
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -87,9 +88,17 @@ class Git:
         return ["git", *(word for setting in self.config for word in ("-c", setting)), *args]
 
     def start(self, *args: str, own_session: bool = False, streams: int = subprocess.PIPE) -> Call:
+        return self._start(args[0], self.command(*args), own_session, streams)
+
+    def start_in_turn(self, *commands: Sequence[str]) -> Call:
+        """Start commands that follow each other until one fails, with no help from this process."""
+        script = " && ".join(f'"$@" {shlex.join(command)}' for command in commands)
+        return self._start(commands[-1][0], ["/bin/sh", "-c", script, "sh", *self.command()], False, subprocess.PIPE)
+
+    def _start(self, name: str, command: list[str], own_session: bool, streams: int) -> Call:
         try:
             process = subprocess.Popen(
-                self.command(*args),
+                command,
                 cwd=self.folder,
                 env=self.env,
                 stdin=streams,
@@ -101,7 +110,7 @@ class Git:
             if error.filename != "git":
                 raise
             raise AutoError("git is not on PATH.", "Install git 2.34 or newer.") from None
-        return Call(args[0], process)
+        return Call(name, process)
 
     def leave_running(self, *args: str) -> None:
         self.start(*args, own_session=True, streams=subprocess.DEVNULL)

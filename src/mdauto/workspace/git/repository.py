@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -80,6 +81,10 @@ class Repository:
         return posixpath.relpath(f"/{full}", f"/{self.prefix}") + ("/" if full.endswith("/") else "")
 
     def head(self) -> Head:
+        with suppress(OSError):  # a run asks four times, and the usual case needs no process
+            branch = os.fsdecode((self.git_dir / "HEAD").read_bytes()).removeprefix("ref: ").rstrip("\n")
+            if branch.startswith("refs/heads/") and (oid := (self.common_dir / branch).read_bytes().strip()).isalnum():
+                return Head(oid.decode(), branch)
         answers = self.git.line("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--", ok=(0, 128)).split("\n")
         if len(answers) < 3:
             return Head(None, self.git.line("symbolic-ref", "HEAD"))

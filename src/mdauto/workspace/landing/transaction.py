@@ -177,7 +177,7 @@ class Transaction:
             )
             if not update.says(b"prepare: ok\n"):
                 update.output()
-            if repo.git.line("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)) != head.branch:
+            if repo.head().branch != head.branch:
                 raise BranchMoved("HEAD was switched")
             if checkout:
                 from mdauto.workspace.landing.checking_out import check_out  # only a sync needs it

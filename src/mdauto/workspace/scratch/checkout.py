@@ -2,13 +2,13 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from mdauto import files
 from mdauto.workspace.git import objects
-from mdauto.workspace.git.command import NO_FSMONITOR, GitError
+from mdauto.workspace.git.command import NO_FSMONITOR, Call, GitError
 from mdauto.workspace.git.repository import Repository
 from mdauto.workspace.record import outputs
 from mdauto.workspace.scratch import disposable_git
@@ -22,6 +22,8 @@ _CONFIG = (
     *("core.untrackedCache=false", "core.ignoreStat=false", "core.checkStat=default", "core.trustctime=true"),
     *("core.logAllRefUpdates=false", "index.skipHash=true", "core.fsync=none", "checkout.workers=0"),
 )
+# On two cores, git's threads would starve the process that works beside it.
+_BESIDE_US = ["core.preloadIndex=false"] if (os.cpu_count() or 1) <= 2 else []
 Signature = list[int] | None
 
 
@@ -34,17 +36,19 @@ class Checkout:
         self.root = tree / repo.prefix
         self.git_dir = git_dir
         self.name = git_dir.name
-        self.meanwhile: Callable[[], object] = lambda: None  # work to do while git resets the checkout
+        self.meanwhile: Callable[[], object] = lambda: None  # work to do while git looks for what was touched
         self.laid: dict[str, Signature] = {}  # what was put over the commit, as it then looked
         self.submodules: list[str] = []
         self.untracked: set[str] = set()  # as `touched` last found
         self._git = repo.git.using(*_CONFIG, folder=tree, GIT_DIR=git_dir, GIT_WORK_TREE=tree)
+        self._resetting: tuple[str | None, Call] | None = None  # the commit that git is resetting it to
 
     @property
     def is_new(self) -> bool:
         return not (self.git_dir / "index").exists() or not self.tree.exists()
 
     def wipe(self) -> None:
+        self.abandon_reset()
         files.remove(self.git_dir)
         files.remove(self.tree)
 
@@ -59,23 +63,42 @@ class Checkout:
         for path in sorted(drafts, key=drafts.__getitem__):
             self.lay(path, snapshot.copy_of(path) if drafts[path] else None)
 
-    def _reset(self, commit: str | None, layout: Layout, branch: str | None) -> None:
-        self.laid = {}
+    def begin_reset(self, commit: str | None, layout: Layout, *, is_ahead: bool = False) -> Call:
+        """Have git start on the slow part of `show`, unless it has for this commit."""
+        if self._resetting and self._resetting[0] == commit:
+            return self._resetting[1]
+        self.abandon_reset()
         if self.is_new or self.tree.is_symlink() or files.obstacle(self.tree, self.repo.full(RUN_FOLDER)):
             self._create()
-        for unseen_by_git in (self.root / outputs.FOLDER, self.root / RUN_FOLDER, self.tree / ".git"):
+        for unseen_by_git in (self.root / outputs.FOLDER, self.root / RUN_FOLDER):
             files.remove(unseen_by_git)
+        with suppress(FileNotFoundError):
+            (self.tree / ".git").rename(files.draft_beside(self.tree / ".git"))  # where `clean` deletes it
         (self.git_dir / "HEAD").write_text(f"{commit}\n" if commit else "ref: refs/heads/auto/unborn\n")
         if (self.repo.common_dir / "reftable").is_dir():  # then git reads HEAD from here, and `reset` sets it
             files.remove(self.git_dir / "reftable")
             (self.git_dir / "reftable").mkdir()
         (self.git_dir / "info/sparse-checkout").write_bytes(layout.sparse_patterns())
         # Cleaning comes first, or a `.gitattributes` left behind would decide how pages are written.
-        with self._while("clean", "-ffdxq"):
-            folders = objects.tree_entries(self.repo.git, commit, layout.folders, "-r", "-d")
-        with self._while("reset", "--hard", "--quiet", *([commit] if commit else [])):
-            refs, autocrlf = disposable_git.refs_of(self.repo), self.repo.config.get("core.autocrlf", "")
-            self.meanwhile()
+        git = self._git.using(*_BESIDE_US) if is_ahead else self._git
+        call = git.start_in_turn(("clean", "-ffdxq"), ("reset", "--hard", "--quiet", *filter(None, [commit])))
+        self._resetting = commit, call
+        return call
+
+    def abandon_reset(self) -> None:
+        """Wait until git has let go of the checkout."""
+        if self._resetting:
+            self._resetting[1].process.communicate()
+            self._resetting = None
+
+    def _reset(self, commit: str | None, layout: Layout, branch: str | None) -> None:
+        self.laid = {}
+        resetting = self.begin_reset(commit, layout)
+        listing = disposable_git.list_refs(self.repo)
+        folders = objects.tree_entries(self.repo.git, commit, layout.folders, "-r", "-d")
+        autocrlf, refs = self.repo.config.get("core.autocrlf", ""), listing.output()
+        self._resetting = None
+        resetting.output()
         disposable_git.build(self.repo, self.tree, self.git_dir, commit, branch, refs, autocrlf)
         self.submodules = [name for name, entry in folders.items() if entry.mode == objects.SUBMODULE]
         for name in folders:
@@ -88,15 +111,6 @@ class Checkout:
             files.remove(self.tree / name)
             (self.tree / name).mkdir(parents=True)
         self.root.mkdir(parents=True, exist_ok=True)
-
-    @contextmanager
-    def _while(self, *args: str) -> Iterator[list[str]]:
-        """Run git beside the block. The list has its records afterwards."""
-        call, records = self._git.start(*args), list[str]()
-        try:
-            yield records
-        finally:
-            records += call.records()
 
     def _create(self) -> None:
         self.wipe()
@@ -152,7 +166,9 @@ class Checkout:
         A folder that git does not look into ends in a slash.
         """
         flags = ("--porcelain", "-z", "--untracked-files=all", "--ignored=matching", "--no-renames")
-        records = self._git.records("status", *flags, "--ignore-submodules=all")
+        status = self._git.start("status", *flags, "--ignore-submodules=all")
+        self.meanwhile()
+        records = status.records()
         self.untracked = {self.repo.relative(record[3:]) for record in records if record[0] in "?!"}
         listed = {record[3:] for record in records}
         listed.update(f"{folder}/{name}" for folder in self.submodules for name in files.walk(self.tree / folder))

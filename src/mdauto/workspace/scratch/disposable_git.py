@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from mdauto import files
+from mdauto.workspace.git.command import Call
 from mdauto.workspace.git.repository import Repository
 
 _CONFIG = """[core]
@@ -25,8 +26,9 @@ _HARMLESS = r"user\.(name|email)|core\.(autocrlf|eol|quotepath|ignorecase)|init\
 _ALTERNATES = "objects/info/alternates"
 
 
-def refs_of(repo: Repository) -> bytes:
-    return repo.git.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes")
+def list_refs(repo: Repository) -> Call:
+    kinds = ("refs/heads", "refs/tags", "refs/remotes")
+    return repo.git.start("for-each-ref", "--format=%(objectname) %(refname)", *kinds)
 
 
 def build(

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 
 from mdauto.workspace.git import objects
 from mdauto.workspace.git.repository import Repository
@@ -43,6 +44,9 @@ class Layout:
         if len(names) > _MAX_PATHSPECS:
             return [f":(exclude,literal){self._repo.full(outputs.FOLDER)}"]
         return [f":(literal){name}" for name in names]
+
+
+layout_of = lru_cache(maxsize=1)(Layout)  # a run asks twice
 
 
 def _escaped(name: str) -> str:

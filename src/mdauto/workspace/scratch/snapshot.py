@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mdauto import files, limits
 from mdauto.workspace.git.repository import Repository
-from mdauto.workspace.scratch.layout import Layout
+from mdauto.workspace.scratch.layout import layout_of
 
 
 class Snapshot:
@@ -22,7 +22,7 @@ class Snapshot:
         self.repo = repo
         self.commit = commit
         self.folder = folder
-        self.layout = Layout(repo, commit)
+        self.layout = layout_of(repo, commit)
         self._drafts = drafts
         if drafts is None:
             flags = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")

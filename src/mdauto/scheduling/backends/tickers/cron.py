@@ -3,9 +3,7 @@
 import re
 import shlex
 
-from platformdirs import user_cache_path
-
-from mdauto import locks
+from mdauto import files, locks
 from mdauto.errors import AutoError
 from mdauto.scheduling.backends.tickers import macos, programs
 from mdauto.scheduling.backends.tickers.ticker import SHELL, Ticker
@@ -57,7 +55,7 @@ class Cron(Ticker):
     def _put(self, ours: bytes) -> bool:
         """Put this line in place of ours, and return whether that changed anything."""
         # Installs for two workspaces at once would each drop the other's line.
-        with locks.wait_for(user_cache_path("mdauto") / "crontab.lock"):
+        with locks.wait_for(files.cache_folder() / "crontab.lock"):
             before = _read()
             place = next((number for number, line in enumerate(before) if self._is_ours(line)), len(before))
             after = [line for line in before if not self._is_ours(line)]
