@@ -79,11 +79,13 @@ def draft_beside(file: Path) -> Path:
     return file.with_name(f".auto-{os.getpid()}-{os.urandom(4).hex()}.tmp")
 
 
-def replace(file: Path, content: bytes) -> None:
+def replace(file: Path, content: bytes, *, private: bool = False) -> None:
     """Write beside one of mdauto's own files, then rename over it. A person's file takes `lander.rewrite`."""
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = draft_beside(file)
     try:
+        if private:
+            draft.touch(0o600)
         write_durably(draft, content)
         with suppress(FileNotFoundError):
             shutil.copymode(file, draft)

@@ -10,11 +10,13 @@ calls are made one per reply, whether or not the tool is on offer, and then the 
 import fcntl
 import json
 import socket
+import ssl
 import struct
 import subprocess
 import sys
 import threading
 import uuid
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from socketserver import TCPServer
@@ -22,6 +24,7 @@ from socketserver import TCPServer
 PORT = 8400  # the namespace is ours alone, so it is always free
 LISTED, UNLISTED = "127.0.0.2:8401", "127.0.0.3:8402"  # two sites, whose visits go to the file `visits`
 ANSWER = "The page is up to date."
+RENEWED = "dummy-renewed-login"
 UNCACHED, CACHED, OUTPUT = 70, 30, 9  # tokens, in every reply
 
 
@@ -80,9 +83,22 @@ class Model(BaseHTTPRequestHandler):
         else:
             self.reply(200, "text/plain", f"The page at port {self.server.server_port}.")
 
+    def do_CONNECT(self):
+        """As the person's proxy, answer for any host, with the certificate in `tls.pem`."""
+        self.send_response(200)
+        self.end_headers()
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        with suppress(OSError):
+            context.load_cert_chain(self.server.requests.with_name("tls.pem"))
+            Model(context.wrap_socket(self.connection, server_side=True), self.client_address, self.server)
+
     def do_POST(self):
         request = self.rfile.read(int(self.headers["Content-Length"] or 0))
         path = self.path.partition("?")[0]
+        if path.endswith("/oauth/token"):
+            tokens = {"access_token": RENEWED, "refresh_token": RENEWED, "expires_in": 3600, "scope": "user:inference"}
+            self.reply(200, "application/json", json.dumps(tokens))
+            return
         events = next((events for ending, events in ENDPOINTS.items() if path.endswith(ending)), None)
         if events is None:
             self.send_error(404)

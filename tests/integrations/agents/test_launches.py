@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from mdauto import locks
 from mdauto.errors import AutoError
 from mdauto.integrations.agents.adapters import ADAPTERS
 from mdauto.integrations.agents.protocol import Invocation
@@ -209,8 +210,6 @@ def test_claude_code(launch, tmp_path, home):
         home / ".claude/settings.json",
         own | {"env": {"CLAUDE_CODE_SHELL_PREFIX": "x", "AWS_REGION": "eu-west-1"} | proxy},
     )
-    put(home / ".claude/projects/other/s0.jsonl", "")
-    put(home / ".claude/projects/moved/s1.jsonl", "")
     started = launch(["read", "shell:f(1) Edit", "mcp:mail"], budget_usd=2.5, hosts=["a.example:8443"], session="s1")
     rules = [f"Read(/{tmp_path}/checkout/**)", "WebFetch(domain:a.example)", r"Bash(f\(1\) Edit *)", "mcp__mail"]
     assert named_json(started.argv, "--settings") == {
@@ -222,7 +221,7 @@ def test_claude_code(launch, tmp_path, home):
     assert proxy.items() <= started.env.items()
     assert {"--strict-mcp-config", "--restricted"} <= set(started.argv)
     assert list(named_json(started.argv, "--mcp-config")["mcpServers"]) == ["mail"]
-    assert (started.needs.hosts, started.needs.hidden) == (("mail.example",), (home / ".claude/projects/other",))
+    assert started.needs.hosts == ("mail.example",)
 
     argv = launch(["mcp:claude.ai Gmail"]).argv
     assert (claude_rules(argv), "--strict-mcp-config" in argv) == (["mcp__claude_ai_Gmail"], False)
@@ -290,3 +289,21 @@ def test_opencode(launch):
     started = launch(["shell:git log", "mcp:mail"])
     assert opencode_rules(started) == {"*": "deny", "mail_*": "allow", "bash": {"*": "deny", "git log *": "allow"}}
     assert started.env["PWD"] == after(started.argv, "--dir")
+
+
+@pytest.mark.parametrize("agent", ["claude-code"])
+@pytest.mark.parametrize(("lent", "kept"), [({"expiresAt": 3}, 3), ({"expiresAt": 1}, 2), ({}, 2)])
+def test_with_a_shell_claude_code_gets_one_conversation_and_only_a_newer_login_comes_back(launch, home, lent, kept):
+    login = home / ".claude/.credentials.json"
+    put(login, {"claudeAiOauth": {"expiresAt": 2}, "mcpOAuth": "theirs"})
+    put(home / ".claude/projects/other/s0.jsonl", "")
+    put(home / ".claude/projects/moved/s1.jsonl", "")
+    started = launch(["shell"], session="s1", mechanism="landlock")
+    stand_in = Path(started.env["CLAUDE_CONFIG_DIR"])
+    assert [file.name for file in stand_in.glob("projects/*/*")] == ["s1.jsonl"]
+    assert list(started.needs.state) == [(stand_in / "projects").resolve()]
+    with started.lending_login():
+        assert locks.is_held(home / ".claude/mdauto/renewing")
+        (stand_in / login.name).unlink()
+        put(stand_in / login.name, {"claudeAiOauth": lent})
+    assert json.loads(login.read_text()) == {"claudeAiOauth": {"expiresAt": kept}, "mcpOAuth": "theirs"}

@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import shutil
 import tomllib
+import uuid
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +16,7 @@ from mdauto.errors import AutoError
 from mdauto.integrations.agents.protocol import Needs
 
 Table = dict[str, Any]
+CONVERSATIONS = "mdauto"  # in the program's own folder
 
 
 def home(env: Mapping[str, str]) -> Path:
@@ -68,6 +71,25 @@ def link(name: Path, target: Path) -> None:
     name.unlink(missing_ok=True)
     if target.exists():
         name.symlink_to(target)
+
+
+def kept_conversation(real: Path, transcript: str | None) -> Path | None:
+    """Return the folder of an earlier conversation, given the glob of its transcript in there."""
+    folders = (real / CONVERSATIONS).glob("*") if transcript else ()
+    return next((folder for folder in folders if any(folder.glob(str(transcript)))), None)
+
+
+def conversation_folder(real: Path, usual: str, transcript: str | None) -> Path:
+    """Return a folder for one conversation, so that a run sees no other. One that began in `usual` is copied."""
+    if kept := kept_conversation(real, transcript):
+        return kept
+    folder = real / CONVERSATIONS / uuid.uuid4().hex
+    folder.mkdir(mode=0o700, parents=True)
+    for found in (real / usual).glob(transcript) if transcript else ():
+        copy = folder / found.relative_to(real / usual)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(found, copy)
+    return folder
 
 
 def hosts_of(urls: Iterable[object]) -> list[str]:

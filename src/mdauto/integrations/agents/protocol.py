@@ -1,6 +1,7 @@
 """What the runner asks of an agent program, and what it learns from one."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -39,6 +40,11 @@ class Invocation(NamedTuple):
     write: Sequence[Path] = ()  # likewise, with its temp and cache folders
     env: Mapping[str, str] = MappingProxyType({})  # what the program will get, which says where its settings are
 
+    @property
+    def is_held(self) -> bool:
+        """Whether our sandbox is around every program. On macOS some have only their own."""
+        return self.mechanism in (Mechanism.BUBBLEWRAP, Mechanism.LANDLOCK)
+
 
 class Needs(NamedTuple):
     """What a program needs from the sandbox around it. A path that is missing after `launch` is to be skipped."""
@@ -66,6 +72,8 @@ class Launch(NamedTuple):
     env: Mapping[str, str]
     needs: Needs = Needs()  # of this invocation alone, such as those of its MCP servers
     quote: Callable[[str], str] = str  # spells the prompt so that the program takes all of it for text
+    # Entered while the program runs. What it gives is called every moment.
+    lending_login: Callable[[], AbstractContextManager[Callable[[], None]]] = lambda: nullcontext(lambda: None)
 
 
 class StepKind(StrEnum):

@@ -69,8 +69,15 @@ class AgentSandbox:
         command = supervise.Command(launch.argv, checkout.root, self._env | dict(launch.env), stdin)
         named, public = (*needs.hosts, *self._hosts.named), None if self._hosts.is_open else self._hosts.linked
         programs = confinement.programs_of([*program, *self._agent.settings.args])
+
+        def interruption() -> str | None:
+            keep_login()
+            return supervision.interruption()
+
         try:
-            ending = confinement.start(command, supervision, named, public, needs, programs)
+            with launch.lending_login() as keep_login:
+                watching = supervision._replace(interruption=interruption)
+                ending = confinement.start(command, watching, named, public, needs, programs)
         finally:
             files.remove(confinement.beside)
         if self._fetches and (adapter is None or any(tool.startswith("shell") for tool in self._tools)):

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from mdauto.integrations.agents import own_settings
+from mdauto.integrations.agents.adapters import claude_folder
 from mdauto.integrations.agents.arguments import option
 from mdauto.integrations.agents.event_reader import EventReader, host_in, label, tool_step
 from mdauto.integrations.agents.failures import classify
@@ -51,9 +52,6 @@ _KEYS = (
     *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "CLAUDE_CODE_OAUTH_TOKEN"),
     *("ANTHROPIC_FOUNDRY_API_KEY", "AWS_BEARER_TOKEN_BEDROCK"),
 )
-# What the person's own next start of the program would obey or run, and what their other work has left.
-_OBEYED = ("settings.json", "CLAUDE.md", "rules", "hooks", "plugins", "skills", "commands", "agents", "local")
-_OTHER_WORK = ("history.jsonl", "file-history", "paste-cache", "plans", "backups", "debug", "shell-snapshots", "ide")
 _REASONS = {
     "error_max_budget_usd": Reason.BUDGET,
     "error_max_turns": Reason.BUDGET,
@@ -75,25 +73,23 @@ class ClaudeCode:
     cumulative: Sequence[str] = ("cost_usd", "tokens")
 
     def needs(self, env: Mapping[str, str]) -> Needs:
-        state, carried = _state(env), _carried(env)
+        carried = _carried(env)
         variables = {**env, **carried["env"]}
         hosts = ["api.anthropic.com", "platform.claude.com"]
         hosts += own_settings.hosts_of(matching(variables, r"ANTHROPIC_\w*BASE_URL").values())
         if resource := variables.get("ANTHROPIC_FOUNDRY_RESOURCE"):
             hosts.append(f"{resource}.services.ai.azure.com")
-        read_only = [_account_file(env), *(state / name for name in _OBEYED)]
-        read_only += own_settings.files_in(
+        read_only = own_settings.files_in(
             [*pick(carried, _LOGIN_COMMANDS).values(), *matching(variables, r"\w+_(CERTS?|CLIENT_KEY)").values()], env
         )
         for cloud in ("bedrock", "vertex"):
             if variables.get(f"CLAUDE_CODE_USE_{cloud.upper()}", "") not in ("", "0", "false"):
                 hosts += own_settings.cloud_hosts(cloud, variables)
                 read_only += own_settings.cloud_login(cloud, variables)
-        return Needs(hosts, (state,), read_only, [state / name for name in _OTHER_WORK], has_own_sandbox=True)
+        return Needs(hosts, read_only=read_only, has_own_sandbox=True)
 
     def launch(self, invocation: Invocation) -> Launch:
         grants, env, private = Grants.of(invocation.tools), invocation.env, invocation.private
-        _state(env).mkdir(mode=0o700, parents=True, exist_ok=True)
         offered = grants.tools(_TOOLS) + (["Bash"] if grants.commands else [])
         offered += ["WebFetch"] if fetchable(invocation) != () and not grants.has("web") else []
         argv = [*invocation.program, "-p", "--output-format", "stream-json", "--verbose"]
@@ -129,7 +125,7 @@ class ClaudeCode:
         ours |= {"CLAUDE_ENV_FILE": str(before_each_command)}
         ours |= {"CLAUDE_CODE_TMPDIR": env["TMPDIR"]} if env.get("TMPDIR") else {}
         needs = needs.plus(own_settings.needs_of_servers(granted, env))
-        return Launch(argv, ours, needs.plus(Needs(hidden=_other_transcripts(invocation) * grants.runs_commands)))
+        return claude_folder.added_to(Launch(argv, ours, needs), invocation)
 
     def reader(self, invocation: Invocation) -> Reader:
         return _Reader(invocation)
@@ -139,23 +135,13 @@ class ClaudeCode:
         gaps = []
         if grants.has("shell") and not grants.has("edit"):
             gaps.append("Claude Code can write files through the shell.")
-        if grants.has("shell"):
-            gaps.append("Without bubblewrap, on Linux, Claude Code's shell can change your settings in ~/.claude.")
         if grants.commands:
             gaps.append("Claude Code also runs commands that it deems read-only.")
         return gaps
 
 
-def _state(env: Mapping[str, str]) -> Path:
-    return own_settings.folder(env, "CLAUDE_CONFIG_DIR", ".claude")
-
-
-def _account_file(env: Mapping[str, str]) -> Path:
-    return own_settings.folder(env, "CLAUDE_CONFIG_DIR", "") / ".claude.json"
-
-
 def _own_settings(env: Mapping[str, str]) -> Table:
-    return own_settings.read(_state(env) / "settings.json")
+    return own_settings.read(claude_folder.real(env) / "settings.json")
 
 
 def _carried(env: Mapping[str, str]) -> Table:
@@ -170,7 +156,7 @@ def _carried(env: Mapping[str, str]) -> Table:
 
 def _servers(grants: Grants, env: Mapping[str, str]) -> tuple[Table, Table]:
     """Return the person's MCP servers, and those of them that are granted."""
-    servers = table(own_settings.read(_account_file(env)), "mcpServers") if grants.servers else {}
+    servers = table(own_settings.read(claude_folder.account_file(env)), "mcpServers") if grants.servers else {}
     return servers, {name: each for name, each in servers.items() if _spelled(name) in map(_spelled, grants.servers)}
 
 
@@ -184,19 +170,8 @@ def _other_folders(invocation: Invocation) -> list[Path]:
     It reads all that is in them, so a single file's folder is among them only where our sandbox hides the rest.
     """
     paths = (checkout_of(invocation.folder), *invocation.read, *invocation.write)
-    is_held = invocation.mechanism in (Mechanism.BUBBLEWRAP, Mechanism.LANDLOCK)
-    folders = dict.fromkeys(path.parent if is_held and path.is_file() else path for path in paths)
+    folders = dict.fromkeys(path.parent if invocation.is_held and path.is_file() else path for path in paths)
     return [folder for folder in folders if folder.is_dir() and folder != invocation.folder]
-
-
-def _other_transcripts(invocation: Invocation) -> list[Path]:
-    """Return the folders of transcripts, but for this folder's and this conversation's. It shortens a long name."""
-    ours = re.sub(r"[^A-Za-z0-9]", "-", str(invocation.folder))[:200]
-    return [
-        folder
-        for folder in (_state(invocation.env) / "projects").glob("*")
-        if folder.name[:200] != ours and not (folder / f"{invocation.session}.jsonl").exists()
-    ]
 
 
 def _own_sandbox(invocation: Invocation) -> Table:

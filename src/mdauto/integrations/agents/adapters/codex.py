@@ -4,7 +4,6 @@ import glob
 import os
 import re
 import shutil
-import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -41,6 +40,7 @@ _CARRIED = (
     r"model|model_(provider|providers|reasoning_\w+|verbosity|context_window|auto_compact_token_limit|catalog_json)"
     r"|service_tier|oss_provider|\w+_base_url|forced_\w+|\w+_credentials_store"
 )
+_WRITTEN, _INSTALLATION = ("sessions", "thread-writer-locks"), "installation_id"  # all that it must write in its home
 _LOGINS = ("auth.json", ".credentials.json")  # its own, and those of MCP servers; it renews both in place
 _KEYS = ("CODEX_API_KEY", "CODEX_ACCESS_TOKEN")
 _REFUSED_PATCH = r"(?m)^\S+ +ERROR codex_core::\S+ error=(?:patch rejected|.*Failed to write file)"
@@ -69,15 +69,18 @@ class Codex:
             read_only += own_settings.cloud_login("bedrock", env)
         hosts += {"ollama": ["localhost:11434"], "lmstudio": ["localhost:1234"]}.get(chosen, [])
         if _is_in_keyring(carried, real):
-            read_only += [real / name for name in ("config.toml", "hooks.json", "rules", "skills", "plugins")]
-            hidden = [real / name for name in ("AGENTS.md", "AGENTS.override.md", "history.jsonl")]
-            return Needs(hosts, (real,), read_only, hidden, has_own_sandbox=True)
-        return Needs(hosts, [*(real / name for name in _LOGINS), real / "mdauto"], read_only, has_own_sandbox=True)
+            return Needs(hosts, [real / name for name in (*_WRITTEN, _INSTALLATION)], read_only, has_own_sandbox=True)
+        return Needs(
+            hosts,
+            [*(real / name for name in _LOGINS), real / own_settings.CONVERSATIONS],
+            read_only,
+            has_own_sandbox=True,
+        )
 
     def launch(self, invocation: Invocation) -> Launch:
         grants, real = Grants.of(invocation.tools), _real_home(invocation.env)
         own = _own_settings(invocation.env, invocation.extra_args)
-        (real / "mdauto").mkdir(mode=0o700, parents=True, exist_ok=True)  # the conversations
+        (real / own_settings.CONVERSATIONS).mkdir(mode=0o700, parents=True, exist_ok=True)
         servers = pick(table(own, "mcp_servers"), grants.servers)
         approved = {name: table(each) | {"default_tools_approval_mode": "approve"} for name, each in servers.items()}
         carried = _carried(own)
@@ -86,7 +89,10 @@ class Codex:
         if _is_in_keyring(carried, real):  # where the login is filed under the home's path
             argv += ["--ignore-user-config", "--ignore-rules"]
             argv += [word for key, value in settings.items() for word in ("-c", f"{key}={toml(value)}")]
-            env = {}
+            for name in _WRITTEN:
+                (real / name).mkdir(exist_ok=True)
+            (real / _INSTALLATION).touch()
+            env = {"CODEX_SQLITE_HOME": str(invocation.private)}
         else:
             env = {"CODEX_HOME": str(_stand_in_home(invocation, settings))}
         argv += [*option("--model", invocation.model), *invocation.extra_args]  # `resume` rejects most options
@@ -142,22 +148,9 @@ def _stand_in_home(invocation: Invocation, settings: Table) -> Path:
     own_settings.write(home / "config.toml", tomli_w.dumps(settings))
     for name in (*_LOGINS, ".env"):
         own_settings.link(home / name, real / name)
-    own_settings.link(home / "sessions", _conversation_folder(real, invocation.session))
+    transcript = invocation.session and f"*/*/*/rollout-*-{glob.escape(invocation.session).replace('/', '')}.jsonl*"
+    own_settings.link(home / "sessions", own_settings.conversation_folder(real, "sessions", transcript))
     return home
-
-
-def _conversation_folder(real: Path, session: str | None) -> Path:
-    """Return the folder of one conversation. Each has its own, since a new home first indexes all that it finds."""
-    transcript = f"*/*/*/rollout-*-{glob.escape(session or '').replace('/', '')}.jsonl*"
-    if session and (found := next(real.glob(f"mdauto/*/{transcript}"), None)):
-        return found.parents[3]
-    folder = real / "mdauto" / uuid.uuid4().hex
-    folder.mkdir()
-    for found in real.glob(f"sessions/{transcript}") if session else ():  # it began in the real home
-        copy = folder / found.relative_to(real / "sessions")
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(found, copy)
-    return folder
 
 
 def _limits(grants: Grants, invocation: Invocation, provider: Table) -> Table:
