@@ -170,6 +170,19 @@ def test_what_an_agent_read_counts_unless_it_changed_that_page(desk):
     assert (run["status"], run["bare"]) == ("promoted", False)
 
 
+@pytest.mark.parametrize(("found", "status"), [(f"{DIARY}:1:{SECRET}", "held"), (DIARY, "promoted")])
+def test_what_a_search_showed_an_agent_counts_as_read(desk, found, status):
+    claude = Fake(desk, "claude-code")
+    call = {"type": "tool_use", "id": "1", "name": "Grep", "input": {"pattern": "the", "path": "wiki"}}
+    result = {"type": "tool_result", "tool_use_id": "1", "content": found}
+    events = [{"type": who, "message": {"content": [said]}} for who, said in (("assistant", call), ("user", result))]
+    desk.automation(agents=["claude-code"], wiki_targets=["wiki/"])
+    desk.put(DIARY, SECRET)
+    claude.will(claude.works(f"{printing([*claude.stream.start(SESSION), *events])}; {ADD_FACT}", "In other words."))
+    run = desk.run(exits=None)
+    assert (run["status"], run["bare"]) == (status, status == "held")
+
+
 def test_an_unpushed_commit_is_private_also_when_the_run_lands_again(make_desk, tmp_path):
     fleet = Fleet(make_desk, tmp_path / "remote.git")
     desk = fleet.first

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
 from typing import Literal, NamedTuple
 
+from mdauto import limits, markup
 from mdauto.integrations.agents.json_node import Node
 
 Kind = Literal["read", "edit", "web", "shell", "mcp", "other"]
@@ -29,6 +32,11 @@ class Call(NamedTuple):
     returned: str
     succeeded: bool
     is_reported: bool = True  # the transcript has what the model got, and not only a line for the screen
+
+
+def in_file(transcript: Path) -> Iterator[Call]:
+    with transcript.open("rb") as stream:
+        yield from in_transcript(map(markup.decode, iter(partial(stream.readline, limits.PAGE_BYTES), b"")))
 
 
 def in_transcript(lines: Iterable[str]) -> Iterator[Call]:

@@ -9,6 +9,7 @@ from itertools import chain
 
 from mdauto import files
 from mdauto.contract.targets import is_glob
+from mdauto.integrations.agents import tool_calls
 from mdauto.run import report
 from mdauto.run.private import exposure, phrases
 from mdauto.run.private.exposure import Exposure, Passages
@@ -87,12 +88,12 @@ class _Screening:
     def _blame(self, origin: str, passages: Iterable[str]) -> None:
         self._causes[origin] = list(dict.fromkeys([*self._causes.get(origin, ()), *passages]))
 
-    def _repeats(self, texts: Iterable[str]) -> bool:
+    def _repeats(self, texts: Iterable[str], among: Passages | None = None) -> bool:
         """Return whether these texts repeat private text, which then is among the causes."""
-        text, repeats = Text(texts), False
+        text, repeats, among = Text(texts), False, self._private if among is None else among
         if not text.vocabulary:
             return False
-        suspects = {origin: phrases.of(passages, text.vocabulary) for origin, passages in self._private.items()}
+        suspects = {origin: phrases.of(passages, text.vocabulary) for origin, passages in among.items()}
         found = text.having(set().union(*suspects.values()))
         for origin, wanted in suspects.items():
             if private := self._published.lacks(origin, wanted & found):
@@ -134,13 +135,18 @@ class _Screening:
 
     def _take_in_reading(self) -> None:
         changed = {page.path for page in self._outcome.pages}
+        unread = Passages()
         for origin, passages in self._shown.items():
             path = origin.removeprefix(IGNORED)
-            if origin in (COMMITS, MESSAGE) or origin.startswith(RUN) or path in changed or not self._was_opened(path):
+            if origin == MESSAGE or origin.startswith(RUN) or path in changed:
                 continue
-            if self._published.lacks(origin, phrases.of(passages)):
+            if not self._was_opened(path):
+                unread[origin] = passages
+            elif self._published.lacks(origin, phrases.of(passages)):
                 self._blame(origin, passages)
                 self._has_read = True
+        if unread and self._repeats(_found_by(self._run), unread):
+            self._has_read = True
 
     def _take_in_pages(self) -> None:
         """Look at the lines that would be committed. A change that stays on disk publishes nothing."""
@@ -184,6 +190,14 @@ def _opened_by(run: Run) -> list[str]:
         with suppress(ValueError, TypeError, AttributeError):  # a killed runner may have left half a line
             names.update(map(posixpath.normpath, json.loads(line).get("reads", ())))
     return sorted(names)
+
+
+def _found_by(run: Run) -> Iterator[str]:
+    """Yield what searches and commands showed the agent, or its judge, of files that they may not name."""
+    for transcript in run.folder.glob("[0-9][0-9]-*.out"):
+        for call in tool_calls.in_file(transcript):
+            if call.kind in ("read", "shell"):
+                yield call.returned
 
 
 def _name_of(origin: str) -> str:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Set
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from mdauto import limits, markup
@@ -95,9 +95,7 @@ class Gathering:
         recent = run.workspace.history.landed(slug=receipt.slug, limit=_EARLIER_TURNS) if receipt.session else []
         for turn in (*(each for each in reversed(recent) if each.session == receipt.session), receipt):
             for transcript in sorted(run.workspace.journal.folder(turn.run).glob(f"[0-9][0-9]-{turn.agent}.out"))[-1:]:
-                with transcript.open("rb") as stream:
-                    lines = iter(partial(stream.readline, limits.PAGE_BYTES), b"")
-                    yield from tool_calls.in_transcript(map(markup.decode, lines))
+                yield from tool_calls.in_file(transcript)
 
     def _returned_by(self, call: Call) -> Iterator[tuple[str, str, Set[Key]]]:
         origins, given = self._origins, "\n".join(call.given)
