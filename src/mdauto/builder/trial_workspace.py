@@ -91,7 +91,7 @@ def set_up(
         cleanup.callback(files.remove, folder)
         with pool.borrowed(workspace.repo, os.urandom(6).hex()) as checkout:
             checkout.show(snapshot, None)
-            bring_in(checkout, sources)
+            bring_in(checkout, snapshot, sources)
             shutil.copytree(checkout.root, root, ignore=_not_copied)
         snapshot.discard()
         (root / FOLDER).mkdir(exist_ok=True)

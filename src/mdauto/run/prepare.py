@@ -244,7 +244,7 @@ def prepare(
         **inputs.facts,
     }
     if drafts is None:
-        context["sources"] = sources.bring_in(checkout, run.contract.sources)
+        context["sources"] = sources.bring_in(checkout, inputs.snapshot, run.contract.sources)
         if inputs.batch:
             inputs.batch.lay(run, inputs.snapshot, checkout)
         _note_private_text(run, inputs)
@@ -253,6 +253,7 @@ def prepare(
             from mdauto.workspace.scratch import untracked
 
             context["untracked"] = untracked.names(run.workspace.repo, run.workspace.wiki)
+            context["drafts"] = list(inputs.snapshot.drafts)
             context["pushed"] = published.pushed_commit(run.workspace)
             context["drafts_are_public"] = published.Consent(run.workspace, run.contract).covers_all_drafts
     root = checkout.root

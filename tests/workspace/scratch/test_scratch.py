@@ -92,3 +92,24 @@ def test_a_run_that_first_lands_another_gets_the_checkout_of_the_new_commit(desk
     desk.auto("run", "nothing", exits=2)
     assert desk.run()["summary"] == f"new {waiting}"
     assert [file.name for file in desk.top.glob(".git/auto/checkouts/*/*.held")] == ["0.held"]
+
+
+@pytest.mark.parametrize("folder", ["", "vault"])
+@pytest.mark.parametrize(
+    ("source", "seen"),
+    [
+        ("raw/", "raw/a.key raw/cloned/b.key raw/own/deep/c.key raw/own/d.key"),
+        ("raw/own/deep", "raw/own/deep/c.key"),
+        ("raw/*/*.key", "raw/cloned/b.key raw/own/d.key"),
+        ("outputs/2020-01-01", "outputs/2020-01-01/e.key"),
+    ],
+)
+def test_a_source_is_in_the_checkout_whole_and_nothing_else_that_git_leaves_out(make_desk, folder, source, seen):
+    desk = make_desk(folder=folder)
+    desk.put(".gitignore", "*.key\nown/\n")
+    desk.automation(run="echo $(find . -name '*.key' | cut -c3-)", sources=[source])
+    for name in ("raw/a", "raw/cloned/b", "raw/own/deep/c", "raw/own/d", "outputs/2020-01-01/e", "own/f", "wiki/g"):
+        desk.put(f"{name}.key", "Mine.\n")
+    desk.git("init", "--quiet", str(desk.root / "raw/cloned"))
+    (desk.root / "raw/link.key").symlink_to(desk.root / "own")
+    assert sorted(desk.run()["summary"].split()) == sorted(seen.split())

@@ -38,7 +38,7 @@ def list_files(root: Path, source: str, known: Files, is_ours: Callable[[str], b
         failures[path] = error.strerror or str(error)
 
     owned = _ownership_test(top, is_ours)
-    for path in _paths(top, source, Walk(top, failed), known, owned):
+    for path in _paths(top, source, Walk(top, failed, known), known, owned):
         try:
             if found := record(path if path[0] == "/" else inside + path, known.get(path, "")):
                 now[path] = found
@@ -58,11 +58,11 @@ def list_files(root: Path, source: str, known: Files, is_ours: Callable[[str], b
 
 def differences(known: Files, now: Files) -> dict[str, str]:
     """Return, by path, whether a file was added, changed or removed between two listings."""
-    found = dict.fromkeys(known.keys() - now.keys(), "removed")
-    for path, its in now.items():
-        if (earlier := known.get(path)) is None:
+    found = {path: "removed" for path in known if path not in now}
+    for path in [path for path, its in now.items() if known.get(path) is not its]:
+        if path not in known:
             found[path] = "added"
-        elif earlier is not its and earlier[:DIGEST_LENGTH] != its[:DIGEST_LENGTH]:
+        elif known[path][:DIGEST_LENGTH] != now[path][:DIGEST_LENGTH]:
             found[path] = "changed"
     return found
 
@@ -109,7 +109,7 @@ def record(file: str, known: str = "") -> str | None:
         status = os.stat(file)
     # The ctime gives away a tool that puts the mtime back.
     cache_key = f" {hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns))}"
-    if known[DIGEST_LENGTH:] == cache_key:
+    if known.endswith(cache_key):
         return known
     settled = time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) > SETTLING_NS
     # Not blocking, in case a pipe has just taken the file's place.

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from mdauto.contract.targets import is_glob
@@ -22,8 +22,10 @@ class Walk:
     Paths are spelled as the source spells them. Only a link that the source names leads into a folder.
     """
 
-    def __init__(self, root: str, on_error: Callable[[str, OSError], None]) -> None:
+    def __init__(self, root: str, on_error: Callable[[str, OSError], None], known: Container[str] = ()) -> None:
+        """`known` are paths that an earlier walk has found, which need no second look at their names."""
         self._root = root
+        self._known = known
         self._on_error = on_error
 
     def below(self, folder: str) -> Iterator[str]:
@@ -76,11 +78,14 @@ class Walk:
         except OSError as error:
             self._on_error(folder, error)
             return []
-        inside = os.path.join(folder, "")
-        in_obsidian = f"/{inside}".endswith("/.obsidian/")
+        inside, known = os.path.join(folder, ""), self._known
         return [
-            (inside + entry.name, entry)
+            (path, entry)
             for entry in entries
-            if not ((name := entry.name).endswith(_JUNK_ENDINGS) or _JUNK_FILE.fullmatch(name))
-            and not (in_obsidian and name.startswith("workspace"))
+            if (path := inside + entry.name) in known or not _is_junk(inside, entry.name)
         ]
+
+
+def _is_junk(folder: str, name: str) -> bool:
+    is_obsidians = name.startswith("workspace") and f"/{folder}".endswith("/.obsidian/")
+    return bool(is_obsidians or name.endswith(_JUNK_ENDINGS) or _JUNK_FILE.fullmatch(name))

@@ -26,6 +26,7 @@ class Ledger:
         self.rejected = {run.run for run in runs if run.decision == Decision.REJECTED}
         self.reserving = {run.run for run in runs if run.decision is None}
         self._history, self._held = workspace.history, [run for run in runs if run.decision is None]
+        self.basis: set[str] = set()  # while it only grows, what has been taken stays so
         self._previous: dict[str, str] = {}
         self._latest: dict[str, tuple[str, Record]] = {}
         self._earlier: set[tuple[str, str]] = set()
@@ -40,6 +41,7 @@ class Ledger:
 
     def _take(self, record: Record) -> None:
         latest, stands = self._latest, record.run not in self.rejected
+        self.basis.add(f"{record.run} {len(record.items)} {'stands' if stands else 'rejected'}")
         for item in record.items:
             if stands or self._is_rejected_again(record, item[1], item[0]):
                 for key in item[1:]:

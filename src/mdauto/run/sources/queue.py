@@ -1,7 +1,7 @@
 """One look at an automation's sources: what waits, in the order in which it is to be handed on."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -14,7 +14,7 @@ from mdauto.integrations.sources.model import CannotRead, Entry, Reading
 from mdauto.run.receipts import zone_name
 from mdauto.run.sources import items, ledger, order, stored_cursors
 from mdauto.run.sources.items import Item
-from mdauto.run.sources.sightings import Announcement, Sightings
+from mdauto.run.sources.sightings import Announcement, Sightings, Verdict
 from mdauto.wiki import pages
 from mdauto.workspace.git import objects
 from mdauto.workspace.git.repository import Head
@@ -74,8 +74,10 @@ class Queue:
             self.unread_parts |= {source: listing.unread} if listing.unread else {}
             if self.carried.add_files(listing.files):
                 self.ledger = ledger.Ledger(self._workspace, self.carried.records.values())
-            self._remember_versions(source, listing.files)
-            self._add(source, items.of_files(source, listing.files, self.ledger, seen), source in seen.listings)
+            changed = self._remember_versions(source, listing.files)
+            found = list(items.of_files(source, self._in_doubt(source, listing.files, changed), self.ledger, seen))
+            seen.verdicts[source] = Verdict(waiting=[item.name for item in found], basis=sorted(self.ledger.basis))
+            self._add(source, iter(found), source in seen.listings)
             self._add(source, self._removed(source, listing.files), was_seen=True)
             seen.listings[source] = listing.files
 
@@ -83,12 +85,23 @@ class Queue:
     def watched(self) -> Targets:
         return Targets([source.removeprefix("./") for source in self.paths])
 
-    def _remember_versions(self, source: str, now: local.Files) -> None:
-        """Note the version that each changed file had before, and for one that is gone, the source that had it."""
+    def _in_doubt(self, source: str, now: local.Files, changed: Collection[str]) -> local.Files:
+        """Return the files that may be news. Asking the ledger about all of them takes as long as `git status`."""
+        last = self.seen.verdicts.get(source)
+        if not (last and source in self.seen.listings and self.ledger.basis.issuperset(last["basis"])):
+            return now
+        return {path: now[path] for path in (*last["waiting"], *self.seen.earlier, *changed) if path in now}
+
+    def _remember_versions(self, source: str, now: local.Files) -> Collection[str]:
+        """Note the version that each changed file had before, and for one that is gone, the source that had it.
+
+        Returns the paths that have changed.
+        """
         if source not in self.seen.listings:
-            return
+            return now
         before, earlier = self.seen.listings[source], self.seen.earlier
-        for path, change in local.differences(before, now).items():
+        changes = local.differences(before, now)
+        for path, change in changes.items():
             if path in before or path in earlier:
                 had = before[path][:VERSION_LENGTH] if path in before else GONE
                 earlier[path] = [*earlier.pop(path, []), had][-_KEPT_VERSIONS:]
@@ -96,6 +109,7 @@ class Queue:
                 self.seen.removed[path] = source
             else:
                 self.seen.removed.pop(path, None)
+        return changes
 
     def _removed(self, source: str, now: local.Files) -> Iterator[Item]:
         for path in [path for path, its in self.seen.removed.items() if its == source and path not in now]:
@@ -217,7 +231,7 @@ class Queue:
             seen.arrivals[item.keys[0]]["offers"] += 1
         if not self.failures and (self.readings or not self.urls):  # else some of what waits is out of sight
             seen.arrivals = {key: its for key, its in seen.arrivals.items() if key in self._waiting}
-        for by_source in (seen.listings, seen.readings, seen.entries, seen.texts):
+        for by_source in (seen.listings, seen.verdicts, seen.readings, seen.entries, seen.texts):
             for source in by_source.keys() - sources:
                 del by_source[source]
         seen.textless = {path: its for path, its in seen.textless.items() if items.file_key(path) in seen.arrivals}

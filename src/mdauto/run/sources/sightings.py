@@ -27,9 +27,17 @@ class Arrival(TypedDict):
     offers: int
 
 
+class Verdict(TypedDict):
+    """Which files of a listing waited. The others were taken, as long as the ledger has lost nothing of `basis`."""
+
+    waiting: list[str]
+    basis: list[str]
+
+
 @dataclass
 class Sightings:
     listings: dict[str, Files] = field(default_factory=dict)  # by source
+    verdicts: dict[str, Verdict] = field(default_factory=dict)  # by source
     targets: list[str] = field(default_factory=list)  # for which those listings leave out the run's own files
     earlier: dict[str, list[str]] = field(default_factory=dict)  # by path, the versions that a file has had here
     removed: dict[str, str] = field(default_factory=dict)  # by path, the source that had it

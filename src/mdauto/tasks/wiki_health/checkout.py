@@ -30,9 +30,7 @@ class Wiki:
 
         outputs = f"{prefix}outputs/"
         committed = _tree("HEAD", without=outputs)
-        # Unlike `ls-files`, this leaves a sparse index as it is, which takes a tenth of the time.
-        status = git("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
-        self._drafts = {join(record[3:]) for record in status.split("\0")[:-1] if not record.startswith(outputs, 3)}
+        self._drafts = {join(prefix, path) for path in context["drafts"]}
         kinds = {path: stat.S_IFMT(int(facts[:6], 8)) for path, facts in committed.items() if path not in self._drafts}
         kinds |= self._kinds_on_disk(self._drafts)
         opaque = {path for path, kind in kinds.items() if kind != stat.S_IFREG}

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from mdauto import files, limits
 from mdauto.workspace.git.repository import Repository
+from mdauto.workspace.record import outputs
 from mdauto.workspace.scratch.layout import layout_of
 
 
@@ -23,17 +24,24 @@ class Snapshot:
         self.commit = commit
         self.folder = folder
         self.layout = layout_of(repo, commit)
-        self._drafts = drafts
+        self._drafts, self._listed = drafts, list[str]()
         if drafts is None:
             flags = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
             git = repo.git.using(GIT_LITERAL_PATHSPECS="0")
-            self._status = git.start("status", *flags, "--", *self.layout.pathspecs())
+            self._status = git.start("status", *flags, "--ignored=matching", "--", *self.layout.pathspecs())
 
     @property
     def drafts(self) -> dict[str, bool]:
         if self._drafts is None:
-            self._drafts = dict(self._copy({self.repo.relative(record[3:]) for record in self._status.records()}))
+            records = self._status.records()
+            self._listed = [self.repo.relative(record[3:]) for record in records]
+            self._drafts = dict(self._copy({self.repo.relative(each[3:]) for each in records if each[0] != "!"}))
         return self._drafts
+
+    def left_out(self) -> set[str]:
+        """Return the files and folders that the person may have and this lacks, such as ignored and huge ones."""
+        shown = self.drafts
+        return {outputs.FOLDER, *(path.removesuffix("/") for path in self._listed if not shown.get(path))}
 
     def put(self, path: str, content: bytes | None) -> None:
         """Show a file with this content, or as deleted, as if that were a draft."""

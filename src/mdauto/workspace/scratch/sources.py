@@ -4,9 +4,9 @@ import glob
 import os
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import takewhile
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from mdauto.contract.model import Contract, Sandbox, grants_of
 from mdauto.contract.targets import is_glob
 from mdauto.workspace.git.repository import Repository
 from mdauto.workspace.scratch.checkout import Checkout
+from mdauto.workspace.scratch.snapshot import Snapshot
 from mdauto.workspace.workspace import Workspace
 
 _OPEN_CHECKOUT = re.compile(r"(^|/)auto-[0-9a-f]{12}/")  # `auto begin --dir` may put one inside a source
@@ -30,37 +31,35 @@ def paths_of(repo: Repository, source: str) -> list[str]:
     return sorted(glob.glob(source, root_dir=repo.root, recursive=True)) if is_glob(source) else []
 
 
-def bring_in(checkout: Checkout, sources: Sequence[str]) -> list[str]:
+def bring_in(checkout: Checkout, snapshot: Snapshot, sources: Sequence[str]) -> list[str]:
     """Copy the ignored files that `sources` names into a checkout.
 
     Return the sources as the run is told them: one that lies elsewhere by its absolute path.
     """
     repo, told = checkout.repo, []
+    gaps = {*snapshot.left_out(), *map(repo.relative, checkout.submodules)} if sources else set()
     for source in sources:
         paths = paths_of(repo, source)
         inside = [path for path in paths if is_inside(repo, path)]
-        for path in inside:
-            for name in _lacking(checkout, path):
-                if not _OPEN_CHECKOUT.search(name) and files.is_regular(repo.root / name):
+        for path in {*_below(inside, gaps), *_below(gaps, set(inside))}:
+            for name in [f"{path}/{each}" for each in files.walk(repo.root / path)] or [path]:
+                is_lacking = not (os.path.lexists(checkout.file(name)) or _OPEN_CHECKOUT.search(name))
+                if is_lacking and files.is_regular(repo.root / name) and is_inside(repo, name):
                     with suppress(FileNotFoundError):
                         checkout.lay(name, repo.root / name)
         told.append(source if inside == paths else os.path.normpath(repo.root / os.path.expanduser(source)))
     return told
 
 
-def _lacking(checkout: Checkout, path: str) -> list[str]:
-    """Return what is at or below a path that the checkout lacks. Listing both is quicker than asking for each."""
-    if not (checkout.repo.root / path).is_dir():
-        return [] if os.path.lexists(checkout.file(path)) else [path]
-    lacking, waiting = [], [path]
-    while waiting:
-        folder, present, entries = waiting.pop(), set[str](), list[os.DirEntry[str]]()
-        with suppress(OSError):
-            entries = [each for each in os.scandir(checkout.repo.root / folder) if each.name != ".git"]
-            present = set(os.listdir(checkout.file(folder)))
-        waiting += [f"{folder}/{each.name}" for each in entries if each.is_dir(follow_symlinks=False)]
-        lacking += [posixpath.normpath(f"{folder}/{each.name}") for each in entries if each.name not in present]
-    return sorted(name for name in lacking if not os.path.lexists(checkout.file(name)))
+def _below(paths: Iterable[str], places: set[str]) -> list[str]:
+    """Return the paths that are one of these places, or lie in one."""
+
+    @cache
+    def lies_in_one(path: str) -> bool:
+        is_top = path == "." or path.endswith("..")
+        return path in places or (not is_top and lies_in_one(path.rpartition("/")[0] or "."))
+
+    return list(filter(lies_in_one, paths))
 
 
 def is_inside(repo: Repository, path: str) -> bool:
