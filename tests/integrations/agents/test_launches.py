@@ -131,7 +131,7 @@ def test_an_empty_prefix_grants_nothing(launch, tmp_path):
     def files():
         return {file: file.read_text() for file in (tmp_path / "private").rglob("*") if file.is_file()}
 
-    assert (launch(["read", "shell: ", "mcp:"]), files()) == (launch(["read"]), files())
+    assert (launch(["read", "shell: ", "mcp:"])[:3], files()) == (launch(["read"])[:3], files())
 
 
 @pytest.mark.parametrize("value", ["big model; $(x)", "--force"])
@@ -159,7 +159,7 @@ def test_launching_writes_nothing_in_the_checkout(launch, tmp_path):
     assert sorted(path.name for path in (tmp_path / "checkout").rglob("*")) == [".git", "workspace"]
 
 
-@pytest.mark.parametrize(("agent", "name"), [("codex", "auth.json"), ("gemini", "oauth_creds.json")])
+@pytest.mark.parametrize(("agent", "name"), [("gemini", "oauth_creds.json")])
 def test_a_login_that_is_renewed_in_a_stand_in_home_is_renewed_for_the_person(agent, name, launch, home, tmp_path):
     login = home / f".{agent}" / name
     put(login, "old")
@@ -292,18 +292,40 @@ def test_opencode(launch):
 
 
 @pytest.mark.parametrize("agent", ["claude-code"])
-@pytest.mark.parametrize(("lent", "kept"), [({"expiresAt": 3}, 3), ({"expiresAt": 1}, 2), ({}, 2)])
-def test_with_a_shell_claude_code_gets_one_conversation_and_only_a_newer_login_comes_back(launch, home, lent, kept):
+def test_with_a_shell_claude_code_gets_one_conversation_and_renews_its_login_alone(launch, home):
     login = home / ".claude/.credentials.json"
-    put(login, {"claudeAiOauth": {"expiresAt": 2}, "mcpOAuth": "theirs"})
+    put(login, {"claudeAiOauth": {"expiresAt": 2}})
     put(home / ".claude/projects/other/s0.jsonl", "")
     put(home / ".claude/projects/moved/s1.jsonl", "")
     started = launch(["shell"], session="s1", mechanism="landlock")
     stand_in = Path(started.env["CLAUDE_CONFIG_DIR"])
     assert [file.name for file in stand_in.glob("projects/*/*")] == ["s1.jsonl"]
     assert list(started.needs.state) == [(stand_in / "projects").resolve()]
-    with started.lending_login():
+    with started.lending_login() as keep_in_step:
         assert locks.is_held(home / ".claude/mdauto/renewing")
-        (stand_in / login.name).unlink()
-        put(stand_in / login.name, {"claudeAiOauth": lent})
-    assert json.loads(login.read_text()) == {"claudeAiOauth": {"expiresAt": kept}, "mcpOAuth": "theirs"}
+        put(stand_in / login.name, {"claudeAiOauth": {"expiresAt": 10**14}})
+        keep_in_step()
+        assert not locks.is_held(home / ".claude/mdauto/renewing")
+
+
+@pytest.mark.parametrize("agent", ["codex"])
+def test_a_login_that_either_side_renews_reaches_the_other(launch, home):
+    theirs = home / ".codex/auth.json"
+    put(theirs, '"first"')
+    put(home / "other", '"other"')
+    started = launch(["read"])
+    lent = Path(started.env["CODEX_HOME"], "auth.json")
+    with started.lending_login() as keep_in_step:
+        for changes, expected in [
+            ({}, ['"first"'] * 2),
+            ({lent: '"half'}, ['"first"', '"half']),
+            ({lent: '"second"'}, ['"second"'] * 2),
+            ({lent: '"void"', theirs: '"third"'}, ['"third"'] * 2),
+        ]:
+            for file, text in changes.items():
+                file.write_text(text)
+            keep_in_step()
+            assert [theirs.read_text(), lent.read_text()] == expected
+        lent.unlink()
+        lent.symlink_to(home / "other")
+    assert theirs.read_text() == '"third"'

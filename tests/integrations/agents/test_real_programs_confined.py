@@ -143,3 +143,18 @@ def test_codex_with_its_login_in_the_keyring_leaves_the_persons_folder_alone(mec
         False,
     )
     assert ((own / "config.toml").read_text(), (own / "rules/new.rules").exists()) == (settings, False)
+
+
+@pytest.mark.parametrize("mechanism", ["bubblewrap", "landlock"])
+def test_codex_renews_the_persons_login(mechanism, desk, tmp_path):
+    offline, login = confined("codex", mechanism, desk, tmp_path), desk.home / ".codex/auth.json"
+    settings = {key: value for key, value in offline.dialect.settings.items() if not key.endswith("env_key")}
+    settings |= {"model": offline.dialect.model, "model_providers.scripted.requires_openai_auth": True}
+    write_settings(login.with_name("config.toml"), settings)
+    tokens = {"id_token": "e30.e30.e30", "access_token": "dummy", "refresh_token": "dummy", "account_id": "dummy"}
+    write_settings(login, {"tokens": tokens, "last_refresh": "2020-01-01T00:00:00Z"})
+    offline.env["CODEX_REFRESH_TOKEN_URL_OVERRIDE"] = f"{URL}/oauth/token"
+    desk.settings(agents={"codex": {"secrets": ["CODEX_REFRESH_TOKEN_URL_OVERRIDE"]}})
+    desk.automation(agents=["codex"])
+    auto(offline, desk, 1000, "run", "task", calls=[])
+    assert json.loads(login.read_text())["tokens"]["refresh_token"] == RENEWED

@@ -66,7 +66,7 @@ def write(file: Path, text: str, mode: int = 0o600) -> Path:
 
 
 def link(name: Path, target: Path) -> None:
-    """Lend a file or folder to a stand-in home. A copy of a login would go stale when either side renews it."""
+    """Lend a file or folder to a stand-in home."""
     name.parent.mkdir(parents=True, exist_ok=True)
     name.unlink(missing_ok=True)
     if target.exists():

@@ -4,21 +4,19 @@ import glob
 import json
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from mdauto import files, limits, locks
-from mdauto.integrations.agents import own_settings
+from mdauto.integrations.agents import logins, own_settings
 from mdauto.integrations.agents.grants import Grants
 from mdauto.integrations.agents.protocol import Invocation, Launch, Needs
 
-_LOGIN, _TOKENS = ".credentials.json", "claudeAiOauth"
+_LOGIN = ".credentials.json"
 _OBEYED = ("settings.json", "CLAUDE.md", "rules", "hooks", "plugins", "skills", "commands", "agents", "local")
 _OTHER_WORK = ("history.jsonl", "file-history", "paste-cache", "plans", "backups", "debug", "shell-snapshots", "ide")
-_RENEWS_BEFORE, _TIME_TO_RENEW = 600, 30  # seconds
-_UNSOUND = (OSError, ValueError, LookupError, TypeError)
+_RENEWS_BEFORE = 600  # seconds
 
 
 def real(env: Mapping[str, str]) -> Path:
@@ -46,11 +44,10 @@ def added_to(launch: Launch, invocation: Invocation) -> Launch:
     conversation = own_settings.conversation_folder(theirs, "projects", transcript)
     own_settings.write(stand_in / account.name, json.dumps(own_settings.read(account)))
     own_settings.link(stand_in / "projects", conversation)
-    own_settings.link(stand_in / _LOGIN, theirs / _LOGIN)
     return launch._replace(
         env={**launch.env, "CLAUDE_CONFIG_DIR": str(stand_in)},
-        needs=launch.needs.plus(Needs(state=[conversation], read_only=[theirs / _LOGIN])),
-        lending_login=partial(_lending, stand_in / _LOGIN, theirs / _LOGIN),
+        needs=launch.needs.plus(Needs(state=[conversation])),
+        lending_login=partial(logins.lending, theirs, stand_in, [_LOGIN], partial(_is_due, theirs / _LOGIN)),
     )
 
 
@@ -64,27 +61,7 @@ def _others(invocation: Invocation) -> list[Path]:
     ]
 
 
-@contextmanager
-def _lending(lent: Path, theirs: Path) -> Iterator[Callable[[], None]]:
-    """Give the person a login that the program renews in place of the link, since their old one is then void.
-
-    A login can be renewed only once, so while it is due, runs start one at a time.
-    """
-    with locks.wait_for(theirs.with_name(own_settings.CONVERSATIONS) / "renewing") as turn:
-        latest = time.monotonic() + _TIME_TO_RENEW
-
-        def keep() -> None:
-            is_due = False
-            with suppress(*_UNSOUND):
-                stored = json.loads(theirs.read_bytes())
-                is_due = stored[_TOKENS]["expiresAt"] / 1000 < time.time() + _RENEWS_BEFORE
-                tokens = json.loads(files.read_regular(lent, limits.MB) or b"")[_TOKENS]
-                if tokens["expiresAt"] > stored[_TOKENS]["expiresAt"]:
-                    files.replace(theirs.resolve(), json.dumps(stored | {_TOKENS: tokens}).encode(), private=True)
-            if not is_due or time.monotonic() > latest:
-                turn.release()
-
-        try:
-            yield keep
-        finally:
-            keep()
+def _is_due(login: Path) -> bool:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return bool(json.loads(login.read_bytes())["claudeAiOauth"]["expiresAt"] / 1000 < time.time() + _RENEWS_BEFORE)
+    return False

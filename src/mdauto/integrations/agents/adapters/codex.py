@@ -5,11 +5,12 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import tomli_w
 
-from mdauto.integrations.agents import own_settings
+from mdauto.integrations.agents import logins, own_settings
 from mdauto.integrations.agents.arguments import option, toml
 from mdauto.integrations.agents.event_reader import EventReader, label, tool_step
 from mdauto.integrations.agents.failures import classify, status_in
@@ -41,7 +42,7 @@ _CARRIED = (
     r"|service_tier|oss_provider|\w+_base_url|forced_\w+|\w+_credentials_store"
 )
 _WRITTEN, _INSTALLATION = ("sessions", "thread-writer-locks"), "installation_id"  # all that it must write in its home
-_LOGINS = ("auth.json", ".credentials.json")  # its own, and those of MCP servers; it renews both in place
+_LOGINS = ("auth.json", ".credentials.json")  # its own, and those of MCP servers
 _KEYS = ("CODEX_API_KEY", "CODEX_ACCESS_TOKEN")
 _REFUSED_PATCH = r"(?m)^\S+ +ERROR codex_core::\S+ error=(?:patch rejected|.*Failed to write file)"
 _BROKEN_SANDBOX = r"(?m)(?:^|error=.*?)(bwrap: .*|error building bubblewrap command.*)"
@@ -72,7 +73,7 @@ class Codex:
             return Needs(hosts, [real / name for name in (*_WRITTEN, _INSTALLATION)], read_only, has_own_sandbox=True)
         return Needs(
             hosts,
-            [*(real / name for name in _LOGINS), real / own_settings.CONVERSATIONS],
+            [real / own_settings.CONVERSATIONS],
             read_only,
             has_own_sandbox=True,
         )
@@ -97,7 +98,10 @@ class Codex:
             env = {"CODEX_HOME": str(_stand_in_home(invocation, settings))}
         argv += [*option("--model", invocation.model), *invocation.extra_args]  # `resume` rejects most options
         argv += [*(["resume", "--", invocation.session] if invocation.session else []), "-"]
-        return Launch(argv, env, own_settings.needs_of_servers(servers, invocation.env))
+        launch = Launch(argv, env, own_settings.needs_of_servers(servers, invocation.env))
+        if home := env.get("CODEX_HOME"):
+            return launch._replace(lending_login=partial(logins.lending, real, Path(home), _LOGINS))
+        return launch
 
     def reader(self, invocation: Invocation) -> Reader:
         return _Reader(invocation)
@@ -146,8 +150,7 @@ def _is_in_keyring(carried: Table, real: Path) -> bool:
 def _stand_in_home(invocation: Invocation, settings: Table) -> Path:
     home, real = invocation.private / "codex", _real_home(invocation.env)
     own_settings.write(home / "config.toml", tomli_w.dumps(settings))
-    for name in (*_LOGINS, ".env"):
-        own_settings.link(home / name, real / name)
+    own_settings.link(home / ".env", real / ".env")
     transcript = invocation.session and f"*/*/*/rollout-*-{glob.escape(invocation.session).replace('/', '')}.jsonl*"
     own_settings.link(home / "sessions", own_settings.conversation_folder(real, "sessions", transcript))
     return home
@@ -185,8 +188,10 @@ def _file_rules(grants: Grants, invocation: Invocation) -> Table:
         readable = [":minimal", *_programs(invocation), checkout_of(invocation.folder), *invocation.read]
         rules = {str(path): "read" for path in readable if path != invocation.folder}
     else:
-        lent = [_real_home(invocation.env) / name for name in (*_LOGINS, ".env", "mdauto")]
-        secret = [*filter(Path.exists, lent), invocation.private / "codex" / "config.toml"]
+        real, stand_in = _real_home(invocation.env), invocation.private / "codex"
+        lent = [name for name in (*_LOGINS, ".env", own_settings.CONVERSATIONS) if (real / name).exists()]
+        secret = [*(real / name for name in lent), *(stand_in / name for name in lent if name in _LOGINS)]
+        secret.append(stand_in / "config.toml")
         rules = {":root": "read"} | {str(path.resolve()): "none" for path in secret}
     access = "write" if grants.has("edit") else "read"
     rules |= {str(path): access for path in invocation.write if path.exists()}
