@@ -111,3 +111,13 @@ def test_a_protected_path_that_is_named_is_held_and_never_run(desk):
     assert (run["reason"], desk.text(PAGE)) == ("review", TOPIC)
     assert desk.json("accept", run["run"])["changed"] == ["scripts/check.sh", PAGE]
     assert not (desk.outside / "ran").exists()
+
+
+def test_a_page_in_an_ignored_folder_is_refused_and_a_source_there_is_not(desk):
+    desk.put(".gitignore", "own/\nnode_modules/\n")
+    script = "mkdir -p wiki/node_modules; echo x | tee wiki/own/new.md > wiki/node_modules/README.md"
+    desk.automation(run=script, wiki_targets=["wiki/"], sources=["wiki/own/"])
+    desk.put("wiki/own/source.md", "Mine.\n")
+    run = desk.run()
+    assert (run["reason"], run["refused"]) == ("blocked", ["wiki/own/new.md"])
+    assert "check-ignore" in run["summary"]

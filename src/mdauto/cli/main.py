@@ -10,10 +10,14 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     exit_code = 0
-    if not _was_idle_tick():
-        from mdauto.cli.group import dispatch
+    try:
+        if not _was_idle_tick():
+            from mdauto.cli.group import dispatch
 
-        exit_code = dispatch()
+            exit_code = dispatch()
+    except KeyboardInterrupt:  # before click is there to catch it
+        print("Stopped.", file=sys.stderr)
+        exit_code = 1
     with suppress(OSError):
         sys.stdout.flush()
         sys.stderr.flush()

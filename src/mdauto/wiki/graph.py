@@ -60,7 +60,8 @@ class Graph:
         marks = {join(path.partition(".obsidian/")[0]) for path in self.paths if "/.obsidian/" in f"/{path}"}
         vaults = sorted((folder for folder in marks if is_inside(layout.wiki, folder)), key=len, reverse=True)
         self._is_obsidian = bool(vaults)
-        self._resolver = Resolver(self.paths, [*vaults[:1], layout.wiki, layout.workspace])
+        roots = [*vaults[:1], layout.wiki, *(vaults[1:] if vaults else [layout.workspace])]
+        self._resolver = Resolver(self.paths, roots, is_closed=self._is_obsidian)
 
     @cached_property
     def pages(self) -> dict[str, Scan]:

@@ -13,7 +13,7 @@ import pyromark
 from mdauto import markup, text
 from mdauto.wiki import index, pages
 
-VERSION = 1  # of what `scan` returns, for the caches
+VERSION = 2  # of what `scan` returns, for the caches
 CANVAS = ".canvas"
 
 _OPTIONS = pyromark.Options.ENABLE_WIKILINKS | pyromark.Options.ENABLE_FOOTNOTES | pyromark.Options.ENABLE_MATH

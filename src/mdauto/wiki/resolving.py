@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from unicodedata import normalize
 
 from mdauto.contract.targets import fold
@@ -42,13 +42,23 @@ def literal_path(source: str, target: str) -> str:
 class Resolver:
     """Finds files by Obsidian's rules or by GitHub's. `roots` are where a vault's paths start, the likeliest first."""
 
-    def __init__(self, paths: Iterable[str], roots: Sequence[str]) -> None:
+    def __init__(self, paths: Iterable[str], roots: Sequence[str], *, is_closed: bool = False) -> None:
+        """No name finds a file in a hidden folder, such as `.trash`, or with `is_closed` one outside the roots."""
         self._paths = dict.fromkeys(paths)
         self._roots = roots
         self._by_name: dict[str, list[str]] = {}
+        self._is_closed = is_closed
+        is_in_sight = cache(self._is_in_sight)
         for path in self._paths:
-            self._by_name.setdefault(fold(path.rpartition("/")[2]), []).append(path)
+            folder, _, name = path.rpartition("/")
+            if is_in_sight(folder):
+                self._by_name.setdefault(fold(name), []).append(path)
         self._endings: dict[str, list[str]] = {}
+
+    def _is_in_sight(self, folder: str) -> bool:
+        root = next((root for root in self._roots if is_inside(folder, root)), None)
+        inside = folder if root in (None, ".") else folder.removeprefix(str(root))
+        return "/." not in f"/{inside}" and not (root is None and self._is_closed)
 
     def by_name(self, source: str, target: str) -> list[str]:
         """Return the file that Obsidian opens, followed by any others that the name fits as well.

@@ -53,6 +53,9 @@ class Workspace:
         facts = {"slug": slug, "date": date, "memory": self.memory.get(slug, {}), "wiki_targets": [target]}
         layout = {"wiki": self.wiki, "index": f"{self.wiki}/index.md", "log": f"{self.wiki}/log.md"}
         facts["with"] = contract.get("with", {})
+        status = self.git("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames").split(b"\0")[:-1]
+        prefix = self.git("rev-parse", "--show-prefix").decode().strip()
+        facts["drafts"] = [os.path.relpath(os.fsdecode(each[3:]), prefix or ".") for each in status]
         (self.temp / "context.json").write_text(json.dumps(facts | layout | context))
         runner_env = {
             "AUTO_PYTHON": sys.executable,

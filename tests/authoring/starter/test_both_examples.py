@@ -17,7 +17,7 @@ def test_pages_stay_identical_when_only_runs_have_happened(workspace, layout):
 
     first = {}
     for slug in PAGES:
-        first[slug] = workspace.run(slug)
+        first[slug] = workspace.run(slug, drafts_are_public=layout == "no commit")
         workspace.land(first[slug])
 
     counts, _, undated = first["wiki-health"].summary.partition(" This shallow clone")
@@ -25,7 +25,7 @@ def test_pages_stay_identical_when_only_runs_have_happened(workspace, layout):
     assert bool(undated) == (layout == "shallow")
     before = workspace.git("status", "--porcelain")
     for slug in PAGES:
-        assert workspace.run(slug, date="2031-01-01").page == first[slug].page
+        assert workspace.run(slug, date="2031-01-01", drafts_are_public=layout == "no commit").page == first[slug].page
     assert workspace.git("status", "--porcelain") == before
 
 

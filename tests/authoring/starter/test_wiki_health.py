@@ -222,3 +222,33 @@ def test_a_draft_line_of_a_committed_page_is_counted_but_never_quoted(workspace)
     assert (run.metrics["broken_links"], run.metrics["bad_frontmatter"]) == (5, 1)
     assert "[[old]]" in run.text and "secret" not in run.page + run.report
     assert "[[secret]]" in workspace.run("wiki-health", drafts_are_public=True).text
+
+
+def test_in_a_vault_no_name_finds_the_trash_or_what_lies_outside(workspace):
+    links = "[[Old]] ![[pic.png]] [[README]] [x](Old.md) [y](../README.md)"
+    elsewhere = ["wiki/.obsidian/app.json", "wiki/.trash/Old.md", "wiki/.trash/pic.png", "README.md"]
+    workspace.commit({"wiki/a.md": links} | dict.fromkeys(elsewhere, ""))
+    assert missing_targets(workspace.run("wiki-health")) == {"[[Old]]", "[[pic.png]]", "[[README]]", "Old.md"}
+
+
+def test_before_the_first_commit_nothing_is_quoted_and_it_says_why(make_desk):
+    desk = make_desk(commit=False)
+    desk.put("wiki/a.md", "For more, see [[Secret thing]] and others.\n[[Secret plan]]\n")
+    desk.auto("init")
+    run = desk.run("wiki-health")
+    assert (run["status"], "Most pages are not committed" in run["summary"]) == ("promoted", True)
+    assert "Secret" not in desk.git("log", "--patch")
+
+
+def test_its_page_outlives_an_editors_link_updates_but_erases_no_uncommitted_note(desk):
+    desk.put("wiki/lonely page.md", "[[gone]]\n")
+    desk.auto("init")
+    desk.commit()
+    desk.run("wiki-health")
+    desk.git("mv", "wiki/lonely page.md", "wiki/quiet place.md")
+    desk.put("wiki/health.md", desk.text("wiki/health.md").replace("(lonely%20page", "(quiet%20place"))
+    assert desk.run("wiki-health")["status"] == "promoted"
+    desk.commit()
+    desk.put("wiki/health.md", desk.text("wiki/health.md") + "Ask the library.\n")
+    assert desk.run("wiki-health", exits=3)["reason"] == "shrink"
+    assert desk.text("wiki/health.md").endswith("Ask the library.\n")

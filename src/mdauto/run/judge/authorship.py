@@ -13,6 +13,7 @@ from mdauto.run.judge.provenance import Change, Edits
 from mdauto.run.judge.words import Edit, Words
 from mdauto.run.run import Run
 from mdauto.vocabulary import Decision, Reason, Status
+from mdauto.workspace.git import diff
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record.outcome import PageChange
 
@@ -26,9 +27,16 @@ class Authorship:
         self._run, self._workspace = run, run.workspace
 
     def drafted(self, page: PageChange) -> Words:
-        versions = Versions(self._workspace.repo, self._run.outcome.base_commit, on_disk=False)
-        draft = Edit.between(versions[page.path].committed.content, page.base)
+        draft = Edit.between(self._committed(page.path), page.base)
         return draft.gained - self._remembered(page.path, draft.added)
+
+    def noted(self, page: PageChange) -> Words:
+        hunks = diff.hunks(diff.bare_lines(self._committed(page.path)), diff.bare_lines(page.base))
+        added = [line for start, end, lines in hunks for line in lines[end - start :]]
+        return self.drafted(page) & words.of(words.lines_of(b"\n".join(added)))
+
+    def _committed(self, path: str) -> bytes | None:
+        return Versions(self._workspace.repo, self._run.outcome.base_commit, on_disk=False)[path].committed.content
 
     def written_by_runs(self, page: PageChange, lost: Words, enough: float) -> Words:
         found = lost & self._remembered(page.path, Edit.between(page.base, page.new).removed)

@@ -8,7 +8,7 @@ from mdauto import files, limits, markup
 from mdauto.contract.agents import BUILT_IN_AGENTS, SCRIPT_AGENT
 from mdauto.contract.targets import INSTRUCTION_FILES, Targets, fold
 from mdauto.errors import RunFailure
-from mdauto.run.run import Run
+from mdauto.run.run import Obstacle, Run
 from mdauto.vocabulary import Reason
 from mdauto.wiki.pages import is_log
 from mdauto.workspace.git import patch
@@ -23,6 +23,7 @@ from mdauto.workspace.scratch.snapshot import Snapshot
 from mdauto.workspace.workspace import Workspace
 
 _MAX_EXPLAINED = 20
+_IGNORED = "git ignores it"
 
 
 class Collected:
@@ -55,7 +56,7 @@ class Collected:
         named = {folder + name: name for name in run.outcome.attachments}
         for path in run.workspace.repo.ignored(named):
             del run.outcome.attachments[named[path]]
-            self._refused[path] = "git ignores it"
+            self._refused[path] = _IGNORED
 
     def _harmless(self, name: str, content: bytes) -> str:
         """Return a name under which an attachment cannot pass for a run's own file, or for instructions to an agent."""
@@ -81,11 +82,11 @@ class Collected:
         ignored = workspace.repo.ignored(
             set(touched) & {*self._checkout.untracked, *self._checkout.laid}, even_if_tracked=False
         )
+        for path in (each for found in ignored for each in self._written_at(found)):
+            if targets.names(path) or (targets.allows(path) and path.endswith(".md") and "node_modules/" not in path):
+                self._refused[path] = _IGNORED
         for path in touched:
-            if path in ignored:
-                if targets.names(path) or (targets.allows(path) and path.endswith(".md")):
-                    self._refused[path] = "git ignores it"
-            elif not targets.allows(path):
+            if path not in ignored and not targets.allows(path):
                 self._refused[path] = _why_not_allowed(path, targets)
         found = changes.read(self._checkout, self._snapshot, sorted(set(touched) - ignored - set(self._refused)))
         self._refused |= dict.fromkeys(found.irregular, "it is a link, a folder, a repository or the like")
@@ -101,6 +102,13 @@ class Collected:
                 raise RunFailure(Reason.LOGIC, f"{page.path} would contain the value of the secret {secret}.")
         run.outcome.details = next((page for page in pages if page.path == workspace.log_path), None)
         return [page for page in pages if page.path != workspace.log_path]
+
+    def _written_at(self, path: str) -> list[str]:
+        """Return the files that the run wrote at a path. Git names an ignored folder without looking into it."""
+        if not path.endswith("/"):
+            return [path]
+        inside = (path + name for name in files.walk(self._checkout.file(path)))
+        return [each for each in inside if each not in self._checkout.laid]
 
     def _in_ledgers(self, paths: list[str], targets: Targets) -> list[PageChange]:
         """Return what the run may propose of its edits to ledgers, and note the rest as dropped."""
@@ -121,9 +129,17 @@ class Collected:
             self._run.note(f"An edit to {self._shown(path)} was dropped: {why}.")
         return kept
 
-    def refusals(self) -> list[str]:
-        """Return a sentence on each refused change, with its cause."""
-        return [f"The change to {self._named(path)} was refused: {why}." for path, why in sorted(self._refused.items())]
+    def obstacles(self) -> list[Obstacle]:
+        """Return each refused change, with its cause and what would let it land."""
+        fixes = {_IGNORED: "Remove the rule that `git check-ignore -v` shows for it"}
+        usual = f"Name it in `wiki_targets` in {self._run.contract.path}"
+        return [
+            Obstacle(
+                f"The change to {self._named(path)} was refused: {why}.",
+                f"{fixes.get(why, usual)}, or have the task write elsewhere.",
+            )
+            for path, why in sorted(self._refused.items())
+        ]
 
     def record_refusals(self) -> None:
         """List the refused changes in the receipt and the output, and keep their patch on this machine."""

@@ -19,6 +19,9 @@ class Authors(Protocol):
     def drafted(self, page: PageChange) -> Words:
         """Return the words of a page that a person wrote and has not committed."""
 
+    def noted(self, page: PageChange) -> Words:
+        """Return those of `drafted` that stand in lines of their own, unlike a link that an editor has updated."""
+
     def written_by_runs(self, page: PageChange, lost: Words, enough: float) -> Words:
         """Return those of a page's lost words that runs wrote. It may stop once they have the size `enough`."""
 
@@ -46,6 +49,14 @@ def objection(changes: Sequence[PageChange], limit: float, authors: Authors) -> 
                 return f"{name} would be deleted."
         elif lost and (loss := _loss(page, lost, edit.gained, limit, authors)):
             return f"{name} would lose {loss}, and `max_shrink` is {limit:.0%}."
+    return None
+
+
+def erased_note(changes: Sequence[PageChange], authors: Authors) -> str | None:
+    """Return the sentence that says which generated page would lose a note that is in no commit, or None."""
+    for page in changes:
+        if page.private and (Edit.between(page.base, page.new).lost & authors.noted(page)):
+            return f"{markup.inline(page.path)} is written anew, and would lose words that you have not committed."
     return None
 
 

@@ -69,8 +69,7 @@ def _take_in(
             from mdauto.run.repos import other_repos
 
             other_repos.collect(run, inputs, checkout)
-        fix = f"Name it in `wiki_targets` in {run.contract.path}, or have the task write elsewhere."
-        obstacles += [Obstacle(refusal, fix) for refusal in collected.refusals()]
+        obstacles += collected.obstacles()
         did_nothing = not (outcome.proposed or outcome.attachments or obstacles)
         if did_nothing and not run.contract.is_script and not outcome.report.strip():
             return Failure(Reason.LOGIC, f"{run.receipt.agent} gave a blank answer, and changed nothing.")
@@ -137,7 +136,9 @@ def _loss(run: Run) -> str | None:
         return None
     from mdauto.run.judge import authorship, damage  # a run that only appends does without them
 
-    return damage.objection(pages, run.contract.promote.max_shrink, authorship.Authorship(run))
+    authors = authorship.Authorship(run)
+    loss = damage.objection(pages, run.contract.promote.max_shrink, authors)
+    return loss or (damage.erased_note(pages, authors) if run.contract.uses else None)
 
 
 def _broken_links(run: Run, inputs: RunInputs) -> str | None:

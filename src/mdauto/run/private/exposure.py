@@ -51,7 +51,7 @@ def note(
             *_drafts(snapshot, consent, pending),
             *_unpushed(run.workspace, snapshot.commit, consent),
         ):
-            if found:
+            if found and not (run.contract.uses and origin in run.contract.wiki_targets):  # it writes that anew
                 passages.setdefault(origin, []).extend(found)
     for decided, path, text in feedback:
         if not (path and consent.covers(path)):

@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from mdauto.tasks import TASKS
-from mdauto.tasks.git_log import RUNNER_TRAILERS, commit_id, git, history, is_shallow
+from mdauto.tasks.git_log import commit_id, git, history, is_shallow
 from mdauto.tasks.protocol import Context
 from mdauto.tasks.wiki_health.cache import Cache
 from mdauto.wiki import links
@@ -40,13 +40,10 @@ class Wiki:
             if links.is_scanned(path)
         }
         # Drafts can be linked to, but their names and text stay out of a page that gets committed.
-        # Until a person commits, no page is a draft: a first run's own commit must not empty the report.
-        # In a shallow clone, their commits may be in the part that was cut off.
-        has_private = not context.get("drafts_are_public") and (self.is_shallow or _a_person_has_committed())
         self._public = _tree(context["pushed"], without=outputs) if context.get("pushed") else committed
         self._drafts |= {path for path, facts in committed.items() if self._public.get(path) != facts}
         self.published = committed.keys() & self._public.keys()
-        if not has_private:
+        if context.get("drafts_are_public"):
             self.published, self._drafts = set(kinds), set()
         layout = Layout(join(prefix), self.folder, self.index, log, TASKS, sorted(opaque))
         paths = {*kinds, *(prefix + name for name in context.get("untracked", ())), self.own_page, self.index, log}
@@ -83,8 +80,3 @@ def _tree(revision: str, without: str) -> dict[str, str]:
 
 def _blob(facts: str) -> str:
     return facts.rpartition(" ")[2]
-
-
-def _a_person_has_committed() -> bool:
-    not_by_runner = ["--invert-grep", *(f"--grep=^{trailer}: " for trailer in RUNNER_TRAILERS)]
-    return bool(commit_id("HEAD") and git("rev-list", "--max-count=1", *not_by_runner, "HEAD", "--"))

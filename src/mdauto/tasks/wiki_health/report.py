@@ -38,6 +38,9 @@ def run(context: Context) -> Result:
             f" This shallow clone lacks the dates of {counted(len(unknown), 'page')}, so more may be stale."
             " `git fetch --unshallow` brings them."
         )
+    pages, drafts = len(set(pages_of(wiki)) - {wiki.index}), len(pages_of(wiki, published=False))
+    if drafts > pages:  # a few drafts come and go, and must not change the page
+        summary += " Most pages are not committed, and so were left out: commit them, or set `drafts: public`."
     lists = {
         "Broken links": _broken_link_rows(wiki, found.broken_links),
         "Ambiguous names: a link opens the first": _page_rows(wiki, found.ambiguous_names),
@@ -52,7 +55,6 @@ def run(context: Context) -> Result:
     if own_page.write(page, _TASK, "Wiki health", report) and needs_attachment:
         _write_attachment(Path("outputs", context["date"], context["slug"]), found)
 
-    pages, drafts = len(set(pages_of(wiki)) - {wiki.index}), len(pages_of(wiki, published=False))
     metrics = {"pages": pages} | {kind: len(each) for kind, each in found._asdict().items()}
     del metrics["ambiguous_names"]  # such links work
     if unknown:
