@@ -158,7 +158,8 @@ def _waiting(workspace: Workspace) -> Iterator[tuple[str | None, Finding]]:
     for run in queries.awaiting_decision(workspace):
         fix = f"Read `auto show {run.run}`, then `auto accept {run.run}` or `auto reject {run.run}`."
         claims = markup.some([markup.one_line(each["text"], 60) for each in run.unsourced], 3)
-        words = [f"The run {run.run} of {run.date} is held ({run.reason}).", run.summary]
+        twin = f", since another machine's run {run.duplicate_of} did its work first" if run.duplicate_of else ""
+        words = [f"The run {run.run} of {run.date} is held ({run.reason}){twin}.", run.summary]
         message = " ".join(filter(None, [*words, claims and f"No source found for: {claims}"]))
         yield run.slug, warning(Code.HELD, message, fix, run.run)
     for run in queries.pending(workspace):

@@ -8,7 +8,7 @@ from mdauto.workspace.git.command import GitError
 from mdauto.workspace.git.repository import Head
 from mdauto.workspace.record import outputs, pruned, renames
 from mdauto.workspace.record.outcome import Outcome
-from mdauto.workspace.record.receipt import DecisionRecord, Receipt
+from mdauto.workspace.record.receipt import DecisionRecord, Receipt, Reverted
 from mdauto.workspace.scan import records_in
 from mdauto.workspace.workspace import Workspace
 
@@ -35,12 +35,29 @@ def pending(workspace: Workspace, slug: str, branch: str | None, own: str | None
 
 def tips_ahead(workspace: Workspace, head: Head) -> list[str]:
     """Return the remote's tip, where this clone may be behind it, and the branch that a detached HEAD has left."""
-    commit, branch = head
-    tips = [] if branch else [branch := workspace.repo.branch_left()]
-    if branch and workspace.settings.sync:
-        name = f"{workspace.settings.sync.remote}/{branch.removeprefix('refs/heads/')}"
-        tips.append(sync.TIPS.get(workspace.database, name))
-    return [tip for tip in tips if tip and tip != commit]
+    branch = head.branch or workspace.repo.branch_left()
+    tips = [None if head.branch else branch, remote_tip(workspace, branch)]
+    return [tip for tip in tips if tip and tip != head.commit]
+
+
+def remote_tip(workspace: Workspace, branch: str | None) -> str | None:
+    """Return a synced branch's commit on the remote, as last seen."""
+    if not (branch and workspace.settings.sync):
+        return None
+    return sync.TIPS.get(workspace.database, f"{workspace.settings.sync.remote}/{branch.removeprefix('refs/heads/')}")
+
+
+def _reverted_only_here(workspace: Workspace, head: Head) -> list[Receipt]:
+    """Return the pushed runs whose revert is not pushed. A new run lands beside them on the remote."""
+    tip = remote_tip(workspace, head.branch)
+    if not (tip and head.commit) or tip == head.commit:
+        return []
+    is_pushed: dict[str, bool] = {}  # only then is its revert the first that the unpushed commits say of it
+    for record in records_in(workspace.repo, head.commit, f"^{tip}").records:
+        if record.decision is None:
+            is_pushed.setdefault(record.run, isinstance(record, Reverted))
+    gone = {run for run in is_pushed if is_pushed[run] and not workspace.history.landed(run=run)}
+    return workspace.history.anywhere(runs=gone)[::-1] if gone else []
 
 
 def ahead(workspace: Workspace, slug: str, head: Head | None = None) -> list[Receipt]:
@@ -49,6 +66,7 @@ def ahead(workspace: Workspace, slug: str, head: Head | None = None) -> list[Rec
     commit, revisions = head.commit, tips_ahead(workspace, head)
     runs: dict[str, Receipt] = {}
     try:
+        runs |= {run.run: run for run in _reverted_only_here(workspace, head)}
         for record in records_in(repo, *revisions, f"^{commit}").records if revisions and commit else ():
             if isinstance(record, Receipt):
                 runs[record.run] = record

@@ -8,14 +8,18 @@ from typing import NamedTuple, Unpack
 from mdauto import clock, locks
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
-from mdauto.run import budget
+from mdauto.run import budget, earlier_runs
 from mdauto.run.follow_up import publications
 from mdauto.run.land import land_again
 from mdauto.run.request import Observer, RunRequest
 from mdauto.run.skips import Skip
 from mdauto.vocabulary import Reason, RunTrigger
+from mdauto.workspace.catalog import FOLDER
 from mdauto.workspace.db.sync import CLAIM_REFUSED, LAST, LastSync
+from mdauto.workspace.git import commits
+from mdauto.workspace.git.command import GitError
 from mdauto.workspace.landing.edits import Busy
+from mdauto.workspace.record import renames
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.sync import claims, outbox
 from mdauto.workspace.sync.exchange import Exchange, Synced
@@ -73,6 +77,7 @@ class SessionSync(NamedTuple):
         attempt(self.workspace, self.observer)
 
     def claim(self, contract: Contract, request: RunRequest, undo: ExitStack) -> bool:
+        _wait_if_renamed_there(self.workspace, contract)
         return _claim(self.workspace, contract, request, self.observer, undo)
 
     def as_it_stands(self, receipt: Receipt) -> Receipt:
@@ -161,6 +166,19 @@ def _claim(workspace: Workspace, contract: Contract, request: RunRequest, observ
     attempt(workspace, observer)
     refuse_unless_free(workspace, contract, request)
     return True
+
+
+def _wait_if_renamed_there(workspace: Workspace, contract: Contract) -> None:
+    """Raise Skip if the remote has an automation under a later name, as it has until a rename's revert is pushed."""
+    repo, head = workspace.repo, workspace.repo.head()
+    tip = earlier_runs.remote_tip(workspace, head.branch)
+    if tip in (None, head.commit):
+        return
+    with suppress(GitError):  # the remote's history was rewritten, and its old tip collected
+        name = renames.name_now(renames.parsed(commits.contents_in(repo, tip, renames.FOLDER)), contract.slug)
+        if name not in workspace.catalog.slugs() and commits.files_at(repo, tip, [f"{FOLDER}/{name}.md"]):
+            summary = f"Other machines run it as {name}. It waits until this branch is pushed, or has their rename."
+            raise Skip(Reason.OFFLINE, summary)
 
 
 def _quietly(step: Callable[[], None]) -> None:

@@ -47,7 +47,7 @@ class History:
                 run_index.append(database, _in_order(records), replacing)
             run_index.HEAD.set(database, head)
             run_index.LAST_READ.set(database, {"commit": head, "position": runs.newest_position(database)})
-            if (found := renames.on_disk(self._repo.root)) or deleted or run_index.RENAMES.get(database):
+            if (found := renames.on_disk(self._repo.root)) or deleted or run_index.RENAMES_MET.get(database):
                 from mdauto.workspace import renaming  # most workspaces never need it
 
                 renaming.follow(database, self._local, renaming.in_force(self._repo, database, head, found, deleted))

@@ -27,9 +27,11 @@ def in_force(
     """
     listed = objects.tree_entries(repo.git, head, [f"{repo.full(FOLDER)}/"])
     contracts = {posixpath.basename(path).removesuffix(".md") for path in listed}
-    known = [*recorded, *deleted, *(Rename(*each) for each in run_index.RENAMES.get(database) or ())]
+    met = [*(Rename(*each) for each in run_index.RENAMES_MET.get(database) or ()), *deleted, *recorded]
+    known = sorted({each[:3]: each for each in met}.values(), key=lambda each: each[:3])
+    run_index.RENAMES_MET.set(database, [list(each) for each in known])
     used, renames = slugs.last_used(database), list[Rename]()
-    for _, rename in sorted({each[:3]: each for each in reversed(known)}.items(), reverse=True):
+    for rename in reversed(known):
         has_run_since = used.get(rename.new, 0) > datetime.fromisoformat(rename.until).timestamp()
         is_as_renamed = rename.new in contracts and rename.old not in contracts and rename.old in used
         if rename in recorded or has_run_since or is_as_renamed:

@@ -108,6 +108,8 @@ def _misplaced(model, run, clone):
     receipt = sight.head.runs.get(run.id)
     if word in model.removed or run.does == "count" or (receipt is None and run.id in model.pruned):
         return None
+    if receipt is None and run.id in model.dropped and sight.head.has_accepted(run.id):
+        receipt = {"fate": "accepted", "uncommitted": True}  # on another machine, while the person reverted its hold
     fate = receipt["fate"] if receipt else "not on the branch"
     committed, on_disk = sight.head.words[word], sight.disk.words[word]
     most = max(1, model.movers(word))  # two runs may each have moved it from where they found it

@@ -236,3 +236,55 @@ def test_the_audit_names_a_reverted_run_as_the_cause_of_staleness(desk):
     desk.git("revert", "--no-edit", "HEAD")
     assert "served the last slot, but was reverted" in desk.auto("audit", at=feb(2, "20:00"), exits=1).stdout
     assert "No tick has tried it" in desk.auto("audit", at=feb(3, "20:00"), exits=1).stdout
+
+
+def on_two_machines(fleet, *names):
+    drop(fleet.first, *names)
+    taker(fleet.first, **WATCHING)
+    fleet.first.commit()
+    return fleet.first, fleet.clone()
+
+
+def push(desk):
+    desk.commit()
+    desk.git("push", "--quiet")
+
+
+def test_a_duplicate_that_was_merged_by_hand_leaves_the_line_that_both_runs_wrote(fleet):
+    desk, other = on_two_machines(fleet, "a")
+    other.auto("init", "--merge-driver")
+    other.git("clean", "-d", "--force")
+    other.git("reset", "--hard")
+    fleet.cut_off(other)
+    second = other.run(at=feb(1))["run"]
+    desk.run(at=feb(2))
+    fleet.reconnect(other)
+    other.git("pull", "--quiet", "--no-edit", "--no-rebase")
+    other.auto("sync", at=feb(3))
+    assert "stays so" in other.auto("reject", second, at=feb(3)).stderr
+    assert (taken(other), other.uncommitted()) == (["a"], [])
+
+
+@pytest.mark.parametrize("between", ["second\n", None])
+def test_a_file_that_went_back_is_news_to_a_machine_that_missed_the_step_between(fleet, between):
+    desk, other = on_two_machines(fleet, "a", "b")
+    desk.run(at=feb(1))
+    other.run(at=feb(2))
+    other.put("raw/a.md", between) if between else (other.root / "raw/a.md").unlink()
+    push(other)
+    other.run(at=feb(3))
+    drop(other, "a")
+    push(other)
+    runs = [each.run(at=feb(4 + number)) for number, each in enumerate((desk, other, desk))]
+    assert [run["queue"]["taken"] for run in runs] == [1, 0, 0]
+
+
+def test_a_folder_that_goes_with_its_last_file_is_empty_and_named(desk):
+    drop(desk, "a")
+    taker(desk, **WATCHING)
+    desk.commit()
+    desk.run(at=feb(1))
+    desk.git("rm", "--quiet", "raw/a.md")
+    desk.commit()
+    assert [(run := desk.run(at=feb(2)))["status"], run["queue"]["taken"]] == ["no-op", 1]
+    assert ".gitkeep" in finding(desk, "source-failing", feb(2))

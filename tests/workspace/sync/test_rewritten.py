@@ -91,3 +91,27 @@ def test_a_pushed_run_that_was_reset_comes_back_once_with_the_edits_to_its_lines
     wanted = f"Mine.\n{TOPIC}one line\nand another{'' if mode == '--hard' else ', reworded'}\n"
     assert (desk.text(PAGE), desk.head()) == (wanted, fleet.head())
     assert desk.git("show", f":{PAGE}") == (wanted if mode == "--soft" else fleet.text(PAGE))
+
+
+def test_a_pushed_run_counts_for_new_ones_until_its_revert_is_pushed(fleet):
+    desk = fleet.first
+    counter(desk)
+    fleet.clone()
+    for number in (1, 2):
+        desk.run(at=day(number))
+    desk.git("revert", "--no-edit", "HEAD")
+    assert desk.run(at=day(3))["memory"] == {"count": 3}
+    assert fleet.clone().run(at=day(4))["memory"] == {"count": 4}
+
+
+def test_an_automation_waits_until_the_revert_of_its_rename_is_pushed(fleet):
+    desk = fleet.first
+    counter(desk)
+    other = fleet.clone()
+    desk.run(at=day(1))
+    desk.git("revert", "--no-edit", desk.json("rename", "task", "new", at=day(2))["commit"])
+    other.auto("sync", at=day(3))
+    other.run("new", at=day(3))
+    assert "Other machines run it as new" in desk.run(at=day(4))["summary"]
+    desk.git("push", "--quiet")
+    assert [each.run(at=day(5 + n))["memory"]["count"] for n, each in enumerate((desk, fleet.clone()))] == [3, 4]

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from mdauto.contract.targets import is_glob
 
 _JUNK_FILE = re.compile(
-    r"""\.git | \.DS_Store | \._.* | \.Spotlight-V100 | \.fseventsd | \.[Tt]rash(?:es|-\d+)? | Icon\r
+    r"""\.git(?:keep)? | \.DS_Store | \._.* | \.Spotlight-V100 | \.fseventsd | \.[Tt]rash(?:es|-\d+)? | Icon\r
     | Thumbs\.db | [Dd]esktop\.ini | \.directory | \.nfs[0-9a-f]+ | \.fuse_hidden.* | __pycache__
     | \..*\.sw[a-p] | 4913 | \.\#.* | \#.*\# | ~\$.* | \.~lock\..* | \.goutputstream-.* | \.auto-.*\.tmp""",
     re.X | re.S,

@@ -152,7 +152,9 @@ def reject(workspace: Workspace, prefix: str, observer: Observer, *, reason: str
         proposed.require_undecided(receipt)
         decided = land(workspace, receipt, Decision.REJECTED, [], contract_if_valid(workspace, receipt), observer, said)
         publications.cancel(workspace, receipt.run)
-    if receipt.queue and receipt.queue["taken"]:
+    if receipt.queue and receipt.queue["taken"] and receipt.duplicate_of:
+        observer.tell(f"What the run {receipt.duplicate_of} has taken stays so. Any other item is handed on again.")
+    elif receipt.queue and receipt.queue["taken"]:
         back = receipt.queue["reserved"].get(receipt.run, 0)
         if back:
             observer.tell(f"A later run is handed {markup.counted(back, 'item')} of it once more.")

@@ -16,7 +16,8 @@ from mdauto.run.sources import items, ledger, order, stored_cursors
 from mdauto.run.sources.items import Item
 from mdauto.run.sources.sightings import Announcement, Sightings, Verdict
 from mdauto.wiki import pages
-from mdauto.workspace.git import objects
+from mdauto.workspace.git import commits, objects
+from mdauto.workspace.git.command import GitError
 from mdauto.workspace.git.repository import Head
 from mdauto.workspace.record import outputs
 from mdauto.workspace.record.taken import GONE, VERSION_LENGTH, key_of
@@ -24,6 +25,7 @@ from mdauto.workspace.workspace import Workspace
 
 TRIGGERS = "triggers"  # the source of the files that events have named
 REMINDER = "waiting:"  # starts the id of an event for a file that an earlier event has named
+_GONE_FOLDER = "It has gone with its last file. A `.gitkeep` in it keeps an empty folder"
 _KEPT_VERSIONS, _KEPT_PATHS, _KEPT_ANNOUNCED, _KEPT_ENTRIES = 5, 10_000, 1000, 100
 
 
@@ -67,19 +69,31 @@ class Queue:
             try:
                 listing = local.list_files(self._workspace.root, source, seen.listings.get(source, {}), is_ours)
             except CannotRead as failure:
-                if not (source in contract.as_written and isinstance(failure.__cause__, FileNotFoundError)):
+                is_missing = isinstance(failure.__cause__, FileNotFoundError)
+                if is_missing and source in contract.as_written:
+                    listing = local.Listing(local.Files(), "")  # the day's note has yet to be written
+                elif is_missing and self._was_removed_by_git(source):
+                    listing = local.Listing(local.Files(), _GONE_FOLDER)
+                else:
                     self.failures[source] = failure
                     continue
-                listing = local.Listing(local.Files(), "")  # the day's note has yet to be written
             self.unread_parts |= {source: listing.unread} if listing.unread else {}
             if self.carried.add_files(listing.files):
                 self.ledger = ledger.Ledger(self._workspace, self.carried.records.values())
             changed = self._remember_versions(source, listing.files)
+            self._remember_pulled_versions(source, listing.files)
             found = list(items.of_files(source, self._in_doubt(source, listing.files, changed), self.ledger, seen))
-            seen.verdicts[source] = Verdict(waiting=[item.name for item in found], basis=sorted(self.ledger.basis))
+            waiting, basis = [item.name for item in found], sorted(self.ledger.basis)
+            seen.verdicts[source] = Verdict(waiting=waiting, basis=basis, commit=self._head.commit)
             self._add(source, iter(found), source in seen.listings)
             self._add(source, self._removed(source, listing.files), was_seen=True)
             seen.listings[source] = listing.files
+
+    def _was_removed_by_git(self, source: str) -> bool:
+        """Return whether a missing source is a folder that the branch once had files in."""
+        repo = self._workspace.repo
+        inside = repo.by_full_name([source]) if self._head.commit else ()
+        return any(repo.git.line("rev-list", "-1", str(self._head.commit), "--", f"{name}/") for name in inside)
 
     @property
     def watched(self) -> Targets:
@@ -110,6 +124,15 @@ class Queue:
             else:
                 self.seen.removed.pop(path, None)
         return changes
+
+    def _remember_pulled_versions(self, source: str, now: local.Files) -> None:
+        """Note the versions that came and went between two looks. Another machine may have taken one of them."""
+        last, head, earlier = self.seen.verdicts.get(source), self._head.commit, self.seen.earlier
+        if last and last["commit"] and head and last["commit"] != head:
+            with suppress(GitError):  # that commit was rewritten, and collected
+                for path, digests in commits.versions_passed(self._workspace.repo, last["commit"], head, now).items():
+                    versions = [each[:VERSION_LENGTH] if each else GONE for each in digests]
+                    earlier[path] = [*earlier.pop(path, []), *versions][-_KEPT_VERSIONS:]
 
     def _removed(self, source: str, now: local.Files) -> Iterator[Item]:
         for path in [path for path, its in self.seen.removed.items() if its == source and path not in now]:

@@ -32,6 +32,7 @@ class Verdict(TypedDict):
 
     waiting: list[str]
     basis: list[str]
+    commit: str | None
 
 
 @dataclass

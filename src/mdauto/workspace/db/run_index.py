@@ -33,6 +33,7 @@ class Corrections(TypedDict):
 
 LAST_READ = Facts[LastRead]("history/last-read")
 RENAMES = Facts[list[list[Any]]]("history/renames")  # those that this machine has followed
+RENAMES_MET = Facts[list[list[Any]]]("history/renames-met")  # on any branch; a pull may bring runs under such a name
 CORRECTIONS = Facts[Corrections]("history/corrections/")  # by slug
 
 

@@ -1,12 +1,13 @@
 """Reading what earlier commits did, through GitPython."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
 
 from mdauto.workspace.git import objects
 from mdauto.workspace.git.command import GitError
 from mdauto.workspace.git.conversion import Conversions
 from mdauto.workspace.git.repository import Repository
 from mdauto.workspace.record.outcome import PageChange
+from mdauto.workspace.record.receipt import digest
 
 
 def ask(repo: Repository, *args: str) -> str:
@@ -41,6 +42,28 @@ def files_at(repo: Repository, commit: str | None, paths: Collection[str]) -> di
     oids = {repo.relative(name): entry.oid for name, entry in entries.items() if entry.mode in objects.REGULAR}
     blobs, conversions = dict(objects.read_blobs(repo.git, oids.values())), Conversions(repo, oids)
     return {path: conversions.readable(path, oid, blobs[oid]) for path, oid in oids.items()}
+
+
+def contents_in(repo: Repository, commit: str | None, folder: str) -> list[bytes]:
+    """Return the content of each file below a folder."""
+    paths = map(repo.relative, objects.tree_entries(repo.git, commit, [repo.full(folder)], "-r"))
+    return list(files_at(repo, commit, list(paths)).values())
+
+
+def versions_passed(repo: Repository, before: str, after: str, wanted: Container[str]) -> dict[str, list[str | None]]:
+    """Return the digest of each content that these files had between two commits. None stands for no file."""
+    flags = ("-z", "--raw", "--no-abbrev", "--no-renames", "--no-relative", "--reverse", "--format=")
+    records = [each for each in repo.git.records("log", *flags, after, f"^{before}", "--") if each.strip()]
+    oids: dict[str, list[str]] = {}
+    for facts, name in zip(records[::2], records[1::2], strict=True):
+        if (path := repo.relative(name)) in wanted:
+            oids.setdefault(path, []).append(facts.split()[3])
+    passed = {path: its[:-1] for path, its in oids.items() if len(its) > 1}
+    paths, conversions = {oid: path for path, its in passed.items() for oid in its}, Conversions(repo, passed)
+    digests = {
+        oid: digest(conversions.readable(paths[oid], oid, blob)) for oid, blob in objects.read_blobs(repo.git, paths)
+    }
+    return {path: list(map(digests.get, its)) for path, its in passed.items()}
 
 
 def versions_of(repo: Repository, path: str, limit: int = 1000) -> Iterator[bytes]:

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from datetime import datetime
+from itertools import permutations
 from typing import Any
 
 from mdauto import text
@@ -37,6 +38,11 @@ def merged(
 def _state(path: str, base: bytes | None, ours: bytes, theirs: bytes, theirs_is_complete: bool) -> bytes:
     try:
         old, mine, other = map(state.parse, (base or None, ours, theirs))
+        # A revert drops an entry with its first run or a rename, and the other side's later runs still need it.
+        for one, another in permutations((mine["automations"], other["automations"])):
+            for slug, entry in old["automations"].items():
+                if slug not in one and another.get(slug, entry) != entry:
+                    one[slug] = dict(entry)
         for slug in mine["automations"].keys() & other["automations"].keys():
             was, here, there = (state.keys_of(side, slug) for side in (old, mine, other))
             keys = _runners_keys(was, here, there, theirs_is_complete)

@@ -78,8 +78,12 @@ def _merge(workspace: Workspace, unpushed: Unpushed, kept: str, tip: str, subjec
         if path not in trees.ledgers and not _is_output(workspace, path):
             # A run that the remote holds leaves the page, and gives back the person's lines that it changed.
             for oid in reversed([oid for oid in ours_sent if held.intersection(unpushed.runs_in([oid]))]):
+                old, new = ours_sent[oid]
                 with suppress(Conflict):
-                    ours = trees.merged(path, ours_sent[oid][1], ours_sent[oid][0], ours)
+                    if not workspace.repo.is_ancestor(shared, oid):  # merged by hand with lines that may be the same
+                        old, new = base, trees.merged(path, old, new, base)
+                with suppress(Conflict):
+                    ours = trees.merged(path, new, old, ours)
                     del ours_sent[oid]
         for change in ours_sent.values() if path not in trees.ledgers else ():
             with suppress(Conflict):  # the run built on the person's lines, so its change stays with them
