@@ -2,4 +2,4 @@
 
 import gc
 
-gc.set_threshold(500_000)  # before click is imported: a command is over before collecting would pay
+gc.set_threshold(200_000)  # before click is imported: a command is over before collecting would pay

@@ -18,7 +18,6 @@ from mdauto.run.request import Observer, RunRequest
 from mdauto.run.run import Run
 from mdauto.run.skips import Skip
 from mdauto.vocabulary import Reason, RunTrigger, Status
-from mdauto.workspace.landing.edits import Busy
 from mdauto.workspace.record.receipt import Receipt
 from mdauto.workspace.workspace import Workspace
 
@@ -61,8 +60,10 @@ class Session:
         if not self._dry_run and (unrecorded := self.workspace.history.unrecorded_renames()):
             from mdauto.workspace.landing import renaming  # most workspaces never need it
 
-            with suppress(Busy):  # the next session does it
+            try:
                 renaming.record(self.workspace, unrecorded)
+            except AutoError as error:
+                self.observer.warn(f"The name {unrecorded[-1].new} has yet to get its memory back. {error}")
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:

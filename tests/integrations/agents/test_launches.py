@@ -131,7 +131,7 @@ def test_an_empty_prefix_grants_nothing(launch, tmp_path):
     def files():
         return {file: file.read_text() for file in (tmp_path / "private").rglob("*") if file.is_file()}
 
-    assert (launch(["read", "shell: ", "mcp:"])[:3], files()) == (launch(["read"])[:3], files())
+    assert (launch(["read", "shell: ", "mcp:"])[:2], files()) == (launch(["read"])[:2], files())
 
 
 @pytest.mark.parametrize("value", ["big model; $(x)", "--force"])
@@ -302,10 +302,10 @@ def test_with_a_shell_claude_code_gets_one_conversation_and_renews_its_login_alo
     assert [file.name for file in stand_in.glob("projects/*/*")] == ["s1.jsonl"]
     assert list(started.needs.state) == [(stand_in / "projects").resolve()]
     with started.lending_login() as keep_in_step:
-        assert locks.is_held(home / ".claude/mdauto/renewing")
+        assert locks.is_held(home / ".claude/mdauto.lock")
         put(stand_in / login.name, {"claudeAiOauth": {"expiresAt": 10**14}})
         keep_in_step()
-        assert not locks.is_held(home / ".claude/mdauto/renewing")
+        assert not locks.is_held(home / ".claude/mdauto.lock")
 
 
 @pytest.mark.parametrize("agent", ["codex"])

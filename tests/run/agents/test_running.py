@@ -50,13 +50,13 @@ def test_it_gets_its_model_arguments_and_declared_variables_and_nothing_else(des
     desk.settings(agents={"claude-code": own, "codex": {"secrets": ["CODEX_API_KEY"]}})
     desk.automation(agents=["claude"], model={"claude": "opus"}, tools=["read", "edit", "shell:git log"])
     keys = {"ANTHROPIC_API_KEY": 'k"ey-value', "CODEX_API_KEY": "another", "AWS_SECRET_ACCESS_KEY": "undeclared"}
-    run = desk.run(env=keys | {"CLAUDE_CONFIG_DIR": (moved := str(desk.home / "moved"))})
+    run = desk.run(env=keys | {"CLAUDE_CONFIG_DIR": str(desk.home / "moved")})
     [call] = claude.calls
     assert (call.option("--model"), call.option("--effort"), call.option("--max-budget-usd")) == ("opus", "low", "10.0")
     assert "Bash(git log *)" in call.argv
     assert "WebFetch" not in call.option("--tools")
     assert {name for name in keys if name in call.env} == {"ANTHROPIC_API_KEY"}
-    assert (call.env["LEVEL"], call.env["CLAUDE_CONFIG_DIR"], call.env["PWD"]) == ("2", moved, call.folder)
+    assert (call.env["LEVEL"], (desk.home / "moved/mdauto").is_dir(), call.env["PWD"]) == ("2", True, call.folder)
     assert run["summary"] == "The key is ***."
     assert not [file for file in desk.top.rglob("*") if file.is_file() and b"ey-value" in file.read_bytes()]
 

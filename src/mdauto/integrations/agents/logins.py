@@ -11,7 +11,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mdauto import files, limits, locks
-from mdauto.integrations.agents import own_settings
 
 _TIME_TO_RENEW = 30  # seconds
 
@@ -24,7 +23,7 @@ def lending(
 
     A login can be renewed only once, so while `is_due` says that it is about to be, runs start one at a time.
     """
-    with locks.wait_for(real / own_settings.CONVERSATIONS / "renewing") as turn:
+    with locks.wait_for(real / "mdauto.lock") as turn:
         latest = time.monotonic() + _TIME_TO_RENEW
         folder = os.open(stand_in, os.O_RDONLY)  # the program could put a link in its place
         copies = [_Copy(real / name, folder) for name in names]

@@ -69,14 +69,8 @@ class Codex:
             hosts += own_settings.cloud_hosts("bedrock", region)
             read_only += own_settings.cloud_login("bedrock", env)
         hosts += {"ollama": ["localhost:11434"], "lmstudio": ["localhost:1234"]}.get(chosen, [])
-        if _is_in_keyring(carried, real):
-            return Needs(hosts, [real / name for name in (*_WRITTEN, _INSTALLATION)], read_only, has_own_sandbox=True)
-        return Needs(
-            hosts,
-            [real / own_settings.CONVERSATIONS],
-            read_only,
-            has_own_sandbox=True,
-        )
+        state = [real / name for name in (*_WRITTEN, _INSTALLATION)] if _is_in_keyring(carried, real) else []
+        return Needs(hosts, state, read_only, has_own_sandbox=True)
 
     def launch(self, invocation: Invocation) -> Launch:
         grants, real = Grants.of(invocation.tools), _real_home(invocation.env)
@@ -87,21 +81,13 @@ class Codex:
         carried = _carried(own)
         settings = carried | {"mcp_servers": approved} | _limits(grants, invocation, _provider(carried))
         argv = [*invocation.program, "exec", "--json", "--skip-git-repo-check", "-C", str(invocation.folder)]
-        if _is_in_keyring(carried, real):  # where the login is filed under the home's path
+        if is_in_keyring := _is_in_keyring(carried, real):  # where the login is filed under the home's path
             argv += ["--ignore-user-config", "--ignore-rules"]
             argv += [word for key, value in settings.items() for word in ("-c", f"{key}={toml(value)}")]
-            for name in _WRITTEN:
-                (real / name).mkdir(exist_ok=True)
-            (real / _INSTALLATION).touch()
-            env = {"CODEX_SQLITE_HOME": str(invocation.private)}
-        else:
-            env = {"CODEX_HOME": str(_stand_in_home(invocation, settings))}
         argv += [*option("--model", invocation.model), *invocation.extra_args]  # `resume` rejects most options
         argv += [*(["resume", "--", invocation.session] if invocation.session else []), "-"]
-        launch = Launch(argv, env, own_settings.needs_of_servers(servers, invocation.env))
-        if home := env.get("CODEX_HOME"):
-            return launch._replace(lending_login=partial(logins.lending, real, Path(home), _LOGINS))
-        return launch
+        launch = Launch(argv, {}, own_settings.needs_of_servers(servers, invocation.env))
+        return _in_real_home(launch, invocation) if is_in_keyring else _in_stand_in_home(launch, invocation, settings)
 
     def reader(self, invocation: Invocation) -> Reader:
         return _Reader(invocation)
@@ -147,13 +133,26 @@ def _is_in_keyring(carried: Table, real: Path) -> bool:
     return carried.get("cli_auth_credentials_store") in ("keyring", "auto") and not (real / "auth.json").exists()
 
 
-def _stand_in_home(invocation: Invocation, settings: Table) -> Path:
+def _in_real_home(launch: Launch, invocation: Invocation) -> Launch:
+    real = _real_home(invocation.env)
+    for name in _WRITTEN:
+        (real / name).mkdir(exist_ok=True)
+    (real / _INSTALLATION).touch()
+    return launch._replace(env={"CODEX_SQLITE_HOME": str(invocation.private)})
+
+
+def _in_stand_in_home(launch: Launch, invocation: Invocation, settings: Table) -> Launch:
     home, real = invocation.private / "codex", _real_home(invocation.env)
     own_settings.write(home / "config.toml", tomli_w.dumps(settings))
     own_settings.link(home / ".env", real / ".env")
     transcript = invocation.session and f"*/*/*/rollout-*-{glob.escape(invocation.session).replace('/', '')}.jsonl*"
-    own_settings.link(home / "sessions", own_settings.conversation_folder(real, "sessions", transcript))
-    return home
+    conversation = own_settings.conversation_folder(real, "sessions", transcript)
+    own_settings.link(home / "sessions", conversation)
+    return launch._replace(
+        env={"CODEX_HOME": str(home)},
+        needs=launch.needs.plus(Needs(state=[conversation])),
+        lending_login=partial(logins.lending, real, home, _LOGINS),
+    )
 
 
 def _limits(grants: Grants, invocation: Invocation, provider: Table) -> Table:
