@@ -95,6 +95,16 @@ def test_reverting_a_squash_of_a_prune_and_a_run_takes_that_run_back(desk):
     assert runs(desk) == landed
 
 
+def test_a_revert_that_is_squashed_with_a_prune_stays_one(desk):
+    counter(desk)
+    landed = [desk.run(at=day(number))["run"] for number in (1, 8, 9)][::-1]
+    start = desk.head()
+    give(desk, ["revert --no-edit HEAD"])
+    assert desk.json("prune", "--older-than", "2d", at=day(9))["files"] == 1
+    give(desk, [f"reset --soft {start}", "commit --quiet --message Squash"])
+    assert runs(desk) == landed[1:]
+
+
 def test_a_key_outlives_prune_in_a_shallow_clone(desk):
     desk.automation(run=f"{TALLY}; {ADD_FACT}")
     keyed = desk.run("task", "--key", "order-1", at=day(1))["run"]

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from mdauto import limits
 from mdauto.workspace.git import objects
+from mdauto.workspace.git.commits import files_at
 from mdauto.workspace.git.conversion import Conversions
 from mdauto.workspace.git.repository import Repository
-from mdauto.workspace.record import log, outputs, renames, trailers
+from mdauto.workspace.record import log, outputs, pruned, renames, trailers
 from mdauto.workspace.record.receipt import DecisionRecord, Receipt, Record, Remarks, Reverted, parse_output
 
 
@@ -51,7 +52,7 @@ def records_in(repo: Repository, *revisions: str) -> Scanned:
 
 
 def _records(repo: Repository, commits: list[_Commit]) -> Iterator[Record]:
-    changes = [(commit, change) for commit in commits for change in _telling(repo, commit)]
+    changes = [(commit, change) for commit in commits for change in _telling(commit)]
     conversions = Conversions(repo, {change.path for _, change in changes})
     reverting = _Reverts(repo)
     for start in range(0, len(changes), 200):
@@ -66,43 +67,36 @@ def _records(repo: Repository, commits: list[_Commit]) -> Iterator[Record]:
             )
             if old and new and old.run == new.run:
                 continue  # a person or a notes app has edited it
-            if old and (new or reverting.takes_back(commit.oid, old.run)):
+            if old and (new or reverting.takes_back(commit, old.run)):
                 yield Reverted(old.run, old.decision, commit.oid)
             if new:
                 yield new
 
 
-def _telling(repo: Repository, commit: _Commit) -> list[_Change]:
+def _telling(commit: _Commit) -> list[_Change]:
     """Return the changes that may add or revert a record. What `prune` deletes stays in the history."""
-    prunes = commit.is_upkeep or any(_notes_a_prune(repo, change) for change in commit.changes)
-    return [change for change in commit.changes if could_be_record(change.path) and (change.new or not prunes)]
-
-
-def _notes_a_prune(repo: Repository, change: _Change) -> bool:
-    """Return whether a change adds to the list of prunes, and is not the revert of one."""
-    if change.path != outputs.PRUNED:
-        return False
-    before, after = (int(repo.git.line("cat-file", "-s", oid)) if oid else 0 for oid in (change.old, change.new))
-    return after >= before
+    return [
+        change for change in commit.changes if could_be_record(change.path) and (change.new or not commit.is_upkeep)
+    ]
 
 
 class _Reverts:
-    """Tells a revert from a person's tidying of outputs/, which leaves the log alone."""
+    """Tells a revert from a prune that a person has squashed, and from their tidying, which leaves the log alone."""
 
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
-        self._commit, self._is_revert, self._unlogged = "", False, set[str]()
+        self._commit, self._is_revert, self._unlogged, self._pruned = "", False, set[str](), set[str]()
 
-    def takes_back(self, commit: str, run: str) -> bool:
-        if commit != self._commit:
-            git = self._repo.git
-            removed = git.run("diff-tree", "-r", "-p", "--unified=0", "-G^- Output: ", commit, "--")
-            self._commit, self._unlogged = (
-                commit,
-                log.runs_named(b"".join(re.findall(rb"(?m)^-- Output: .*\n", removed))),
-            )
-            self._is_revert = b"This reverts commit " in git.run("cat-file", "commit", commit)
-        return self._is_revert or run in self._unlogged
+    def takes_back(self, commit: _Commit, run: str) -> bool:
+        if commit.oid != self._commit:
+            git, self._commit = self._repo.git, commit.oid
+            removed = git.run("diff-tree", "-r", "-p", "--unified=0", "-G^- Output: ", commit.oid, "--")
+            self._unlogged = log.runs_named(b"".join(re.findall(rb"(?m)^-- Output: .*\n", removed)))
+            self._is_revert = b"This reverts commit " in git.run("cat-file", "commit", commit.oid)
+            has_pruned = any(change.path == outputs.PRUNED and change.new for change in commit.changes)
+            noted = files_at(self._repo, commit.oid, [outputs.PRUNED] if has_pruned else [])
+            self._pruned = pruned.ids(noted.get(outputs.PRUNED, b""))
+        return run not in self._pruned and (self._is_revert or run in self._unlogged)
 
 
 def parse(path: str, content: bytes, commit: str | None) -> Receipt | DecisionRecord | None:

@@ -47,7 +47,7 @@ def _prune(workspace: Workspace, age: timedelta, observer: Observer, *, dry_run:
         edits += unlogging
         if edits:
             noted = versions[outputs.PRUNED].committed.content
-            line = pruned.line(clock.stamp(cutoff), [run for run in keyed if run.output in deleted])
+            line = pruned.line(clock.stamp(cutoff), ids, [run for run in keyed if run.output in deleted])
             edits.append(Merge(outputs.PRUNED, noted, (noted or b"") + line))
         return proposal(f"Prune outputs from before {cutoff.date()}", "prune", edits), counts
 
