@@ -67,10 +67,12 @@ def _room_before_later_runs(database: Database, receipt: Receipt) -> int | None:
     """
     if receipt.after is None or receipt.test:
         return None
+    seen_or_older = """SELECT position FROM runs INDEXED BY runs_by_slug WHERE slug = ?1 AND position IS NOT NULL
+        AND (run = ?2 OR (started <= ?3 AND NOT test)) ORDER BY position DESC LIMIT 1"""
     [(first,)] = database.query(
-        """SELECT min(position) FROM runs WHERE slug = ? AND NOT test AND +started > ?
-        AND position > ifnull((SELECT position FROM runs WHERE run = ?), 0)""",
-        *(receipt.slug, receipt.started_at.timestamp(), str(receipt.after)),
+        f"""SELECT min(position) FROM runs INDEXED BY runs_by_slug
+        WHERE slug = ?1 AND NOT test AND position > ifnull(({seen_or_older}), 0)""",
+        *(receipt.slug, str(receipt.after), receipt.started_at.timestamp()),
     )
     for table in ("runs", "decisions") if first else ():
         database.execute(f"UPDATE {table} SET position = position + 1 WHERE position >= ?", first)
