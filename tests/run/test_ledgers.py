@@ -153,3 +153,29 @@ def test_many_entries_go_where_each_would_alone(days, line_end):
     start = "".join(["# Log\n", *(f"\n## [2026-03-0{day}] note\n" for day in days)]).encode().replace(b"\n", line_end)
     entries = [ours(f"2026-03-0{day}", f"{number:012}") for number, day in enumerate("3714457")]
     assert log.with_entry(start, *entries) == reduce(log.with_entry, entries, start)
+
+
+@pytest.mark.parametrize(("folder", "wiki"), [("", "wiki"), ("notes", "wiki"), ("", ".")])
+def test_the_index_follows_every_title_whoever_changed_it(make_desk, folder, wiki):
+    desk, other = make_desk(folder=folder), "wiki/other.md"
+    desk.settings(wiki=wiki)
+    desk.put(other, "# Other\n")
+    desk.automation(run=ADD_FACT)
+    desk.automation("retitle", run=f"sed -i 's/^title: .*/title: Theme/' {PAGE}")
+    desk.automation("idle", run="true")
+
+    def titles_after(slug):
+        desk.run(slug)
+        return re.findall(r"(?m)^- \[(\w+)\]", desk.text(f"{wiki}/index.md"))
+
+    assert [titles_after("task") for _ in range(3)] == [["Other", "Topic"]] * 3
+    desk.put(other, "# Another\n")
+    desk.commit()
+    assert titles_after("task") == ["Another", "Topic"]
+    assert titles_after("retitle") == ["Another", "Theme"]
+    desk.git("checkout", "HEAD^", "--", PAGE)  # the same as in the commit that the block was last made on
+    desk.commit()
+    assert titles_after("idle") == ["Another", "Topic"]
+    desk.git("mv", other, "wiki/zebra.md")
+    desk.commit()
+    assert titles_after("idle") == ["Topic", "Another"]

@@ -23,7 +23,7 @@ from mdauto.workspace.catalog import FOLDER
 from mdauto.workspace.db import follow_ups, runs
 from mdauto.workspace.git import objects
 from mdauto.workspace.git.conversion import Conversions
-from mdauto.workspace.landing import ledgers
+from mdauto.workspace.landing import index_block, ledgers
 from mdauto.workspace.record import state
 from mdauto.workspace.workspace import Workspace
 
@@ -219,7 +219,7 @@ def _index(workspace: Workspace) -> Iterator[Finding]:
     with suppress(AutoError):
         blobs = [Conversions(repo, [path]).readable(path, *blob) for blob in objects.read_blobs(repo.git, oids)]
         committed = blobs[0] if blobs else b""
-        if ledgers.IndexBuilder(workspace, commit).edit(committed).lines != (
+        if index_block.IndexBuilder(workspace, commit).edit(committed).lines != (
             text.block_of(committed, index.BLOCK) or b""
         ):
             yield warning(Code.INDEX_OUTDATED, f"{path} does not list the pages as they are now.", "Run `auto index`.")

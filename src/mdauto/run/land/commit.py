@@ -18,7 +18,7 @@ from mdauto.workspace.git import objects, patch
 from mdauto.workspace.git.command import GitError
 from mdauto.workspace.git.merge import Conflict
 from mdauto.workspace.journal import EXPOSURE
-from mdauto.workspace.landing import lander, ledgers, own_edits
+from mdauto.workspace.landing import index_block, lander, ledgers, own_edits
 from mdauto.workspace.landing.edits import Busy, DraftMerge, Edit, LogEntry, Merge, Proposal
 from mdauto.workspace.landing.rebase import Rebased, rebase
 from mdauto.workspace.landing.transaction import ready_head
@@ -169,7 +169,7 @@ def compose(
 
     `later` are the automation's runs that started after it, and that it lands on top of.
     """
-    index = ledgers.IndexBuilder(workspace, versions.commit)
+    index = index_block.IndexBuilder(workspace, versions.commit)
     outcome = _under_todays_name(outcome, versions)
     folder = outputs.folder_of(outcome.receipt)
     taken = versions.names_in(folder)

@@ -9,7 +9,7 @@ from mdauto.run.maintenance import proposal
 from mdauto.run.request import Observer
 from mdauto.run.session import Session
 from mdauto.workspace.catalog import FOLDER
-from mdauto.workspace.landing import lander, ledgers
+from mdauto.workspace.landing import index_block, lander
 from mdauto.workspace.landing.edits import Block, Edit, Proposal
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.workspace import Workspace
@@ -52,7 +52,7 @@ def refresh_in_session(workspace: Workspace) -> Refreshed:
     is_ignored = bool(guide and repo.ignored([guide], even_if_tracked=False))
 
     def compose(versions: Versions) -> tuple[Proposal, bool]:
-        edits: list[Edit] = [ledgers.index_edit(workspace, versions)]
+        edits: list[Edit] = [index_block.index_edit(workspace, versions)]
         # A list that names uncommitted contracts, or sits in an uncommitted file, is the person's to commit.
         if listing and not (has_drafts or is_ignored):
             file = versions[listing.path]

@@ -13,7 +13,7 @@ from mdauto.run.request import Observer
 from mdauto.vocabulary import Decision
 from mdauto.workspace import scan
 from mdauto.workspace.git import commits
-from mdauto.workspace.landing import lander, ledgers
+from mdauto.workspace.landing import index_block, lander, ledgers
 from mdauto.workspace.landing.edits import (
     Busy,
     Edit,
@@ -52,7 +52,7 @@ def rebuild(workspace: Workspace, observer: Observer) -> Rebuilt:
         edits, runs = _edits(workspace, workspace.history.in_order(), versions.commit)
         index = workspace.index_path
         curated = apply_all([KeepBothSides(index)], versions[index].committed.content)
-        edits.append(ledgers.IndexBuilder(workspace, versions.commit).edit(curated))
+        edits.append(index_block.IndexBuilder(workspace, versions.commit).edit(curated))
         return proposal("Rebuild the ledgers from the receipts", "rebuild", edits), runs
 
     workspace.history.refresh()  # the slow part, before any lock is taken
@@ -79,7 +79,7 @@ def _mend_on_disk(workspace: Workspace) -> int:
     edits, runs = _edits(workspace, records, commit)
     curated = apply_all([KeepBothSides(workspace.index_path)], files.read(workspace.root / workspace.index_path))
     staged = workspace.repo.git.using(folder=workspace.root).records("ls-files", "-z", "--", workspace.wiki)
-    edits.append(ledgers.IndexBuilder(workspace, commit).edit(curated, also=staged))
+    edits.append(index_block.IndexBuilder(workspace, commit).edit(curated, also=staged))
     for path, path_edits in by_path(edits).items():
         lander.rewrite(workspace.repo, workspace.root / path, partial(apply_all, path_edits))
     return runs

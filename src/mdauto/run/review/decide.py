@@ -21,7 +21,7 @@ from mdauto.run.session import Session
 from mdauto.vocabulary import Decision
 from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.git.merge import Conflict
-from mdauto.workspace.landing import lander, ledgers, own_edits
+from mdauto.workspace.landing import index_block, lander, ledgers, own_edits
 from mdauto.workspace.landing.edits import Edit, LogEntry, Merge, Proposal
 from mdauto.workspace.landing.rebase import rebase
 from mdauto.workspace.landing.versions import Versions
@@ -214,7 +214,7 @@ def land(
     remembering = replace(receipt, memory=released["memory"]) if released else receipt
 
     def compose(versions: Versions) -> tuple[Proposal, tuple[Remarks, Remarks]]:
-        builder = ledgers.IndexBuilder(workspace, versions.commit)
+        builder = index_block.IndexBuilder(workspace, versions.commit)
         versions.load([*workspace.ledgers, path, *(page.path for page in pages)])
         try:
             rebased = rebase(versions, pages, generated, draft_lines)

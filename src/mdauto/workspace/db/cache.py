@@ -2,19 +2,33 @@
 
 import json
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypedDict
 
 from mdauto.workspace.db.database import Database
 from mdauto.workspace.db.facts import Facts
 
-# The index's list of folders: its `lines`, the `commit` whose names they count, and the `key` of all else.
-FOLDER_COUNTS = Facts[dict[str, str]]("index/folders")
+Described = dict[str, list[str | None]]  # each page's title and summary
+
+
+class LastBlock(TypedDict):
+    """The index's block as it was last made, which spares a run that only edits pages from going through them all."""
+
+    lines: str
+    commit: str  # whose pages it lists
+    key: str  # of all else that it depends on
+    described: Described  # empty where it only counts pages
+    edited: list[str]  # the pages that it took from a run, and not from the commit
+
+
+LAST_BLOCK = Facts[LastBlock]("index/block")
 
 
 def cached(
     database: Database, kind: str, cache_keys: Mapping[str, str], compute: Callable[[list[str]], Mapping[str, Any]]
 ) -> dict[str, Any]:
     """Return a value for each name in `cache_keys`, computing only those whose cache key has changed."""
+    if not cache_keys:
+        return {}
     stored = database.query(
         "SELECT cache.key, cache.value FROM json_each(?) AS asked CROSS JOIN cache"
         " WHERE kind = ? AND cache.key = asked.key AND stamp = asked.value",

@@ -8,7 +8,7 @@ from mdauto.workspace.git import moves, objects
 from mdauto.workspace.git.conversion import Conversions
 from mdauto.workspace.git.merge import Conflict, merge
 from mdauto.workspace.git.objects import Entry
-from mdauto.workspace.landing import ledger_merges, ledgers
+from mdauto.workspace.landing import index_block, ledger_merges
 from mdauto.workspace.landing.edits import Proposal
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.workspace import Workspace
@@ -87,7 +87,7 @@ class Trees:
         commit = objects.write_commit(git, parent, message, changes, ())
         versions = Versions(workspace.repo, commit, on_disk=False)
         if text.block_of(versions[workspace.index_path].committed.content or b"", index.BLOCK) is not None:
-            indexed = versions.commit_aside(Proposal(message, [ledgers.index_edit(workspace, versions)]))
+            indexed = versions.commit_aside(Proposal(message, [index_block.index_edit(workspace, versions)]))
         else:
             indexed = commit
         if indexed == commit and after is None:
