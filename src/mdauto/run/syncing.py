@@ -175,7 +175,7 @@ def _wait_if_renamed_there(workspace: Workspace, contract: Contract) -> None:
     if tip in (None, head.commit):
         return
     with suppress(GitError):  # the remote's history was rewritten, and its old tip collected
-        name = renames.name_now(renames.parsed(commits.contents_in(repo, tip, renames.FOLDER)), contract.slug)
+        name = renames.name_now(renames.parsed(commits.files_in(repo, tip, renames.FOLDER).values()), contract.slug)
         if name not in workspace.catalog.slugs() and commits.files_at(repo, tip, [f"{FOLDER}/{name}.md"]):
             summary = f"Other machines run it as {name}. It waits until this branch is pushed, or has their rename."
             raise Skip(Reason.OFFLINE, summary)

@@ -50,7 +50,7 @@ class History:
             if (found := renames.on_disk(self._repo.root)) or deleted or run_index.RENAMES_MET.get(database):
                 from mdauto.workspace import renaming  # most workspaces never need it
 
-                renaming.follow(database, self._local, renaming.in_force(self._repo, database, head, found, deleted))
+                renaming.catch_up(self._repo, database, self._local, head, found, deleted)
 
     def follow_renames(self) -> None:
         """Make sure that what this machine keeps is under today's names. That costs little where none has changed."""

@@ -17,33 +17,43 @@ from mdauto.workspace.record.receipt import digest
 from mdauto.workspace.record.renames import Rename
 
 
-def in_force(
-    repo: Repository, database: Database, head: str | None, recorded: list[Rename], deleted: list[Rename]
-) -> list[Rename]:
-    """Return the renames by which each run belongs to a contract that the branch has today.
-
-    Beside the recorded ones, they are those whose record is gone though runs have used the name, and the way back for
-    a contract that has one of its earlier names again. `git revert` of a rename leaves both.
-    """
-    listed = objects.tree_entries(repo.git, head, [f"{repo.full(FOLDER)}/"])
-    contracts = {posixpath.basename(path).removesuffix(".md") for path in listed}
+def catch_up(
+    repo: Repository, database: Database, local: Path, head: str | None, recorded: list[Rename], deleted: list[Rename]
+) -> None:
+    """Bring the database and the local files into line with the branch's renames. It needs a transaction."""
     met = [*(Rename(*each) for each in run_index.RENAMES_MET.get(database) or ()), *deleted, *recorded]
     known = sorted({each[:3]: each for each in met}.values(), key=lambda each: each[:3])
     run_index.RENAMES_MET.set(database, [list(each) for each in known])
-    used, renames = slugs.last_used(database), list[Rename]()
+    listed = objects.tree_entries(repo.git, head, [f"{repo.full(FOLDER)}/"])
+    contracts = {posixpath.basename(path).removesuffix(".md") for path in listed}
+    renames = _in_force(known, recorded, contracts, slugs.last_used(database))
+    slugs.assign_runs(database, renames)
+    if back := _ways_back(database, renames, contracts):
+        slugs.assign_runs(database, renames := [*renames, *back])
+    _follow(database, local, renames)
+
+
+def _in_force(known: list[Rename], recorded: list[Rename], contracts: set[str], used: dict[str, float]) -> list[Rename]:
+    """Return the recorded renames, and those whose record `git revert` has taken though runs have used the name."""
+    renames = list[Rename]()
     for rename in reversed(known):
         has_run_since = used.get(rename.new, 0) > datetime.fromisoformat(rename.until).timestamp()
         is_as_renamed = rename.new in contracts and rename.old not in contracts and rename.old in used
         if rename in recorded or has_run_since or is_as_renamed:
             renames.insert(0, rename)
             used[rename.old] = math.inf
-    slugs.assign_runs(database, renames)
+    return renames
+
+
+def _ways_back(database: Database, renames: list[Rename], contracts: set[str]) -> list[Rename]:
+    """Return the renames that lead runs back to a contract which has one of its earlier names again."""
+    back = list[Rename]()
     for name in sorted({rename.new for rename in renames} - contracts):
         newest = runs.select(database, [Kind.ON_BRANCH], {"slug": name}, Order.STARTED, 1)
-        way = _way_back(renames, name, contracts)
+        way, first = _way_back([*renames, *back], name, contracts), (back or renames)[-1].order + 1
         if newest and way and not runs.ids(database, [Kind.ON_BRANCH], {"slug": way[-1].old}, 1):
-            renames += [each.undone(order, newest[0].started) for order, each in enumerate(way, renames[-1].order + 1)]
-    return renames
+            back += [each.undone(order, newest[0].started) for order, each in enumerate(way, first)]
+    return back
 
 
 def _way_back(renames: list[Rename], name: str, contracts: set[str]) -> list[Rename]:
@@ -57,14 +67,12 @@ def _way_back(renames: list[Rename], name: str, contracts: set[str]) -> list[Ren
     return []
 
 
-def follow(database: Database, local: Path, renames: list[Rename]) -> None:
-    """Bring the database and the local files into line with these renames. It needs a transaction."""
+def _follow(database: Database, local: Path, renames: list[Rename]) -> None:
     followed = [Rename(*each) for each in run_index.RENAMES.get(database) or ()]
     lost = [each.undone(each.order, each.until) for each in reversed(followed) if each not in renames]
     for rename in (*lost, *(each for each in renames if each not in followed)):
         _move(database, local, rename.old, rename.new, rename.triggers)
     run_index.RENAMES.set(database, [list(each) for each in renames])
-    slugs.assign_runs(database, renames)
 
 
 def _move(database: Database, local: Path, old: str, new: str, triggers: dict[str, str]) -> None:

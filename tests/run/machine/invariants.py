@@ -62,10 +62,6 @@ class Model:
             self.committed |= set(change.clone.tree("HEAD@{1}").words)
         self.removed |= {run.word for run in self.world.runs.values() if _misplaced(self, run, change.clone)}
 
-    def was_accepted_meanwhile(self, run, tree):
-        """Whether a person has reverted a held run on one machine, and accepted it on the other. Both then stand."""
-        return run in self.dropped and tree.has_accepted(run)
-
     def movers(self, word):
         return sum(run.does == "move" and word in run.line.split() for run in self.world.runs.values())
 
@@ -112,8 +108,6 @@ def _misplaced(model, run, clone):
     receipt = sight.head.runs.get(run.id)
     if word in model.removed or run.does == "count" or (receipt is None and run.id in model.pruned):
         return None
-    if receipt is None and model.was_accepted_meanwhile(run.id, sight.head):
-        receipt = {"fate": "accepted", "uncommitted": True}
     fate = receipt["fate"] if receipt else "not on the branch"
     committed, on_disk = sight.head.words[word], sight.disk.words[word]
     most = max(1, model.movers(word))  # two runs may each have moved it from where they found it
@@ -217,8 +211,7 @@ def the_history_is_the_branch(model, change):
     shown = {each["run"]: each for each in change.after.shown["history"] if each["commit"]}
     assert not on_branch.keys() - shown.keys(), f"the history lacks {on_branch.keys() - shown.keys()}"
     for run, each in shown.items():
-        is_excused = run in model.pruned or model.was_accepted_meanwhile(run, change.after.head)
-        assert run in on_branch or is_excused, f"the history has {run}, which the branch lacks"
+        assert run in on_branch or run in model.pruned, f"the history has {run}, which the branch lacks"
         fate = each["decision"] or each["status"]
         assert run not in on_branch or fate == on_branch[run]["fate"], f"{run} is shown as {fate}"
 

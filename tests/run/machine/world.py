@@ -102,9 +102,6 @@ class Tree:
                     run["fate"], run["uncommitted"] = decision, run.get("uncommitted") or said.get("uncommitted")
         return found
 
-    def has_accepted(self, run):
-        return any(path.endswith(".accepted.json") and run in text for path, text in self.files.items())
-
 
 @dataclass
 class Sight:

@@ -288,3 +288,82 @@ def test_a_folder_that_goes_with_its_last_file_is_empty_and_named(desk):
     desk.commit()
     assert [(run := desk.run(at=feb(2)))["status"], run["queue"]["taken"]] == ["no-op", 1]
     assert ".gitkeep" in finding(desk, "source-failing", feb(2))
+
+
+@pytest.fixture
+def held_on_two(fleet):
+    """Two machines that both have a held run, which was handed the file `a`."""
+    drop(fleet.first, "a")
+    taker(fleet.first, approval="ask", **WATCHING)
+    other = fleet.clone()
+    held = fleet.first.run(at=feb(1), exits=3)
+    other.auto("sync")
+    return fleet.first, other, held
+
+
+def assert_counts_as_accepted(desk, run):
+    (shown,) = (each for each in desk.json("history") if each["run"] == run)
+    assert (shown["decision"], taken(desk), desk.text("wiki/log.md").count(run)) == ("accepted", ["a"], 2)
+    assert run in desk.text(shown["output"])
+    assert desk.run(at=feb(2))["queue"]["taken"] == 0
+
+
+def test_an_acceptance_outlives_the_unpushed_revert_of_its_run(held_on_two):
+    laptop, server, held = held_on_two
+    laptop.git("revert", "--no-edit", held["commit"])
+    server.auto("accept", held["run"], at=feb(1, "10:00"))
+    laptop.auto("sync")
+    assert_counts_as_accepted(laptop, held["run"])
+    laptop.git("push", "--quiet")
+    server.auto("sync")
+    assert_counts_as_accepted(server, held["run"])
+
+
+@pytest.mark.parametrize("is_buried", [False, True])
+def test_an_offline_acceptance_meets_the_pushed_revert_of_its_run(fleet, held_on_two, is_buried):
+    laptop, server, held = held_on_two
+    fleet.cut_off(laptop)
+    laptop.auto("accept", held["run"], at=feb(1, "10:00"))
+    fleet.reconnect(laptop)
+    if is_buried:
+        laptop.put("diary.md", "Mine.")
+        laptop.commit()
+    server.git("revert", "--no-edit", held["commit"])
+    server.git("push", "--quiet")
+    dropped = laptop.json("sync")["dropped"]
+    if is_buried:
+        assert_counts_as_accepted(laptop, held["run"])
+    else:
+        assert "has been reverted" in dropped[0]
+        assert (taken(laptop), laptop.run(at=feb(2), exits=3)["queue"]["taken"]) == ([], 1)
+
+
+def test_accepted_items_stay_taken_until_the_acceptance_is_reverted(desk):
+    drop(desk, "a")
+    taker(desk, approval="ask", **WATCHING)
+    held = desk.run(at=feb(1), exits=3)
+    accepted = desk.json("accept", held["run"], at=feb(1, "10:00"))
+    desk.git("revert", "--no-edit", held["commit"], check=False)
+    desk.git("checkout", "HEAD", "--", "wiki", "state.json")
+    desk.commit("Take the run back")
+    assert (taken(desk), desk.run(at=feb(2))["queue"]["taken"]) == (["a"], 0)
+    desk.git("revert", "--no-edit", "-Xours", accepted["commit"])
+    assert (taken(desk), desk.run(at=feb(3), exits=3)["queue"]["taken"]) == ([], 1)
+
+
+def test_two_machines_whose_files_differ_do_not_hand_them_on_in_turns(fleet):
+    laptop = fleet.first
+    laptop.put("raw/state.md", "open\n")
+    taker(laptop, **WATCHING)
+    server = fleet.clone()
+    server.run(at=feb(1))
+    laptop.run(at=feb(2))
+    laptop.put("raw/state.md", "closed\n")
+    laptop.commit()
+    laptop.git("push", "--quiet")
+    laptop.run(at=feb(3))
+    server.run(at=feb(4))
+    laptop.put("raw/state.md", "open\n")
+    for day, desk in enumerate([laptop, server] * 3, 5):
+        desk.run(at=feb(day))
+    assert taken(server) == ["open", "closed", "open"]

@@ -186,11 +186,14 @@ def test_a_run_that_goes_out_late_does_not_pass_for_the_newest(fleet, later, by_
     assert f"since {worked['started']}" in laptop.text(next_run["output"])
 
 
-@pytest.mark.parametrize("has_more", [False, True])
-def test_a_report_that_repeats_another_machines_items_says_so(fleet, has_more):
+@pytest.mark.parametrize(
+    ("has_more", "remembers", "takes"), [(False, False, 0), (True, False, 1), (False, True, 0), (True, True, 0)]
+)
+def test_a_report_that_repeats_another_machines_items_takes_none_of_them(fleet, has_more, remembers, takes):
     laptop = fleet.first
     laptop.put("raw/a.md", "a\n")
-    laptop.automation(run="echo read", when="sources-changed", sources=["raw/"])
+    script = 'echo "{\\"memory\\": {\\"by\\": \\"$AUTO_RUN\\"}}" > "$AUTO_RESULT"' if remembers else "echo read"
+    laptop.automation(run=script, when="sources-changed", sources=["raw/"])
     server = fleet.clone()
     fleet.cut_off(laptop)
     if has_more:
@@ -199,8 +202,10 @@ def test_a_report_that_repeats_another_machines_items_says_so(fleet, has_more):
     first = server.run(at=feb(1, "09:00"))["run"]
     fleet.reconnect(laptop)
     (second,) = laptop.json("sync")["landed_again"]
-    assert second["duplicate_of"] == (None if has_more else first)
+    assert (second["duplicate_of"], second["queue"]["taken"]) == (None if takes else first, takes)
     assert f"{first} took raw/a.md first" in laptop.auto("show", second["run"]).stdout
+    assert laptop.state().get("memory") == ({"by": first} if remembers else {})
+    assert takes + laptop.run(at=feb(2))["queue"]["taken"] == has_more
 
 
 def test_a_rename_waits_until_it_can_reach_the_other_machines(fleet):

@@ -1,5 +1,6 @@
 """A run that is the second of its slot, key or item, since another machine's came first."""
 
+from collections.abc import Collection
 from copy import copy
 from dataclasses import replace
 from datetime import datetime
@@ -21,12 +22,17 @@ def marked(workspace: Workspace, outcome: Outcome, commit: str | None) -> Outcom
     if rival := _first(workspace, outcome.receipt):
         what = f"slot at {outcome.receipt.slot}" if outcome.receipt.slot else "key"
         first, note = rival.run, f"Another machine's run {rival.run} served its {what} first."
+        if outcome.receipt.memory is not None and not outcome.pages:
+            outcome = _without_items(outcome, None)
     elif shared := _taken_first(workspace, outcome, commit):
         first, names = next(iter(shared.values())), markup.some(list(map(markup.inline, shared)))
         note = f"Another machine's run {first} took {names} first."
         if outcome.pages:
             note += " If you reject this one, any other items come again."
-        elif outcome.handed and len(shared) < len(outcome.handed["items"]):  # with nothing to hold, the rest must count
+        elif outcome.receipt.memory is not None:
+            outcome = _without_items(outcome, None)
+            note += " Its memory does not count, so any other items come again."
+        elif (outcome := _without_items(outcome, shared)).handed and outcome.handed["items"]:
             return replace(outcome, notes=[note, *outcome.notes])
     else:
         return outcome
@@ -40,6 +46,16 @@ def marked(workspace: Workspace, outcome: Outcome, commit: str | None) -> Outcom
     else:
         outcome.notes.insert(0, note)
     return outcome
+
+
+def _without_items(outcome: Outcome, shared: Collection[str] | None) -> Outcome:
+    """Return the outcome without the items that another run has taken, or with None without any."""
+    handed, queue = outcome.handed, outcome.receipt.queue
+    if not (handed and queue):
+        return outcome
+    items = [] if shared is None else [item for item in handed["items"] if item["names"][0] not in shared]
+    receipt = replace(outcome.receipt, queue={**queue, "waiting": queue["waiting"] - len(shared or ())})
+    return replace(outcome, receipt=receipt, handed={**handed, "items": items})
 
 
 def _first(workspace: Workspace, receipt: Receipt) -> Receipt | None:

@@ -25,7 +25,7 @@ from mdauto.workspace.landing import index_block, lander, ledgers, own_edits
 from mdauto.workspace.landing.edits import Edit, LogEntry, Merge, Proposal
 from mdauto.workspace.landing.rebase import rebase
 from mdauto.workspace.landing.versions import Versions
-from mdauto.workspace.record import log, outputs, state, trailers
+from mdauto.workspace.record import log, outputs, state, taken, trailers
 from mdauto.workspace.record.outcome import Outcome, PageChange
 from mdauto.workspace.record.receipt import VERSION, DecisionRecord, Receipt, Remarks, without_names
 from mdauto.workspace.workspace import Workspace
@@ -81,18 +81,20 @@ def accept(
     reason = reason_of(workspace, "accept", reason)
     with deciding(workspace, prefix, observer) as receipt:
         chosen = proposed.chosen(workspace, receipt, only)
-        taken = _as_edited(workspace, receipt, chosen, edits, observer)
-        left = sorted([*chosen.turned_down, *taken.turned_down])
-        _require_whole_moves(workspace, taken.pages, left)
-        details = next((page.new for page in taken.pages if proposed.is_details(workspace, page)), None)
-        pages, whole = (_without_details(workspace, each) for each in (taken.pages, chosen.pages + chosen.turned_down))
+        applied = _as_edited(workspace, receipt, chosen, edits, observer)
+        left = sorted([*chosen.turned_down, *applied.turned_down])
+        _require_whole_moves(workspace, applied.pages, left)
+        details = next((page.new for page in applied.pages if proposed.is_details(workspace, page)), None)
+        pages, whole = (
+            _without_details(workspace, each) for each in (applied.pages, chosen.pages + chosen.turned_down)
+        )
         broken, dead = parts.link_trouble(workspace, receipt.run, pages, whole) if pages != whole else ("", "")
-        if broken and not taken.edited:
+        if broken and not applied.edited:
             fix = "Choose the pages that mend them too, or leave out the page that they lead to."
             raise AutoError(f"Without the other pages, working links would break: {broken}.", fix)
-        typed, cut = editing.persons_lines(whole, [page for page in pages if page.path in taken.edited])
+        typed, cut = editing.persons_lines(whole, [page for page in pages if page.path in applied.edited])
         is_partial = only is not None or bool(left)
-        said = Remarks("", reason, [], is_partial, [page.path for page in left], taken.edited, typed, cut)
+        said = Remarks("", reason, [], is_partial, [page.path for page in left], applied.edited, typed, cut)
         decided = land(workspace, receipt, Decision.ACCEPTED, pages, chosen.contract, observer, said, details=details)
         if not is_partial:
             publications.release(workspace, receipt.run)
@@ -127,8 +129,8 @@ def _without_details(workspace: Workspace, pages: Sequence[PageChange]) -> list[
     return [page for page in pages if not proposed.is_details(workspace, page)]
 
 
-def _require_whole_moves(workspace: Workspace, taken: Sequence[PageChange], left: Sequence[PageChange]) -> None:
-    parts.require_whole_moves(_without_details(workspace, taken), _without_details(workspace, left))
+def _require_whole_moves(workspace: Workspace, chosen: Sequence[PageChange], left: Sequence[PageChange]) -> None:
+    parts.require_whole_moves(_without_details(workspace, chosen), _without_details(workspace, left))
 
 
 def as_it_stands(workspace: Workspace, decided: Decided) -> Decided:
@@ -211,11 +213,12 @@ def land(
     title, path = contract.title if contract else receipt.slug, outputs.decision_path(receipt.output or "", decision)
 
     released = _released(workspace, receipt) if decision == Decision.ACCEPTED else {}
+    items = taken.path_of(receipt.slug, receipt.date, receipt.run)
     remembering = replace(receipt, memory=released["memory"]) if released else receipt
 
     def compose(versions: Versions) -> tuple[Proposal, tuple[Remarks, Remarks]]:
         builder = index_block.IndexBuilder(workspace, versions.commit)
-        versions.load([*workspace.ledgers, path, *(page.path for page in pages)])
+        versions.load([*workspace.ledgers, path, items, *(page.path for page in pages)])
         try:
             rebased = rebase(versions, pages, generated, draft_lines)
         except Conflict as conflict:
@@ -240,6 +243,8 @@ def land(
         entry = log.decision_entry(receipt, title, decision, public, workspace.log_path, details)
         edits: list[Edit] = [Merge(path, None, record.encode()), *page_edits]
         edits += [*ledgers.restoring(workspace, versions), LogEntry(workspace.log_path, entry)]
+        if decision == Decision.ACCEPTED and (reserved := versions[items].committed.content):
+            edits.append(Merge(taken.accepted_copy(items), None, reserved))
         if decision == Decision.ACCEPTED and remembering.memory is not None and not (receipt.test or has_newer_memory):
             edits.append(ledgers.state_edit(versions, remembering, state.after_accept))
         edits.append(builder.edit(versions[workspace.index_path].committed.content, page_edits))

@@ -50,10 +50,16 @@ def is_news(path: str, version: str, ledger: Ledger, seen: Sightings, *, is_firs
     latest, taker = ledger.latest(key), ledger.taker(key)
     if latest == version:
         return False
-    has_gone_back = latest in seen.earlier.get(path, ()) or (is_first_look and taker is not None and taker.committed)
     if not ledger.has(key, version):
         return True
-    return has_gone_back and not ledger.is_back_as_it_was(key, version)
+    is_back = has_left_latest(path, version, ledger, seen) or (is_first_look and taker is not None and taker.committed)
+    return is_back and not ledger.is_back_as_it_was(key, version)
+
+
+def has_left_latest(path: str, version: str, ledger: Ledger, seen: Sightings) -> bool:
+    """Return whether a file has had the version that was taken last, and its change since then has yet to be taken."""
+    key, order = file_key(path), seen.changed_at.get(path, ledger.next_order)
+    return ledger.latest(key) in seen.earlier.get(path, ()) and not ledger.was_taken_since(key, version, order)
 
 
 def file_item(source: str, path: str, version: str, ledger: Ledger) -> Item:

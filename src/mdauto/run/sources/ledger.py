@@ -29,7 +29,7 @@ class Ledger:
         self.basis: set[str] = set()  # while it only grows, what has been taken stays so
         self._previous: dict[str, str] = {}
         self._latest: dict[str, tuple[str, Record]] = {}
-        self._earlier: set[tuple[str, str]] = set()
+        self._earlier: dict[tuple[str, str], int] = {}  # the order of the last record with each such version
         self._rejections: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
         for record in self.records:
             self._take(record)
@@ -46,7 +46,7 @@ class Ledger:
             if stands or self._is_rejected_again(record, item[1], item[0]):
                 for key in item[1:]:
                     if key in latest:
-                        self._earlier.add((key, latest[key][0]))
+                        self._earlier[key, latest[key][0]] = latest[key][1].order
                         self._previous[key] = latest[key][0]
                     latest[key] = item[0], record
 
@@ -65,6 +65,15 @@ class Ledger:
     def has(self, key: str, version: str) -> bool:
         """Return whether this version of an item was ever taken."""
         return self.latest(key) in (version, ANY) or (key, version) in self._earlier
+
+    def order_for(self, key: str, version: str, since: int) -> int:
+        """Return the least order of a record that takes an item's change, which came after the order `since`."""
+        taker = self.taker(key)
+        return taker.order if taker and taker.order >= since and self.latest(key) == version else self.next_order
+
+    def was_taken_since(self, key: str, version: str, order: int) -> bool:
+        """Return whether a version that is no longer the latest was taken by a record of at least this order."""
+        return self._earlier.get((key, version), -1) >= order
 
     def reserved(self) -> dict[str, int]:
         """Return, by held run, how many items would come back if it were rejected."""

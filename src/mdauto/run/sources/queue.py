@@ -44,6 +44,7 @@ class Queue:
         self.unread_parts: dict[str, str] = {}
         self._waiting: dict[str, Item] = {}
         self._first_looks: set[str] = set()
+        self._passed: dict[str, dict[str, list[str]]] = {}  # by the commit of a source's last look
         # A bare name such as `notes` looks like free text once it is deleted, but the last listing knows better.
         watched = [
             each for each in contract.sources if each in self.seen.listings or is_watchable(workspace.root, each)
@@ -117,8 +118,7 @@ class Queue:
         changes = local.differences(before, now)
         for path, change in changes.items():
             if path in before or path in earlier:
-                had = before[path][:VERSION_LENGTH] if path in before else GONE
-                earlier[path] = [*earlier.pop(path, []), had][-_KEPT_VERSIONS:]
+                self._note_change(path, [before.get(path, GONE)], now.get(path, GONE))
             if change == "removed":
                 self.seen.removed[path] = source
             else:
@@ -127,17 +127,24 @@ class Queue:
 
     def _remember_pulled_versions(self, source: str, now: local.Files) -> None:
         """Note the versions that came and went between two looks. Another machine may have taken one of them."""
-        last, head, earlier = self.seen.verdicts.get(source), self._head.commit, self.seen.earlier
-        if last and last["commit"] and head and last["commit"] != head:
+        last, head, repo = self.seen.verdicts.get(source), self._head.commit, self._workspace.repo
+        if last and (before := last["commit"]) and head and before != head:
             with suppress(GitError):  # that commit was rewritten, and collected
-                for path, digests in commits.versions_passed(self._workspace.repo, last["commit"], head, now).items():
-                    versions = [each[:VERSION_LENGTH] if each else GONE for each in digests]
-                    earlier[path] = [*earlier.pop(path, []), *versions][-_KEPT_VERSIONS:]
+                if before not in self._passed:
+                    self._passed[before] = commits.blobs_passed(repo, before, head)
+                passed = {path: oids for path, oids in self._passed[before].items() if path in now}
+                for path, digests in commits.digests_of(repo, passed).items():
+                    self._note_change(path, [each or GONE for each in digests], now[path])
+
+    def _note_change(self, path: str, had: Sequence[str], has: str) -> None:
+        seen, versions = self.seen, [each[:VERSION_LENGTH] for each in had]
+        seen.earlier[path] = [*seen.earlier.pop(path, []), *versions][-_KEPT_VERSIONS:]
+        seen.changed_at[path] = self.ledger.order_for(items.file_key(path), has[:VERSION_LENGTH], seen.order)
 
     def _removed(self, source: str, now: local.Files) -> Iterator[Item]:
         for path in [path for path, its in self.seen.removed.items() if its == source and path not in now]:
             latest = self.ledger.latest(key := items.file_key(path))
-            was_here = latest != GONE and latest in self.seen.earlier.get(path, ())
+            was_here = latest != GONE and items.has_left_latest(path, GONE, self.ledger, self.seen)
             if was_here and not self.ledger.is_back_as_it_was(key, GONE):
                 yield items.file_item(source, path, GONE, self.ledger)
 
@@ -260,7 +267,9 @@ class Queue:
         seen.textless = {path: its for path, its in seen.textless.items() if items.file_key(path) in seen.arrivals}
         for path in list(seen.earlier)[:-_KEPT_PATHS]:
             del seen.earlier[path]
+            seen.changed_at.pop(path, None)
             seen.removed.pop(path, None)
+        seen.order = self.ledger.next_order
         seen.save(self._workspace, self._contract.slug)
 
 

@@ -41,6 +41,8 @@ class Sightings:
     verdicts: dict[str, Verdict] = field(default_factory=dict)  # by source
     targets: list[str] = field(default_factory=list)  # for which those listings leave out the run's own files
     earlier: dict[str, list[str]] = field(default_factory=dict)  # by path, the versions that a file has had here
+    changed_at: dict[str, int] = field(default_factory=dict)  # by those paths, the ledger's order at the last change
+    order: int = 0  # the ledger's next, at the last look
     removed: dict[str, str] = field(default_factory=dict)  # by path, the source that had it
     readings: dict[str, Reading] = field(default_factory=dict)  # by source
     entries: dict[str, list[Entry]] = field(default_factory=dict)  # by source, also some that have left their feed

@@ -63,7 +63,8 @@ def append(database: Database, records: Iterable[Record], replacing: Container[s
 def _room_before_later_runs(database: Database, receipt: Receipt) -> int | None:
     """Free the position of the automation's first run that started after this one, and that this one never saw.
 
-    Going by what it saw keeps a run under a wrong clock in its place.
+    Going by what it saw keeps a run under a wrong clock in its place. Unlike `land_again`, this never asks
+    the time, so that every clone comes to the same order.
     """
     if receipt.after is None or receipt.test:
         return None

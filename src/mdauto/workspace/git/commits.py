@@ -1,6 +1,6 @@
 """Reading what earlier commits did, through GitPython."""
 
-from collections.abc import Collection, Container, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from mdauto.workspace.git import objects
 from mdauto.workspace.git.command import GitError
@@ -44,21 +44,24 @@ def files_at(repo: Repository, commit: str | None, paths: Collection[str]) -> di
     return {path: conversions.readable(path, oid, blobs[oid]) for path, oid in oids.items()}
 
 
-def contents_in(repo: Repository, commit: str | None, folder: str) -> list[bytes]:
-    """Return the content of each file below a folder."""
+def files_in(repo: Repository, commit: str | None, folder: str) -> dict[str, bytes]:
+    """Return the content of each file below a folder, by path."""
     paths = map(repo.relative, objects.tree_entries(repo.git, commit, [repo.full(folder)], "-r"))
-    return list(files_at(repo, commit, list(paths)).values())
+    return files_at(repo, commit, list(paths))
 
 
-def versions_passed(repo: Repository, before: str, after: str, wanted: Container[str]) -> dict[str, list[str | None]]:
-    """Return the digest of each content that these files had between two commits. None stands for no file."""
+def blobs_passed(repo: Repository, before: str, after: str) -> dict[str, list[str]]:
+    """Return, by path, the blobs that came and went between two commits."""
     flags = ("-z", "--raw", "--no-abbrev", "--no-renames", "--no-relative", "--reverse", "--format=")
     records = [each for each in repo.git.records("log", *flags, after, f"^{before}", "--") if each.strip()]
     oids: dict[str, list[str]] = {}
     for facts, name in zip(records[::2], records[1::2], strict=True):
-        if (path := repo.relative(name)) in wanted:
-            oids.setdefault(path, []).append(facts.split()[3])
-    passed = {path: its[:-1] for path, its in oids.items() if len(its) > 1}
+        oids.setdefault(repo.relative(name), []).append(facts.split()[3])
+    return {path: its[:-1] for path, its in oids.items() if len(its) > 1}
+
+
+def digests_of(repo: Repository, passed: Mapping[str, list[str]]) -> dict[str, list[str | None]]:
+    """Return the digest of each of these blobs' contents. None stands for no file."""
     paths, conversions = {oid: path for path, its in passed.items() for oid in its}, Conversions(repo, passed)
     digests = {
         oid: digest(conversions.readable(paths[oid], oid, blob)) for oid, blob in objects.read_blobs(repo.git, paths)

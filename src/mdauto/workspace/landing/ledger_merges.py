@@ -12,6 +12,7 @@ from mdauto.workspace.git.merge import Conflict, merge
 from mdauto.workspace.record import log, state
 
 KINDS = ("state", "log", "index")  # in the order of `Workspace.ledgers`
+EMPTY = {"state": b"{}", "log": log.HEADING, "index": index.HEADING}
 _OUTLIVE_A_RUN = ("last_success", "last_slot", "memory")
 _ABSENT = object()
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from mdauto.workspace.db.runs import Kind
-from mdauto.workspace.git import commits, objects
+from mdauto.workspace.git import commits
 from mdauto.workspace.landing import lander
 from mdauto.workspace.landing.edits import Edit, Merge, Proposal, RenamedState, StateKeys
 from mdauto.workspace.landing.versions import Versions
@@ -15,12 +15,9 @@ from mdauto.workspace.workspace import Workspace
 
 def carrying_over(versions: Versions, rename: Rename) -> Iterator[Edit]:
     """Yield the edits that put an automation's state and taken items under its new name."""
-    repo, folder, target = versions.repo, taken.folder_of(rename.old), taken.folder_of(rename.new)
+    folder, target = taken.folder_of(rename.old), taken.folder_of(rename.new)
     yield RenamedState(state.PATH, rename.old, rename.new)
-    paths = list(map(repo.relative, objects.tree_entries(repo.git, versions.commit, [repo.full(folder)], "-r")))
-    versions.load(paths)
-    for path in paths:
-        content = versions[path].committed.content
+    for path, content in commits.files_in(versions.repo, versions.commit, folder).items():
         yield from (Merge(path, content, None), Merge(target + path.removeprefix(folder), None, content))
 
 

@@ -50,3 +50,8 @@ def folder_of(slug: str) -> str:
 def path_of(slug: str, date: str, run: str) -> str:
     """Return a record's path. A folder for each month keeps the trees that a commit rewrites small."""
     return f"{folder_of(slug)}/{date[:7]}/{run}.txt"
+
+
+def accepted_copy(path: str) -> str:
+    """Return where an acceptance repeats a held run's record, so that it stands if the run's own commit is reverted."""
+    return f"{path.removesuffix('.txt')}.accepted.txt"

@@ -15,6 +15,7 @@ from mdauto.workspace.landing.edits import Proposal
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record import outputs, trailers
 from mdauto.workspace.record.receipt import Receipt, Record, Reverted
+from mdauto.workspace.sync import accepted_runs
 from mdauto.workspace.sync.remote import Remote, SyncError
 from mdauto.workspace.sync.trees import Trees
 from mdauto.workspace.sync.unpushed import MERGE, Unpushed
@@ -98,7 +99,8 @@ def _merge(workspace: Workspace, unpushed: Unpushed, kept: str, tip: str, subjec
         sides[path] = Sides(base, ours, theirs)
     _follow_renames(workspace, sides, shared, kept, tip)
     merged = {path: entry for path, each in sides.items() if (entry := trees.merged(path, *each)) != each.theirs}
-    return trees.commit(tip, f"{subject}\n\n{trailers.UPKEEP}: {MERGE}\n", merged, after=kept)
+    merge = trees.commit(tip, f"{subject}\n\n{trailers.UPKEEP}: {MERGE}\n", merged, after=kept)
+    return accepted_runs.restored(workspace, merge, kept, tip)
 
 
 def _rewritten_here(

@@ -145,6 +145,8 @@ class Replay:
         rivals = (Decision.UNDONE,) if decision == Decision.UNDONE else (Decision.ACCEPTED, Decision.REJECTED)
         found = self._trees.entries(self._tip, [output, *(outputs.decision_path(output, each) for each in rivals)])
         if output not in found:
+            if decision == Decision.ACCEPTED and self._repo.is_ancestor(str(here.commit), self._tip):
+                raise Conflict(f"the run {run}", "has been reverted")
             return False
         if earlier := next(filter(None, map(outputs.decision_in, found)), None):
             raise Conflict(f"the run {run}", f"has been {earlier} already")

@@ -43,6 +43,8 @@ class Trees:
         blobs = dict(objects.read_blobs(self._repo.git, [entry.oid for entry in present]))
         old, mine, other = (e and conversions.readable(path, e.oid, blobs[e.oid]) for e in (base, ours, theirs))
         if kind := self.ledgers.get(path):
+            # The revert of a workspace's first run deletes the ledgers, which the other side has added to since.
+            mine, other = (ledger_merges.EMPTY[kind] if side is None else side for side in (mine, other))
             content = ledger_merges.merged(kind, path, old, mine, other, theirs_is_complete=True)
         else:
             content = merge(path, old, mine, other)
