@@ -45,7 +45,7 @@ def _commits_since(memory: dict[str, Any]) -> list[Commit]:
     cursor = memory.get("commit")
     if cursor and commit_id(cursor):
         # Unlike cursor..HEAD, this leaves out the commits that a rebase has only copied.
-        return history("--cherry-pick", "--right-only", f"{cursor}...HEAD", "--")
+        return list(history("--cherry-pick", "--right-only", f"{cursor}...HEAD", "--"))
     # A first run, or the cursor is gone after a rewrite or in a shallow clone: go by date.
     recent = [commit for commit in history("--max-count=1000") if commit.authored > memory.get("authored", -1)]
     by_people = [commit for commit in recent if not commit.by_runner]

@@ -23,6 +23,15 @@ def offered(page: Scan) -> set[str]:
     return found
 
 
+def is_plain_heading(anchor: str, page: Scan) -> bool:
+    """Return whether an anchor is one of a page's first headings, as typed or as a simple slug. It spares `offered`."""
+    is_slug = anchor.isascii() and anchor.replace("-", "").isalnum()
+    for shown, _ in page.headings[:20]:
+        if shown == anchor or (is_slug and shown.lower().replace(" ", "-") == anchor):
+            return "#" not in anchor
+    return False
+
+
 def is_among(anchor: str, anchors: set[str]) -> bool:
     if _bare(anchor) in anchors or _ON_EVERY_PAGE.fullmatch(anchor):
         return True

@@ -2,7 +2,6 @@
 
 import posixpath
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,21 +16,20 @@ _WORKSPACE_FOLDERS = ("automations", "outputs", "scripts")
 Reader = Callable[[list[str]], Mapping[str, Scan]]  # leaves out the files that it cannot read
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     """Where things are, from the repository's root."""
 
     workspace: str
     wiki: str
-    index: str
-    log: str
+    index_path: str
+    log_path: str
     tasks: Collection[str] = ()  # the names of the built-in tasks
     opaque: Collection[str] = ()  # symlinks and submodules, which are never looked into
 
     def may_be_page(self, path: str) -> bool:
         """Return whether a file is a page or canvas of the wiki, as far as its name tells."""
-        if is_log(path, self.log) or not links.is_scanned(path) or not is_inside(path, self.wiki):
-            return path == self.index
+        if is_log(path, self.log_path) or not links.is_scanned(path) or not is_inside(path, self.wiki):
+            return path == self.index_path
         inside = path.removeprefix(f"{self.wiki}/")
         if self.wiki == self.workspace and inside.partition("/")[0] in _WORKSPACE_FOLDERS:
             return False
@@ -53,7 +51,10 @@ class Graph:
     def __init__(self, layout: Layout, paths: Iterable[str], read: Reader) -> None:
         self.layout = layout
         self._outputs = join(layout.workspace, "outputs")
-        self.paths = {path for path in paths if not path.startswith(f"{self._outputs}/")} | {layout.index, layout.log}
+        self.paths = {path for path in paths if not path.startswith(f"{self._outputs}/")} | {
+            layout.index_path,
+            layout.log_path,
+        }
         self._read = read
         self._scans: dict[str, Scan | None] = {}
         self._anchors: dict[str, set[str]] = {}
@@ -82,7 +83,9 @@ class Graph:
 
     def _load(self, paths: list[str]) -> None:
         missing = [path for path in paths if path not in self._scans]
-        wanted = [path for path in missing if links.is_scanned(path) and path != self.layout.log and path in self.paths]
+        wanted = [
+            path for path in missing if links.is_scanned(path) and path != self.layout.log_path and path in self.paths
+        ]
         self._scans |= dict.fromkeys(missing)
         for path, found in self._read(wanted).items() if wanted else ():
             if not (found.generated_by in self.layout.tasks or found.generated_by.startswith("scripts/")):
@@ -125,7 +128,7 @@ class Graph:
     def _has_anchor(self, path: str, anchor: str) -> bool:
         if path.endswith(links.CANVAS) or not (found := self.scan(path)):
             return True
-        if anchor in [shown for shown, _ in found.headings[:20]] and "#" not in anchor:  # the usual case, at no cost
+        if anchors.is_plain_heading(anchor, found):
             return True
         if path not in self._anchors:
             self._anchors[path] = anchors.offered(found)

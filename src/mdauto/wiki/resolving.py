@@ -65,12 +65,12 @@ class Resolver:
 
         Letter case is ignored. A path from the vault's root comes first, then one from the page, then any ending.
         """
+        _, slash, name = fold(target).rpartition("/")
         for suffix in _SUFFIXES:
-            wanted = fold(target + suffix)
-            named = self._by_name.get(wanted.rpartition("/")[2])
+            named = self._by_name.get(name + suffix)
             if not named:
                 continue
-            if len(named) == 1 and "/" not in wanted:
+            if len(named) == 1 and not slash:
                 if "." in self._roots or is_inside(named[0], *self._roots):
                     return named
             elif found := self._among_several(source, target + suffix):

@@ -130,12 +130,28 @@ def test_drafts_resolve_but_are_never_named(workspace, shallow):
     workspace.land(workspace.run("repo-digest"))
     if shallow:
         workspace.clone_shallow()
-    workspace.write({"wiki/secret.md": "---\na: b: c\n---\n[[secret plan]] [[a]]"})
+    workspace.write({"wiki/secret.md": "---\na: b: c\n---\n# Part\n[[secret plan]] [[a]]"})
     (workspace.path / "wiki/deleted.md").unlink()
     run = workspace.run("wiki-health")
     assert missing_targets(run) == {"[[deleted]]"}
     assert run.report.startswith("Checked 1 page, and left out 1 uncommitted draft.")
     assert "secret" not in run.page + run.report
+
+
+def test_a_link_to_a_heading_that_a_draft_lacks_is_broken(workspace):
+    workspace.commit({"wiki/a.md": "[[Plan#Step]] [[Plan#Goal]]"})
+    workspace.write({"wiki/secret/Plan.md": "# Goal\n"})
+    run = workspace.run("wiki-health")
+    assert (run.metrics["broken_links"], "[[Plan#Step]]" in run.text, "secret" in run.text) == (1, True, False)
+
+
+def test_a_large_wikis_findings_follow_edits_too_small_to_be_cached(workspace):
+    workspace.commit({f"wiki/p{n}.md": f"# Part\n[[p{(n + 1) % 400}#Part]]" for n in range(400)})
+    broken = [workspace.run("wiki-health").metrics["broken_links"]]
+    for path, heading in (("p1", "Other"), ("p9", "Other"), ("p1", "Part")):
+        workspace.commit({f"wiki/{path}.md": f"# {heading}\n"})
+        broken.append(workspace.run("wiki-health").metrics["broken_links"])
+    assert broken == [0, 1, 2, 1]
 
 
 def test_odd_files(workspace):

@@ -107,7 +107,7 @@ class Wiki:
         return {
             name
             for name in filter(pages.is_page, names)
-            if (layout.may_be_page(name) or pages.is_log(name, layout.log)) and markup.is_plain_name(name)
+            if (layout.may_be_page(name) or pages.is_log(name, layout.log_path)) and markup.is_plain_name(name)
         }
 
     @cached_property

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from mdauto import files, limits
@@ -12,6 +13,8 @@ from mdauto.tasks.wiki_health import parallel
 from mdauto.wiki import links
 from mdauto.wiki.links import Scan
 from mdauto.workspace.git.objects import blob_id
+
+_FORMAT = 2
 
 
 class Cache:
@@ -22,9 +25,9 @@ class Cache:
 
     def __init__(self, root: Path, blobs: Mapping[str, str | None], names: str) -> None:
         folder = os.environ.get("XDG_CACHE_HOME") or files.cache_folder()
-        self._file = Path(folder, f"pages-{links.VERSION}.{sys.implementation.cache_tag}")
+        self._file = Path(folder, f"pages-{_FORMAT}-{links.VERSION}.{sys.implementation.cache_tag}")
         self._root, self._names = root, names
-        self._stored: tuple[str, dict[str, str], dict[str, bytes], dict[str, str]] = ("", {}, {}, {})
+        self._stored: tuple[str, dict[str, str], dict[str, bytes], dict[str, list[str]]] = ("", {}, {}, {})
         with suppress(OSError, EOFError, ValueError, TypeError):
             stored_names, *tables = marshal.loads(self._file.read_bytes())
             old_blobs, scans, sound = map(dict, tables)
@@ -56,19 +59,20 @@ class Cache:
         packed = {path: self._scans[self._blobs[path]] for path in paths if path in self._blobs}
         return {path: Scan(*marshal.loads(scan)) for path, scan in packed.items() if scan}
 
+    @cached_property
     def still_sound(self) -> dict[str, list[str]]:
-        """Return the pages that were sound, with their targets, where neither has changed and no file came or went."""
+        """The pages that were sound, with their targets, where neither has changed and no file came or went."""
         names, blobs, _, sound = self._stored
         if names != self._names:
             return {}
         changed = {path for path, _ in self._blobs.items() ^ blobs.items()}
         if any(scan.aliases for scan in self.scans(changed).values()):  # it may take a name from another page
             return {}
-        were = {path: targets.split("\0")[1:] for path, targets in sound.items()}
-        return {path: targets for path, targets in were.items() if path not in changed and changed.isdisjoint(targets)}
+        return {path: targets for path, targets in sound.items() if path not in changed and changed.isdisjoint(targets)}
 
-    def save(self, sound: Mapping[str, Iterable[str]]) -> None:
-        now = (self._names, self._blobs, self._scans, {path: "\0".join(["", *its]) for path, its in sound.items()})
-        if now != self._stored:
+    def save(self, sound: dict[str, list[str]]) -> None:
+        """Keep what was learnt, unless that is so little that learning it again takes less time."""
+        learnt = max(len(self._scans.keys() - self._stored[2].keys()), len(sound) - len(self.still_sound))
+        if learnt > len(self._blobs) // 100:
             with suppress(OSError):
-                files.replace(self._file, marshal.dumps(now))
+                files.replace(self._file, marshal.dumps((self._names, self._blobs, self._scans, sound)))

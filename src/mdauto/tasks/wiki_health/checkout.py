@@ -23,10 +23,8 @@ class Wiki:
         self.root = Path.cwd().parents[prefix.count("/") - 1] if prefix else Path.cwd()
         self.folder, self.index, log = (join(prefix, context[key]) for key in ("wiki", "index", "log"))
         self.own_page = join(prefix, str(own_page))
-        self.is_shallow = is_shallow()
         commits = history("--", f":(literal){self.root / self.folder}")
-        # The commit at a shallow clone's cut seems to add every page.
-        self.commits = [commit for commit in commits if not (self.is_shallow and commit.is_first)]
+        self.is_shallow = is_shallow()
 
         outputs = f"{prefix}outputs/"
         committed = _tree("HEAD", without=outputs)
@@ -48,11 +46,15 @@ class Wiki:
         layout = Layout(join(prefix), self.folder, self.index, log, TASKS, sorted(opaque))
         paths = {*kinds, *(prefix + name for name in context.get("untracked", ())), self.own_page, self.index, log}
         paths.add(join(prefix, "state.json"))  # like those three, it comes with a first run
-        self.cache = Cache(self.root, blobs, sha256(ascii((layout, sorted(paths))).encode()).hexdigest())
+        self.cache = Cache(
+            self.root, blobs, sha256(os.fsencode("\0".join([ascii(layout), *sorted(paths)]))).hexdigest()
+        )
         self.graph = Graph(layout, paths, self.cache.scans)
-        self.sound = self.cache.still_sound()  # the pages with no fault, each with the files that it links to
+        self.sound = dict(self.cache.still_sound)  # the pages with no fault, each with the files that it links to
         self.unchecked = self.graph.pages_among(filter(layout.may_be_page, self.graph.paths - self.sound.keys()))
         self.pages = sorted({*self.sound, *self.unchecked})
+        # The commit at a shallow clone's cut seems to add every page.
+        self.commits = [commit for commit in commits if not (self.is_shallow and commit.is_first)]
 
     def _kinds_on_disk(self, paths: Iterable[str]) -> Iterator[tuple[str, int]]:
         for path in paths:

@@ -1,6 +1,7 @@
 """What is wrong in a wiki. Only published files are named, and only published lines are quoted."""
 
 import posixpath
+import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from mdauto.contract.targets import fold
 from mdauto.tasks.git_log import day
 from mdauto.tasks.wiki_health import parallel
 from mdauto.tasks.wiki_health.checkout import Wiki
-from mdauto.wiki.graph import Edge
+from mdauto.wiki.graph import Edge, spelt
 from mdauto.wiki.links import CANVAS, Scan
 from mdauto.wiki.resolving import join, literal_path
 
@@ -48,7 +49,7 @@ def find(wiki: Wiki, stale_days: int) -> Findings:
         return [edge.targets[0] for edge in edges if edge.targets], odd
 
     for (path, scan), (reached, odd) in zip(scans.items(), parallel.for_each([*scans], follow), strict=True):
-        targets[path] = reached
+        targets[path] = list(map(sys.intern, reached))  # so the cache stores each path once
         doubtful += odd
         if not (odd or scan.undefined_footnotes or scan.frontmatter_error):
             wiki.sound[path] = targets[path]
@@ -79,10 +80,12 @@ def _broken(wiki: Wiki, edges: list[Edge], public: Mapping[str, Scan]) -> list[F
     spelling: dict[str, str] = {}  # [[plan]] and [[Plan]] miss the same page
     found = []
     for place, (source, (target, anchor, is_wikilink), targets, _) in zip(places, edges, strict=True):
-        if targets[0] not in wiki.published if targets else (place in ignored or f"{place}.md" in ignored):
+        if not targets and (place in ignored or f"{place}.md" in ignored):
             continue
         if source in public and (target, anchor, is_wikilink) not in public[source].links:
             found.append(Finding(source, _PRIVATE_TARGET))
+        elif targets and targets[0] not in wiki.published:  # where the draft lies is private too
+            found.append(Finding(source, spelt((target, anchor, is_wikilink))))
         elif targets:
             found.append(Finding(source, f"{posixpath.relpath(targets[0], wiki.folder)}#{anchor}"))
         elif is_wikilink:
