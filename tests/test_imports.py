@@ -1,5 +1,7 @@
 """What the two commands that run most often may import. Imports are most of their time."""
 
+import subprocess
+import sys
 from importlib.util import find_spec
 
 import pytest
@@ -43,3 +45,13 @@ def test_an_idle_tick_imports_next_to_nothing(desk):
     modules = imported(desk, "tick")
     assert modules & {*LIBRARIES.split(), "click", "yaml", "sqlite3", "subprocess"} == set()
     assert 0 < sum(name.startswith("mdauto") for name in modules) <= 10
+
+
+def test_ctrl_c_during_the_imports_is_no_traceback(desk):
+    program = """import signal, sys
+from mdauto.cli.main import main
+sys.addaudithook(lambda event, args: event == "import" and args[0] == "click" and signal.raise_signal(signal.SIGINT))
+signal.signal(signal.SIGINT, signal.default_int_handler)
+main()"""
+    done = subprocess.run([sys.executable, "-c", program, "list"], env=desk.env, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (1, "Stopped.\n")

@@ -58,6 +58,7 @@ def pdf(*pages, trailer=""):
 def test_a_document_gives_its_text_and_names_the_pages_without_any():
     assert documents.text_of(pdf("Tea", ""), "download").startswith("[Page 1]\nTea\n\n[Page 2]\n(This page has no text")
     assert documents.text_of(f"{META}<p>{WORDS}".encode("cp1251"), "a.HTM") == WORDS + "\n"
+    assert documents.text_of(b'<a href="https://example.org/a">it</a>', "a.html") == "it <https://example.org/a>\n"
 
 
 LOCK = f"/Encrypt<</Filter/Standard/V 1/R 2/P -4/O({'o' * 32})/U({'u' * 32})>>/ID[(a)(a)]"

@@ -6,6 +6,7 @@ from functools import reduce
 import pytest
 from support import ADD_FACT, PAGE
 
+from mdauto.wiki import pages
 from mdauto.workspace.landing import ledger_merges, ledgers
 from mdauto.workspace.record import log
 from mdauto.workspace.record.outcome import PageChange
@@ -179,3 +180,8 @@ def test_the_index_follows_every_title_whoever_changed_it(make_desk, folder, wik
     desk.git("mv", other, "wiki/zebra.md")
     desk.commit()
     assert titles_after("idle") == ["Topic", "Another"]
+
+
+@pytest.mark.parametrize("comment", ["%%\n# Hidden\n%%", "<!--\n# Hidden\n-->"])
+def test_a_heading_in_a_comment_is_no_title(comment):
+    assert pages.describe(f"{comment}\n# Shown\n".encode()) == ("Shown", None)

@@ -19,14 +19,14 @@ _PIECE = re.compile(rb".{1,4096}[^<]*", re.S)  # ends before a tag
 _DEEPEST = 512
 
 
-def readable_lines(html: str, address: str = "") -> list[str]:
-    """Return a page's visible text, a block to a line. Given its address, each link is followed by its target."""
+def readable_lines(html: str, address: str | None = None) -> list[str]:
+    """Return a page's visible text, a block to a line. With an address, even an empty one, links show their targets."""
     return [line for line in _PageReader(address).read(html) if line]
 
 
 def title_of(html: str) -> str:
     """Return a page's title, or else its first main heading, or else nothing."""
-    reader = _PageReader("")
+    reader = _PageReader(None)
     lines = reader.read(html)
     titles = (" ".join(lines[slice(*reader.first[tag])]).strip() for tag in ("title", "h1") if tag in reader.first)
     return " ".join(next(filter(None, titles), "").split())
@@ -119,12 +119,12 @@ class _Reader:
 
 
 class _PageReader(_Reader):
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str | None) -> None:
         super().__init__()
         self._address = address
 
     def after_link(self, link: str) -> str:
-        if not self._address or not link or link.lower().startswith(("#", "javascript:", "data:")):
+        if self._address is None or not link or link.lower().startswith(("#", "javascript:", "data:")):
             return ""
         # Cloudflare scrambles a mail address anew for each visitor.
         return "" if "/cdn-cgi/l/email-protection" in link else f" <{absolute(link, self._address)}> "

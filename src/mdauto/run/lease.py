@@ -75,13 +75,13 @@ def _hand_over(run: Run, home: Path) -> Begun:
     checkout = pool.named(workspace.repo, f"open-{run.id}", home / "checkout")
     inputs = RunInputs.of(run)
     inputs.hand_sources_to(run)
-    text = prompt.compose(workspace, run.contract, set_up(run, inputs, checkout))
+    text = prompt.compose(workspace, run.contract, {**set_up(run, inputs, checkout), "report_file": _REPORT})
     expires = clock.stamp(clock.now() + timedelta(seconds=run.contract.timeout))
     shown = {"laid": checkout.laid, "submodules": checkout.submodules}
     run.outcome.lease |= {"expires": expires, "drafts": inputs.snapshot.drafts, "clones": inputs.clones, **shown}
     run.save()
     ending = (
-        f"- Work in `{checkout.root}`. Then write your report to `{_REPORT}` there, and before {expires} "
+        f"- Work in `{checkout.root}`. Then, before {expires}, "
         f"run `auto finish {run.id} --report {_REPORT}` from that folder.\n"
     )
     return Begun(run.id, str(checkout.root), text + ending, expires)

@@ -57,13 +57,8 @@ class Session:
         self.recover()
         if not (self._dry_run or self._has_synced):
             self._sync()
-        if not self._dry_run and (unrecorded := self.workspace.history.unrecorded_renames()):
-            from mdauto.workspace.landing import renaming  # most workspaces never need it
-
-            try:
-                renaming.record(self.workspace, unrecorded)
-            except AutoError as error:
-                self.observer.warn(f"The name {unrecorded[-1].new} has yet to get its memory back. {error}")
+        if not self._dry_run:
+            self._complete_reverts()
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
@@ -76,6 +71,21 @@ class Session:
             queue.run_follow_ups(self.workspace, self.observer)
         if self._notify:
             self._send_notifications()
+
+    def _complete_reverts(self) -> None:
+        """Commit what a person's `git revert` of a rename, or of an accepted run, has left missing from the record."""
+        workspace = self.workspace
+        unrecorded = workspace.history.unrecorded_renames()
+        if unrecorded or workspace.history.accepted_and_reverted():
+            from mdauto.workspace.landing import renaming, restoring  # most workspaces never need them
+
+            for sentence in restoring.restore(workspace):
+                self.observer.warn(sentence)
+            try:
+                if unrecorded:
+                    renaming.record(workspace, unrecorded)
+            except AutoError as error:
+                self.observer.warn(f"The name {unrecorded[-1].new} has yet to get its memory back. {error}")
 
     def recover(self) -> None:
         """Land the runs that were left in the journal since this was last done."""

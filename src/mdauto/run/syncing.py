@@ -18,6 +18,7 @@ from mdauto.workspace.catalog import FOLDER
 from mdauto.workspace.db.sync import CLAIM_REFUSED, LAST, LastSync
 from mdauto.workspace.git import commits
 from mdauto.workspace.git.command import GitError
+from mdauto.workspace.landing import restoring
 from mdauto.workspace.landing.edits import Busy
 from mdauto.workspace.record import renames
 from mdauto.workspace.record.receipt import Receipt
@@ -101,7 +102,7 @@ def _sync(workspace: Workspace, observer: Observer, timeout: float) -> Synced:
     _note(workspace, behind=synced.behind)
     for run in synced.landed_again:
         publications.follow_remote(workspace, run)
-    for sentence in synced.dropped:
+    for sentence in (*synced.dropped, *restoring.restore(workspace)):
         observer.warn(sentence)
     return synced
 

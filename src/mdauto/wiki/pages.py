@@ -94,7 +94,7 @@ def _scalar(value: object) -> str | None:
 
 def _first_heading(body: str) -> str | None:
     fence = above = ""
-    for line in body.splitlines():
+    for line in re.sub(r"(?s)%%.*?%%|<!--.*?(?:-->|\Z)", "", body).splitlines():
         if fence:
             fence = "" if line.lstrip().startswith(fence) else fence
         elif opening := re.match(r"\s*(`{3,}(?!.*`)|~{3,})", line):

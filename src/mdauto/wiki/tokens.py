@@ -192,13 +192,13 @@ def numbers(text: str) -> Iterator[Token]:
 
 
 def _values(digits: str, group: str | None) -> list[str]:
-    """Return what a number may mean. `1,250` has two meanings, and `1.2.3` none."""
+    """Return what a number may mean. `1,250` has two meanings, `160,000` one, and `1.2.3` none."""
     if digits.isdigit():
         return [digits.lstrip("0") or "0"]
     if not group and (thousands := re.fullmatch(r"\d{1,3}(\.)\d{3}(?:\.\d{3})+(?:,\d+)?|\d\d?(,)[\d,]+,\d{3}", digits)):
         group = thousands[1] or thousands[2]
     readings = [digits.replace(group, "")] if group else []
-    readings += [digits] if group != " " else []
+    readings += [digits] if group != " " and not (group and digits.endswith(f"{group}000")) else []
     decimals = (reading.replace(",", ".") for reading in readings)
     return [_spelt(Decimal(each)) for each in decimals if re.fullmatch(r"\d*\.?\d+", each)]
 

@@ -63,6 +63,10 @@ class History:
         followed = (renames.Rename(*each) for each in run_index.RENAMES.get(self._database) or ())
         return [rename for rename in followed if not (self._repo.root / rename.path).exists()]
 
+    def accepted_and_reverted(self) -> list[Receipt]:
+        """Return the runs whose acceptance the branch holds, and whose own commit it does not."""
+        return self.anywhere(Kind.ACCEPTED_OFF_BRANCH)
+
     def _commits_gone(self, indexed: str | None, head: str | None) -> list[str] | None:
         """Return the indexed commits that the branch has lost, or None if the whole index must be read again."""
         try:

@@ -154,6 +154,13 @@ def test_a_large_wikis_findings_follow_edits_too_small_to_be_cached(workspace):
     assert broken == [0, 1, 2, 1]
 
 
+def test_an_uncommitted_move_orphans_nothing(workspace):
+    workspace.commit({"wiki/a.md": "[[b]]", "wiki/b.md": "[[a]]"})
+    workspace.write({"wiki/sub/a.md": "[[b]]"})
+    (workspace.path / "wiki/a.md").unlink()
+    assert workspace.run("wiki-health").metrics["orphans"] == 0
+
+
 def test_odd_files(workspace):
     workspace.write({"wiki/windows.md": b"\xef\xbb\xbf---\r\naliases: pc\r\n---\r\n# Caf\xe9\r\nText ^id\r\n"})
     if sys.platform == "linux":  # macOS refuses a name that is not UTF-8

@@ -308,11 +308,17 @@ def assert_counts_as_accepted(desk, run):
     assert desk.run(at=feb(2))["queue"]["taken"] == 0
 
 
-def test_an_acceptance_outlives_the_unpushed_revert_of_its_run(held_on_two):
+@pytest.mark.parametrize("by_hand", ["", "--no-rebase", "--rebase"])
+def test_an_acceptance_outlives_the_unpushed_revert_of_its_run(held_on_two, by_hand):
     laptop, server, held = held_on_two
     laptop.git("revert", "--no-edit", held["commit"])
     server.auto("accept", held["run"], at=feb(1, "10:00"))
-    laptop.auto("sync")
+    if by_hand:
+        laptop.git("pull", "--no-edit", by_hand, check=False)
+        laptop.git("checkout", "origin/main", "--", "wiki/log.md")
+        laptop.git("commit", "--all", "--no-edit", check=False)
+        laptop.git("rebase", "--continue", check=False)
+    assert f"auto undo {held['run']}" in laptop.auto("sync").stderr
     assert_counts_as_accepted(laptop, held["run"])
     laptop.git("push", "--quiet")
     server.auto("sync")
@@ -345,10 +351,65 @@ def test_accepted_items_stay_taken_until_the_acceptance_is_reverted(desk):
     accepted = desk.json("accept", held["run"], at=feb(1, "10:00"))
     desk.git("revert", "--no-edit", held["commit"], check=False)
     desk.git("checkout", "HEAD", "--", "wiki", "state.json")
-    desk.commit("Take the run back")
-    assert (taken(desk), desk.run(at=feb(2))["queue"]["taken"]) == (["a"], 0)
+    desk.git("commit", "--all", "--no-edit")
+    assert (taken(desk), desk.run(at=feb(1, "11:00"))["queue"]["taken"]) == (["a"], 0)
+    assert_counts_as_accepted(desk, held["run"])
     desk.git("revert", "--no-edit", "-Xours", accepted["commit"])
-    assert (taken(desk), desk.run(at=feb(3), exits=3)["queue"]["taken"]) == ([], 1)
+    desk.auto("reject", held["run"], at=feb(3))
+    assert (taken(desk), desk.run(at=feb(4), exits=3)["queue"]["taken"]) == ([], 1)
+
+
+def test_a_reverted_run_comes_back_beside_the_one_that_took_its_name(held_on_two):
+    laptop, server, held = held_on_two
+    laptop.git("revert", "--no-edit", held["commit"])
+    server.auto("accept", held["run"], at=feb(1, "10:00"))
+    laptop.git("fetch", "--quiet")
+    laptop.git("merge", "--no-edit", "origin/main", check=False)
+    laptop.put(held["output"], "Another report.\n")
+    laptop.commit()
+    laptop.auto("undo", held["run"], at=feb(1, "11:00"))
+    assert (taken(laptop), laptop.text(held["output"])) == ([], "Another report.\n")
+
+
+@pytest.mark.parametrize("is_buried", [False, True])
+@pytest.mark.parametrize("had_it_too", [False, True])
+def test_a_run_that_was_accepted_offline_is_held_again_as_a_duplicate(fleet, is_buried, had_it_too):
+    laptop = fleet.first
+    drop(laptop, "a")
+    taker(laptop, approval="ask", **WATCHING)
+    server = fleet.clone()
+    first = server.run(at=feb(1), exits=3)["run"]
+    if had_it_too:
+        laptop.auto("sync")
+    fleet.cut_off(laptop)
+    if had_it_too:
+        laptop.auto("reject", first, at=feb(1, "10:00"))
+    second = laptop.run(at=feb(1, "11:00"), exits=3)["run"]
+    for desk, run in ((laptop, second), (server, first)):
+        desk.auto("accept", run, at=feb(1, "12:00"))
+    if is_buried:
+        laptop.put("diary.md", "Mine.")
+        laptop.commit()
+    fleet.reconnect(laptop)
+    assert f"repeats the run {first}, so it is held again" in laptop.json("sync")["dropped"][-1]
+    laptop.git("push", "--quiet")
+    for desk in (laptop, server):
+        assert desk.json("sync")["dropped"] == []
+        assert taken(desk) == ["a"]
+        assert {run["run"]: run["decision"] for run in desk.json("history")} == {first: "accepted", second: None}
+        assert f"since another machine's run {first} did its work first" in desk.auto("inbox", exits=None).stdout
+
+
+@pytest.mark.parametrize("there", ["accept", "reject"])
+def test_lines_typed_into_an_acceptance_stay_when_another_machine_has_decided_first(fleet, held_on_two, there):
+    laptop, server, held = held_on_two
+    fleet.cut_off(laptop)
+    laptop.install("editor", 'echo "my own words" >> "$1"')
+    laptop.auto("accept", held["run"], "--edit", at=feb(1, "10:00"), env={"EDITOR": "editor"})
+    server.auto(there, held["run"], at=feb(1, "10:00"))
+    fleet.reconnect(laptop)
+    assert laptop.json("sync")["kept"] == 1
+    assert (taken(laptop), laptop.text(PAGE).count("my own words")) == (["a"], 1)
 
 
 def test_two_machines_whose_files_differ_do_not_hand_them_on_in_turns(fleet):

@@ -44,7 +44,7 @@ def text_of(content: bytes, name: str) -> str:
             return _pdf_text(content)
         raise CannotRead("Neither a PDF nor HTML")
     _check_size(content, _HTML_BYTES)
-    lines = html_text.readable_lines(decoding.decode(content, "text/html"))
+    lines = html_text.readable_lines(decoding.decode(content, "text/html"), address="")
     if not lines:
         raise CannotRead("The page has no text")
     return "\n".join(lines) + "\n"

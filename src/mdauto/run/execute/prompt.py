@@ -115,6 +115,7 @@ def facts_and_rules(contract: Contract, context: Mapping[str, Any]) -> str:
     facts = [
         f"- This is run {context['run']} of `{contract.slug}`. Today is {context['date']}. {context['because']}",
         f"- It covers {since} {context['until']}.{last}",
+        *(["- Nothing is new in the sources: earlier runs have taken all of it."] * (context.get("changes") == [])),
         *(f"- Source: {_without_credentials(source)}" for source in context["sources"]),
         *(f"- {_text_of(each)} is in `{each['file']}`." for each in context.get("fetched", ())),
         *(f"- Another repository, which you may edit: `{folder}`" for folder in context.get("repos", ())),
@@ -187,7 +188,8 @@ def _rules(contract: Contract, context: Mapping[str, Any]) -> Iterator[str]:
         )
         if contract.evidence != "off":
             result = "holds the run for review" if contract.evidence == "require" else "is marked for a person"
-            yield f"Each URL, quotation, date and number that you add is looked up in what you read. A miss {result}."
+            read = "the sources and the pages that you change" if "report_file" in context else "what you read"
+            yield f"Each URL, quotation, date and number that you add is looked up in {read}. A miss {result}."
     else:
         yield "Change no page. This automation only reports."
     yield from _ledger_rules(Targets(contract.wiki_targets), context["index"], context["log"])
@@ -206,15 +208,16 @@ def _rules(contract: Contract, context: Mapping[str, Any]) -> Iterator[str]:
             'Each item that you were handed counts as done, and never comes again. Add "left" to that object, a list '
             "of paths or entry ids, for any that you did not finish."
         )
-    elif "changes" in context:
-        yield "Nothing is new in the sources: earlier runs have taken all of it."
+    report = (
+        f"Write the report to `{file}`" if (file := context.get("report_file")) else "Your final answer is the report"
+    )
     if contract.output_format != "json":
-        yield "Your final answer is the report, in markdown. Start with one line that says what you found or did."
+        yield f"{report}, in markdown. Start with one line that says what you found or did."
     else:
         fitting = (
             f" It must fit this JSON Schema: {json.dumps(contract.output_schema)}" if contract.output_schema else ""
         )
-        yield f"Your final answer is the report: one JSON document and nothing else.{fitting}"
+        yield f"{report}: one JSON document and nothing else.{fitting}"
     if contract.render == "digest":
         yield (
             "The runner makes a page of it, so give facts in plain text, with no HTML or markdown. With nothing to "

@@ -1,12 +1,14 @@
 """What a promoted or accepted run did to pages, apart from whatever else its commit has come to hold."""
 
 import json
-from typing import NamedTuple
+import posixpath
+from typing import Any, NamedTuple
 
 from mdauto import markup
 from mdauto.errors import AutoError
 from mdauto.vocabulary import Decision
-from mdauto.workspace.git import commits
+from mdauto.workspace.git import commits, objects
+from mdauto.workspace.git.repository import Repository
 from mdauto.workspace.landing import own_edits
 from mdauto.workspace.record import outputs
 from mdauto.workspace.record.outcome import PageChange
@@ -25,8 +27,7 @@ def landed_changes(workspace: Workspace, receipt: Receipt) -> Landed:
     """Return a run's own changes, or raise AutoError if they cannot be told from other changes."""
     repo, commit, record = workspace.repo, receipt.commit or "", receipt.to_json()
     if accepted := workspace.history.decisions(receipt.run).get(Decision.ACCEPTED):
-        file = outputs.decision_path(receipt.output or "", Decision.ACCEPTED)
-        commit, record = accepted, json.loads(commits.files_at(repo, accepted, [file])[file])
+        commit, record = accepted, _acceptance(repo, accepted, receipt)
     if commits.is_shallow_edge(repo, commit):
         raise AutoError(f"This clone lacks the pages from before {receipt.run}.", "Run `git fetch --unshallow`.")
     kept = own_edits.read(workspace.journal.folder(receipt.run))
@@ -39,6 +40,16 @@ def landed_changes(workspace: Workspace, receipt: Receipt) -> Landed:
     here = {*drafts, UNNAMED} if drafts else set()
     elsewhere = [path for path in record.get("uncommitted", []) if path not in here]
     return Landed(commit, [*pages, *drafts.values()], kept.draft_lines if kept else [], elsewhere)
+
+
+def _acceptance(repo: Repository, commit: str, receipt: Receipt) -> dict[str, Any]:
+    """Return the record of a run's acceptance. It is found by the run's id, since its name may have changed."""
+    beside = objects.tree_entries(repo.git, commit, [repo.full(posixpath.dirname(receipt.output or ""))], "-r")
+    paths = [repo.relative(path) for path in beside if outputs.decision_in(path) == Decision.ACCEPTED]
+    for content in commits.files_at(repo, commit, paths).values():
+        if receipt.run.encode() in content:
+            return dict(json.loads(content))
+    raise AutoError(f"The commit {commit[:12]} has no record of the acceptance of {receipt.run}.")
 
 
 def _own_parts(receipt: Receipt, in_commit: list[PageChange], kept: own_edits.OwnEdits | None) -> list[PageChange]:

@@ -111,11 +111,14 @@ def records_at(workspace: Workspace, slug: str, commit: str | None) -> Iterator[
     """Yield an automation's records in one commit. Raises AutoError for one that is damaged."""
     repo = workspace.repo
     listed = objects.tree_entries(repo.git, commit, [repo.full(taken.folder_of(slug))], "-r")
-    paths = {entry.oid: repo.relative(path) for path, entry in listed.items() if path.endswith(".txt")}
+    names = [path for path in listed if path.endswith(".txt") and taken.accepted_copy(path) not in listed]
+    paths = {listed[path].oid: repo.relative(path) for path in names}
     conversions = Conversions(repo, paths.values())
     for oid, blob in objects.read_blobs(repo.git, paths):
         try:
-            yield Record.from_bytes(conversions.readable(paths[oid], oid, blob))
+            record = Record.from_bytes(conversions.readable(paths[oid], oid, blob))
+            # Another machine's acceptance stands, also while this branch has a rejection.
+            yield record._replace(held=False) if paths[oid].endswith(taken.ACCEPTED) else record
         except (ValueError, TypeError, KeyError) as error:
             fix = "Restore it from git's history. If you delete it and commit that, its items are handed on again."
             raise AutoError(f"{paths[oid]} cannot be read: {error}.", fix) from None

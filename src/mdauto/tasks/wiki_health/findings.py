@@ -41,7 +41,9 @@ def find(wiki: Wiki, stale_days: int) -> Findings:
     """Return the findings, and add the pages that prove to have no fault to `wiki.sound`."""
     scans = {path: scan for path, scan in wiki.unchecked.items() if path in wiki.published}
     doubtful: list[Edge] = []
-    targets = {path: known for path, known in wiki.sound.items() if path in wiki.published}
+    # A draft's links count against orphans too, or moving a page would orphan those that it links to.
+    drafts = wiki.unchecked.keys() - scans.keys()
+    targets = wiki.sound | {path: [e.targets[0] for e in wiki.graph.edges(path) if e.targets] for path in drafts}
 
     def follow(path: str) -> tuple[list[str], list[Edge]]:
         edges = list(wiki.graph.edges(path))

@@ -66,6 +66,7 @@ class Kind(Enum):
     NOT_REDONE = _IS_NEWEST
     HAS_MEMORY = "json_type(receipt, '$.memory') = 'object'"
     ACCEPTED = "run IN (SELECT run FROM decisions WHERE decision = 'accepted')"
+    ACCEPTED_OFF_BRANCH = f"{ACCEPTED} AND +position IS NULL"  # the plus makes SQLite start from the few decisions
     # A person took it other than as it was, or said why.
     HAS_FEEDBACK = """run IN (SELECT run FROM decisions WHERE decision != 'accepted' OR json_extract(remarks, '$.local')
         OR coalesce(json_extract(remarks, '$.reason'), json_extract(remarks, '$.turned_down'),

@@ -130,7 +130,7 @@ class IndexBuilder:
 
         database, index_path = self._workspace.database, self._workspace.index_path
         printable = {path: oid for path, oid in oids.items() if markup.is_plain_name(path)}
-        described = cached(database, "description", printable, describe)
+        described = cached(database, "title", printable, describe)
         # The index may repeat what a filtered page says only if the same filter hides the index too.
         filters = {path: its[2] for path, its in described.items() if its[2]}
         self._has_met_filter |= bool(filters)

@@ -11,6 +11,7 @@ VERSION = 1
 GONE = "-"  # the version of a file that was removed
 ANY = "*"  # the version of an entry that counts as taken whatever it says
 VERSION_LENGTH = 10
+ACCEPTED = ".accepted.txt"
 
 
 class Record(NamedTuple):
@@ -54,4 +55,4 @@ def path_of(slug: str, date: str, run: str) -> str:
 
 def accepted_copy(path: str) -> str:
     """Return where an acceptance repeats a held run's record, so that it stands if the run's own commit is reverted."""
-    return f"{path.removesuffix('.txt')}.accepted.txt"
+    return path.removesuffix(".txt") + ACCEPTED

@@ -140,7 +140,7 @@ class Exchange:
 
     def _bring_in(self, replayed: Replayed, turn: locks.Lock) -> bool:
         try:
-            joining.bring_in(self._workspace, self._remote, replayed.tip, replayed.done_with, turn)
+            joining.bring_in(self._workspace, self._remote, replayed, turn)
         except AutoError as error:
             self._synced.behind = str(error)
             return False

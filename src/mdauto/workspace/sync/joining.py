@@ -1,6 +1,5 @@
 """Bringing the remote's tip into this clone, beside whatever a person has not pushed or committed."""
 
-from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -15,10 +14,10 @@ from mdauto.workspace.landing.edits import Proposal
 from mdauto.workspace.landing.versions import Versions
 from mdauto.workspace.record import outputs, trailers
 from mdauto.workspace.record.receipt import Receipt, Record, Reverted
-from mdauto.workspace.sync import accepted_runs
 from mdauto.workspace.sync.remote import Remote, SyncError
+from mdauto.workspace.sync.replay import Replayed
 from mdauto.workspace.sync.trees import Trees
-from mdauto.workspace.sync.unpushed import MERGE, Unpushed
+from mdauto.workspace.sync.unpushed import MERGE, Commit, Unpushed
 from mdauto.workspace.workspace import Workspace
 
 
@@ -28,17 +27,20 @@ class Sides(NamedTuple):
     theirs: Entry | None
 
 
-def bring_in(workspace: Workspace, remote: Remote, tip: str, done_with: Collection[str], turn: locks.Lock) -> None:
+def bring_in(workspace: Workspace, remote: Remote, replayed: Replayed, turn: locks.Lock) -> None:
     """Bring the remote's tip into the branch.
 
     Our commits at its end give way to the remote's. A person's stay, and are merged with it.
     """
-    repo, subject = workspace.repo, f"Merge {remote}"
+    repo, subject, tip = workspace.repo, f"Merge {remote}", replayed.tip
 
     def compose(versions: Versions) -> tuple[Proposal, None]:
         unpushed, target = Unpushed(workspace, str(versions.commit), tip), tip
-        if kept := unpushed.without_trailing(done_with):
+        if kept := unpushed.without_trailing(replayed.done_with):
             try:
+                for commit in reversed(replayed.to_revert):
+                    kept = _reverted(workspace, commit, kept)
+                    unpushed = Unpushed(workspace, kept, tip)
                 target = kept if repo.is_ancestor(tip, kept) else _merge(workspace, unpushed, kept, tip, subject)
             except Conflict as conflict:
                 pull = f"git pull --no-rebase {remote.name} {remote.branch}"
@@ -47,6 +49,15 @@ def bring_in(workspace: Workspace, remote: Remote, tip: str, done_with: Collecti
         return fast_forward.proposal(versions, target, subject, Trees(workspace).ledgers), None
 
     lander.land(repo.seen_from(""), compose, place=lander.Place(f"refs/heads/{remote.branch}"), turn=turn)
+
+
+def _reverted(workspace: Workspace, commit: Commit, onto: str) -> str:
+    """Return a commit that takes one of ours back, as `git revert` would. It goes out with the person's."""
+    trees, changes = Trees(workspace), objects.differences(workspace.repo.git, commit.oid, commit.parents[0])
+    current = trees.entries(onto, changes)
+    merged = {path: trees.merged(path, *change, current.get(path)) for path, change in changes.items()}
+    message = f'Revert "{commit.message.splitlines()[0]}"\n\nThis reverts commit {commit.oid}.\n'
+    return trees.commit(onto, message, merged)
 
 
 def _merge(workspace: Workspace, unpushed: Unpushed, kept: str, tip: str, subject: str) -> str:
@@ -99,8 +110,7 @@ def _merge(workspace: Workspace, unpushed: Unpushed, kept: str, tip: str, subjec
         sides[path] = Sides(base, ours, theirs)
     _follow_renames(workspace, sides, shared, kept, tip)
     merged = {path: entry for path, each in sides.items() if (entry := trees.merged(path, *each)) != each.theirs}
-    merge = trees.commit(tip, f"{subject}\n\n{trailers.UPKEEP}: {MERGE}\n", merged, after=kept)
-    return accepted_runs.restored(workspace, merge, kept, tip)
+    return trees.commit(tip, f"{subject}\n\n{trailers.UPKEEP}: {MERGE}\n", merged, after=kept)
 
 
 def _rewritten_here(

@@ -22,11 +22,16 @@ from mdauto.workspace.workspace import Workspace
 LandAgain = Callable[[Outcome, Versions, list[Receipt]], tuple[Proposal, Receipt]]
 
 
+class _Duplicate(Conflict):
+    """An accepted run has turned out to repeat another machine's."""
+
+
 class Replayed(NamedTuple):
     tip: str
     done_with: set[str]  # our commits that need not stay on the branch
     runs: list[Receipt]
     dropped: list[str]  # a sentence for each commit that no longer applies
+    to_revert: list[Commit]  # those of them that must stay on the branch
 
 
 class Replay:
@@ -45,7 +50,7 @@ class Replay:
         self._persons = {oid for oid, commit in unpushed.commits.items() if not commit.trailer}
 
     def execute(self) -> Replayed:
-        unpushed, dropped = self._unpushed, []
+        unpushed, dropped, to_revert = self._unpushed, [], []
         done_with, buried = unpushed.replaced(), unpushed.behind(self._persons)
         to_send, waiting = unpushed.to_send(), self._waiting_runs()
         for commit in unpushed.commits.values():
@@ -63,10 +68,15 @@ class Replay:
             try:
                 done_with |= {commit.oid} if self._other(commit) else set()
             except Conflict as conflict:
-                if commit.oid not in buried and not self._builds_on_a_persons(commit):
+                stays = commit.oid in buried or self._builds_on_a_persons(commit)
+                if not isinstance(conflict, _Duplicate) and (stays or self._has_a_persons_edits(commit)):
+                    continue
+                if stays:
+                    to_revert.append(commit)
+                else:
                     done_with.add(commit.oid)
-                    dropped.append(f"“{commit.message.splitlines()[0]}” was taken back: on the remote, {conflict}.")
-        return Replayed(self._tip, done_with, self._landed_again, dropped)
+                dropped.append(f"“{commit.message.splitlines()[0]}” was taken back: on the remote, {conflict}.")
+        return Replayed(self._tip, done_with, self._landed_again, dropped, to_revert)
 
     def _waiting_runs(self) -> dict[str | None, list[Outcome]]:
         """Return the outcomes that the branch holds and the remote lacks, oldest first, by the commit that holds them.
@@ -142,7 +152,11 @@ class Replay:
         there = self._there.get(run, here)
         file, decision = next((path, made) for path in changes if (made := outputs.decision_in(path)))
         output = self._repo.full(there.output or "")
-        rivals = (Decision.UNDONE,) if decision == Decision.UNDONE else (Decision.ACCEPTED, Decision.REJECTED)
+        rivals = (
+            (Decision.UNDONE, Decision.REJECTED)
+            if decision == Decision.UNDONE
+            else (Decision.ACCEPTED, Decision.REJECTED)
+        )
         found = self._trees.entries(self._tip, [output, *(outputs.decision_path(output, each) for each in rivals)])
         if output not in found:
             if decision == Decision.ACCEPTED and self._repo.is_ancestor(str(here.commit), self._tip):
@@ -152,6 +166,8 @@ class Replay:
             raise Conflict(f"the run {run}", f"has been {earlier} already")
         if there.status != here.status:
             raise Conflict(f"the run {run}", f"is {there.verdict}")
+        if here.decision == Decision.ACCEPTED and there.duplicate_of and not here.duplicate_of:
+            raise _Duplicate(f"the run {run}", f"repeats the run {there.duplicate_of}, so it is held again")
         changes[outputs.decision_path(output, decision)] = changes.pop(file)
         log_path = self._workspace.log_path
         before, after = changes.get(path := self._repo.full(log_path), (None, None))
@@ -162,6 +178,11 @@ class Replay:
                 self._trees.with_replaced(path, after, *lines),
             )
         return True
+
+    def _has_a_persons_edits(self, commit: Commit) -> bool:
+        """Return whether a commit is an acceptance with lines that a person typed, which makes it theirs to push."""
+        decisions = self._workspace.history.decision_records(str(commit.value))
+        return any(each.commit == commit.oid and each.remarks.edited for each in decisions)
 
     def _builds_on_a_persons(self, commit: Commit) -> bool:
         """Return whether a commit changes pages that a person's unpushed commit changed.
