@@ -9,7 +9,8 @@ from mdauto.builder.agent_calls import Stalled
 from mdauto.builder.scenarios import Scenario, ScenarioKind
 from mdauto.builder.trial_workspace import Consent, TrialWorkspace
 from mdauto.contract.model import Contract
-from mdauto.integrations.agents.protocol import Answer, Mechanism
+from mdauto.integrations.agents.answer import Answer
+from mdauto.integrations.process.policy import Mechanism
 from mdauto.run import validate
 from mdauto.run.execute import invoke, metering
 from mdauto.run.review.queries import Details

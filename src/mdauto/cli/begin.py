@@ -49,7 +49,7 @@ def finish_command(run: str, report: BinaryIO | None, failed: str | None, as_jso
 
     Example: auto finish 3f2a --report .auto/report.md
     """
-    from mdauto.integrations.agents.protocol import Answer, Failure
+    from mdauto.integrations.agents.answer import Answer, Failure
     from mdauto.run import lease
 
     workspace = options.workspace().real()

@@ -3,11 +3,14 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from mdauto import markup
 from mdauto.cli import output
-from mdauto.integrations.agents.protocol import Step
 from mdauto.run.request import Observer
+
+if TYPE_CHECKING:
+    from mdauto.integrations.agents.protocol import Step
 
 _STEP_STYLES = {"say": "", "tool": "dim", "denied": "yellow", "retry": "yellow", "error": "red"}
 
@@ -39,7 +42,7 @@ class _Live(Observer):
     def stage(self, text: str, *, slow: bool = False) -> None:
         self.line.update(self._task, description=markup.one_line(text), refresh=True)
 
-    def step(self, step: Step) -> None:
+    def step(self, step: "Step") -> None:
         text = f"  {markup.one_line(step.text, 400)}"
         self.line.console.print(text, style=_STEP_STYLES.get(step.kind), overflow="ellipsis", no_wrap=True)
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from mdauto import files
 from mdauto.contract.model import Contract
 from mdauto.errors import AutoError, RunFailure
-from mdauto.integrations.agents.protocol import Answer, Failure
+from mdauto.integrations.agents.answer import Answer, Failure
 from mdauto.run import choose
 from mdauto.run.execute import agent_call, invoke, metering
 from mdauto.run.request import Observer, RunRequest

@@ -3,17 +3,20 @@
 import os
 import shutil
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from mdauto.contract.agents import BUILT_IN_AGENTS, SCRIPT_AGENT, agent_name
 from mdauto.contract.model import Contract
 from mdauto.contract.settings import AgentSettings
 from mdauto.errors import AutoError, InvalidFile, Problem
-from mdauto.integrations.agents.protocol import Adapter, CannotStart, Failure
+from mdauto.integrations.agents.answer import CannotStart, Failure
 from mdauto.integrations.process import interpreter
 from mdauto.run.request import RunRequest
 from mdauto.vocabulary import Reason
 from mdauto.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mdauto.integrations.agents.protocol import Adapter
 
 
 class Agent(NamedTuple):
@@ -22,7 +25,7 @@ class Agent(NamedTuple):
     name: str
     program: Sequence[str]
     settings: AgentSettings
-    adapter: Adapter | None  # None for a plain command: prompt on stdin, answer on stdout
+    adapter: "Adapter | None"  # None for a plain command: prompt on stdin, answer on stdout
 
     @property
     def login_advice(self) -> str:
@@ -127,7 +130,7 @@ def model_for(contract: Contract, agent: Agent) -> str | None:
     return model or agent.settings.model
 
 
-def _adapters() -> dict[str, Adapter]:
+def _adapters() -> "dict[str, Adapter]":
     from mdauto.integrations.agents.adapters import ADAPTERS  # a script's run does without them
 
     return ADAPTERS

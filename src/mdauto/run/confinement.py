@@ -9,9 +9,8 @@ from pathlib import Path
 from mdauto import files
 from mdauto.contract.model import ANY_HOST, Sandbox
 from mdauto.errors import RunFailure
-from mdauto.integrations.agents.protocol import Mechanism, Needs
 from mdauto.integrations.process import bubblewrap, installs, sandbox, supervise
-from mdauto.integrations.process.policy import Access, Gateway, Policy, real
+from mdauto.integrations.process.policy import Access, Gateway, Mechanism, Needs, Policy, real
 from mdauto.run.run import TMP, Run
 from mdauto.vocabulary import Reason
 from mdauto.workspace.scratch import disposable_git, pool, sources

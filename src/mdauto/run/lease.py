@@ -10,7 +10,7 @@ from typing import NamedTuple
 from mdauto import clock, files, limits, markup
 from mdauto.contract.agents import SCRIPT_AGENT, agent_name
 from mdauto.errors import AutoError
-from mdauto.integrations.agents.protocol import Answer
+from mdauto.integrations.agents.answer import Answer
 from mdauto.run import admit
 from mdauto.run.execute import prompt
 from mdauto.run.execute.attempts import set_up

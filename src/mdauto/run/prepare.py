@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from mdauto import clock, files
 from mdauto.contract.model import Contract
+from mdauto.contract.targets import is_glob
 from mdauto.run import earlier_runs, report
 from mdauto.run.run import CONTEXT, GIT_CONFIG, PREVIOUS, TMP, Run
 from mdauto.run.sources import are_read_for
 from mdauto.vocabulary import Decision, Status
+from mdauto.wiki.pages import is_page
 from mdauto.workspace.db.runs import Kind
 from mdauto.workspace.git.merge import Conflict, merge
 from mdauto.workspace.git.repository import Head
@@ -75,7 +77,11 @@ class PreviousRun:
     def feedback(self, returned: Mapping[str, list[str]]) -> list[dict[str, Any]]:
         """Return what people made of earlier runs. `returned` has the items that come back, by rejected run."""
         workspace, contract = self._workspace, self._contract
-        if self._feedback is None and not contract.uses and workspace.history.may_have_feedback(contract.slug):
+        with workspace.database.connected():
+            is_wanted = (
+                self._feedback is None and not contract.uses and workspace.history.may_have_feedback(contract.slug)
+            )
+        if is_wanted:
             from mdauto.run.feedback.entries import gather  # a run that has none does without it
 
             self._feedback = gather(workspace, contract.slug, self._commit, returned)
@@ -256,6 +262,9 @@ def prepare(
             context["drafts"] = list(inputs.snapshot.drafts)
             context["pushed"] = published.pushed_commit(run.workspace)
             context["drafts_are_public"] = published.Consent(run.workspace, run.contract).covers_all_drafts
+    # Git looks up the likeliest pages' attributes while the run works.
+    named = [path for path in run.contract.wiki_targets if is_page(path) and not is_glob(path)]
+    inputs.snapshot.conversions.learn(run.workspace.repo.by_full_name(named).values())
     root = checkout.root
     (root / TMP).mkdir(parents=True, exist_ok=True)
     (root / outputs.folder_of(run.receipt)).mkdir(parents=True, exist_ok=True)

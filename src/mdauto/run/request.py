@@ -1,11 +1,13 @@
 """What an entrance asks of the pipeline, and how it hears of progress."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from mdauto.integrations.agents.protocol import Step
 from mdauto.vocabulary import RunTrigger
 from mdauto.workspace.record.receipt import Receipt
+
+if TYPE_CHECKING:
+    from mdauto.integrations.agents.protocol import Step
 
 
 class RunRequest(NamedTuple):
@@ -41,7 +43,7 @@ class Observer:
     def tell(self, text: str) -> None:
         """Report something that was done beside the run itself."""
 
-    def step(self, step: Step) -> None:
+    def step(self, step: "Step") -> None:
         """Show what the agent just did."""
 
     def warn(self, text: str) -> None:

@@ -75,8 +75,9 @@ class Session:
     def _complete_reverts(self) -> None:
         """Commit what a person's `git revert` of a rename, or of an accepted run, has left missing from the record."""
         workspace = self.workspace
-        unrecorded = workspace.history.unrecorded_renames()
-        if unrecorded or workspace.history.accepted_and_reverted():
+        with workspace.database.connected():
+            unrecorded, reverted = workspace.history.unrecorded_renames(), workspace.history.accepted_and_reverted()
+        if unrecorded or reverted:
             from mdauto.workspace.landing import renaming, restoring  # most workspaces never need them
 
             for sentence in restoring.restore(workspace):

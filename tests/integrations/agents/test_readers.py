@@ -8,7 +8,8 @@ import pytest
 from integrations.agents.streams import STREAMS, TOKENS
 
 from mdauto.integrations.agents.adapters import ADAPTERS
-from mdauto.integrations.agents.protocol import Denial, Invocation
+from mdauto.integrations.agents.answer import Denial
+from mdauto.integrations.agents.protocol import Invocation
 from mdauto.limits import REPORT_BYTES
 
 ALARMING = "HTTP 401 Unauthorized: rate limit, connection refused. error=patch rejected"

@@ -8,10 +8,9 @@ from pathlib import Path
 import pytest
 from scheduling.clockwork import loopback
 
-from mdauto.integrations.agents.protocol import Mechanism
 from mdauto.integrations.process import installs, sandbox
 from mdauto.integrations.process.gateway import Allowed, Proxy
-from mdauto.integrations.process.policy import Gateway, Policy
+from mdauto.integrations.process.policy import Gateway, Mechanism, Policy
 
 
 @pytest.fixture(params=[Mechanism.BUBBLEWRAP, Mechanism.LANDLOCK])

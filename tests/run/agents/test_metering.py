@@ -7,7 +7,8 @@ import pytest
 
 from mdauto.integrations.agents import prices
 from mdauto.integrations.agents.adapters import ADAPTERS
-from mdauto.integrations.agents.protocol import Invocation, Usage
+from mdauto.integrations.agents.answer import Usage
+from mdauto.integrations.agents.protocol import Invocation
 from mdauto.run.execute.metering import cost_of
 
 SONNET = "claude-sonnet-4-5"  # $3 in, $3.75 written, $0.30 cached, $15 out

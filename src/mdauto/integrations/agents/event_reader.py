@@ -5,10 +5,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from mdauto.integrations.agents.answer import Answer, CannotStart, Denial, Failure, Usage
 from mdauto.integrations.agents.failures import classify, tidy
 from mdauto.integrations.agents.grants import Grants, fetchable
 from mdauto.integrations.agents.json_node import Node, encodable
-from mdauto.integrations.agents.protocol import Answer, CannotStart, Denial, Failure, Invocation, Step, StepKind, Usage
+from mdauto.integrations.agents.protocol import Invocation, Step, StepKind
 from mdauto.vocabulary import Reason
 
 _MAX_DENIALS = 50

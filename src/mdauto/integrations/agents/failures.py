@@ -2,7 +2,7 @@
 
 import re
 
-from mdauto.integrations.agents.protocol import Failure
+from mdauto.integrations.agents.answer import Failure
 from mdauto.vocabulary import Reason
 
 _MESSAGE_CHARS = 2000

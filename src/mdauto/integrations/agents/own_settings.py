@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from mdauto.errors import AutoError
-from mdauto.integrations.agents.protocol import Needs
+from mdauto.integrations.process.policy import Needs
 
 Table = dict[str, Any]
 CONVERSATIONS = "mdauto"  # in the program's own folder

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from mdauto.integrations.agents.protocol import Usage
+from mdauto.integrations.agents.answer import Usage
 
 # US dollars for a million tokens of a model that has no known price: what the vendors ask for their leading ones.
 _CAUTIOUS = {"input": 5.0, "written": 6.25, "cached": 0.5, "output": 30.0}

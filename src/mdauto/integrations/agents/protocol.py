@@ -2,24 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
-from mdauto.vocabulary import Reason
+from mdauto.integrations.agents.answer import Answer
+from mdauto.integrations.process.policy import Mechanism, Needs
 
 CHARS_A_TOKEN = 4
-
-
-class Mechanism(StrEnum):
-    """The system's means of confining a program."""
-
-    BUBBLEWRAP = "bubblewrap"
-    LANDLOCK = "landlock"
-    SEATBELT = "seatbelt"
-    NONE = "none"
 
 
 class Invocation(NamedTuple):
@@ -44,25 +35,6 @@ class Invocation(NamedTuple):
     def is_held(self) -> bool:
         """Whether our sandbox is around every program. On macOS some have only their own."""
         return self.mechanism in (Mechanism.BUBBLEWRAP, Mechanism.LANDLOCK)
-
-
-class Needs(NamedTuple):
-    """What a program needs from the sandbox around it. A path that is missing after `launch` is to be skipped."""
-
-    hosts: Sequence[str] = ()  # its vendor's and its provider's, spelled as in `Invocation.hosts`
-    state: Sequence[Path] = ()  # writable: its login and sessions
-    read_only: Sequence[Path] = ()  # to be read and never written, also where it lies inside `state`
-    hidden: Sequence[Path] = ()  # inside `state`, and none of its business
-    has_own_sandbox: bool = False  # on macOS, where sandboxes do not nest, it runs in that and not in ours
-
-    def plus(self, other: "Needs") -> "Needs":
-        return Needs(
-            (*self.hosts, *other.hosts),
-            (*self.state, *other.state),
-            (*self.read_only, *other.read_only),
-            (*self.hidden, *other.hidden),
-            self.has_own_sandbox or other.has_own_sandbox,
-        )
 
 
 class Launch(NamedTuple):
@@ -90,55 +62,6 @@ class Step(NamedTuple):
     kind: StepKind
     text: str
     reads: tuple[str, ...] = ()  # what a tool call names that may be a file: its paths, or its command's words
-
-
-class Denial(NamedTuple):
-    """A tool call that the program refused, and the `tools` group that would allow it."""
-
-    tool: str
-    group: str
-    host: str = ""  # what it wanted to fetch from, which is the narrower grant
-
-
-class Failure(NamedTuple):
-    """Why an invocation failed."""
-
-    reason: Reason
-    message: str
-
-
-class CannotStart(Failure):
-    """A failure of the program's interpreter or own sandbox, which says nothing about the task."""
-
-
-class Usage(NamedTuple):
-    """Tokens, by how they are priced."""
-
-    input: int = 0  # neither read from the cache nor written to it
-    written: int = 0
-    cached: int = 0
-    output: int = 0
-
-    def plus(self, other: "Usage") -> "Usage":
-        return Usage._make(map(sum, zip(self, other, strict=True)))
-
-
-@dataclass
-class Answer:
-    """The outcome of an invocation. Whatever the program did not report stays None."""
-
-    text: str = ""
-    failure: Failure | None = None
-    session: str | None = None
-    model: str | None = None
-    cost_usd: float | None = None
-    tokens: dict[str, int] | None = None  # input (uncached), cached, output
-    tool_calls: int | None = None
-    # This invocation's tokens that `cost_usd` does not cover, by model. The empty name stands for `model`.
-    unpriced: dict[str, Usage] = field(default_factory=dict)
-    guessed: Usage | None = None  # by the runner, for want of any figure
-    cost_estimated: bool = False
-    denials: list[Denial] = field(default_factory=list)
 
 
 class Reader(Protocol):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +14,34 @@ SYSTEM = tuple(
         *("/nix", "/gnu", "/run/current-system", "/var/lib/ca-certificates", "/System/Library", "/Library"),
     )
 )
+
+
+class Mechanism(StrEnum):
+    """The system's means of confining a program."""
+
+    BUBBLEWRAP = "bubblewrap"
+    LANDLOCK = "landlock"
+    SEATBELT = "seatbelt"
+    NONE = "none"
+
+
+class Needs(NamedTuple):
+    """What a program needs from the sandbox around it. A path that is missing after `launch` is to be skipped."""
+
+    hosts: Sequence[str] = ()  # its vendor's and its provider's, each as `host`, `*.host` or `host:port`
+    state: Sequence[Path] = ()  # writable: its login and sessions
+    read_only: Sequence[Path] = ()  # to be read and never written, also where it lies inside `state`
+    hidden: Sequence[Path] = ()  # inside `state`, and none of its business
+    has_own_sandbox: bool = False  # on macOS, where sandboxes do not nest, it runs in that and not in ours
+
+    def plus(self, other: "Needs") -> "Needs":
+        return Needs(
+            (*self.hosts, *other.hosts),
+            (*self.state, *other.state),
+            (*self.read_only, *other.read_only),
+            (*self.hidden, *other.hidden),
+            self.has_own_sandbox or other.has_own_sandbox,
+        )
 
 
 class Access(IntEnum):

@@ -11,9 +11,8 @@ from pathlib import Path
 
 from mdauto import markup
 from mdauto.errors import RunFailure
-from mdauto.integrations.agents.protocol import Mechanism
 from mdauto.integrations.process import bubblewrap
-from mdauto.integrations.process.policy import Access, Gateway, Policy
+from mdauto.integrations.process.policy import Access, Gateway, Mechanism, Policy
 from mdauto.vocabulary import Reason
 
 PYTHON = (Path(sys.prefix), Path(sys.base_prefix), Path(sys.executable), Path(__file__).parents[2])  # with mdauto

@@ -7,7 +7,8 @@ from typing import IO
 
 from mdauto import clock, limits
 from mdauto.errors import RunFailure
-from mdauto.integrations.agents.protocol import Answer, CannotStart, Launch, Reader, Step
+from mdauto.integrations.agents.answer import Answer, CannotStart
+from mdauto.integrations.agents.protocol import Launch, Reader, Step
 from mdauto.integrations.process import interpreter
 from mdauto.run import choose
 from mdauto.run.choose import Agent

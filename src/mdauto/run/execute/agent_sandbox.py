@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from mdauto import files, markup
 from mdauto.contract.model import Sandbox, grants_of
-from mdauto.integrations.agents.protocol import Answer, Invocation, Launch, Mechanism, Needs, Step, StepKind
+from mdauto.integrations.agents.answer import Answer
+from mdauto.integrations.agents.protocol import Invocation, Launch, Step, StepKind
 from mdauto.integrations.process import sandbox, supervise
+from mdauto.integrations.process.policy import Mechanism, Needs
 from mdauto.run import access
 from mdauto.run.choose import Agent
 from mdauto.run.confinement import Confinement, mechanism_for

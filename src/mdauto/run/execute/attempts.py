@@ -6,7 +6,7 @@ from functools import partial
 from mdauto import clock, files, markup
 from mdauto.backoff import Backoff
 from mdauto.errors import AutoError, RunFailure
-from mdauto.integrations.agents.protocol import Answer, Failure
+from mdauto.integrations.agents.answer import Answer, Failure
 from mdauto.run import choose
 from mdauto.run.choose import Agent
 from mdauto.run.execute import invoke

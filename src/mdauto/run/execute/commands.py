@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from mdauto import markup
 from mdauto.contract.model import Sandbox, grants_of
 from mdauto.errors import RunFailure
-from mdauto.integrations.agents.protocol import Mechanism
 from mdauto.integrations.process import sandbox, supervise
+from mdauto.integrations.process.policy import Mechanism
 from mdauto.run.confinement import Confinement, is_narrowed, mechanism_for
 from mdauto.run.run import EVENTS, GIT_CONFIG, Obstacle, Run
 from mdauto.vocabulary import Reason

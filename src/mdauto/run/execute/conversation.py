@@ -6,7 +6,7 @@ from typing import Any
 from mdauto import files, markup
 from mdauto.contract.agents import agent_name
 from mdauto.errors import AutoError
-from mdauto.integrations.agents.protocol import Answer
+from mdauto.integrations.agents.answer import Answer
 from mdauto.run import access, held
 from mdauto.run.choose import Agent
 from mdauto.run.execute import prompt

@@ -4,7 +4,7 @@ import os
 import shlex
 
 from mdauto import clock, limits, markup
-from mdauto.integrations.agents.protocol import Answer, Failure
+from mdauto.integrations.agents.answer import Answer, Failure
 from mdauto.integrations.process import supervise
 from mdauto.run.budget import dollars
 from mdauto.run.execute import commands

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from mdauto.integrations.agents import prices
-from mdauto.integrations.agents.protocol import CHARS_A_TOKEN, Answer, Reader, Step, StepKind, Usage
+from mdauto.integrations.agents.answer import Answer, Usage
+from mdauto.integrations.agents.protocol import CHARS_A_TOKEN, Reader, Step, StepKind
 from mdauto.run.run import Run
 from mdauto.workspace.record.receipt import Receipt
 

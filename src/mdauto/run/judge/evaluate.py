@@ -5,7 +5,7 @@ import re
 from mdauto import markup
 from mdauto.contract.targets import Targets
 from mdauto.errors import AutoError, RunFailure
-from mdauto.integrations.agents.protocol import Answer, Denial, Failure
+from mdauto.integrations.agents.answer import Answer, Denial, Failure
 from mdauto.run.execute import commands, invoke
 from mdauto.run.judge import criteria, result
 from mdauto.run.judge.collect import Collected, keep_secrets_local

@@ -6,7 +6,7 @@ import re
 
 from mdauto import limits, markup
 from mdauto.errors import AutoError
-from mdauto.integrations.agents.protocol import Answer, Failure
+from mdauto.integrations.agents.answer import Answer, Failure
 from mdauto.run import choose
 from mdauto.run.choose import Agent
 from mdauto.run.execute import agent_call, invoke, metering

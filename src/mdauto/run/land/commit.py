@@ -169,7 +169,7 @@ def compose(
 
     `later` are the automation's runs that started after it, and that it lands on top of.
     """
-    index = index_block.IndexBuilder(workspace, versions.commit)
+    index = index_block.IndexBuilder(workspace, versions.commit, versions.conversions)
     outcome = _under_todays_name(outcome, versions)
     folder = outputs.folder_of(outcome.receipt)
     taken = versions.names_in(folder)

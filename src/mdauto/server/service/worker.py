@@ -10,7 +10,7 @@ from mdauto.contract.model import Contract
 from mdauto.errors import AutoError
 from mdauto.events import dead_letters, drain
 from mdauto.events.held import decide_held_actions, find_held_actions
-from mdauto.integrations.agents.protocol import Answer, Failure
+from mdauto.integrations.agents.answer import Answer, Failure
 from mdauto.run import lease, pipeline
 from mdauto.run.land import recover
 from mdauto.run.request import Observer, RunRequest

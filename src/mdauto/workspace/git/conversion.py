@@ -15,6 +15,7 @@ class Conversions:
 
     def __init__(self, repo: Repository, paths: Collection[str] = ()) -> None:
         self.repo = repo
+        self._learnt: set[str] = set()
         self._filtered: set[str] = set()
         self._line_ends: set[str] = set()
         self._drivers: dict[str, str] = {}
@@ -22,7 +23,8 @@ class Conversions:
         self.learn(paths)
 
     def learn(self, paths: Collection[str]) -> None:
-        for batch in batches(paths, 2000):
+        for batch in batches((path for path in paths if path not in self._learnt), 2000):
+            self._learnt.update(batch)
             self._await_answers()
             call = self.repo.git.start("check-attr", "-z", "--all", "--", *map(self.repo.full, batch))
             self._asked.append((call, batch))

@@ -29,8 +29,9 @@ class IndexBuilder:
     It asks git at once, so that git works while the rest of a commit is put together.
     """
 
-    def __init__(self, workspace: Workspace, commit: str | None) -> None:
+    def __init__(self, workspace: Workspace, commit: str | None, conversions: Conversions | None = None) -> None:
         self._workspace = workspace
+        self._conversions = conversions or Conversions(workspace.repo)
         self._commit = commit
         self._inside = "" if workspace.wiki == "." else f"{workspace.wiki}/"
         self._has_met_filter = False
@@ -114,7 +115,8 @@ class IndexBuilder:
         oids |= {path: objects.blob_id(changed[path] or b"", repo.object_format) for path in paths if path in changed}
 
         def describe(missing: list[str]) -> dict[str, tuple[str | None, ...]]:
-            conversions = Conversions(repo, missing)
+            conversions = self._conversions
+            conversions.learn(missing)
             described = read([path for path in missing if path not in conversions.filtered], conversions)
             return {path: (*described.get(path, (None, None)), conversions.filter_of(path)) for path in missing}
 

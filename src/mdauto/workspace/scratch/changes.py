@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from mdauto import files, limits, text
 from mdauto.workspace.git import objects
-from mdauto.workspace.git.conversion import Conversions
 from mdauto.workspace.record.outcome import PageChange
 from mdauto.workspace.scratch.checkout import Checkout
 from mdauto.workspace.scratch.snapshot import Snapshot
@@ -24,7 +23,8 @@ def read(checkout: Checkout, snapshot: Snapshot, paths: Collection[str], limit: 
     if not paths:
         return found
     repo = checkout.repo
-    conversions = Conversions(repo, paths)
+    conversions = snapshot.conversions
+    conversions.learn(paths)
     entries = objects.tree_entries(repo.git, snapshot.commit, [repo.full(path) for path in paths])
     plain = [entry.oid for entry in entries.values() if entry.mode in objects.REGULAR]
     blobs = dict(objects.read_blobs(repo.git, plain, limit))

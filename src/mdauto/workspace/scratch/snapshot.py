@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mdauto import files, limits
+from mdauto.workspace.git.conversion import Conversions
 from mdauto.workspace.git.repository import Repository
 from mdauto.workspace.record import outputs
 from mdauto.workspace.scratch.layout import layout_of
@@ -24,6 +25,7 @@ class Snapshot:
         self.commit = commit
         self.folder = folder
         self.layout = layout_of(repo, commit)
+        self.conversions = Conversions(repo)
         self._drafts, self._listed = drafts, list[str]()
         if drafts is None:
             flags = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")

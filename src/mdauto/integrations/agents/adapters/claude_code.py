@@ -8,25 +8,15 @@ from pathlib import Path
 
 from mdauto.integrations.agents import own_settings
 from mdauto.integrations.agents.adapters import claude_folder
+from mdauto.integrations.agents.answer import Failure, Usage
 from mdauto.integrations.agents.arguments import option
 from mdauto.integrations.agents.event_reader import EventReader, host_in, label, tool_step
 from mdauto.integrations.agents.failures import classify
 from mdauto.integrations.agents.grants import Grants, ToolNames, checkout_of, fetchable, group_of
 from mdauto.integrations.agents.json_node import Node
 from mdauto.integrations.agents.own_settings import Table, matching, pick, table
-from mdauto.integrations.agents.protocol import (
-    CHARS_A_TOKEN,
-    Failure,
-    Invocation,
-    Launch,
-    Mechanism,
-    Needs,
-    Reader,
-    RunnerSetup,
-    Step,
-    StepKind,
-    Usage,
-)
+from mdauto.integrations.agents.protocol import CHARS_A_TOKEN, Invocation, Launch, Reader, RunnerSetup, Step, StepKind
+from mdauto.integrations.process.policy import Mechanism, Needs
 from mdauto.vocabulary import Reason
 
 _TOOLS: ToolNames = {

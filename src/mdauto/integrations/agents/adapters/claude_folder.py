@@ -11,7 +11,8 @@ from pathlib import Path
 
 from mdauto.integrations.agents import logins, own_settings
 from mdauto.integrations.agents.grants import Grants
-from mdauto.integrations.agents.protocol import Invocation, Launch, Needs
+from mdauto.integrations.agents.protocol import Invocation, Launch
+from mdauto.integrations.process.policy import Needs
 
 _LOGIN = ".credentials.json"
 _OBEYED = ("settings.json", "CLAUDE.md", "rules", "hooks", "plugins", "skills", "commands", "agents", "local")

@@ -11,25 +11,15 @@ from pathlib import Path
 import tomli_w
 
 from mdauto.integrations.agents import logins, own_settings
+from mdauto.integrations.agents.answer import Answer, CannotStart, Failure
 from mdauto.integrations.agents.arguments import option, toml
 from mdauto.integrations.agents.event_reader import EventReader, label, tool_step
 from mdauto.integrations.agents.failures import classify, status_in
 from mdauto.integrations.agents.grants import Grants, checkout_of, fetchable
 from mdauto.integrations.agents.json_node import Node
 from mdauto.integrations.agents.own_settings import Table, pick, table
-from mdauto.integrations.agents.protocol import (
-    Answer,
-    CannotStart,
-    Failure,
-    Invocation,
-    Launch,
-    Mechanism,
-    Needs,
-    Reader,
-    RunnerSetup,
-    Step,
-    StepKind,
-)
+from mdauto.integrations.agents.protocol import Invocation, Launch, Reader, RunnerSetup, Step, StepKind
+from mdauto.integrations.process.policy import Mechanism, Needs
 from mdauto.vocabulary import Reason
 
 _APPS_SERVER = "codex_apps"  # the mail, calendar and other apps connected to a ChatGPT account

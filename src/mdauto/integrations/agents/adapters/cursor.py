@@ -6,13 +6,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from mdauto.integrations.agents import own_settings
+from mdauto.integrations.agents.answer import Failure
 from mdauto.integrations.agents.arguments import option
 from mdauto.integrations.agents.event_reader import EventReader, host_in, tool_step
 from mdauto.integrations.agents.failures import classify, tidy
 from mdauto.integrations.agents.grants import Grants, ToolNames, fetchable, group_of
 from mdauto.integrations.agents.json_node import Node
 from mdauto.integrations.agents.own_settings import Table, pick, table
-from mdauto.integrations.agents.protocol import Failure, Invocation, Launch, Needs, Reader, RunnerSetup, Step, StepKind
+from mdauto.integrations.agents.protocol import Invocation, Launch, Reader, RunnerSetup, Step, StepKind
+from mdauto.integrations.process.policy import Needs
 from mdauto.vocabulary import Reason
 
 _TOOLS: ToolNames = {

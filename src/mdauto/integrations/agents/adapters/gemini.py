@@ -9,23 +9,15 @@ from pathlib import Path
 import json5
 
 from mdauto.integrations.agents import own_settings
+from mdauto.integrations.agents.answer import Failure, Usage
 from mdauto.integrations.agents.arguments import option, toml
 from mdauto.integrations.agents.event_reader import EventReader, tool_step
 from mdauto.integrations.agents.failures import classify
 from mdauto.integrations.agents.grants import Grants, ToolNames, checkout_of, fetchable, group_of
 from mdauto.integrations.agents.json_node import Node
 from mdauto.integrations.agents.own_settings import Table, pick, table
-from mdauto.integrations.agents.protocol import (
-    Failure,
-    Invocation,
-    Launch,
-    Needs,
-    Reader,
-    RunnerSetup,
-    Step,
-    StepKind,
-    Usage,
-)
+from mdauto.integrations.agents.protocol import Invocation, Launch, Reader, RunnerSetup, Step, StepKind
+from mdauto.integrations.process.policy import Needs
 from mdauto.limits import REPORT_BYTES
 from mdauto.vocabulary import Reason
 
