@@ -32,13 +32,15 @@ def list_files(root: Path, source: str, known: Files, is_ours: Callable[[str], b
     `is_ours` is asked about new files by their workspace paths, and leaves them out unless the source names them.
     """
     top = os.path.realpath(root)
-    inside, failures, now = os.path.join(top, ""), dict[str, str](), Files()
+    inside, failures = os.path.join(top, ""), dict[str, str]()
 
     def failed(path: str, error: OSError) -> None:
         failures[path] = error.strerror or str(error)
 
     owned = _ownership_test(top, is_ours)
-    for path in _paths(top, source, Walk(top, failed, known), known, owned):
+    paths = _paths(top, source, Walk(top, failed, known), known, owned)
+    now = _untouched(top, paths, known)
+    for path in [path for path in paths if path not in now] if len(now) < len(paths) else ():
         try:
             if found := record(path if path[0] == "/" else inside + path, known.get(path, "")):
                 now[path] = found
@@ -54,6 +56,26 @@ def list_files(root: Path, source: str, known: Files, is_ours: Callable[[str], b
         folders = tuple(os.path.join(path, "") for path in failures)
         now |= {path: known[path] for path in known.keys() - now.keys() if path in failures or path.startswith(folders)}
     return Listing(now, unread)
+
+
+def _untouched(top: str, paths: list[str], known: Files) -> Files:
+    """Return the known records that still hold, with as little work for each as can be."""
+    found, lstat, folder = Files(), os.lstat, os.open(top, os.O_RDONLY)
+    try:
+        for path in paths if known else ():
+            try:
+                if (its := known[path]).endswith(_cache_key(lstat(path, dir_fd=folder))):
+                    found[path] = its
+            except (KeyError, OSError):  # `record` looks again
+                continue
+    finally:
+        os.close(folder)
+    return found
+
+
+def _cache_key(status: os.stat_result) -> str:
+    """The ctime gives away a tool that puts the mtime back."""
+    return f" {hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns))}"
 
 
 def differences(known: Files, now: Files) -> dict[str, str]:
@@ -107,8 +129,7 @@ def record(file: str, known: str = "") -> str | None:
         if not os.path.isfile(file):
             return digest_of(os.readlink(file))[:DIGEST_LENGTH]
         status = os.stat(file)
-    # The ctime gives away a tool that puts the mtime back.
-    cache_key = f" {hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns))}"
+    cache_key = _cache_key(status)
     if known.endswith(cache_key):
         return known
     settled = time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) > SETTLING_NS
