@@ -2,6 +2,7 @@
 
 import argparse
 import resource
+import statistics
 import subprocess
 import tempfile
 import time
@@ -54,8 +55,8 @@ def workspace(base: Path, files: int) -> Sample:
     return sample
 
 
-def measure(samples: dict[str, Sample], keys: str, hours: Iterator[str], rounds: int) -> dict[str, dict[str, float]]:
-    """Return the best times of one contract, by the folder that it watches. The folders take turns."""
+def measure(samples: dict[str, Sample], keys: str, hours: Iterator[str], rounds: int) -> dict[str, float]:
+    """Return the median times of one contract on the large folder. `more` is over the small one in the same round."""
     slug, times = f"take-{len(keys)}", {folder: defaultdict[str, list[float]](list) for folder in samples}
     for number in range(rounds + 2):
         for folder, sample in samples.items():
@@ -77,7 +78,9 @@ def measure(samples: dict[str, Sample], keys: str, hours: Iterator[str], rounds:
     for folder, sample in samples.items():
         time.sleep(1)
         times[folder]["idle"] = [cpu(sample, (AUTO, "tick")) for _ in range(4)]
-    return {folder: {what: min(taken[1:]) for what, taken in its.items()} for folder, its in times.items()}
+    few, many = times.values()
+    many["more"] = [large - small for large, small in zip(many["finding"], few["finding"], strict=True)]
+    return {what: statistics.median(taken[1:]) for what, taken in many.items()}
 
 
 def main() -> None:
@@ -89,9 +92,9 @@ def main() -> None:
         samples = {folder: workspace(Path(base), options.files) for folder in ("few", "raw")}
         hours = (f"2027-01-{1 + hour // 24:02}T{hour % 24:02}:00:00+00:00" for hour in range(600))
         for name, keys in CONTRACTS.items():
-            few, many = measure(samples, keys, hours, options.rounds).values()
+            many = measure(samples, keys, hours, options.rounds)
             print(
-                f"{name}: the tick and its run take {many['finding']:.0f} ms, {many['finding'] - few['finding']:.0f} ms"
+                f"{name}: the tick and its run take {many['finding']:.0f} ms, {many['more']:.0f} ms"
                 f" more than with a small folder; git status {many['status']:.0f} ms; an idle tick"
                 f" {many['idle']:.0f} ms; the run's commit has {bytes_of_last_commit(samples['raw']):,} bytes",
                 flush=True,
