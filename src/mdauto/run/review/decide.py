@@ -217,7 +217,7 @@ def land(
     remembering = replace(receipt, memory=released["memory"]) if released else receipt
 
     def compose(versions: Versions) -> tuple[Proposal, tuple[Remarks, Remarks]]:
-        builder = index_block.IndexBuilder(workspace, versions.commit)
+        builder = index_block.IndexBuilder(workspace, versions.commit, versions.conversions)
         versions.load([*workspace.ledgers, path, items, *(page.path for page in pages)])
         try:
             rebased = rebase(versions, pages, generated, draft_lines)

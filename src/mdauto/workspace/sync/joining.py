@@ -53,11 +53,9 @@ def bring_in(workspace: Workspace, remote: Remote, replayed: Replayed, turn: loc
 
 def _reverted(workspace: Workspace, commit: Commit, onto: str) -> str:
     """Return a commit that takes one of ours back, as `git revert` would. It goes out with the person's."""
-    trees, changes = Trees(workspace), objects.differences(workspace.repo.git, commit.oid, commit.parents[0])
-    current = trees.entries(onto, changes)
-    merged = {path: trees.merged(path, *change, current.get(path)) for path, change in changes.items()}
+    changes = objects.differences(workspace.repo.git, commit.oid, commit.parents[0])
     message = f'Revert "{commit.message.splitlines()[0]}"\n\nThis reverts commit {commit.oid}.\n'
-    return trees.commit(onto, message, merged)
+    return Trees(workspace).applied(changes, onto, message)
 
 
 def _merge(workspace: Workspace, unpushed: Unpushed, kept: str, tip: str, subject: str) -> str:

@@ -141,9 +141,7 @@ class Replay:
             return False
         if commit.trailer == trailers.DECISION:
             self._trees.require_sources(changes, self._tip)
-        at_tip = self._trees.entries(self._tip, changes)
-        merged = {path: self._trees.merged(path, *change, at_tip.get(path)) for path, change in changes.items()}
-        self._tip = self._trees.commit(self._tip, _replacing(commit, commit.message), merged)
+        self._tip = self._trees.applied(changes, self._tip, _replacing(commit, commit.message))
         return True
 
     def _follow_the_run(self, run: str, changes: dict[str, objects.Difference]) -> bool:

@@ -53,6 +53,12 @@ class Trees:
         mode = ours.mode if ours and base and ours.mode != base.mode else present[-1].mode
         return Entry(mode, self._stored(conversions, path, content, blobs[present[-1].oid]))
 
+    def applied(self, changes: Mapping[str, objects.Difference], onto: str, message: str) -> str:
+        """Return a commit on `onto` that has these changes merged in, or raise Conflict."""
+        current = self.entries(onto, changes)
+        merged = {path: self.merged(path, *change, current.get(path)) for path, change in changes.items()}
+        return self.commit(onto, message, merged)
+
     def require_sources(self, changes: Mapping[str, objects.Difference], onto: str) -> None:
         """Raise Conflict if these changes move a line that the commit `onto` lacks."""
         pages = {path: change for path, change in changes.items() if path not in self.ledgers}
