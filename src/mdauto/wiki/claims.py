@@ -78,7 +78,7 @@ def _in_paragraph(lines: list[str], first: int, kind: str, fresh: set[int]) -> I
             rest[url.start : url.end] = " " * (url.end - url.start)
         if number in fresh:
             for token in (*urls, *_figures(rest)):
-                yield Claim(number, line[token.start : token.end], token.keys)
+                yield Claim(number, line[token.start : token.end], token.keys + token.or_else)
         prose.append(tokens.without_markup(tokens.narrowed(line)))
     if kind == "header":  # its quotation marks are YAML's
         return

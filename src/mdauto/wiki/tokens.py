@@ -74,6 +74,12 @@ _NUMBER = re.compile(
       |(?P<currency>(?:{_CURRENCY})(?!\ ?\d)|dollars?|euros?|円|元|ドル)))?""",
     re.X | re.I,
 )
+_SIGNS = {
+    **dict.fromkeys(("usd", "dollar", "dollars", "ドル"), "$"),
+    **dict.fromkeys(("eur", "euro", "euros"), "€"),
+    **dict.fromkeys(("jpy", "￥", "円", "元"), "¥"),
+    "gbp": "£",
+}
 _MAX_DIGITS = 25
 
 
@@ -85,6 +91,7 @@ class Token(NamedTuple):
     keys: tuple[str, ...]
     implied: tuple[str, ...] = ()  # what else it vouches for, as a date does for its year
     is_telling: bool = True  # so it is worth looking for
+    or_else: tuple[str, ...] = ()  # what will do for it too, though it does not vouch for that
 
 
 def unescaped(text: str) -> str:
@@ -188,7 +195,12 @@ def numbers(text: str) -> Iterator[Token]:
             implied += digits.split(",")
         is_name = before[-1:].isascii() and before[-1:].isalpha() and not found["price"]
         is_telling = (count >= 3 or is_version or bool(unit) or scale in _SCALES) and not is_name
-        yield Token(found.start(), found.end(), tuple(keys), tuple(implied), is_telling)
+        # A price is found in its own currency, or where the number has none.
+        named = (found["price"] or found["currency"] or "").lower()
+        sign = _SIGNS.get(named, named)
+        implied += [*keys, *(f"{key} {sign}" for key in (*keys, *implied))]
+        keys, bare = ([f"{key} {each}" for key in keys] for each in (sign, "")) if sign else (keys, [])
+        yield Token(found.start(), found.end(), tuple(keys), tuple(implied), is_telling, tuple(bare))
 
 
 def _values(digits: str, group: str | None) -> list[str]:

@@ -410,6 +410,16 @@ def test_lines_typed_into_an_acceptance_stay_when_another_machine_has_decided_fi
     fleet.reconnect(laptop)
     assert laptop.json("sync")["kept"] == 1
     assert (taken(laptop), laptop.text(PAGE).count("my own words")) == (["a"], 1)
+    if there == "reject":  # the remote now gets both decisions, and an undo must still go out
+        laptop.git("push", "--quiet")
+        server.auto("sync")
+        fleet.cut_off(laptop)
+        laptop.auto("undo", held["run"], at=feb(1, "11:00"))
+        fleet.reconnect(laptop)
+        server.put("diary.md", "Mine.")
+        server.commit()
+        server.git("push", "--quiet")
+        assert (laptop.json("sync")["dropped"], "took a" in fleet.text(PAGE)) == ([], False)
 
 
 def test_two_machines_whose_files_differ_do_not_hand_them_on_in_turns(fleet):
@@ -428,3 +438,18 @@ def test_two_machines_whose_files_differ_do_not_hand_them_on_in_turns(fleet):
     for day, desk in enumerate([laptop, server] * 3, 5):
         desk.run(at=feb(day))
     assert taken(server) == ["open", "closed", "open"]
+
+
+def test_lines_typed_into_the_acceptance_of_a_duplicate_are_kept(fleet):
+    laptop = fleet.first
+    drop(laptop, "a")
+    taker(laptop, approval="ask", **WATCHING)
+    fleet.clone().run(at=feb(1), exits=3)
+    fleet.cut_off(laptop)
+    second = laptop.run(at=feb(1, "11:00"), exits=3)["run"]
+    laptop.install("editor", 'echo "my own words" >> "$1"')
+    commit = laptop.json("accept", second, "--edit", at=feb(1, "12:00"), env={"EDITOR": "editor"})["commit"]
+    fleet.reconnect(laptop)
+    assert f"held again. `git show {commit[:12]}`" in laptop.json("sync")["dropped"][-1]
+    assert (taken(laptop), commit in laptop.git("rev-list", "HEAD")) == ([], True)
+    assert "+my own words" in laptop.git("show", commit)

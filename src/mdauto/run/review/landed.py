@@ -47,8 +47,8 @@ def _acceptance(repo: Repository, commit: str, receipt: Receipt) -> dict[str, An
     beside = objects.tree_entries(repo.git, commit, [repo.full(posixpath.dirname(receipt.output or ""))], "-r")
     paths = [repo.relative(path) for path in beside if outputs.decision_in(path) == Decision.ACCEPTED]
     for content in commits.files_at(repo, commit, paths).values():
-        if receipt.run.encode() in content:
-            return dict(json.loads(content))
+        if (record := dict(json.loads(content)))["run"] == receipt.run:
+            return record
     raise AutoError(f"The commit {commit[:12]} has no record of the acceptance of {receipt.run}.")
 
 

@@ -68,14 +68,15 @@ class Replay:
             try:
                 done_with |= {commit.oid} if self._other(commit) else set()
             except Conflict as conflict:
-                stays = commit.oid in buried or self._builds_on_a_persons(commit)
-                if not isinstance(conflict, _Duplicate) and (stays or self._has_a_persons_edits(commit)):
+                stays = commit.oid in buried or self._builds_on_a_persons(commit) or self._has_a_persons_edits(commit)
+                if stays and not isinstance(conflict, _Duplicate):
                     continue
                 if stays:
                     to_revert.append(commit)
                 else:
                     done_with.add(commit.oid)
-                dropped.append(f"“{commit.message.splitlines()[0]}” was taken back: on the remote, {conflict}.")
+                where = f" `git show {commit.oid[:12]}` still has its lines, and any that you typed." * stays
+                dropped.append(f"“{commit.message.splitlines()[0]}” was taken back: on the remote, {conflict}.{where}")
         return Replayed(self._tip, done_with, self._landed_again, dropped, to_revert)
 
     def _waiting_runs(self) -> dict[str | None, list[Outcome]]:
@@ -150,17 +151,16 @@ class Replay:
         there = self._there.get(run, here)
         file, decision = next((path, made) for path in changes if (made := outputs.decision_in(path)))
         output = self._repo.full(there.output or "")
-        rivals = (
-            (Decision.UNDONE, Decision.REJECTED)
-            if decision == Decision.UNDONE
-            else (Decision.ACCEPTED, Decision.REJECTED)
-        )
-        found = self._trees.entries(self._tip, [output, *(outputs.decision_path(output, each) for each in rivals)])
+        found = self._trees.entries(self._tip, [output, *(outputs.decision_path(output, each) for each in Decision)])
         if output not in found:
             if decision == Decision.ACCEPTED and self._repo.is_ancestor(str(here.commit), self._tip):
                 raise Conflict(f"the run {run}", "has been reverted")
             return False
-        if earlier := next(filter(None, map(outputs.decision_in, found)), None):
+        there_already = set(map(outputs.decision_in, found))
+        # Where two machines have decided differently, the acceptance counts, and it alone can be undone.
+        by_rank = (Decision.UNDONE, Decision.ACCEPTED, Decision.REJECTED)
+        earlier = next((each for each in by_rank if each in there_already), None)
+        if earlier and (earlier, decision) != (Decision.ACCEPTED, Decision.UNDONE):
             raise Conflict(f"the run {run}", f"has been {earlier} already")
         if there.status != here.status:
             raise Conflict(f"the run {run}", f"is {there.verdict}")
